@@ -1,0 +1,89 @@
+project(
+  'ipusim',
+  'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'optimization=2', 'debug=false'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DIPUSIM_VERSION="@0@"'.format(meson.project_version()),
+  # A fused multiply-add would make results depend on the compiler and the host.
+  '-ffp-contract=off',
+  '-Wshadow',
+  language: 'c',
+)
+
+python = find_program('python3')
+embed = [python, files('tools/build/embed.py')]
+includes = include_directories('.', 'include')
+
+# Each folder adds to these lists.
+library_sources = []
+library_dependencies = [
+  cc.find_library('m'),
+  dependency('threads'),
+  dependency('libuv'),
+  dependency('jansson'),
+  dependency('libelf'),
+  dependency('zlib'),
+]
+public_headers = [] # in include/ipusim
+commands = [] # each is tools/ipusim/NAME.c
+command_sources = []
+command_dependencies = []
+
+subdir('isa')
+subdir('sim')
+subdir('src')
+
+# The tests reach inside through the static library; everyone else gets the public ABI alone.
+internal_library = static_library(
+  'ipusim-internal',
+  library_sources,
+  generated_headers,
+  include_directories: includes,
+  dependencies: library_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+library = shared_library(
+  'ipusim',
+  link_whole: internal_library,
+  dependencies: library_dependencies,
+  version: meson.project_version(),
+  install: true,
+)
+ipusim_dep = declare_dependency(link_with: library, include_directories: 'include')
+meson.override_dependency('ipusim', ipusim_dep)
+
+foreach header : public_headers
+  install_headers('include/ipusim' / header, subdir: 'ipusim')
+endforeach
+import('pkgconfig').generate(library, description: 'Cycle-level simulator of the Mk2 IPU')
+
+command_list = ''
+foreach name : commands
+  command_list += ' COMMAND(@0@)'.format(name)
+  command_sources += files('tools/ipusim' / name + '.c')
+endforeach
+configure_file(output: 'commands.h', configuration: {'COMMANDS': command_list})
+ipusim = executable(
+  'ipusim',
+  'tools/ipusim/cli.c',
+  'tools/ipusim/main.c',
+  command_sources,
+  dependencies: [ipusim_dep, command_dependencies],
+  install: true,
+  install_rpath: get_option('prefix') / get_option('libdir'),
+)
+
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/ipusim', strip_directory: true)
+
+check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))
+if check.found()
+  subdir('tests')
+endif

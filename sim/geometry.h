@@ -1,0 +1,36 @@
+/* Where tiles sit on the chip, and how long words take between them. Ids here are physical. */
+#pragma once
+
+#include "sim/target.h"
+
+enum {
+    SIM_MAX_TILES = 1472,
+    SIM_MUX_HOST = 0x600, /* first of the host's ports */
+    SIM_MUX_NEUTRAL = 0x640
+};
+
+/* The bits of a send's sctl operand. */
+enum { SIM_SEND_EAST = 1, SIM_SEND_WEST = 2, SIM_SEND_64 = 4 };
+
+struct sim_place {
+    unsigned row;    /* 0 next to the spine, up to 22 */
+    unsigned side;   /* of the spine: 0 or 1 */
+    unsigned column; /* along the spine from the west: 0 to 7 */
+    unsigned east;   /* 1 on the east face of the column */
+    unsigned member; /* of its pair: 0 or 1 */
+};
+
+struct sim_route {
+    int delay;          /* a word sent in cycle t passes the receiver's mux in cycle t + delay */
+    unsigned direction; /* SIM_SEND_EAST or SIM_SEND_WEST */
+};
+
+unsigned sim_physical_tile(unsigned logical);
+unsigned sim_logical_tile(unsigned physical);
+struct sim_place sim_place_of(unsigned physical);
+struct sim_route sim_route_between(unsigned sender, unsigned receiver);
+
+/* Cycles from a word passing the receiver's mux to its store. */
+static inline unsigned sim_mux_to_store(const struct sim_target *target, unsigned receiver) {
+    return (unsigned)target->exchange_latency + 2 * (receiver >> 6);
+}

@@ -1,0 +1,43 @@
+#include "sim/target.h"
+
+#include "isa/isa.h"
+#include "sim/memory.h"
+
+const struct sim_parameter sim_parameters[SIM_PARAMETER_COUNT] = {
+#define SIM_PARAMETER(field, name, standard, least, most, provenance, description)                 \
+    {name, standard, least, most, SIM_##provenance, description},
+#include "sim/parameters.def"
+#undef SIM_PARAMETER
+};
+
+void sim_target_init(struct sim_target *target) {
+    *target = (struct sim_target){.name = "gc200"};
+    for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
+        target->values[id] = sim_parameters[id].standard;
+}
+
+static const char *why_out_of_range(enum sim_parameter_id id, bool too_large) {
+    if (id == SIM_PARAMETER_tiles && too_large)
+        return "the exchange mux addresses 1472 tiles; its higher values mean the host or nobody";
+    if (id == SIM_PARAMETER_memory_bytes && too_large)
+        return "packed pointers have 21 bits, so memory must end by address 0x200000";
+    if (id == SIM_PARAMETER_exchange_latency && !too_large)
+        return "a word would be stored before it is sent";
+    return too_large ? "the value is too large" : "the value is too small";
+}
+
+const char *sim_target_check(const struct sim_target *target, enum sim_parameter_id *culprit) {
+    for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++) {
+        uint64_t value = target->values[id];
+        *culprit = id;
+        if (value < sim_parameters[id].least || value > sim_parameters[id].most)
+            return why_out_of_range(id, value > sim_parameters[id].most);
+    }
+    *culprit = SIM_PARAMETER_arch;
+    if (target->arch != ISA_IPU2 && target->arch != ISA_IPU21)
+        return "the architecture is 2 or 21";
+    *culprit = SIM_PARAMETER_memory_bytes;
+    if ((target->memory_bytes - SIM_REGION0_BYTES) % (2 * (uint64_t)SIM_ELEMENT_BYTES))
+        return "region 1 is made of 32 KiB pairs of elements, after 208 KiB of region 0";
+    return NULL;
+}

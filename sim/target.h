@@ -1,0 +1,47 @@
+/* What is simulated: a chip's size and its timing rules, as named parameters. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum sim_provenance { SIM_MEASURED, SIM_DOCUMENTED, SIM_ASSUMED };
+
+enum sim_parameter_id {
+#define SIM_PARAMETER(field, ...) SIM_PARAMETER_##field,
+#include "sim/parameters.def"
+#undef SIM_PARAMETER
+    SIM_PARAMETER_COUNT
+};
+
+/* A set of parameters, such as the rules that a run relied on. */
+typedef uint64_t sim_parameter_set;
+_Static_assert(SIM_PARAMETER_COUNT <= 64, "sim_parameter_set has a bit for each parameter");
+#define SIM_PARAMETER_BIT(field) ((sim_parameter_set)1 << SIM_PARAMETER_##field)
+
+struct sim_target {
+    char name[64];
+    union {
+        struct {
+#define SIM_PARAMETER(field, ...) uint64_t field;
+#include "sim/parameters.def"
+#undef SIM_PARAMETER
+        };
+        uint64_t values[SIM_PARAMETER_COUNT];
+    };
+};
+
+struct sim_parameter {
+    const char *name;
+    uint64_t standard, least, most;
+    enum sim_provenance provenance;
+    const char *description;
+};
+
+extern const struct sim_parameter sim_parameters[SIM_PARAMETER_COUNT];
+
+/* Every parameter at its default, which is the GC200. */
+void sim_target_init(struct sim_target *target);
+
+/* Null if the machine can take these values. Otherwise the reason, with *culprit set. */
+const char *sim_target_check(const struct sim_target *target, enum sim_parameter_id *culprit);

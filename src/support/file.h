@@ -1,0 +1,33 @@
+/* Reading whole files, and writing them so that a failure never damages an existing one. */
+#pragma once
+
+#include <stdio.h>
+
+#include "src/support/buffer.h"
+#include "src/support/error.h"
+
+/* Appends the file to `contents`. Refuses one of more than `limit` bytes. */
+bool file_read(const char *path, size_t limit, struct buffer *contents, struct error *error);
+
+/* The same for text: drops a UTF-8 BOM, turns CRLF into LF, and refuses UTF-16. */
+bool file_read_text(const char *path, size_t limit, struct buffer *contents, struct error *error);
+
+/* `path` as seen from the folder of the file `origin`. The caller frees it; null without memory. */
+char *path_beside(const char *origin, const char *path);
+const char *path_basename(const char *path);
+bool path_has_suffix(const char *path, const char *suffix);
+
+/* Written under a temporary name and renamed by output_commit. Devices and pipes are written
+ * directly. Starts as {0}. */
+struct output {
+    FILE *stream;
+    char *path, *temporary;
+};
+
+bool output_open(struct output *output, const char *path, struct error *error);
+bool output_write(struct output *output, const void *data, size_t size, struct error *error);
+bool output_commit(struct output *output, struct error *error);
+/* Removes what was written. Harmless after a commit or a failed open. */
+void output_discard(struct output *output);
+
+bool file_write(const char *path, const void *data, size_t size, struct error *error);

@@ -1,0 +1,105 @@
+#include "src/support/handle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { HANDLE_MAGIC = 0x49505548, LARGEST_OPTIONS = 4096 };
+
+uint32_t ipusim_abi_version(void) { return IPUSIM_ABI_VERSION; }
+
+const char *ipusim_version(void) { return IPUSIM_VERSION; }
+
+void *handle_create(const struct handle_type *type, size_t size) {
+    struct handle *handle = calloc(1, size);
+    if (handle) {
+        handle->magic = HANDLE_MAGIC;
+        handle->type = type;
+        atomic_init(&handle->references, 1);
+    }
+    return handle;
+}
+
+void *handle_retain(const void *object) {
+    struct handle *handle = (struct handle *)object;
+    if (handle)
+        atomic_fetch_add(&handle->references, 1);
+    return handle;
+}
+
+static const struct handle_type *type_of(const struct handle *handle) {
+    return handle && handle->magic == HANDLE_MAGIC ? handle->type : NULL;
+}
+
+void ipusim_release(void *handle) {
+    struct handle *header = handle;
+    if (!type_of(header) || atomic_fetch_sub(&header->references, 1) != 1)
+        return;
+    if (header->type->destroy)
+        header->type->destroy(header);
+    header->magic = 0;
+    free(header);
+}
+
+bool handle_is(const void *object, const struct handle_type *type) {
+    return type_of(object) == type;
+}
+
+bool handle_check(const void *object, const struct handle_type *type, struct error *error) {
+    const struct handle_type *actual = type_of(object);
+    if (actual == type)
+        return true;
+    error->class_name = "invalid_handle";
+    if (!actual)
+        return fail_argument(error, "the %s handle is %s", type->name,
+                             object ? "not a handle" : "null");
+    return fail_argument(error, "expected a handle of type %s, but got one of type %s", type->name,
+                         actual->name);
+}
+
+bool options_copy(void *ours, size_t our_size, const void *theirs, struct error *error) {
+    memset(ours, 0, our_size);
+    if (!theirs)
+        return true;
+    uint32_t size;
+    memcpy(&size, theirs, sizeof size);
+    if (size < sizeof size || size > LARGEST_OPTIONS)
+        return fail_argument(error, "the options' size is %u: set it to the struct's sizeof", size);
+    for (size_t at = our_size; at < size; at++)
+        if (((const uint8_t *)theirs)[at])
+            return fail_argument(error,
+                                 "the options use a field newer than ipusim " IPUSIM_VERSION);
+    memcpy(ours, theirs, size < our_size ? size : our_size);
+    return true;
+}
+
+struct ipusim_text {
+    struct handle handle;
+    struct buffer buffer;
+};
+
+static void destroy_text(struct handle *handle) { buffer_free(&((ipusim_text *)handle)->buffer); }
+
+static const struct handle_type text_type = {"text", destroy_text};
+
+bool text_publish(struct buffer *buffer, ipusim_text **text, struct error *error) {
+    if (!text) {
+        buffer_free(buffer);
+        return fail_argument(error, "the pointer that should receive the text is null");
+    }
+    *text = buffer->failed ? NULL : handle_create(&text_type, sizeof **text);
+    if (!*text) {
+        buffer_free(buffer);
+        return fail_memory(error);
+    }
+    (*text)->buffer = *buffer;
+    *buffer = (struct buffer){0};
+    return true;
+}
+
+const char *ipusim_text_data(const ipusim_text *text) {
+    return handle_is(text, &text_type) ? buffer_text(&text->buffer) : "";
+}
+
+uint64_t ipusim_text_size(const ipusim_text *text) {
+    return handle_is(text, &text_type) ? text->buffer.size : 0;
+}
