@@ -1,0 +1,35 @@
+/* Turns Colossus assembly into objects. */
+#pragma once
+
+#include "src/toolchain/object.h"
+
+struct named_value {
+    const char *name;
+    int64_t value;
+};
+
+/* May be all zeros, or null. */
+struct assembler_options {
+    enum isa_arch arch; /* 0 stands for ISA_IPU2 */
+    const char *const *include_folders;
+    size_t include_folder_count;
+    /* NAME or NAME=VALUE. Macros for the preprocessor; where it does not run, `.set` symbols. */
+    const char *const *defines;
+    size_t define_count;
+    const struct named_value *symbols; /* as if `.set` before the first line */
+    size_t symbol_count;
+    struct buffer *warnings; /* gains their text; may be null */
+};
+
+/* Runs no other program and reads no file. `name` stands for the file in messages and lines. */
+bool assemble_text(const char *name, const char *text, size_t size,
+                   const struct assembler_options *options, struct object **object,
+                   struct error *error);
+
+/* Every file but one whose name ends in ".s" goes through the C preprocessor first. */
+bool assemble_file(const char *path, const struct assembler_options *options,
+                   struct object **object, struct error *error);
+
+/* Appends the objects that a file holds or assembles to, whatever its kind (load.c). */
+bool load_objects(const char *path, const struct assembler_options *options,
+                  struct object_list *objects, struct error *error);

@@ -1,0 +1,70 @@
+/* A linked program for one tile, with what is needed to name its addresses. */
+#pragma once
+
+#include "src/toolchain/object.h"
+
+enum { IMAGE_WORKERS = 6 };
+
+/* Memory outside the segments starts as zeros. */
+struct image_segment {
+    uint32_t address, size;
+    uint8_t *data;
+    bool is_code;
+};
+
+struct image_section {
+    char *name;
+    uint32_t address, size;
+    uint32_t flags; /* enum section_flags */
+};
+
+struct image_symbol {
+    char *name;
+    uint32_t address;
+    uint32_t size;   /* from `.size`; 0 if the source gave none */
+    uint32_t extent; /* the size, or else the bytes up to the next symbol or the section's end */
+    bool is_code, is_global;
+    bool is_absolute; /* a number, not a place in a section */
+};
+
+/* Holds from `address` until the next entry. Line 0 says that the source is unknown. */
+struct image_line {
+    uint32_t address, file, line;
+};
+
+/* Starts as {0}. Every array but `files` is sorted by address. */
+struct image {
+    enum isa_arch arch;
+    uint32_t entry, stack_pointer, worker_bases[IMAGE_WORKERS];
+    uint32_t supervisor_stack_bytes, worker_stack_bytes; /* below those pointers */
+    uint32_t code_end;
+    uint32_t data_start, data_end; /* of all data and stacks; without slack for overreading */
+    ARRAY(struct image_segment) segments;
+    ARRAY(struct image_section) sections; /* the stacks are the section ".stacks" */
+    ARRAY(struct image_symbol) symbols;
+    ARRAY(struct image_line) lines;
+    ARRAY(char *) files;
+};
+
+void image_free(struct image *image);
+
+/* A global symbol if there is one, else a local one, else null. */
+const struct image_symbol *image_find_symbol(const struct image *image, const char *name);
+
+/* The symbol that best names an address, as symbol + offset; null outside every section. */
+const struct image_symbol *image_symbol_at(const struct image *image, uint32_t address);
+const struct image_section *image_section_at(const struct image *image, uint32_t address);
+bool image_line_at(const struct image *image, uint32_t address, const char **file, uint32_t *line);
+
+/* Appends "symbol", "symbol+12" or, failing those, the address in hex. */
+void image_name_address(const struct image *image, uint32_t address, struct buffer *text);
+
+/* Copies the initial contents of any range of memory. */
+void image_read(const struct image *image, uint32_t address, void *bytes, uint32_t size);
+
+struct link_options;
+
+/* Reads an ET_EXEC file and finds room for the stacks. Of the options, which may be null, only
+ * the reserved ranges, the stack sizes and the memory size count. */
+bool image_from_elf(const char *name, const void *bytes, size_t size,
+                    const struct link_options *options, struct image *image, struct error *error);
