@@ -1,0 +1,120 @@
+/* What every front end yields and a simulation runs. It does not change once it is finished, so any
+ * number of simulations may share it. Tile numbers are logical and run on across the chips of a
+ * pod: tile t is tile t % target.tiles of chip t / target.tiles. */
+#pragma once
+
+#include "ipusim/run.h"
+#include "sim/array.h"
+#include "sim/target.h"
+#include "src/runtime/npy.h"
+#include "src/support/handle.h"
+#include "src/toolchain/image.h"
+
+/* Bytes of one tile alone, loaded over its image: control code, exchange rows, constants. */
+struct tile_segment {
+    uint32_t address, size;
+    uint8_t *bytes;
+};
+
+/* A symbol of one tile alone, which hides any of its image's at the same address. */
+struct tile_symbol {
+    const char *name; /* from executable_intern */
+    uint32_t address, size;
+    bool is_code;
+};
+
+/* Names the superstep that begins at a barrier which the tile answers with the sync or sans at
+ * `pc`. One tile of each chip is enough; the lowest tile that has a name for its pc decides. */
+struct tile_step {
+    const char *name; /* from executable_intern */
+    uint32_t pc;
+};
+
+struct tile_program {
+    uint32_t tile;
+    const struct image *image; /* one of the executable's */
+    uint32_t entry;            /* starts as the image's */
+    ARRAY(struct tile_segment) segments;
+    ARRAY(struct tile_symbol) symbols;
+    ARRAY(struct tile_step) steps;
+};
+
+/* Bytes [offset, offset + bytes) of a tensor in C order. An input may repeat a range. */
+struct tensor_piece {
+    uint64_t offset;
+    uint32_t tile, address, bytes;
+};
+
+struct tensor {
+    const char *name;
+    bool is_output;
+    /* Has no pieces: the host moves it during the run (simulation_stream), and its contents may be
+     * any whole number of transfers of `type`. */
+    bool is_stream;
+    /* Its shape and dtype are unknown: an input takes any file of that many bytes. */
+    bool is_untyped;
+    /* Held on the tiles as int32, but int64 in `type`, in files and for callers. */
+    bool is_narrowed;
+    struct npy_type type;
+    ARRAY(struct tensor_piece) pieces;
+    struct buffer contents; /* of an input: loaded with the executable if `data` is not null */
+    char *path;             /* owned: where an output goes unless the caller says otherwise */
+};
+
+struct simulation;
+
+/* What only one front end understands, such as a graph's programs, streams and host transfers. */
+struct executable_extension {
+    void *data;
+    void (*destroy)(void *data);
+    /* May be null. Prepares a new simulation that runs from files, as `ipusim run` does: it calls
+     * simulation_set_host. A graph engine sets a host of its own instead. */
+    bool (*attach)(const void *data, struct simulation *simulation, struct error *error);
+};
+
+/* The public ipusim_executable: share it with handle_retain, free it with ipusim_release. */
+struct ipusim_executable {
+    struct handle handle;
+    struct sim_target target;
+    const char *name; /* without a folder */
+    ARRAY(struct image *) images;
+    ARRAY(struct tile_program) tiles; /* in rising order once finished */
+    ARRAY(struct tensor) tensors;
+    struct executable_extension extension;
+    const char *first_step; /* the first superstep's name; may be null */
+    struct json_t *strings;
+};
+
+extern const struct handle_type executable_type;
+
+/* Building. Null or false means that memory ran out. The pointers that the add functions give last
+ * until the next call of the same function. */
+ipusim_executable *executable_create(const struct sim_target *target, const char *name);
+const char *executable_intern(ipusim_executable *executable, const char *text);
+/* Moves the image's contents into the executable, even on failure. */
+const struct image *executable_add_image(ipusim_executable *executable, struct image *image);
+struct tile_program *executable_add_tile(ipusim_executable *executable, uint32_t tile,
+                                         const struct image *image);
+struct tensor *executable_add_tensor(ipusim_executable *executable, const char *name,
+                                     bool is_output, const struct npy_type *type);
+bool tile_program_add_segment(struct tile_program *program, uint32_t address, const void *bytes,
+                              uint32_t size);
+/* Sorts what was added, and refuses tiles, segments and pieces that the target does not have. */
+bool executable_finish(ipusim_executable *executable, struct error *error);
+
+/* Look-ups in a finished executable; null or false if there is no such thing. */
+struct tile_program *executable_tile(const ipusim_executable *executable, uint32_t tile);
+const char *tile_program_step(const struct tile_program *program, uint32_t pc);
+bool tile_program_find_symbol(const struct tile_program *program, const char *name,
+                              struct tile_symbol *symbol);
+bool tile_program_symbol_at(const struct tile_program *program, uint32_t address,
+                            struct tile_symbol *symbol);
+/* Appends "work+4", or the address in hexadecimal if no symbol covers it. */
+void tile_program_name_address(const struct tile_program *program, uint32_t address,
+                               struct buffer *text);
+/* Fails with the nearest name. */
+struct tensor *executable_tensor(const ipusim_executable *executable, const char *name,
+                                 bool is_output, struct error *error);
+
+/* Makes the array an input's contents if its type and size agree. Takes the array's data. */
+bool tensor_bind(struct tensor *tensor, struct npy_array *array, struct error *error);

@@ -1,0 +1,36 @@
+/* Front ends turn a file into an executable. To add one, declare it here and list it in
+ * front_end.c. */
+#pragma once
+
+#include "src/runtime/executable.h"
+
+struct input_file {
+    char *name;
+    const char *path;
+    /* Set by a front end that has dealt with the file. The rest are read as .npy files afterwards
+     * and bound to the inputs of their names. */
+    bool taken;
+};
+
+struct load_request {
+    const char *path;
+    struct buffer contents;             /* the whole file */
+    const ipusim_load_options *options; /* never null */
+    ARRAY(struct input_file) inputs;
+};
+
+/* The target that the caller asked for, or else `preferred` (null for gc200); then the settings. */
+bool load_request_target(const struct load_request *request, const struct sim_target *preferred,
+                         struct sim_target *target, struct error *error);
+/* Null if the caller gave no file for this input. */
+struct input_file *load_request_input(const struct load_request *request, const char *name);
+
+struct front_end {
+    const char *name; /* such as "a job (.json)" */
+    bool (*recognises)(const struct load_request *request);
+    /* Gives a finished executable. The caller releases it, also after a failure. */
+    bool (*load)(struct load_request *request, ipusim_executable **executable, struct error *error);
+    bool takes_half;
+};
+
+extern const struct front_end job_front_end, assembly_front_end, elf_front_end;
