@@ -1,0 +1,1 @@
+public_headers += ['device.h', 'graph.h', 'engine.h']
