@@ -153,7 +153,7 @@ def emit_header(forms: list[Form]) -> list[str]:
     handlers = sorted({form.row["mnemonic"] for form in forms if form.row["action"] == "aux"})
     return [BANNER, "#pragma once", f"enum {{ ISA_FORM_COUNT = {len(forms)} }};", "enum isa_op {",
             *(f"    ISA_OP_{name.upper()}," for name in mnemonics), "    ISA_OP_COUNT", "};",
-            *(f"__attribute__((weak)) isa_aux_handler isa_{name};" for name in handlers)]
+            *(f"isa_aux_handler isa_{name};" for name in handlers)]
 
 
 def emit_source(forms: list[Form]) -> list[str]:
