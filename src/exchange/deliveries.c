@@ -1,0 +1,198 @@
+#include "src/exchange/deliveries.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "src/exchange/sort.h"
+
+static bool check_range(const struct sim_target *target, const char *role, uint32_t tile,
+                        uint32_t address, uint32_t words, struct error *error) {
+    uint64_t memory_end = SIM_MEMORY_BASE + target->memory_bytes;
+    if (tile >= target->tiles)
+        return fail_input(error, "the %s is tile %u, but the chip has tiles 0 to %" PRIu64, role,
+                          tile, target->tiles - 1);
+    if (address % 4)
+        return fail_input(error, "the %s address 0x%x is not a multiple of 4", role, address);
+    if (address < SIM_MEMORY_BASE || address + 4 * (uint64_t)words > memory_end)
+        return fail_input(error,
+                          "the %s, %" PRIu64 " bytes at 0x%x on tile %u, is outside the SRAM "
+                          "(0x%x to 0x%" PRIx64 ")",
+                          role, 4 * (uint64_t)words, address, tile, SIM_MEMORY_BASE,
+                          memory_end - 1);
+    return true;
+}
+
+bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t words,
+                    struct error *error) {
+    for (int32_t left = delivery.words; left > 0; left -= delivery.words) {
+        if (list->count == MAX_DELIVERIES)
+            return fail_input(error, "the exchange needs more than %d messages", MAX_DELIVERIES);
+        if (list->count == list->capacity && !ARRAY_RESERVE(*list, list->count + 1))
+            return fail_memory(error);
+        delivery.words = min_i32(left, words);
+        list->items[list->count++] = delivery;
+        delivery.from += bytes_of(&delivery);
+        delivery.to += bytes_of(&delivery);
+    }
+    return true;
+}
+
+static int32_t words_left_in_window(uint32_t address) {
+    return (int32_t)(WINDOW_BYTES - address % WINDOW_BYTES) / 4;
+}
+
+static bool append_pieces(delivery_list *list, struct delivery delivery, struct error *error) {
+    for (int32_t left = delivery.words; left > 0; left -= delivery.words) {
+        delivery.words = min_i32(
+            left, min_i32(words_left_in_window(delivery.from), words_left_in_window(delivery.to)));
+        /* Within one bank, a tile must stop sending before its own first word comes back. */
+        bool clashes =
+            delivery.sender == delivery.receiver && delivery.from != delivery.to &&
+            banks_of(delivery.from, delivery.words) & banks_of(delivery.to, delivery.words);
+        if (!deliveries_cut(list, delivery, clashes ? delivery.to_store : delivery.words, error))
+            return false;
+        delivery.from += bytes_of(&delivery);
+        delivery.to += bytes_of(&delivery);
+    }
+    return true;
+}
+
+static bool append_transfer(const struct sim_target *target,
+                            const struct exchange_transfer *transfer, uint32_t index,
+                            delivery_list *list, struct error *error) {
+    if (!check_range(target, "source", transfer->from_tile, transfer->from_address, transfer->words,
+                     error) ||
+        !check_range(target, "destination", transfer->to_tile, transfer->to_address,
+                     transfer->words, error)) {
+        error_add_field(error, "transfer", index);
+        return false;
+    }
+    unsigned receiver = sim_physical_tile(transfer->to_tile);
+    struct sim_route route = sim_route_between(sim_physical_tile(transfer->from_tile), receiver);
+    struct delivery delivery = {
+        .from = transfer->from_address,
+        .to = transfer->to_address,
+        .words = (int32_t)transfer->words,
+        .transfer = index,
+        .start = UNPLACED,
+        .sender = (uint16_t)transfer->from_tile,
+        .receiver = (uint16_t)transfer->to_tile,
+        .to_mux = (int16_t)route.delay,
+        .to_store = (int16_t)(route.delay + (int)sim_mux_to_store(target, receiver)),
+        .direction = (uint8_t)route.direction};
+    return append_pieces(list, delivery, error);
+}
+
+static bool reorder(delivery_list *list, const struct sort_entry *order) {
+    struct delivery *items = malloc((list->count + 1) * sizeof *items);
+    if (!items)
+        return false;
+    for (size_t at = 0; at < list->count; at++)
+        items[at] = list->items[order[at].index];
+    free(list->items);
+    list->items = items;
+    list->capacity = list->count + 1;
+    return true;
+}
+
+bool deliveries_sort_by_destination(delivery_list *list, struct error *error) {
+    struct sort_entry *order = malloc((list->count + 1) * sizeof *order);
+    for (uint32_t at = 0; order && at < list->count; at++)
+        order[at] = (struct sort_entry){destination_of(&list->items[at]), at};
+    bool sorted = order && sort_entries(order, list->count) && reorder(list, order);
+    free(order);
+    return sorted || fail_memory(error);
+}
+
+static bool check_destinations(const delivery_list *list, struct error *error) {
+    for (size_t at = 1; at < list->count; at++) {
+        const struct delivery *before = &list->items[at - 1], *delivery = &list->items[at];
+        if (destination_of(delivery) - destination_of(before) < bytes_of(before)) {
+            error_set(error, IPUSIM_INVALID_INPUT,
+                      "address 0x%x on tile %u is written twice, from tile %u and from tile %u",
+                      delivery->to, delivery->receiver, before->sender, delivery->sender);
+            error_add_field(error, "transfer",
+                            (int64_t)max_u64(before->transfer, delivery->transfer));
+            return false;
+        }
+    }
+    return true;
+}
+
+static void drop_copies_onto_themselves(delivery_list *list) {
+    size_t kept = 0;
+    for (size_t at = 0; at < list->count; at++)
+        if (source_of(&list->items[at]) != destination_of(&list->items[at]))
+            list->items[kept++] = list->items[at];
+    list->count = kept;
+}
+
+/* A source's key is its address on the chip, then its length in bytes. */
+static void mark_overwrites(delivery_list *by_destination, const struct sort_entry *sources) {
+    uint64_t sources_end = 0;
+    size_t next = 0;
+    for (size_t at = 0; at < by_destination->count; at++) {
+        struct delivery *delivery = &by_destination->items[at];
+        uint64_t end = (uint64_t)destination_of(delivery) + bytes_of(delivery);
+        for (; next < by_destination->count && sources[next].key >> 32 < end; next++)
+            sources_end =
+                max_u64(sources_end, (sources[next].key >> 32) + (uint32_t)sources[next].key);
+        delivery->overwrites = sources_end > destination_of(delivery);
+    }
+}
+
+/* A receiver that wants one source in two places must hear it twice. Gives equal keys to the
+ * deliveries that can share a send: a source's first copy for each receiver, its second, ... */
+static void key_by_multicast(const delivery_list *list, struct sort_entry *order) {
+    uint64_t source = 0, copy = 0, previous_key = 0;
+    for (size_t at = 0; at < list->count; at++) {
+        if (order[at].key != previous_key) {
+            source++;
+            copy = 0;
+        } else {
+            bool again =
+                list->items[order[at].index].receiver == list->items[order[at - 1].index].receiver;
+            copy = again ? copy + 1 : 0;
+        }
+        previous_key = order[at].key;
+        order[at].key = source << 32 | copy;
+    }
+}
+
+static bool group_by_source(delivery_list *list, struct sort_entry *order) {
+    for (uint32_t at = 0; at < list->count; at++) {
+        const struct delivery *delivery = &list->items[at];
+        order[at] =
+            (struct sort_entry){(uint64_t)source_of(delivery) << 32 | bytes_of(delivery), at};
+    }
+    if (!sort_entries(order, list->count))
+        return false;
+    mark_overwrites(list, order);
+    key_by_multicast(list, order);
+    if (!sort_entries(order, list->count) || !reorder(list, order))
+        return false;
+    uint64_t open_multicast = 0;
+    for (size_t at = 0; at < list->count; at++) {
+        if (list->items[at].overwrites)
+            continue;
+        list->items[at].follows = order[at].key == open_multicast;
+        open_multicast = order[at].key;
+    }
+    return true;
+}
+
+bool deliveries_make(const struct sim_target *target, const struct exchange_transfer *transfers,
+                     size_t count, delivery_list *list, struct error *error) {
+    if (!ARRAY_RESERVE(*list, min_u64(count + 1, MAX_DELIVERIES)))
+        return fail_memory(error);
+    for (size_t at = 0; at < count; at++)
+        if (!append_transfer(target, &transfers[at], (uint32_t)at, list, error))
+            return false;
+    if (!deliveries_sort_by_destination(list, error) || !check_destinations(list, error))
+        return false;
+    drop_copies_onto_themselves(list);
+    struct sort_entry *order = malloc((list->count + 1) * sizeof *order);
+    bool grouped = order && group_by_source(list, order);
+    free(order);
+    return grouped || fail_memory(error);
+}

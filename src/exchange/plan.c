@@ -1,0 +1,160 @@
+#include "src/exchange/plan.h"
+
+#include <stdlib.h>
+
+enum { MAX_START = 1 << 30 };
+
+static bool find_shared_banks(struct plan *plan, const delivery_list *list) {
+    uint64_t *stored = calloc(plan->tile_count, sizeof *stored);
+    bool allocated = stored != NULL;
+    for (size_t at = 0; allocated && at < list->count; at++) {
+        const struct delivery *delivery = &list->items[at];
+        plan->tiles[delivery->sender].shared_banks |= banks_of(delivery->from, delivery->words);
+        stored[delivery->receiver] |= banks_of(delivery->to, delivery->words);
+    }
+    for (unsigned index = 0; allocated && index < plan->tile_count; index++) {
+        struct plan_tile *tile = &plan->tiles[index];
+        tile->shared_banks &= stored[index];
+        if (tile->shared_banks) {
+            unsigned banks = 64 - (unsigned)__builtin_clzll(tile->shared_banks);
+            tile->banks = calloc(banks, sizeof *tile->banks);
+            allocated = tile->banks != NULL;
+        }
+    }
+    free(stored);
+    return allocated;
+}
+
+bool plan_init(struct plan *plan, const delivery_list *list, struct error *error) {
+    unsigned tiles = 1;
+    for (size_t at = 0; at < list->count; at++)
+        tiles =
+            (unsigned)max_u64(tiles, 1 + max_u64(list->items[at].sender, list->items[at].receiver));
+    *plan = (struct plan){.tiles = calloc(tiles, sizeof *plan->tiles), .error = error};
+    if (!plan->tiles)
+        return fail_memory(error);
+    plan->tile_count = tiles;
+    return find_shared_banks(plan, list) || fail_memory(error);
+}
+
+static void for_each_timeline(struct plan *plan, void (*visit)(struct timeline *)) {
+    for (unsigned index = 0; index < plan->tile_count; index++) {
+        struct plan_tile *tile = &plan->tiles[index];
+        visit(&tile->lane);
+        visit(&tile->mux);
+        for (unsigned bank = 0; tile->banks && tile->shared_banks >> bank; bank++) {
+            visit(&tile->banks[bank].sends);
+            visit(&tile->banks[bank].stores);
+        }
+    }
+}
+
+static void free_timeline(struct timeline *timeline) { free(timeline->taken.items); }
+
+void plan_free(struct plan *plan) {
+    for_each_timeline(plan, free_timeline);
+    for (unsigned index = 0; index < plan->tile_count; index++)
+        free(plan->tiles[index].banks);
+    free(plan->tiles);
+}
+
+void plan_clear(struct plan *plan) {
+    for_each_timeline(plan, timeline_clear);
+    plan->cycles = 0;
+}
+
+/* Steps through the parts of a range that lie in a tile's shared banks. */
+struct bank_walk {
+    const struct plan_tile *tile;
+    uint32_t address;
+    int32_t words;
+    struct plan_bank *bank;
+    int32_t offset, length; /* of the present part, in words */
+};
+
+static bool next_shared_bank(struct bank_walk *walk) {
+    while (walk->tile->banks && (walk->offset += walk->length) < walk->words) {
+        uint32_t address = walk->address + 4 * (uint32_t)walk->offset;
+        uint32_t size = address < SIM_REGION1_BASE ? SIM_ELEMENT_BYTES : PAIR_BYTES;
+        walk->length =
+            min_i32(walk->words - walk->offset, (int32_t)(size - (address & (size - 1))) / 4);
+        unsigned bank = bank_of(address);
+        if (walk->tile->shared_banks >> bank & 1) {
+            walk->bank = &walk->tile->banks[bank];
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A store forbids sends from its bank between its slot and its arrival in memory. */
+static int32_t forbidden_cycles(int32_t words) { return words + STORE_DRAIN - 2; }
+
+static int32_t suit_sender(const struct plan *plan, const struct delivery *delivery,
+                           int32_t start) {
+    const struct plan_tile *tile = &plan->tiles[delivery->sender];
+    start = timeline_find(&tile->lane, start, delivery->words);
+    struct bank_walk walk = {.tile = tile, .address = delivery->from, .words = delivery->words};
+    while (next_shared_bank(&walk))
+        start = timeline_find(&walk.bank->stores, start + walk.offset, walk.length) - walk.offset;
+    return start;
+}
+
+static int32_t suit_receiver(const struct plan *plan, const struct delivery *delivery,
+                             int32_t start) {
+    const struct plan_tile *tile = &plan->tiles[delivery->receiver];
+    int32_t selected = max_i32(start + delivery->to_mux, 0);
+    start = timeline_find(&tile->mux, selected, delivery->words) - delivery->to_mux;
+    struct bank_walk walk = {.tile = tile, .address = delivery->to, .words = delivery->words};
+    while (next_shared_bank(&walk)) {
+        int32_t lag = delivery->to_store + walk.offset + 1;
+        start = timeline_find(&walk.bank->sends, start + lag, forbidden_cycles(walk.length)) - lag;
+    }
+    return start;
+}
+
+int32_t plan_earliest(const struct plan *plan, const struct delivery *multicast, size_t count,
+                      int32_t cycle, int32_t limit) {
+    cycle = max_i32(cycle, 0);
+    for (int32_t tried = UNPLACED; cycle != tried && cycle <= limit;) {
+        tried = cycle;
+        cycle = suit_sender(plan, multicast, cycle);
+        for (size_t at = 0; at < count && cycle <= limit; at++)
+            if (multicast[at].start == UNPLACED)
+                cycle = suit_receiver(plan, &multicast[at], cycle);
+    }
+    return cycle;
+}
+
+static bool take_sender(struct plan *plan, const struct delivery *delivery) {
+    struct plan_tile *tile = &plan->tiles[delivery->sender];
+    bool taken = timeline_take(&tile->lane, delivery->start, delivery->start + delivery->words);
+    struct bank_walk walk = {.tile = tile, .address = delivery->from, .words = delivery->words};
+    while (taken && next_shared_bank(&walk)) {
+        int32_t first = delivery->start + walk.offset;
+        taken = timeline_take(&walk.bank->sends, first, first + walk.length);
+    }
+    return taken;
+}
+
+static bool take_receiver(struct plan *plan, const struct delivery *delivery) {
+    struct plan_tile *tile = &plan->tiles[delivery->receiver];
+    int32_t selected = delivery->start + delivery->to_mux;
+    bool taken = timeline_take(&tile->mux, selected, selected + delivery->words);
+    struct bank_walk walk = {.tile = tile, .address = delivery->to, .words = delivery->words};
+    while (taken && next_shared_bank(&walk)) {
+        int32_t first = delivery->start + delivery->to_store + walk.offset + 1;
+        taken = timeline_take(&walk.bank->stores, first, first + forbidden_cycles(walk.length));
+    }
+    return taken;
+}
+
+bool plan_place(struct plan *plan, struct delivery *delivery, int32_t start) {
+    if (start > MAX_START)
+        return fail_input(plan->error, "the exchange would take more than %d cycles", MAX_START);
+    delivery->start = start;
+    plan->cycles =
+        max_i32(plan->cycles, start + delivery->to_store + delivery->words - 1 + STORE_DRAIN);
+    return (take_sender(plan, delivery) && take_receiver(plan, delivery)) ||
+           fail_memory(plan->error);
+}

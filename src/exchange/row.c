@@ -1,0 +1,328 @@
+#include "src/exchange/row.h"
+
+#include <stdlib.h>
+
+#include "isa/isa.h"
+#include "src/exchange/sort.h"
+
+enum { CONTROL_MUX = 0, CONTROL_POINTER = 2, PAIR_MUX_SHIFT = 18 };
+enum { SETS_MUX = 1, SETS_POINTER = 2, SETS_BOTH = 3 };
+enum { NEVER = INT32_MAX };
+
+enum opcode { DELAY, DELAYPIC, DELAYXPIC, SEND, SENDOFF, SENDPIC, SENDPICP, OPCODES };
+static const enum isa_op ops[OPCODES] = {ISA_OP_DELAY,   ISA_OP_DELAYPIC, ISA_OP_DELAYXPIC,
+                                         ISA_OP_SEND,    ISA_OP_SENDOFF,  ISA_OP_SENDPIC,
+                                         ISA_OP_SENDPICP};
+
+/* One instruction. The last three fields hold in the cycle in which it may set controls, whether it
+ * does or not, so that any step of one cycle can become a sendpicp that changes nothing more. */
+struct step {
+    enum opcode opcode;
+    int32_t cycles;
+    bool padded; /* takes a second word, to align a later sendpicp */
+    uint8_t sets, sctl;
+    uint32_t cursor, mux, pointer;
+};
+
+/* A send, or the words that a receiver hears from one. */
+struct burst {
+    int32_t start, end; /* cycles at the lane or the mux */
+    uint32_t address;   /* in words from the base */
+    uint32_t peer;      /* a send's sctl; a receiver's sender, physical */
+};
+
+typedef ARRAY(struct burst) burst_list;
+
+struct encoder {
+    const struct isa_form *forms[OPCODES];
+    burst_list sends, receives;
+    ARRAY(struct step) steps;
+    ARRAY(uint32_t) words;
+    int32_t lead;                   /* from the mux to the slot, on this tile */
+    size_t send, selected, pointed; /* the first bursts that are not over, or not yet set up */
+    size_t stored;                  /* the receive that the pointer is in */
+    uint32_t mux;
+    int32_t release; /* when the mux must turn neutral */
+    size_t after_wide_step;
+    bool odd;
+};
+
+static int32_t longest(const struct encoder *encoder, enum opcode opcode) {
+    return 1 << encoder->forms[opcode]->operands[0].width;
+}
+
+static int32_t next_mux_cycle(const struct encoder *encoder) {
+    bool more = encoder->selected < encoder->receives.count;
+    return min_i32(encoder->release,
+                   more ? encoder->receives.items[encoder->selected].start : NEVER);
+}
+
+static int32_t next_pointer_cycle(const struct encoder *encoder) {
+    if (encoder->pointed == encoder->receives.count)
+        return NEVER;
+    return encoder->receives.items[encoder->pointed].start + encoder->lead;
+}
+
+static int32_t next_control_cycle(const struct encoder *encoder) {
+    return min_i32(next_mux_cycle(encoder), next_pointer_cycle(encoder));
+}
+
+static uint32_t end_address(const struct burst *burst) {
+    return burst->address + (uint32_t)(burst->end - burst->start);
+}
+
+/* A sender's messages that arrive back to back need one selection. */
+static void advance_mux(struct encoder *encoder, int32_t cycle) {
+    const struct burst *receives = encoder->receives.items;
+    encoder->mux = SIM_MUX_NEUTRAL;
+    encoder->release = NEVER;
+    for (; encoder->selected < encoder->receives.count; encoder->selected++) {
+        const struct burst *next = &receives[encoder->selected];
+        if (next->start != cycle || (encoder->release != NEVER && next->peer != encoder->mux))
+            break;
+        encoder->mux = next->peer;
+        encoder->release = cycle = next->end;
+    }
+}
+
+/* Messages that continue at the next address need one pointer. */
+static void advance_pointer(struct encoder *encoder) {
+    const struct burst *receives = encoder->receives.items;
+    do
+        encoder->pointed++;
+    while (encoder->pointed < encoder->receives.count &&
+           receives[encoder->pointed].address == end_address(&receives[encoder->pointed - 1]));
+}
+
+static uint32_t pointer_in(struct encoder *encoder, int32_t slot) {
+    const struct burst *receives = encoder->receives.items;
+    int32_t cycle = slot - encoder->lead;
+    if (!encoder->receives.count || cycle < receives[0].start)
+        return 0;
+    while (encoder->stored + 1 < encoder->receives.count &&
+           receives[encoder->stored + 1].start <= cycle)
+        encoder->stored++;
+    const struct burst *burst = &receives[encoder->stored];
+    uint32_t pointer = burst->address + (uint32_t)(min_i32(cycle, burst->end) - burst->start);
+    return pointer % (WINDOW_BYTES / 4);
+}
+
+static struct step take_controls(struct encoder *encoder, int32_t cycle) {
+    struct step step = {0};
+    if (next_mux_cycle(encoder) == cycle) {
+        step.sets |= SETS_MUX;
+        advance_mux(encoder, cycle);
+    }
+    if (next_pointer_cycle(encoder) == cycle) {
+        step.sets |= SETS_POINTER;
+        advance_pointer(encoder);
+    }
+    step.mux = encoder->mux;
+    step.pointer = pointer_in(encoder, cycle);
+    return step;
+}
+
+static struct step sending_step(struct encoder *encoder, int32_t now, const struct burst *send) {
+    struct step step = take_controls(encoder, now);
+    step.sctl = (uint8_t)send->peer;
+    step.cursor = send->address + (uint32_t)(now - send->start);
+    if (now == send->start)
+        step.opcode = step.sets ? SENDPICP : SEND;
+    else
+        step.opcode = step.sets == SETS_BOTH ? SENDPICP : step.sets ? SENDPIC : SENDOFF;
+    step.cycles = min_i32(min_i32(send->end, next_control_cycle(encoder)) - now,
+                          longest(encoder, step.opcode));
+    encoder->send += now + step.cycles == send->end;
+    return step;
+}
+
+static struct step waiting_step(struct encoder *encoder, int32_t now, int32_t until) {
+    int32_t control = next_control_cycle(encoder);
+    bool both = next_mux_cycle(encoder) == next_pointer_cycle(encoder);
+    enum opcode opcode = next_mux_cycle(encoder) == control ? DELAYXPIC : DELAYPIC;
+    if (control < until && both && control == now) {
+        struct step step = take_controls(encoder, now);
+        step.opcode = SENDPICP;
+        step.cycles =
+            min_i32(min_i32(until, next_control_cycle(encoder)) - now, longest(encoder, SENDPICP));
+        return step;
+    }
+    if (control >= until || both || control - now >= longest(encoder, opcode))
+        opcode = DELAY;
+    int32_t end = opcode == DELAY ? min_i32(until, control) : control + 1;
+    struct step step = take_controls(encoder, opcode == DELAY ? now : control);
+    step.opcode = opcode;
+    step.cycles = min_i32(end - now, longest(encoder, opcode));
+    return step;
+}
+
+static bool push_step(struct encoder *encoder, struct step step) {
+    if (encoder->steps.count == encoder->steps.capacity &&
+        !ARRAY_RESERVE(encoder->steps, encoder->steps.count + 1))
+        return false;
+    encoder->steps.items[encoder->steps.count++] = step;
+    if (step.opcode != SENDPICP) {
+        encoder->odd = !encoder->odd;
+        return true;
+    }
+    if (encoder->odd)
+        encoder->steps.items[encoder->after_wide_step].padded = true;
+    encoder->odd = false;
+    encoder->after_wide_step = encoder->steps.count;
+    return true;
+}
+
+static void emit_instruction(struct encoder *encoder, struct step step) {
+    bool mux = step.sets == SETS_MUX;
+    int64_t values[ISA_MAX_OPERANDS] = {step.cycles - 1};
+    if (step.opcode == SENDPIC || step.opcode == DELAYPIC || step.opcode == DELAYXPIC) {
+        values[1] = step.opcode == SENDPIC && !mux ? CONTROL_POINTER : CONTROL_MUX;
+        values[2] = mux ? step.mux : step.pointer;
+    } else {
+        values[1] = step.opcode == SENDOFF ? 0 : step.cursor;
+        values[2] = step.sctl;
+    }
+    uint32_t *words = encoder->words.items;
+    words[encoder->words.count++] = isa_encode(encoder->forms[step.opcode], values);
+    if (step.opcode == SENDPICP)
+        words[encoder->words.count++] = step.mux << PAIR_MUX_SHIFT | step.pointer;
+}
+
+static void emit_step(struct encoder *encoder, struct step step) {
+    if (!step.padded) {
+        emit_instruction(encoder, step);
+    } else if (step.cycles == 1) {
+        step.opcode = SENDPICP;
+        emit_instruction(encoder, step);
+    } else {
+        /* The cycle with the control is a send's first and a delay's last. */
+        struct step rest = {
+            .opcode = step.sctl ? SENDOFF : DELAY, .cycles = step.cycles - 1, .sctl = step.sctl};
+        step.cycles = 1;
+        emit_instruction(encoder, step.sctl ? step : rest);
+        emit_instruction(encoder, step.sctl ? rest : step);
+    }
+}
+
+static bool encode_row(struct encoder *encoder, struct exchange_row *row) {
+    int32_t end = 0;
+    if (encoder->receives.count)
+        end = encoder->receives.items[encoder->receives.count - 1].end - 1 + encoder->lead +
+              STORE_DRAIN;
+    if (encoder->sends.count)
+        end = max_i32(end, encoder->sends.items[encoder->sends.count - 1].end);
+    encoder->send = encoder->selected = encoder->pointed = encoder->stored = 0;
+    encoder->steps.count = encoder->after_wide_step = 0;
+    encoder->odd = false;
+    encoder->mux = SIM_MUX_NEUTRAL;
+    encoder->release = NEVER;
+    for (int32_t now = 0; now < end;) {
+        const struct burst *send =
+            encoder->send < encoder->sends.count ? &encoder->sends.items[encoder->send] : NULL;
+        struct step step = send && send->start <= now
+                               ? sending_step(encoder, now, send)
+                               : waiting_step(encoder, now, send ? send->start : end);
+        if (!push_step(encoder, step))
+            return false;
+        now += step.cycles;
+    }
+    size_t first = encoder->words.count;
+    if (!ARRAY_RESERVE(encoder->words, first + 2 * encoder->steps.count + 1))
+        return false;
+    for (size_t at = 0; at < encoder->steps.count; at++)
+        emit_step(encoder, encoder->steps.items[at]);
+    *row = (struct exchange_row){.word_count = (uint32_t)(encoder->words.count - first),
+                                 .cycles = (uint32_t)end};
+    return true;
+}
+
+/* Deliveries in order of tile, then of cycle. */
+struct timetable {
+    struct sort_entry *entries;
+    size_t next;
+};
+
+static bool make_timetable(struct timetable *table, const delivery_list *list, bool of_senders) {
+    table->entries = malloc((list->count + 1) * sizeof *table->entries);
+    if (!table->entries)
+        return false;
+    for (uint32_t at = 0; at < list->count; at++) {
+        const struct delivery *delivery = &list->items[at];
+        uint64_t tile = of_senders ? delivery->sender : delivery->receiver;
+        uint32_t cycle = (uint32_t)(delivery->start + (of_senders ? 0 : delivery->to_mux));
+        table->entries[at] = (struct sort_entry){tile << 32 | cycle, at};
+    }
+    return sort_entries(table->entries, list->count);
+}
+
+static const struct delivery *next_on_tile(struct timetable *table, const delivery_list *list,
+                                           unsigned tile) {
+    if (table->next == list->count || table->entries[table->next].key >> 32 != tile)
+        return NULL;
+    return &list->items[table->entries[table->next++].index];
+}
+
+static bool push_burst(burst_list *bursts, int32_t start, int32_t words, uint32_t address,
+                       uint32_t peer) {
+    if (bursts->count == bursts->capacity && !ARRAY_RESERVE(*bursts, bursts->count + 1))
+        return false;
+    bursts->items[bursts->count++] =
+        (struct burst){start, start + words, address % WINDOW_BYTES / 4, peer};
+    return true;
+}
+
+/* The deliveries of a multicast are one send, and so are neighbours in both time and memory. */
+static bool add_send(burst_list *sends, const struct delivery *delivery) {
+    struct burst *last = sends->count ? &sends->items[sends->count - 1] : NULL;
+    if (!last || last->end < delivery->start ||
+        (last->end == delivery->start && end_address(last) != delivery->from % WINDOW_BYTES / 4))
+        return push_burst(sends, delivery->start, delivery->words, delivery->from,
+                          delivery->direction);
+    last->end = delivery->start + delivery->words;
+    last->peer |= delivery->direction;
+    return true;
+}
+
+static bool encode_rows(struct encoder *encoder, const struct sim_target *target,
+                        const delivery_list *list, struct timetable *sends,
+                        struct timetable *receives, struct exchange_row *rows) {
+    bool ok = true;
+    for (unsigned tile = 0; ok && tile < target->tiles; tile++) {
+        encoder->sends.count = encoder->receives.count = 0;
+        const struct delivery *delivery;
+        while (ok && (delivery = next_on_tile(sends, list, tile)))
+            ok = add_send(&encoder->sends, delivery);
+        while (ok && (delivery = next_on_tile(receives, list, tile)))
+            ok = push_burst(&encoder->receives, delivery->start + delivery->to_mux, delivery->words,
+                            delivery->to, sim_physical_tile(delivery->sender));
+        encoder->lead = (int32_t)sim_mux_to_store(target, sim_physical_tile(tile));
+        ok = ok && encode_row(encoder, &rows[tile]);
+    }
+    return ok;
+}
+
+bool rows_encode(const struct sim_target *target, const delivery_list *list,
+                 struct exchange_schedule *schedule, struct error *error) {
+    struct encoder encoder = {0};
+    for (unsigned opcode = 0; opcode < OPCODES; opcode++)
+        encoder.forms[opcode] = isa_first_form(ops[opcode]);
+    struct timetable sends = {0}, receives = {0};
+    schedule->tile_count = (unsigned)target->tiles;
+    schedule->rows = calloc(target->tiles, sizeof *schedule->rows);
+    bool ok = schedule->rows && make_timetable(&sends, list, true) &&
+              make_timetable(&receives, list, false) &&
+              encode_rows(&encoder, target, list, &sends, &receives, schedule->rows);
+    schedule->storage = encoder.words.items;
+    size_t offset = 0;
+    for (unsigned tile = 0; ok && tile < target->tiles; tile++) {
+        schedule->rows[tile].words = schedule->storage + offset;
+        offset += schedule->rows[tile].word_count;
+        schedule->cycles = (uint32_t)max_u64(schedule->cycles, schedule->rows[tile].cycles);
+    }
+    free(sends.entries);
+    free(receives.entries);
+    free(encoder.sends.items);
+    free(encoder.receives.items);
+    free(encoder.steps.items);
+    return ok || fail_memory(error);
+}

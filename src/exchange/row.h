@@ -1,0 +1,9 @@
+/* Turns placed deliveries into instructions. */
+#pragma once
+
+#include "src/exchange/deliveries.h"
+
+/* Fills the schedule's rows. Addresses are taken modulo WINDOW_BYTES. Free the schedule even after
+ * a failure. */
+bool rows_encode(const struct sim_target *target, const delivery_list *list,
+                 struct exchange_schedule *schedule, struct error *error);

@@ -1,0 +1,211 @@
+#include "src/exchange/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "isa/csr.h"
+#include "src/exchange/plan.h"
+#include "src/exchange/row.h"
+
+/* Instructions reach 1 MiB from a base. A larger memory takes up to four phases: bit 0 of a phase
+ * says that its sources are in the upper window, and bit 1 that its destinations are. */
+enum { PHASES = 4, SCRATCH_REGISTER = 0, ZONE_WORKERS = 2, ZONE_CHIP = 3, LONGEST_DELAY = 1 << 19 };
+
+struct code {
+    uint32_t *words; /* null to only count */
+    size_t count;
+};
+
+static void put_words(struct code *code, const uint32_t *words, size_t count) {
+    if (code->words && count)
+        memcpy(code->words + code->count, words, count * sizeof *words);
+    code->count += count;
+}
+
+static void put_form(struct code *code, const struct isa_form *form, int64_t first, int64_t second,
+                     int64_t third) {
+    uint32_t word = isa_encode(form, (int64_t[ISA_MAX_OPERANDS]){first, second, third});
+    put_words(code, &word, 1);
+}
+
+static void put_op(struct code *code, enum isa_op op, int64_t first, int64_t second) {
+    put_form(code, isa_first_form(op), first, second, 0);
+}
+
+size_t exchange_routine(const struct exchange_row *row, enum exchange_routine_kind kind,
+                        uint32_t *words) {
+    struct code code = {.words = words};
+    if (kind == EXCHANGE_ROUTINE_JOB)
+        put_op(&code, ISA_OP_SETZI, SCRATCH_REGISTER, SIM_MUX_NEUTRAL);
+    put_op(&code, ISA_OP_SYNC, ZONE_WORKERS, 0);
+    if (kind == EXCHANGE_ROUTINE_JOB) {
+        put_op(&code, ISA_OP_PUT, CSR_INCOMING_MUX, SCRATCH_REGISTER);
+        put_op(&code, ISA_OP_PUT, CSR_INCOMING_BASE, ISA_M_ZERO);
+        put_op(&code, ISA_OP_PUT, CSR_OUTGOING_BASE, ISA_M_ZERO);
+    }
+    put_op(&code, ISA_OP_SYNC, ZONE_CHIP, 0);
+    put_words(&code, row->words, row->word_count);
+    put_op(&code, ISA_OP_BR, ISA_M_LR, 0);
+    return code.count;
+}
+
+void exchange_schedule_free(struct exchange_schedule *schedule) {
+    free(schedule->rows);
+    free(schedule->storage);
+    *schedule = (struct exchange_schedule){0};
+}
+
+static bool split_off_overwrites(delivery_list *list, delivery_list *overwrites,
+                                 struct error *error) {
+    size_t kept = 0;
+    for (size_t at = 0; at < list->count; at++) {
+        if (!list->items[at].overwrites)
+            list->items[kept++] = list->items[at];
+        else if (!deliveries_cut(overwrites, list->items[at], INT32_MAX, error))
+            return false;
+    }
+    list->count = kept;
+    return true;
+}
+
+static bool schedule_phase(const struct sim_target *target, delivery_list *list,
+                           struct exchange_schedule *schedule, struct error *error) {
+    struct plan plan;
+    delivery_list overwrites = {0};
+    bool ok = plan_init(&plan, list, error) && split_off_overwrites(list, &overwrites, error) &&
+              plan_place_all(&plan, list) && plan_place_overwrites(&plan, list, &overwrites);
+    plan_free(&plan);
+    free(overwrites.items);
+    return ok && rows_encode(target, list, schedule, error);
+}
+
+static unsigned phase_of(const struct delivery *delivery) {
+    return delivery->from / WINDOW_BYTES + 2 * (delivery->to / WINDOW_BYTES);
+}
+
+static bool select_phase(const delivery_list *all, unsigned phase, delivery_list *list,
+                         struct error *error) {
+    bool in_multicast = false;
+    for (size_t at = 0; at < all->count; at++) {
+        struct delivery delivery = all->items[at];
+        in_multicast &= delivery.follows;
+        if (phase_of(&delivery) != phase)
+            continue;
+        delivery.follows = in_multicast;
+        in_multicast = !delivery.overwrites;
+        if (!deliveries_cut(list, delivery, INT32_MAX, error))
+            return false;
+    }
+    return true;
+}
+
+/* Waits at least two cycles, then sets the bases, and ends on an even word. Gives its cycles. */
+static uint64_t put_bases(struct code *code, const struct sim_target *target, uint64_t wait,
+                          unsigned phase) {
+    const struct isa_form *or_high = isa_first_form(ISA_OP_OR);
+    while (or_high->operands[2].kind != ISA_KIND_HIGH)
+        or_high++;
+    put_form(code, or_high, SCRATCH_REGISTER, ISA_M_ZERO, WINDOW_BYTES);
+    uint64_t delay = wait + target->supervisor_hazard + 2;
+    for (uint64_t left = delay, cycles; left; left -= cycles) {
+        cycles = left > LONGEST_DELAY ? LONGEST_DELAY - 1 : left - (code->count % 2 == 0);
+        put_op(code, ISA_OP_DELAY, (int64_t)cycles - 1, 0);
+    }
+    put_op(code, ISA_OP_PUT, CSR_OUTGOING_BASE, phase & 1 ? SCRATCH_REGISTER : ISA_M_ZERO);
+    put_op(code, ISA_OP_PUT, CSR_INCOMING_BASE, phase & 2 ? SCRATCH_REGISTER : ISA_M_ZERO);
+    return 1 + delay + 2 * target->supervisor_put_base;
+}
+
+static uint32_t join_row(struct code *code, const struct sim_target *target,
+                         const struct exchange_schedule phases[PHASES], unsigned tile) {
+    uint64_t cycles = 0, wait = 0;
+    for (unsigned phase = 0; phase < PHASES; phase++) {
+        if (!phases[phase].cycles)
+            continue;
+        const struct exchange_row *row = &phases[phase].rows[tile];
+        if (phase)
+            cycles += put_bases(code, target, wait, phase);
+        put_words(code, row->words, row->word_count);
+        cycles += row->cycles;
+        wait = phases[phase].cycles - row->cycles;
+    }
+    return (uint32_t)(cycles + put_bases(code, target, 0, 0));
+}
+
+static bool takes_part(const struct exchange_schedule phases[PHASES], unsigned tile) {
+    for (unsigned phase = 0; phase < PHASES; phase++)
+        if (phases[phase].rows[tile].word_count)
+            return true;
+    return false;
+}
+
+static bool join_phases(const struct sim_target *target,
+                        const struct exchange_schedule phases[PHASES],
+                        struct exchange_schedule *schedule, struct error *error) {
+    struct code sizing = {0};
+    for (unsigned tile = 0; tile < target->tiles; tile++)
+        join_row(&sizing, target, phases, tile);
+    schedule->tile_count = (unsigned)target->tiles;
+    schedule->rows = calloc(target->tiles + 1, sizeof *schedule->rows);
+    schedule->storage = calloc(sizing.count + 1, sizeof *schedule->storage);
+    if (!schedule->rows || !schedule->storage)
+        return fail_memory(error);
+    uint32_t *next = schedule->storage;
+    for (unsigned tile = 0; tile < target->tiles; tile++) {
+        struct code code = {.words = next};
+        uint32_t cycles = takes_part(phases, tile) ? join_row(&code, target, phases, tile) : 0;
+        schedule->rows[tile] = (struct exchange_row){next, (uint32_t)code.count, cycles};
+        schedule->cycles = (uint32_t)max_u64(schedule->cycles, cycles);
+        next += code.count;
+    }
+    return true;
+}
+
+static bool schedule_in_phases(const struct sim_target *target, const delivery_list *all,
+                               struct exchange_schedule *schedule, struct error *error) {
+    struct exchange_schedule phases[PHASES] = {0};
+    bool ok = true;
+    for (unsigned phase = 0; ok && phase < PHASES; phase++) {
+        delivery_list list = {0};
+        ok = select_phase(all, phase, &list, error) &&
+             schedule_phase(target, &list, &phases[phase], error);
+        free(list.items);
+    }
+    ok = ok && join_phases(target, phases, schedule, error);
+    for (unsigned phase = 0; phase < PHASES; phase++)
+        exchange_schedule_free(&phases[phase]);
+    return ok;
+}
+
+static bool schedule_deliveries(const struct sim_target *target, delivery_list *list,
+                                struct exchange_schedule *schedule, struct error *error) {
+    unsigned phases = 0;
+    const struct delivery *overwrite = NULL;
+    for (size_t at = 0; at < list->count; at++) {
+        phases |= 1U << phase_of(&list->items[at]);
+        overwrite = list->items[at].overwrites ? &list->items[at] : overwrite;
+    }
+    if (phases <= 1)
+        return schedule_phase(target, list, schedule, error);
+    if (overwrite && phases & (phases - 1)) {
+        error_set(error, IPUSIM_INVALID_INPUT,
+                  "address 0x%x on tile %u is both read and overwritten, which an exchange with "
+                  "data on both sides of 0x%x cannot order; copy through a buffer",
+                  overwrite->to, overwrite->receiver, WINDOW_BYTES);
+        error_add_field(error, "transfer", overwrite->transfer);
+        return false;
+    }
+    return schedule_in_phases(target, list, schedule, error);
+}
+
+bool exchange_schedule(const struct sim_target *target, const struct exchange_transfer *transfers,
+                       size_t count, struct exchange_schedule *schedule, struct error *error) {
+    *schedule = (struct exchange_schedule){0};
+    delivery_list list = {0};
+    bool ok = deliveries_make(target, transfers, count, &list, error) &&
+              schedule_deliveries(target, &list, schedule, error);
+    free(list.items);
+    if (!ok)
+        exchange_schedule_free(schedule);
+    return ok;
+}

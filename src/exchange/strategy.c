@@ -1,0 +1,342 @@
+/* Chooses when each delivery starts. No one rule suits every pattern, so several are tried until
+ * one comes close to the least that the traffic allows, and the best is kept. */
+#include <stdlib.h>
+
+#include "src/exchange/plan.h"
+#include "src/exchange/sort.h"
+
+enum {
+    NONE = -1,
+    CLOSE_ENOUGH_PERCENT = 104,
+    LARGE_EXCHANGE = 20000, /* deliveries; only the cheap strategies are tried beyond it */
+    SPLITTABLE_RECEIVERS = 32
+};
+
+struct strategy {
+    enum { BY_RECEIVER, IN_ROUNDS, AS_LISTED } method;
+    unsigned window; /* by receiver: how many of its next senders it chooses from */
+    bool splits;     /* a sender with time to spare repeats a multicast for busy receivers */
+    bool fills_gaps; /* a receiver looks back at the cycles that it left idle */
+    bool when_large;
+};
+
+static const struct strategy strategies[] = {
+    {BY_RECEIVER, .window = 8, .when_large = true},
+    {BY_RECEIVER, .window = 8, .splits = true, .when_large = true},
+    {IN_ROUNDS, .when_large = true},
+    {.method = AS_LISTED},
+    {BY_RECEIVER, .window = 64, .splits = true},
+    {BY_RECEIVER, .window = 64, .fills_gaps = true},
+};
+
+struct multicast {
+    uint32_t first, count; /* its deliveries */
+};
+
+/* An entry in a receiver's list of what it has yet to hear. */
+struct want {
+    uint32_t delivery;
+    struct multicast multicast;
+    int32_t next;
+};
+
+struct tile_work {
+    int32_t unsent; /* words, counting a multicast once */
+    int32_t cursor; /* as a receiver: its mux is not considered before this cycle */
+    int32_t first_want;
+    uint16_t sender_rank, receiver_rank;
+};
+
+struct search {
+    struct plan *plan;
+    struct delivery *deliveries;
+    size_t count;
+    struct sort_entry *order; /* of the multicasts' first deliveries */
+    size_t multicast_count;
+    bool has_multicast;
+    struct want *wants;
+    struct tile_work *tiles;
+    unsigned ranks;
+    uint64_t *queue; /* a heap of receivers: the slot that each is free from, then its number */
+    size_t queued;
+    int32_t *best_starts;
+    int32_t bound;
+};
+
+static struct multicast multicast_at(const struct search *search, uint32_t first) {
+    uint32_t end = first + 1;
+    while (end < search->count && search->deliveries[end].follows)
+        end++;
+    return (struct multicast){first, end - first};
+}
+
+/* Finds the cycles that the busiest tile needs, and numbers the senders and the receivers. */
+static bool survey(struct search *search) {
+    struct load {
+        int64_t sent, received, lead;
+    } *loads = calloc(search->plan->tile_count, sizeof *loads);
+    if (!loads)
+        return false;
+    for (size_t at = 0; at < search->count; at++) {
+        const struct delivery *delivery = &search->deliveries[at];
+        search->has_multicast |= delivery->follows;
+        loads[delivery->sender].sent += delivery->follows ? 0 : delivery->words;
+        loads[delivery->receiver].received += delivery->words;
+        loads[delivery->receiver].lead = delivery->to_store - delivery->to_mux;
+    }
+    uint16_t senders = 0, receivers = 0;
+    for (unsigned tile = 0; tile < search->plan->tile_count; tile++) {
+        search->tiles[tile].sender_rank = loads[tile].sent ? senders++ : 0;
+        search->tiles[tile].receiver_rank = loads[tile].received ? receivers++ : 0;
+        uint64_t busy = max_u64(loads[tile].sent, loads[tile].received + loads[tile].lead);
+        search->bound = max_i32(search->bound, (int32_t)min_u64(busy + STORE_DRAIN, INT32_MAX));
+    }
+    search->ranks = (unsigned)max_u64(senders, receivers);
+    free(loads);
+    return true;
+}
+
+/* Multicasts of one shape stay together, since they keep the same receivers in step. Within a
+ * shape, round k has each sender serve the receiver k places on, so no two meet. */
+static uint64_t round_of(const struct search *search, struct multicast multicast) {
+    const struct delivery *first = &search->deliveries[multicast.first];
+    uint64_t stride = multicast.count > 1 ? first[1].receiver - first[0].receiver : 0;
+    uint64_t round = (search->tiles[first->sender].sender_rank + search->ranks -
+                      search->tiles[first->receiver].receiver_rank) %
+                     search->ranks;
+    return (uint64_t)(SIM_MAX_TILES - multicast.count) << 22 | stride << 11 | round;
+}
+
+static bool sort_multicasts(struct search *search, const struct strategy *strategy) {
+    search->multicast_count = 0;
+    for (uint32_t first = 0; first < search->count;) {
+        struct multicast multicast = multicast_at(search, first);
+        uint64_t key = strategy->method == AS_LISTED ? search->deliveries[first].transfer
+                                                     : round_of(search, multicast);
+        search->order[search->multicast_count++] = (struct sort_entry){key, first};
+        first += multicast.count;
+    }
+    return sort_entries(search->order, search->multicast_count);
+}
+
+static bool place_multicast(struct search *search, struct multicast multicast, int32_t start) {
+    struct delivery *first = &search->deliveries[multicast.first];
+    for (struct delivery *delivery = first; delivery < first + multicast.count; delivery++)
+        if (delivery->start == UNPLACED && !plan_place(search->plan, delivery, start))
+            return false;
+    search->tiles[first->sender].unsent -= first->words;
+    return true;
+}
+
+static bool place_in_order(struct search *search) {
+    for (size_t at = 0; at < search->multicast_count; at++) {
+        struct multicast multicast = multicast_at(search, search->order[at].index);
+        int32_t start = plan_earliest(search->plan, &search->deliveries[multicast.first],
+                                      multicast.count, 0, INT32_MAX);
+        if (!place_multicast(search, multicast, start))
+            return false;
+    }
+    return true;
+}
+
+/* Lays each receiver's wants side by side, in the multicasts' order. */
+static void list_wants(struct search *search) {
+    struct tile_work *tiles = search->tiles;
+    for (unsigned tile = 0; tile < search->plan->tile_count; tile++)
+        tiles[tile].unsent = tiles[tile].cursor = tiles[tile].first_want = 0;
+    for (size_t at = 0; at < search->count; at++)
+        tiles[search->deliveries[at].receiver].cursor++;
+    int32_t end = 0;
+    for (unsigned tile = 0; tile < search->plan->tile_count; tile++) {
+        end += tiles[tile].cursor;
+        tiles[tile].cursor = end;
+        tiles[tile].first_want = NONE;
+    }
+    for (size_t at = search->multicast_count; at-- > 0;) {
+        struct multicast multicast = multicast_at(search, search->order[at].index);
+        const struct delivery *first = &search->deliveries[multicast.first];
+        tiles[first->sender].unsent += first->words;
+        for (uint32_t member = 0; member < multicast.count; member++) {
+            struct tile_work *tile = &tiles[first[member].receiver];
+            search->wants[--tile->cursor] =
+                (struct want){multicast.first + member, multicast, tile->first_want};
+            tile->first_want = tile->cursor;
+        }
+    }
+}
+
+static void replace_queue_head(struct search *search, uint64_t entry) {
+    uint64_t *heap = search->queue;
+    size_t at = 0;
+    for (size_t child = 1; child < search->queued; child = 2 * at + 1) {
+        child += child + 1 < search->queued && heap[child + 1] < heap[child];
+        if (heap[child] >= entry)
+            break;
+        heap[at] = heap[child];
+        at = child;
+    }
+    heap[at] = entry;
+}
+
+static bool may_split(const struct search *search, const struct strategy *strategy,
+                      const struct want *want, int32_t cycle) {
+    if (!strategy->splits || want->multicast.count == 1 ||
+        want->multicast.count > SPLITTABLE_RECEIVERS)
+        return false;
+    const struct delivery *delivery = &search->deliveries[want->delivery];
+    int64_t busy_until = max_i32(cycle, search->plan->tiles[delivery->sender].lane.end);
+    return busy_until + search->tiles[delivery->sender].unsent + delivery->words <= search->bound;
+}
+
+struct choice {
+    const struct want *want;
+    int32_t start, selected; /* the cycles of the send and of the mux */
+    bool split;
+};
+
+/* The want, among the receiver's next few, that it can hear soonest. Unlinks those already met. */
+static struct choice choose(struct search *search, const struct strategy *strategy,
+                            struct tile_work *tile) {
+    struct choice best = {.selected = INT32_MAX / 4 * 3};
+    int32_t floor = strategy->fills_gaps ? 0 : tile->cursor;
+    unsigned tried = 0, seen = 0, last_sender = SIM_MAX_TILES;
+    int32_t *link = &tile->first_want;
+    while (*link != NONE && tried < strategy->window && seen < 4 * strategy->window &&
+           best.selected > floor) {
+        struct want *want = &search->wants[*link];
+        const struct delivery *delivery = &search->deliveries[want->delivery];
+        if (delivery->start != UNPLACED) {
+            *link = want->next;
+            continue;
+        }
+        link = &want->next;
+        seen++;
+        if (delivery->sender == last_sender)
+            continue;
+        last_sender = delivery->sender;
+        tried++;
+        bool split = may_split(search, strategy, want, floor);
+        int32_t start = plan_earliest(search->plan,
+                                      split ? delivery : &search->deliveries[want->multicast.first],
+                                      split ? 1 : want->multicast.count, floor - delivery->to_mux,
+                                      best.selected - delivery->to_mux - 1);
+        if (start + delivery->to_mux < best.selected)
+            best = (struct choice){want, start, start + delivery->to_mux, split};
+    }
+    return best;
+}
+
+/* Serves the chosen receiver, and the others that would not idle for long before it. */
+static bool place_split(struct search *search, struct choice choice) {
+    struct delivery *chosen = &search->deliveries[choice.want->delivery];
+    struct delivery *first = &search->deliveries[choice.want->multicast.first];
+    struct delivery *ready[SPLITTABLE_RECEIVERS];
+    size_t ready_count = 0;
+    bool finished = true;
+    for (struct delivery *other = first; other < first + choice.want->multicast.count; other++) {
+        if (other->start != UNPLACED)
+            continue;
+        int32_t idle = choice.start + other->to_mux - search->plan->tiles[other->receiver].mux.end;
+        if (other == chosen ||
+            (idle <= other->words / 4 &&
+             plan_earliest(search->plan, other, 1, choice.start, choice.start) == choice.start))
+            ready[ready_count++] = other;
+        else
+            finished = false;
+    }
+    if (finished)
+        search->tiles[first->sender].unsent -= first->words;
+    for (size_t at = 0; at < ready_count; at++)
+        if (!plan_place(search->plan, ready[at], choice.start))
+            return false;
+    return true;
+}
+
+/* The receiver that is free first chooses next. */
+static bool place_by_receiver(struct search *search, const struct strategy *strategy) {
+    list_wants(search);
+    search->queued = 0;
+    for (unsigned tile = 0; tile < search->plan->tile_count; tile++) {
+        search->tiles[tile].cursor = 0;
+        if (search->tiles[tile].first_want != NONE)
+            search->queue[search->queued++] = tile;
+    }
+    while (search->queued) {
+        uint32_t receiver = (uint32_t)search->queue[0];
+        struct tile_work *tile = &search->tiles[receiver];
+        int32_t free_from = timeline_find(&search->plan->tiles[receiver].mux, tile->cursor, 1);
+        if (free_from == tile->cursor) {
+            struct choice choice = choose(search, strategy, tile);
+            if (!choice.want) {
+                replace_queue_head(search, search->queue[--search->queued]);
+                continue;
+            }
+            if (choice.split ? !place_split(search, choice)
+                             : !place_multicast(search, choice.want->multicast, choice.start))
+                return false;
+            free_from = choice.selected + search->deliveries[choice.want->delivery].words;
+        }
+        tile->cursor = max_i32(tile->cursor, free_from);
+        uint64_t slot = (uint64_t)tile->cursor + 2 * (sim_physical_tile(receiver) >> 6);
+        replace_queue_head(search, slot << 32 | receiver);
+    }
+    return true;
+}
+
+static bool try_strategy(struct search *search, const struct strategy *strategy) {
+    plan_clear(search->plan);
+    for (size_t at = 0; at < search->count; at++)
+        search->deliveries[at].start = UNPLACED;
+    if (!sort_multicasts(search, strategy))
+        return fail_memory(search->plan->error);
+    return strategy->method == BY_RECEIVER ? place_by_receiver(search, strategy)
+                                           : place_in_order(search);
+}
+
+static bool is_worth_trying(const struct search *search, const struct strategy *strategy) {
+    if (search->count > LARGE_EXCHANGE &&
+        (!strategy->when_large || (strategy->method == IN_ROUNDS && search->has_multicast)))
+        return false;
+    return search->has_multicast || !strategy->splits || !strategy->when_large;
+}
+
+static bool keep_best_strategy(struct search *search) {
+    int32_t best = INT32_MAX;
+    int64_t goal = (int64_t)search->bound * CLOSE_ENOUGH_PERCENT / 100;
+    for (size_t index = 0; index < COUNT_OF(strategies) && best > goal; index++) {
+        if (!is_worth_trying(search, &strategies[index]))
+            continue;
+        if (!try_strategy(search, &strategies[index]))
+            return false;
+        if (search->plan->cycles >= best)
+            continue;
+        best = search->plan->cycles;
+        for (size_t at = 0; at < search->count; at++)
+            search->best_starts[at] = search->deliveries[at].start;
+    }
+    for (size_t at = 0; at < search->count; at++)
+        search->deliveries[at].start = search->best_starts[at];
+    return true;
+}
+
+bool plan_place_all(struct plan *plan, delivery_list *list) {
+    if (!list->count)
+        return true;
+    struct search search = {.plan = plan,
+                            .deliveries = list->items,
+                            .count = list->count,
+                            .order = malloc(list->count * sizeof *search.order),
+                            .wants = malloc(list->count * sizeof *search.wants),
+                            .best_starts = calloc(list->count, sizeof *search.best_starts),
+                            .tiles = calloc(plan->tile_count, sizeof *search.tiles),
+                            .queue = malloc(plan->tile_count * sizeof *search.queue)};
+    bool ready = search.order && search.wants && search.best_starts && search.tiles &&
+                 search.queue && survey(&search);
+    bool placed = ready ? keep_best_strategy(&search) : fail_memory(plan->error);
+    free(search.order);
+    free(search.wants);
+    free(search.best_starts);
+    free(search.tiles);
+    free(search.queue);
+    return placed;
+}
