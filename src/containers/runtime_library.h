@@ -1,0 +1,10 @@
+/* The routines that compiled code calls without defining them: memcpy, division and the like. */
+#pragma once
+
+#include "src/toolchain/object.h"
+
+/* Whether the library has the symbol. It is cheap: nothing is assembled. */
+bool runtime_library_defines(const char *symbol);
+
+/* Appends the library if the objects use, and do not define, one of its symbols. */
+bool runtime_library_add(struct object_list *objects, struct error *error);
