@@ -4,7 +4,7 @@
 #include "sim/chip.h"
 #include "src/support/error.h"
 
-struct executable;
+struct ipusim_executable;
 struct trace_writer;
 
 /* Each level adds to those before it. */
@@ -26,7 +26,7 @@ struct trace_options {
 /* Checks the options, opens the file and writes the header. The executable must outlive the
  * writer. */
 bool trace_open(const struct trace_options *options, const struct sim_target *target,
-                const struct executable *executable, struct trace_writer **writer,
+                const struct ipusim_executable *executable, struct trace_writer **writer,
                 struct error *error);
 
 /* Call once for each chip, after adding its tiles and before running it. The chip must record
@@ -43,7 +43,8 @@ struct trace_off_chip {
 
 struct trace_step {
     unsigned ipu;
-    const char *name; /* null: named after the routine whose barrier opened it */
+    const char *name; /* may be null */
+    uint64_t run_end; /* if the chip halted before other chips, the cycle in which the last did */
     struct trace_off_chip off_chip;
 };
 
@@ -59,6 +60,9 @@ bool trace_format_superstep(struct trace_writer *writer, const struct trace_step
                             const char **line, size_t *size, struct error *error);
 bool trace_append_line(struct trace_writer *writer, const char *line, size_t size,
                        struct error *error);
+
+/* The totals that trace_finish writes for each worker. Processes add theirs into the first's. */
+uint64_t *trace_worker_totals(struct trace_writer *writer, size_t *count);
 
 /* Call after sim_chip_rewind on all chips: the next run follows the last one in the same trace. */
 void trace_rewind(struct trace_writer *writer);

@@ -1,0 +1,178 @@
+/* Shares each tile's compute time among functions, and finds the tile that ended a superstep. */
+#include <string.h>
+
+#include "src/trace/text.h"
+#include "src/trace/writer_state.h"
+
+static bool function_at(struct trace_writer *writer, struct traced_tile *traced, uint32_t address,
+                        uint32_t *function, struct error *error) {
+    unsigned slot = ((address * 0x9e3779b1U) >> 16) % FUNCTION_CACHE_SIZE;
+    if (address && traced->functions[slot].address == address) {
+        *function = traced->functions[slot].function;
+        return true;
+    }
+    struct tile_symbol symbol;
+    bool is_known = tile_program_symbol_at(traced->program, address, &symbol);
+    if (!names_intern(&writer->functions, is_known ? symbol.name : "(no symbol)", function, error))
+        return false;
+    traced->functions[slot].address = address;
+    traced->functions[slot].function = *function;
+    return ARRAY_AT(writer->function_times, *function) || fail_memory(error);
+}
+
+static bool charge(struct trace_writer *writer, uint32_t function, uint64_t cycles,
+                   uint64_t launches, struct error *error) {
+    struct function_time *time = &writer->function_times.items[function];
+    time->cycles += cycles;
+    time->launches += launches;
+    if (time->is_listed || !(cycles | launches))
+        return true;
+    uint32_t *listed = ARRAY_PUSH(writer->listed_functions);
+    if (!listed)
+        return fail_memory(error);
+    *listed = function;
+    time->is_listed = true;
+    return true;
+}
+
+/* The launches that ended in this superstep, then those that are still running, cut off at its
+ * end. They are in order of their ends. */
+static bool collect_spans(struct trace_writer *writer, const struct traced_chip *chip,
+                          const struct traced_tile *traced, struct error *error) {
+    const struct sim_tile *tile = traced->tile;
+    if (!ARRAY_RESERVE(writer->tile_spans, traced->span_count + SIM_WORKERS))
+        return fail_memory(error);
+    struct sim_span *spans = writer->tile_spans.items;
+    size_t count = traced->span_count;
+    if (count)
+        memcpy(spans, traced->spans, count * sizeof *spans);
+    uint64_t stop = tile->state == SIM_TILE_FAULTED ? tile->fault.cycle + 1 : chip->end;
+    for (unsigned at = 0; tile->workers_running && at < SIM_WORKERS; at++) {
+        const struct sim_worker *worker = &tile->workers[at];
+        if (worker->running && max_u64(worker->started, chip->start) < min_u64(stop, chip->end))
+            spans[count++] = (struct sim_span){worker->started, min_u64(stop, chip->end),
+                                               worker->entry, worker->m[ISA_M_VERTEX_BASE], at};
+    }
+    writer->tile_spans.count = count;
+    return true;
+}
+
+/* Where the supervisor was: at the call, if it answered the barrier inside an exchange routine. */
+static uint32_t supervisor_address(const struct traced_tile *traced) {
+    const struct sim_tile *tile = traced->tile;
+    if (tile->state == SIM_TILE_HALTED)
+        return tile->sync_pc;
+    uint32_t back = tile->supervisor.m[ISA_M_LR];
+    bool in_routine = sim_is_executable(back - 4) && tile->supervisor.pc - tile->sync_pc <= 4 &&
+                      tile_program_step(traced->program, tile->sync_pc);
+    return in_routine ? back - 4 : tile->supervisor.pc;
+}
+
+/* A cycle in which workers run goes to the one that will exit last, since the tile waits for it.
+ * The rest is the supervisor's. *longest becomes the function with the longest stretch. */
+static bool share_compute(struct trace_writer *writer, const struct traced_chip *chip, size_t index,
+                          uint32_t *longest, struct error *error) {
+    struct traced_tile *traced = &chip->tiles[index];
+    uint64_t *busy = &writer->worker_totals[(size_t)(traced - writer->tiles) * SIM_WORKERS];
+    uint64_t *launches = busy + writer->tile_count * SIM_WORKERS;
+    uint64_t left = writer->series[TRACE_COMPUTE][index];
+    uint64_t covered_from = chip->end, stretch = 0, longest_stretch = 0;
+    uint32_t function = 0, previous = UINT32_MAX;
+    if (!collect_spans(writer, chip, traced, error))
+        return false;
+    for (size_t at = writer->tile_spans.count; at-- > 0; previous = function) {
+        const struct sim_span *span = &writer->tile_spans.items[at];
+        uint64_t start = max_u64(span->start, chip->start);
+        uint64_t end = min_u64(span->end, covered_from);
+        uint64_t cycles = end > start ? min_u64(end - start, left) : 0;
+        bool is_new = span->start >= chip->start;
+        if (!function_at(writer, traced, span->entry, &function, error) ||
+            !charge(writer, function, cycles, is_new, error))
+            return false;
+        busy[span->worker] += max_u64(span->end, start) - start;
+        launches[span->worker] += is_new;
+        covered_from = min_u64(covered_from, start);
+        left -= cycles;
+        stretch = function == previous ? stretch + cycles : cycles;
+        if (stretch > longest_stretch) {
+            longest_stretch = stretch;
+            *longest = function;
+        }
+    }
+    if (!function_at(writer, traced, supervisor_address(traced), &function, error))
+        return false;
+    if (left >= longest_stretch)
+        *longest = function;
+    return charge(writer, function, left, 0, error);
+}
+
+/* The tile that waited least. One that ran through the barrier on a sans did not hold it. */
+static size_t find_straggler(const struct trace_writer *writer, const struct traced_chip *chip) {
+    const uint64_t *sync = writer->series[TRACE_SYNC];
+    size_t least = 0, least_released = SIZE_MAX;
+    for (size_t at = 0; at < chip->tile_count; at++) {
+        if (sync[at] < sync[least])
+            least = at;
+        bool was_released = sync[at] && chip->tiles[at].tile->state == SIM_TILE_RUNNING;
+        if (was_released && (least_released == SIZE_MAX || sync[at] < sync[least_released]))
+            least_released = at;
+    }
+    return least_released == SIZE_MAX ? least : least_released;
+}
+
+bool write_functions(struct trace_writer *writer, struct traced_chip *chip, struct buffer *out,
+                     struct error *error) {
+    size_t straggler = find_straggler(writer, chip);
+    for (size_t at = 0; at < chip->tile_count; at++) {
+        uint32_t longest = 0;
+        if (!share_compute(writer, chip, at, &longest, error))
+            return false;
+        if (at == straggler) {
+            put_labelled(out, ",\"straggler\":{\"tile\":", chip->tiles[at].program->tile);
+            buffer_puts(out, ",\"function\":");
+            put_json_string(out, names_text(&writer->functions, longest));
+        }
+    }
+    buffer_puts(out, "},\"functions\":[");
+    for (size_t at = 0; at < writer->listed_functions.count; at++) {
+        uint32_t function = writer->listed_functions.items[at];
+        struct function_time *time = &writer->function_times.items[function];
+        buffer_puts(out, at ? ",{\"name\":" : "{\"name\":");
+        put_json_string(out, names_text(&writer->functions, function));
+        put_labelled(out, ",\"cycles\":", time->cycles);
+        put_labelled(out, ",\"launches\":", time->launches);
+        buffer_puts(out, "}");
+        *time = (struct function_time){0};
+    }
+    buffer_puts(out, "]");
+    writer->listed_functions.count = 0;
+    return true;
+}
+
+bool write_spans(struct trace_writer *writer, struct traced_chip *chip, struct buffer *out,
+                 struct error *error) {
+    buffer_puts(out, ",\"spans\":[");
+    for (size_t index = 0; index < chip->tile_count; index++) {
+        struct traced_tile *traced = &chip->tiles[index];
+        for (size_t at = 0; traced->is_chosen && at < traced->span_count; at++) {
+            const struct sim_span *span = &traced->spans[at];
+            uint64_t start = writer->origin + span->start, end = writer->origin + span->end;
+            uint32_t function;
+            if (!trace_filter_overlaps(&writer->filter, start, end))
+                continue;
+            if (!function_at(writer, traced, span->entry, &function, error))
+                return false;
+            put_separator(out);
+            put_labelled(out, "{\"tile\":", traced->program->tile);
+            put_labelled(out, ",\"worker\":", span->worker);
+            put_labelled(out, ",\"start\":", start);
+            put_labelled(out, ",\"end\":", end);
+            put_labelled(out, ",\"vertex\":", span->vertex_base);
+            buffer_puts(out, ",\"function\":");
+            put_json_string(out, names_text(&writer->functions, function));
+            buffer_puts(out, "}");
+        }
+    }
+    buffer_puts(out, "]");
+    return true;
+}
