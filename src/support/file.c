@@ -64,6 +64,11 @@ bool file_read_text(const char *path, size_t limit, struct buffer *contents, str
     return true;
 }
 
+bool file_is_regular(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 const char *path_basename(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

@@ -12,6 +12,8 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
 /* The same for text: drops a UTF-8 BOM, turns CRLF into LF, and refuses UTF-16. */
 bool file_read_text(const char *path, size_t limit, struct buffer *contents, struct error *error);
 
+bool file_is_regular(const char *path);
+
 /* `path` as seen from the folder of the file `origin`. The caller frees it; null without memory. */
 char *path_beside(const char *origin, const char *path);
 const char *path_basename(const char *path);

@@ -48,6 +48,19 @@ struct image {
 
 void image_free(struct image *image);
 
+/* For building an image. These copy what they are given, and are false when memory runs out. */
+bool image_add_segment(struct image *image, uint32_t address, const void *data, uint32_t size,
+                       bool is_code);
+bool image_add_section(struct image *image, const char *name, uint32_t address, uint32_t size,
+                       uint32_t flags);
+bool image_add_symbol(struct image *image, struct image_symbol symbol);
+bool image_add_files(struct image *image, const struct object *object);
+/* `first_file` is where image_add_files put the files of the section's object. */
+bool image_add_lines(struct image *image, const struct object_section *section, uint32_t address,
+                     uint32_t first_file);
+/* Ends the building: sorts the arrays and works out the symbols' extents. */
+void image_sort(struct image *image);
+
 /* A global symbol if there is one, else a local one, else null. */
 const struct image_symbol *image_find_symbol(const struct image *image, const char *name);
 

@@ -1,0 +1,36 @@
+/* Tells what kind of file a path is, and turns it into objects. */
+#include <string.h>
+
+#include "src/support/file.h"
+#include "src/toolchain/assembler.h"
+
+static bool load_binary(const char *path, const struct buffer *bytes, struct object_list *objects,
+                        struct error *error) {
+    struct object *object;
+    switch (elf_kind_of(bytes->data, bytes->size)) {
+    case ELF_KIND_OBJECT:
+        return object_from_elf(path, bytes->data, bytes->size, &object, error) &&
+               object_list_add(objects, object, error);
+    case ELF_KIND_EXECUTABLE:
+        return fail_input(error, "%s: is already linked, so it cannot be linked again", path);
+    default: return fail_input(error, "%s: is neither assembly text nor an ELF object", path);
+    }
+}
+
+bool load_objects(const char *path, const struct assembler_options *options,
+                  struct object_list *objects, struct error *error) {
+    struct buffer bytes = {0};
+    bool is_source = path_has_suffix(path, ".S") || path_has_suffix(path, ".s");
+    bool ok = is_source || file_read(path, OBJECT_MAX_FILE_BYTES, &bytes, error);
+    if (ok && bytes.size && memchr(bytes.data, '\0', bytes.size)) {
+        ok = load_binary(path, &bytes, objects, error);
+    } else if (ok) {
+        struct object *object;
+        ok = is_source || file_is_regular(path)
+                 ? assemble_file(path, options, &object, error)
+                 : assemble_text(path, buffer_text(&bytes), bytes.size, options, &object, error);
+        ok = ok && object_list_add(objects, object, error);
+    }
+    buffer_free(&bytes);
+    return ok;
+}
