@@ -26,6 +26,22 @@ static const char *why_out_of_range(enum sim_parameter_id id, bool too_large) {
     return too_large ? "the value is too large" : "the value is too small";
 }
 
+static const char *check_pod(const struct sim_target *target, enum sim_parameter_id *culprit) {
+    *culprit = SIM_PARAMETER_pod_x;
+    if (target->pod_x * target->pod_y * target->pod_z > SIM_MAX_CHIPS)
+        return "a pod has at most 65536 chips in all";
+    *culprit = SIM_PARAMETER_pod_cubes;
+    if (target->pod_cubes && (target->pod_x | target->pod_y | target->pod_z) % SIM_CUBE_SIDE)
+        return "a pod of cubes needs a multiple of 4 chips along each of its three axes";
+    *culprit = SIM_PARAMETER_pod_spare_cubes;
+    if (target->pod_spare_cubes && !target->pod_cubes)
+        return "only a pod of cubes has switches to bring in a spare; set pod.cubes to 1";
+    *culprit = SIM_PARAMETER_sync_group1;
+    if (target->sync_group1 && sim_pod_chips(target) % target->sync_group1)
+        return "the pod's chips do not divide into groups of that size";
+    return NULL;
+}
+
 const char *sim_target_check(const struct sim_target *target, enum sim_parameter_id *culprit) {
     for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++) {
         uint64_t value = target->values[id];
@@ -39,5 +55,5 @@ const char *sim_target_check(const struct sim_target *target, enum sim_parameter
     *culprit = SIM_PARAMETER_memory_bytes;
     if ((target->memory_bytes - SIM_REGION0_BYTES) % (2 * (uint64_t)SIM_ELEMENT_BYTES))
         return "region 1 is made of 32 KiB pairs of elements, after 208 KiB of region 0";
-    return NULL;
+    return check_pod(target, culprit);
 }

@@ -19,8 +19,23 @@ typedef uint64_t sim_parameter_set;
 _Static_assert(SIM_PARAMETER_COUNT <= 64, "sim_parameter_set has a bit for each parameter");
 #define SIM_PARAMETER_BIT(field) ((sim_parameter_set)1 << SIM_PARAMETER_##field)
 
+enum { SIM_MAX_CHIPS = 65536, SIM_MAX_FAILURES = 64, SIM_CUBE_SIDE = 4 };
+
+enum sim_failure_kind { SIM_FAILED_LINK, SIM_FAILED_CHIP, SIM_FAILED_CUBE };
+
+/* A part of a pod that stops working. */
+struct sim_failure {
+    uint64_t cycle;
+    uint32_t kind;     /* enum sim_failure_kind */
+    uint32_t part;     /* the chip, the cube, or one end of the link */
+    uint32_t other;    /* the link's other end */
+    uint32_t is_known; /* it happened before this run, and has been dealt with */
+};
+
 struct sim_target {
     char name[64];
+    uint64_t failure_count;
+    struct sim_failure failures[SIM_MAX_FAILURES];
     union {
         struct {
 #define SIM_PARAMETER(field, ...) uint64_t field;
@@ -39,6 +54,15 @@ struct sim_parameter {
 };
 
 extern const struct sim_parameter sim_parameters[SIM_PARAMETER_COUNT];
+
+static inline unsigned sim_pod_chips(const struct sim_target *target) {
+    return (unsigned)(target->pod_x * target->pod_y * target->pod_z);
+}
+
+/* Tile t of a pod is tile t % tiles of chip t / tiles. */
+static inline uint32_t sim_pod_tiles(const struct sim_target *target) {
+    return sim_pod_chips(target) * (uint32_t)target->tiles;
+}
 
 /* Every parameter at its default, which is the GC200. */
 void sim_target_init(struct sim_target *target);

@@ -5,12 +5,12 @@
 
 #include "src/exchange/sort.h"
 
-static bool check_range(const struct sim_target *target, const char *role, uint32_t tile,
-                        uint32_t address, uint32_t words, struct error *error) {
+static bool check_range(const struct sim_target *target, uint32_t tiles, const char *role,
+                        uint32_t tile, uint32_t address, uint32_t words, struct error *error) {
     uint64_t memory_end = SIM_MEMORY_BASE + target->memory_bytes;
-    if (tile >= target->tiles)
-        return fail_input(error, "the %s is tile %u, but the chip has tiles 0 to %" PRIu64, role,
-                          tile, target->tiles - 1);
+    if (tile >= tiles)
+        return fail_input(error, "the %s is tile %u, but there are tiles 0 to %u", role, tile,
+                          tiles - 1);
     if (address % 4)
         return fail_input(error, "the %s address 0x%x is not a multiple of 4", role, address);
     if (address < SIM_MEMORY_BASE || address + 4 * (uint64_t)words > memory_end)
@@ -20,6 +20,26 @@ static bool check_range(const struct sim_target *target, const char *role, uint3
                           role, 4 * (uint64_t)words, address, tile, SIM_MEMORY_BASE,
                           memory_end - 1);
     return true;
+}
+
+bool transfer_check(const struct sim_target *target, uint32_t tiles,
+                    const struct exchange_transfer *transfer, uint32_t index, struct error *error) {
+    if (check_range(target, tiles, "source", transfer->from_tile, transfer->from_address,
+                    transfer->words, error) &&
+        check_range(target, tiles, "destination", transfer->to_tile, transfer->to_address,
+                    transfer->words, error))
+        return true;
+    error_add_field(error, "transfer", index);
+    return false;
+}
+
+bool refuse_second_write(uint32_t tile, uint32_t address, uint32_t first_sender,
+                         uint32_t second_sender, uint32_t index, struct error *error) {
+    error_set(error, IPUSIM_INVALID_INPUT,
+              "address 0x%x on tile %u is written twice, from tile %u and from tile %u", address,
+              tile, first_sender, second_sender);
+    error_add_field(error, "transfer", index);
+    return false;
 }
 
 bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t words,
@@ -60,13 +80,8 @@ static bool append_pieces(delivery_list *list, struct delivery delivery, struct 
 static bool append_transfer(const struct sim_target *target,
                             const struct exchange_transfer *transfer, uint32_t index,
                             delivery_list *list, struct error *error) {
-    if (!check_range(target, "source", transfer->from_tile, transfer->from_address, transfer->words,
-                     error) ||
-        !check_range(target, "destination", transfer->to_tile, transfer->to_address,
-                     transfer->words, error)) {
-        error_add_field(error, "transfer", index);
+    if (!transfer_check(target, (uint32_t)target->tiles, transfer, index, error))
         return false;
-    }
     unsigned receiver = sim_physical_tile(transfer->to_tile);
     struct sim_route route = sim_route_between(sim_physical_tile(transfer->from_tile), receiver);
     struct delivery delivery = {
@@ -107,14 +122,9 @@ bool deliveries_sort_by_destination(delivery_list *list, struct error *error) {
 static bool check_destinations(const delivery_list *list, struct error *error) {
     for (size_t at = 1; at < list->count; at++) {
         const struct delivery *before = &list->items[at - 1], *delivery = &list->items[at];
-        if (destination_of(delivery) - destination_of(before) < bytes_of(before)) {
-            error_set(error, IPUSIM_INVALID_INPUT,
-                      "address 0x%x on tile %u is written twice, from tile %u and from tile %u",
-                      delivery->to, delivery->receiver, before->sender, delivery->sender);
-            error_add_field(error, "transfer",
-                            (int64_t)max_u64(before->transfer, delivery->transfer));
-            return false;
-        }
+        if (destination_of(delivery) - destination_of(before) < bytes_of(before))
+            return refuse_second_write(delivery->receiver, delivery->to, before->sender,
+                                       delivery->sender, delivery->transfer, error);
     }
     return true;
 }

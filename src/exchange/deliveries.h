@@ -33,6 +33,12 @@ typedef ARRAY(struct delivery) delivery_list;
 bool deliveries_make(const struct sim_target *target, const struct exchange_transfer *transfers,
                      size_t count, delivery_list *list, struct error *error);
 
+/* Both name the transfer at fault by its `index`. */
+bool transfer_check(const struct sim_target *target, uint32_t tiles,
+                    const struct exchange_transfer *transfer, uint32_t index, struct error *error);
+bool refuse_second_write(uint32_t tile, uint32_t address, uint32_t first_sender,
+                         uint32_t second_sender, uint32_t index, struct error *error);
+
 /* Appends a delivery in pieces of at most `words`. */
 bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t words,
                     struct error *error);

@@ -2,6 +2,7 @@ library_sources += files(
   'deliveries.c',
   'overwrite.c',
   'plan.c',
+  'pod_exchange.c',
   'row.c',
   'schedule.c',
   'sort.c',

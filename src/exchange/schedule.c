@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "isa/csr.h"
+#include "sim/pod/message.h"
 #include "src/exchange/plan.h"
 #include "src/exchange/row.h"
 
@@ -32,8 +33,8 @@ static void put_op(struct code *code, enum isa_op op, int64_t first, int64_t sec
     put_form(code, isa_first_form(op), first, second, 0);
 }
 
-size_t exchange_routine(const struct exchange_row *row, enum exchange_routine_kind kind,
-                        uint32_t *words) {
+size_t exchange_link_routine(uint32_t number, const struct exchange_row *row,
+                             enum exchange_routine_kind kind, uint32_t *words) {
     struct code code = {.words = words};
     if (kind == EXCHANGE_ROUTINE_JOB)
         put_op(&code, ISA_OP_SETZI, SCRATCH_REGISTER, SIM_MUX_NEUTRAL);
@@ -43,10 +44,21 @@ size_t exchange_routine(const struct exchange_row *row, enum exchange_routine_ki
         put_op(&code, ISA_OP_PUT, CSR_INCOMING_BASE, ISA_M_ZERO);
         put_op(&code, ISA_OP_PUT, CSR_OUTGOING_BASE, ISA_M_ZERO);
     }
-    put_op(&code, ISA_OP_SYNC, ZONE_CHIP, 0);
-    put_words(&code, row->words, row->word_count);
+    if (number) {
+        put_op(&code, ISA_OP_SETZI, ISA_M_ZERO, number);
+        put_op(&code, ISA_OP_SYNC, SIM_LINK_ZONE, 0);
+    }
+    if (row) {
+        put_op(&code, ISA_OP_SYNC, ZONE_CHIP, 0);
+        put_words(&code, row->words, row->word_count);
+    }
     put_op(&code, ISA_OP_BR, ISA_M_LR, 0);
     return code.count;
+}
+
+size_t exchange_routine(const struct exchange_row *row, enum exchange_routine_kind kind,
+                        uint32_t *words) {
+    return exchange_link_routine(0, row, kind, words);
 }
 
 void exchange_schedule_free(struct exchange_schedule *schedule) {

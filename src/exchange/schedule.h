@@ -48,3 +48,7 @@ enum exchange_routine_kind {
 /* The routine's length in words. Also stores it, unless `words` is null. */
 size_t exchange_routine(const struct exchange_row *row, enum exchange_routine_kind kind,
                         uint32_t *words);
+/* The same, after the external barrier of the link messages with this number, unless that is 0.
+ * Without a row there is no barrier of the chip. */
+size_t exchange_link_routine(uint32_t number, const struct exchange_row *row,
+                             enum exchange_routine_kind kind, uint32_t *words);

@@ -5,6 +5,7 @@
 
 #include "ipusim/run.h"
 #include "sim/array.h"
+#include "sim/pod/message.h"
 #include "sim/target.h"
 #include "src/runtime/npy.h"
 #include "src/support/handle.h"
@@ -80,6 +81,7 @@ struct ipusim_executable {
     ARRAY(struct image *) images;
     ARRAY(struct tile_program) tiles; /* in rising order once finished */
     ARRAY(struct tensor) tensors;
+    ARRAY(sim_link_messages) link_exchanges; /* number 1 first */
     struct executable_extension extension;
     const char *first_step; /* the first superstep's name; may be null */
     struct json_t *strings;
@@ -99,6 +101,18 @@ struct tensor *executable_add_tensor(ipusim_executable *executable, const char *
                                      bool is_output, const struct npy_type *type);
 bool tile_program_add_segment(struct tile_program *program, uint32_t address, const void *bytes,
                               uint32_t size);
+/* Takes the messages, unless it fails. Gives their number, or 0. */
+static inline uint32_t executable_add_link_exchange(ipusim_executable *executable,
+                                                    sim_link_messages *messages) {
+    sim_link_messages *added = executable->link_exchanges.count < SIM_MAX_LINK_EXCHANGES
+                                   ? ARRAY_PUSH(executable->link_exchanges)
+                                   : NULL;
+    if (!added)
+        return 0;
+    *added = *messages;
+    *messages = (sim_link_messages){0};
+    return (uint32_t)executable->link_exchanges.count;
+}
 /* Sorts what was added, and refuses tiles, segments and pieces that the target does not have. */
 bool executable_finish(ipusim_executable *executable, struct error *error);
 
