@@ -25,3 +25,9 @@ extern const struct isa_csr isa_csrs[];
 
 const struct isa_csr *isa_csr_find(enum isa_context context, enum isa_csr_space space,
                                    uint32_t operand);
+
+static inline bool isa_csr_exists(enum isa_context context, enum isa_csr_space space,
+                                  uint32_t operand, uint64_t arch) {
+    const struct isa_csr *csr = isa_csr_find(context, space, operand);
+    return csr && csr->arch <= arch;
+}

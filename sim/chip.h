@@ -40,6 +40,10 @@ struct sim_tile *sim_chip_tile(const struct sim_chip *chip, unsigned logical); /
  * counters reset; memory and the workers' registers stay. Start the tiles again to go on. */
 void sim_chip_rewind(struct sim_chip *chip);
 
+/* Halts every tile in the cycle that the chip has reached, as a host does with a program that
+ * waits for ever for more work. */
+void sim_chip_halt(struct sim_chip *chip);
+
 enum sim_stop {
     SIM_STOP_SUPERSTEP, /* a barrier has just released: the superstep's counters are ready */
     SIM_STOP_EXTERNAL,  /* every tile has answered an external barrier: set its release */

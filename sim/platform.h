@@ -1,0 +1,27 @@
+/* What the machine needs from the host's system and processor. */
+#pragma once
+
+#include <fenv.h>
+
+#include "sim/chip.h"
+
+/* Zeroed memory that costs nothing until it is touched; null on failure. */
+void *platform_map(size_t size);
+void platform_unmap(void *memory, size_t size);
+
+/* Switches mapped memory between writable and executable. False if the system refuses. */
+bool platform_make_executable(void *memory, size_t size, bool executable);
+
+/* The best that the processor offers, up to `most`; never SIM_HOST_BEST. */
+enum sim_host_isa platform_host_isa(enum sim_host_isa most);
+
+#ifdef __x86_64__
+typedef unsigned platform_float_mode;
+#else
+typedef fenv_t platform_float_mode;
+#endif
+
+/* Rounds to nearest, with no traps, whatever the caller had set. On x86-64, denormal inputs count
+ * as zero, as translated code expects. */
+platform_float_mode platform_enter_float_mode(void);
+void platform_leave_float_mode(platform_float_mode previous);
