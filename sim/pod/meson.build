@@ -1,0 +1,1 @@
+library_sources += files('../sort.c', 'failures.c', 'network.c', 'routing.c', 'topology.c')

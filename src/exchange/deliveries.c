@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/exchange/sort.h"
+#include "sim/sort.h"
 
 static bool check_range(const struct sim_target *target, uint32_t tiles, const char *role,
                         uint32_t tile, uint32_t address, uint32_t words, struct error *error) {

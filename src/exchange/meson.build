@@ -5,7 +5,6 @@ library_sources += files(
   'pod_exchange.c',
   'row.c',
   'schedule.c',
-  'sort.c',
   'strategy.c',
   'timeline.c',
 )

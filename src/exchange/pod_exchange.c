@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sim/sort.h"
 #include "src/exchange/deliveries.h"
-#include "src/exchange/sort.h"
 
 void pod_exchange_free(struct pod_exchange *exchange) {
     for (unsigned chip = 0; exchange->chips && chip < exchange->chip_count; chip++)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "isa/isa.h"
-#include "src/exchange/sort.h"
+#include "sim/sort.h"
 
 enum { CONTROL_MUX = 0, CONTROL_POINTER = 2, PAIR_MUX_SHIFT = 18 };
 enum { SETS_MUX = 1, SETS_POINTER = 2, SETS_BOTH = 3 };

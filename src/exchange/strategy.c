@@ -2,8 +2,8 @@
  * one comes close to the least that the traffic allows, and the best is kept. */
 #include <stdlib.h>
 
+#include "sim/sort.h"
 #include "src/exchange/plan.h"
-#include "src/exchange/sort.h"
 
 enum {
     NONE = -1,

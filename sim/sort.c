@@ -1,4 +1,4 @@
-#include "src/exchange/sort.h"
+#include "sim/sort.h"
 
 #include <stdlib.h>
 #include <string.h>
