@@ -65,9 +65,10 @@ static void hold_back_writers(struct ordering *ordering, const struct delivery *
     }
 }
 
-static bool place_queued(struct ordering *ordering, int32_t not_before) {
+/* Taking the newest first follows a chain to its end, so that all its pieces go in one wave. */
+static bool place_queued(struct ordering *ordering, bool newest_first, int32_t not_before) {
     while (ordering->head < ordering->tail && !ordering->too_early) {
-        uint32_t index = ordering->queue[ordering->head++];
+        uint32_t index = ordering->queue[newest_first ? --ordering->tail : ordering->head++];
         struct delivery *piece = &ordering->pieces.items[index];
         int32_t floor = max_i32(not_before, ordering->states[index].floor);
         int32_t start = plan_earliest(ordering->plan, piece, 1, floor, INT32_MAX);
@@ -116,10 +117,10 @@ static bool place_pieces(struct ordering *ordering, delivery_list *placed) {
     for (size_t at = 0; at < ordering->pieces.count; at++)
         if (!ordering->states[at].unplaced_readers)
             enqueue(ordering, at);
-    bool ok = place_queued(ordering, 0);
+    bool ok = place_queued(ordering, true, 0);
     for (size_t at = 0; ok && at < ordering->pieces.count && !ordering->too_early; at++)
         if (!ordering->states[at].queued)
-            ok = place_queued(ordering, enqueue_cycle(ordering, at));
+            ok = place_queued(ordering, false, enqueue_cycle(ordering, at));
     return ok;
 }
 
