@@ -46,7 +46,7 @@ struct tensor_piece {
     uint32_t tile, address, bytes;
 };
 
-struct tensor {
+struct host_tensor {
     const char *name;
     bool is_output;
     /* Has no pieces: the host moves it during the run (simulation_stream), and its contents may be
@@ -56,6 +56,8 @@ struct tensor {
     bool is_untyped;
     /* Held on the tiles as int32, but int64 in `type`, in files and for callers. */
     bool is_narrowed;
+    /* An output that the program did not declare: just a symbol that can be saved. */
+    bool is_incidental;
     struct npy_type type;
     ARRAY(struct tensor_piece) pieces;
     struct buffer contents; /* of an input: loaded with the executable if `data` is not null */
@@ -80,10 +82,11 @@ struct ipusim_executable {
     const char *name; /* without a folder */
     ARRAY(struct image *) images;
     ARRAY(struct tile_program) tiles; /* in rising order once finished */
-    ARRAY(struct tensor) tensors;
+    ARRAY(struct host_tensor) tensors;
     ARRAY(sim_link_messages) link_exchanges; /* number 1 first */
     struct executable_extension extension;
     const char *first_step; /* the first superstep's name; may be null */
+    struct buffer warnings; /* from building it, a line each */
     struct json_t *strings;
 };
 
@@ -97,8 +100,8 @@ const char *executable_intern(ipusim_executable *executable, const char *text);
 const struct image *executable_add_image(ipusim_executable *executable, struct image *image);
 struct tile_program *executable_add_tile(ipusim_executable *executable, uint32_t tile,
                                          const struct image *image);
-struct tensor *executable_add_tensor(ipusim_executable *executable, const char *name,
-                                     bool is_output, const struct npy_type *type);
+struct host_tensor *executable_add_tensor(ipusim_executable *executable, const char *name,
+                                          bool is_output, const struct npy_type *type);
 bool tile_program_add_segment(struct tile_program *program, uint32_t address, const void *bytes,
                               uint32_t size);
 /* Takes the messages, unless it fails. Gives their number, or 0. */
@@ -127,8 +130,8 @@ bool tile_program_symbol_at(const struct tile_program *program, uint32_t address
 void tile_program_name_address(const struct tile_program *program, uint32_t address,
                                struct buffer *text);
 /* Fails with the nearest name. */
-struct tensor *executable_tensor(const ipusim_executable *executable, const char *name,
-                                 bool is_output, struct error *error);
+struct host_tensor *executable_tensor(const ipusim_executable *executable, const char *name,
+                                      bool is_output, struct error *error);
 
 /* Makes the array an input's contents if its type and size agree. Takes the array's data. */
-bool tensor_bind(struct tensor *tensor, struct npy_array *array, struct error *error);
+bool tensor_bind(struct host_tensor *tensor, struct npy_array *array, struct error *error);

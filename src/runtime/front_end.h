@@ -34,3 +34,8 @@ struct front_end {
 };
 
 extern const struct front_end job_front_end, assembly_front_end, elf_front_end;
+
+/* ipusim_executable_load for a file that is already in memory. `options` may be null. */
+bool executable_load_bytes(const char *path, const struct buffer *contents,
+                           const ipusim_load_options *options, ipusim_executable **executable,
+                           struct error *error);

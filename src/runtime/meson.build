@@ -1,1 +1,33 @@
+# Each is targets/NAME.json, which is embedded under its bare name.
+built_in_targets = ['gc200', 'bow', 'c600']
+
+target_files = []
+foreach name : built_in_targets
+  target_files += configure_file(input: 'targets' / name + '.json', output: name, copy: true)
+endforeach
+library_sources += custom_target(
+  input: target_files,
+  output: 'built_in_targets.c',
+  command: [embed, 'built_in_targets', '@OUTPUT@', '@INPUT@'],
+)
+
+library_sources += files(
+  'describe.c',
+  'diagnosis.c',
+  'document.c',
+  'executable.c',
+  'figures.c',
+  'front_end.c',
+  'machine.c',
+  'npy.c',
+  'run.c',
+  'simulation.c',
+  'summary.c',
+  'target.c',
+  'target_api.c',
+  'tensor_copy.c',
+  'tile_list.c',
+)
 public_headers += ['run.h', 'target.h']
+commands += ['run', 'targets']
+command_sources += files('../../tools/ipusim/options.c')

@@ -70,7 +70,8 @@ void simulation_rewind(struct simulation *simulation);
 /* Back to the state after simulation_create, with the same host. Pointers to chips and tiles
  * become stale. */
 bool simulation_reload(struct simulation *simulation, struct error *error);
-/* Traces the run that is about to start. simulation_create calls it if the options name a file. */
+/* Traces the run that is about to start. simulation_create calls it if the options name a file;
+ * to call it later instead, create the simulation with the trace "". */
 bool simulation_start_trace(struct simulation *simulation, const struct trace_options *options,
                             struct error *error);
 /* Names the chip's present superstep, over what the executable says. The name is not copied. */
@@ -90,10 +91,10 @@ const char *outcome_name(enum outcome outcome);
 
 /* Between runs, or from the host's functions. `data` holds npy_bytes(&tensor->type) bytes. The
  * tensor is no stream, and need not be the executable's own. */
-bool simulation_write_tensor(struct simulation *simulation, const struct tensor *tensor,
+bool simulation_write_tensor(struct simulation *simulation, const struct host_tensor *tensor,
                              const void *data, struct error *error);
-bool simulation_read_tensor(const struct simulation *simulation, const struct tensor *tensor,
+bool simulation_read_tensor(const struct simulation *simulation, const struct host_tensor *tensor,
                             void *data, struct error *error);
 /* The host's side of one of the executable's streams: an input's contents, for the host to read, or
  * the buffer that it appends an output's transfers to. */
-struct buffer *simulation_stream(struct simulation *simulation, const struct tensor *tensor);
+struct buffer *simulation_stream(struct simulation *simulation, const struct host_tensor *tensor);

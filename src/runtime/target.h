@@ -10,14 +10,22 @@
 /* A built-in name or the path of a target file; null is gc200. */
 bool target_open(const char *name_or_path, struct sim_target *target, struct error *error);
 bool target_is_built_in(const char *name);
+bool target_is_file(const char *name_or_path);
 /* A target file's text. `name` is for messages, and names the target if the text does not. */
 bool target_parse(const char *name, const char *text, size_t size, struct sim_target *target,
                   struct error *error);
-/* Applies an object of parameters, whose keys are dotted or nested. */
-bool target_apply(struct sim_target *target, json_t *parameters, struct error *error);
+/* The same for the object that such a file holds. */
+bool target_from_json(json_t *document, const char *name, struct sim_target *target,
+                      struct error *error);
 /* Applies "KEY=VALUE". After the last change, call target_check. */
 bool target_set(struct sim_target *target, const char *setting, struct error *error);
 bool target_check(const struct sim_target *target, struct error *error);
+
+bool target_find_parameter(const char *key, enum sim_parameter_id *id, struct error *error);
+
+/* The built-in targets, from index 0 until null, and the target file of each. */
+const char *target_built_in_name(size_t index);
+json_t *target_built_in_json(const char *name);
 
 /* The parameters behind a public handle, or null with the error set. */
 const struct sim_target *target_of(const ipusim_target *handle, struct error *error);

@@ -1,4 +1,4 @@
-writer_sources = files(
+library_sources += files(
   'filter.c',
   'names.c',
   'sink.c',

@@ -1,6 +1,10 @@
 /* Numbers the distinct names of steps, functions and symbols in order of first use. */
 #pragma once
 
+/* The toolchain has functions of the same names. */
+#define names_find trace_names_find
+#define names_free trace_names_free
+
 #include "sim/array.h"
 #include "src/support/error.h"
 

@@ -15,6 +15,7 @@ const char **cli_values(const struct cli *cli, const char *option);
 
 /* These give an exit status, and have complained unless it is EXIT_OK. */
 int cli_open_target(const struct cli *cli, ipusim_target **target);
+int cli_open_named_target(const struct cli *cli, const char *name, ipusim_target **target);
 /* Loads the first operand. */
 int cli_load_executable(const struct cli *cli, ipusim_executable **executable);
 int cli_run_options(const struct cli *cli, ipusim_run_options *options);
@@ -23,5 +24,5 @@ int cli_run_options(const struct cli *cli, ipusim_run_options *options);
 int cli_load_options(const struct cli *cli, ipusim_load_options *options);
 void cli_free_load_options(ipusim_load_options *options);
 
-/* Makes SIGINT and SIGTERM cancel the simulation, until it is called with null. */
+/* Makes SIGINT and SIGTERM cancel the simulation. With null they wait for the next one. */
 void cli_cancel_on_interrupt(ipusim_simulation *simulation);

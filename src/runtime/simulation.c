@@ -1,0 +1,473 @@
+#include "src/runtime/simulation.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uv.h>
+
+#include "src/runtime/diagnosis.h"
+
+enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024 };
+
+/* A chip's present superstep. */
+struct step {
+    uint64_t start;
+    struct trace_step record;
+    size_t first_namer, namer_count; /* its tiles among `namers` */
+};
+
+struct simulation {
+    ipusim_executable *executable;
+    struct machine *machine;
+    struct sim_engine_options engine;
+    uint64_t max_cycles;
+    ipusim_progress_callback progress;
+    void *progress_user;
+    atomic_bool cancelled;
+
+    struct simulation_host host;
+    bool host_served;
+    struct buffer *streams; /* one for each tensor */
+
+    enum outcome outcome;
+    uint64_t barriers;
+    struct step *steps;                        /* one for each chip */
+    ARRAY(const struct tile_program *) namers; /* the tiles that have names for steps */
+
+    struct trace_writer *trace;
+    bool recording, trace_attached;
+};
+
+const char *outcome_name(enum outcome outcome) {
+    static const char *const names[] = {"paused",      "ok",        "fault",         "deadlock",
+                                        "cycle_limit", "cancelled", "unimplemented", "error"};
+    return names[outcome];
+}
+
+static bool choose_host_isa(int32_t wanted, enum sim_host_isa *isa, struct error *error) {
+    static const char *const names[] = {[SIM_HOST_BEST] = "",
+                                        [SIM_HOST_PORTABLE] = "portable",
+                                        [SIM_HOST_AVX2] = "avx2",
+                                        [SIM_HOST_AVX512] = "avx512"};
+    if (wanted < 0 || wanted > IPUSIM_HOST_ISA_AVX512)
+        return fail_argument(error, "the options' host_isa is unknown: %d", wanted);
+    const char *name = wanted ? names[wanted] : getenv("IPUSIM_HOST_ISA");
+    for (*isa = SIM_HOST_BEST; *isa < COUNT_OF(names); ++*isa)
+        if (!name || strcmp(name, names[*isa]) == 0)
+            return true;
+    return fail_input(error, "IPUSIM_HOST_ISA is 'portable', 'avx2' or 'avx512', not '%s'", name);
+}
+
+static bool apply_options(struct simulation *simulation, const ipusim_run_options *options,
+                          struct error *error) {
+    if (options->engine != IPUSIM_ENGINE_FAST && options->engine != IPUSIM_ENGINE_REFERENCE)
+        return fail_argument(error, "the options' engine is unknown: %d", options->engine);
+    uint64_t threads = options->threads ? options->threads : uv_available_parallelism();
+    threads = min_u64(threads, min_u64(simulation->executable->tiles.count, MOST_THREADS));
+    simulation->engine.threads = (unsigned)threads;
+    simulation->engine.reference = options->engine == IPUSIM_ENGINE_REFERENCE;
+    simulation->max_cycles = options->max_cycles ? options->max_cycles : UINT64_MAX;
+    simulation->progress = options->progress;
+    simulation->progress_user = options->progress_user;
+    simulation->recording = options->trace != NULL;
+    return choose_host_isa(options->host_isa, &simulation->engine.host_isa, error);
+}
+
+/* Memory starts as zeros, and a page that nobody writes costs nothing. */
+static void load_bytes(struct sim_tile *tile, uint32_t address, const uint8_t *bytes, uint32_t size,
+                       bool over_zeros) {
+    enum { PAGE = 4096 };
+    static const uint8_t zeros[PAGE];
+    for (uint32_t at = 0; at < size; at += PAGE) {
+        size_t length = min_u64(PAGE, size - at);
+        if (!over_zeros || memcmp(bytes + at, zeros, length) != 0)
+            memcpy(sim_tile_bytes(tile, address + at, length), bytes + at, length);
+    }
+}
+
+static void load_tile(const struct tile_program *program, struct sim_tile *tile) {
+    for (size_t index = 0; index < program->image->segments.count; index++) {
+        const struct image_segment *segment = &program->image->segments.items[index];
+        load_bytes(tile, segment->address, segment->data, segment->size, true);
+    }
+    for (size_t index = 0; index < program->segments.count; index++) {
+        const struct tile_segment *segment = &program->segments.items[index];
+        load_bytes(tile, segment->address, segment->bytes, segment->size, false);
+    }
+}
+
+static bool load_tensors(struct simulation *simulation, struct error *error) {
+    for (size_t index = 0; index < simulation->executable->tensors.count; index++) {
+        const struct host_tensor *tensor = &simulation->executable->tensors.items[index];
+        struct buffer *stream = &simulation->streams[index];
+        buffer_free(stream);
+        if (tensor->is_output || !tensor->contents.data)
+            continue;
+        if (tensor->is_stream)
+            buffer_append(stream, tensor->contents.data, tensor->contents.size);
+        else if (!simulation_write_tensor(simulation, tensor, tensor->contents.data, error))
+            return false;
+        if (stream->failed)
+            return fail_memory(error);
+    }
+    return true;
+}
+
+static bool load(struct simulation *simulation, struct error *error) {
+    const ipusim_executable *executable = simulation->executable;
+    /* Spans and messages pile up unless a trace takes them. */
+    struct sim_chip_options chip = {.record_spans = simulation->recording,
+                                    .record_messages = simulation->recording,
+                                    .cancel = &simulation->cancelled};
+    simulation->machine = machine_create(executable, &simulation->engine, &chip, error);
+    if (!simulation->machine)
+        return false;
+    for (size_t index = 0; index < executable->tiles.count; index++) {
+        const struct tile_program *program = &executable->tiles.items[index];
+        struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
+        if (tile)
+            load_tile(program, tile);
+    }
+    return load_tensors(simulation, error);
+}
+
+static bool prepare_steps(struct simulation *simulation, struct error *error) {
+    const ipusim_executable *executable = simulation->executable;
+    simulation->steps = calloc(machine_chip_count(simulation->machine), sizeof *simulation->steps);
+    if (!simulation->steps)
+        return fail_memory(error);
+    for (size_t index = 0; index < executable->tiles.count; index++) {
+        const struct tile_program *program = &executable->tiles.items[index];
+        if (program->steps.count == 0)
+            continue;
+        const struct tile_program **namer = ARRAY_PUSH(simulation->namers);
+        if (!namer)
+            return fail_memory(error);
+        *namer = program;
+        struct step *step = &simulation->steps[program->tile / executable->target.tiles];
+        if (step->namer_count++ == 0)
+            step->first_namer = simulation->namers.count - 1;
+    }
+    return true;
+}
+
+static void start_tiles(struct simulation *simulation) {
+    const ipusim_executable *executable = simulation->executable;
+    for (size_t index = 0; index < executable->tiles.count; index++) {
+        const struct tile_program *program = &executable->tiles.items[index];
+        struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
+        if (tile)
+            sim_tile_start(tile, program->entry, program->image->stack_pointer,
+                           program->image->worker_bases);
+    }
+    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
+        simulation->steps[ipu].start = 0;
+        simulation->steps[ipu].record =
+            (struct trace_step){.ipu = ipu, .name = executable->first_step};
+    }
+    simulation->outcome = OUTCOME_PAUSED;
+    simulation->barriers = 0;
+    simulation->host_served = false;
+    simulation->cancelled = false;
+    if (simulation->host.restarted)
+        simulation->host.restarted(simulation->host.user, simulation);
+}
+
+static bool prepare(struct simulation *simulation, const ipusim_run_options *options,
+                    struct error *error) {
+    simulation->streams =
+        calloc(simulation->executable->tensors.count + 1, sizeof *simulation->streams);
+    if (!simulation->streams)
+        return fail_memory(error);
+    if (!apply_options(simulation, options, error))
+        return false;
+    struct trace_options trace = {options->trace, options->trace_level, options->trace_tiles,
+                                  options->trace_cycles};
+    if ((options->trace && options->trace[0] &&
+         !simulation_start_trace(simulation, &trace, error)) ||
+        !load(simulation, error) || !prepare_steps(simulation, error))
+        return false;
+    start_tiles(simulation);
+    return true;
+}
+
+struct simulation *simulation_create(const ipusim_executable *executable,
+                                     const ipusim_run_options *options, struct error *error) {
+    static const ipusim_run_options defaults;
+    struct simulation *simulation = calloc(1, sizeof *simulation);
+    if (!simulation) {
+        fail_memory(error);
+        return NULL;
+    }
+    simulation->executable = handle_retain(executable);
+    if (prepare(simulation, options ? options : &defaults, error))
+        return simulation;
+    simulation_destroy(simulation);
+    return NULL;
+}
+
+static void close_trace(struct simulation *simulation) {
+    trace_close(simulation->trace);
+    simulation->trace = NULL;
+    simulation->trace_attached = false;
+}
+
+void simulation_destroy(struct simulation *simulation) {
+    if (!simulation)
+        return;
+    simulation_set_host(simulation, &(struct simulation_host){0});
+    close_trace(simulation);
+    machine_destroy(simulation->machine);
+    for (size_t index = 0; simulation->streams && index < simulation->executable->tensors.count;
+         index++)
+        buffer_free(&simulation->streams[index]);
+    free(simulation->streams);
+    free(simulation->steps);
+    free((void *)simulation->namers.items);
+    ipusim_release(simulation->executable);
+    free(simulation);
+}
+
+void simulation_set_host(struct simulation *simulation, const struct simulation_host *host) {
+    if (simulation->host.destroy)
+        simulation->host.destroy(simulation->host.user);
+    simulation->host = *host;
+}
+
+void simulation_rewind(struct simulation *simulation) {
+    machine_rewind(simulation->machine);
+    if (simulation->trace_attached)
+        trace_rewind(simulation->trace);
+    start_tiles(simulation);
+}
+
+bool simulation_reload(struct simulation *simulation, struct error *error) {
+    struct machine *old = simulation->machine;
+    if (simulation->trace_attached)
+        close_trace(simulation);
+    if (!load(simulation, error)) {
+        machine_destroy(simulation->machine);
+        simulation->machine = old;
+        return false;
+    }
+    machine_destroy(old);
+    start_tiles(simulation);
+    return true;
+}
+
+bool simulation_start_trace(struct simulation *simulation, const struct trace_options *options,
+                            struct error *error) {
+    if (!simulation->recording)
+        return fail_argument(error, "the simulation was created without a trace");
+    close_trace(simulation);
+    return trace_open(options, &simulation->executable->target, simulation->executable,
+                      &simulation->trace, error);
+}
+
+static bool attach_trace(struct simulation *simulation, struct error *error) {
+    if (!simulation->trace || simulation->trace_attached)
+        return true;
+    simulation->trace_attached = true;
+    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
+        struct sim_chip *chip = machine_chip(simulation->machine, ipu);
+        if (chip && !trace_attach(simulation->trace, ipu, chip, error))
+            return false;
+    }
+    return true;
+}
+
+static sim_parameter_set rules_used(const struct simulation *simulation) {
+    return machine_rules_used(simulation->machine) |
+           (simulation->host_served ? simulation->host.rules : 0);
+}
+
+static bool finish_trace(struct simulation *simulation, struct error *error) {
+    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++)
+        if (machine_chip(simulation->machine, ipu) &&
+            !trace_superstep(simulation->trace, &simulation->steps[ipu].record, error))
+            return false;
+    json_t *list = diagnose_faults_json(simulation->executable, simulation->machine);
+    char *faults = json_dumps(list, 0);
+    json_decref(list);
+    struct trace_ending ending = {.status = outcome_name(simulation->outcome),
+                                  .rules_used = rules_used(simulation),
+                                  .faults = faults};
+    bool ok = faults ? trace_finish(simulation->trace, &ending, error) : fail_memory(error);
+    free(faults);
+    return ok;
+}
+
+static const char *name_of_step(const struct simulation *simulation, const struct step *step) {
+    const char *name = NULL;
+    for (size_t index = 0; !name && index < step->namer_count; index++) {
+        const struct tile_program *program = simulation->namers.items[step->first_namer + index];
+        name =
+            tile_program_step(program, machine_tile(simulation->machine, program->tile)->sync_pc);
+    }
+    return name;
+}
+
+static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct error *error) {
+    struct step *step = &simulation->steps[ipu];
+    simulation->barriers++;
+    step->start = sim_chip_cycle(machine_chip(simulation->machine, ipu));
+    if (simulation->trace) {
+        if (!trace_superstep(simulation->trace, &step->record, error))
+            return false;
+        step->record = (struct trace_step){.ipu = ipu, .name = name_of_step(simulation, step)};
+    }
+    const struct simulation_host *host = &simulation->host;
+    return !host->superstep || host->superstep(host->user, simulation, ipu, error);
+}
+
+static bool serve(struct simulation *simulation, enum sim_stop stop, unsigned ipu,
+                  struct error *error) {
+    const struct simulation_host *host = &simulation->host;
+    if (stop == SIM_STOP_EXTERNAL ? !host->external : !host->receive)
+        return fail(error, IPUSIM_PROGRAM_FAILED, "no host is attached to this program");
+    simulation->host_served = true;
+    return (stop == SIM_STOP_EXTERNAL ? host->external : host->receive)(host->user, simulation, ipu,
+                                                                        error);
+}
+
+static enum outcome outcome_of_failure(const struct error *error) {
+    switch (error->status) {
+    case IPUSIM_PROGRAM_FAILED: return OUTCOME_DEADLOCK;
+    case IPUSIM_CANCELLED: return OUTCOME_CANCELLED;
+    case IPUSIM_UNIMPLEMENTED: return OUTCOME_UNIMPLEMENTED;
+    default: return OUTCOME_ERROR;
+    }
+}
+
+static enum outcome drive(struct simulation *simulation, uint64_t pause, bool one_superstep,
+                          struct error *error) {
+    uint64_t end = min_u64(pause, simulation->max_cycles);
+    uint64_t report = UINT64_MAX;
+    if (simulation->progress)
+        report = round_up(machine_cycle(simulation->machine) + 1, PROGRESS_CYCLES);
+    while (!simulation->cancelled) {
+        unsigned ipu = 0;
+        enum sim_stop stop = machine_run(simulation->machine, min_u64(end, report), &ipu);
+        switch (stop) {
+        case SIM_STOP_SUPERSTEP:
+            if (!pass_barrier(simulation, ipu, error))
+                return outcome_of_failure(error);
+            if (one_superstep)
+                return OUTCOME_PAUSED;
+            break;
+        case SIM_STOP_EXTERNAL:
+        case SIM_STOP_RECEIVE:
+            if (!serve(simulation, stop, ipu, error))
+                return outcome_of_failure(error);
+            break;
+        case SIM_STOP_LIMIT:
+            if (end <= report)
+                return end == simulation->max_cycles ? OUTCOME_CYCLE_LIMIT : OUTCOME_PAUSED;
+            if (simulation->progress)
+                simulation->progress(simulation->progress_user, report, simulation->barriers);
+            report += PROGRESS_CYCLES;
+            break;
+        case SIM_STOP_HALTED: return OUTCOME_OK;
+        case SIM_STOP_FAULT: return OUTCOME_FAULT;
+        case SIM_STOP_DEADLOCK: return OUTCOME_DEADLOCK;
+        case SIM_STOP_CANCELLED: return OUTCOME_CANCELLED;
+        case SIM_STOP_NO_MEMORY: fail_memory(error); return OUTCOME_ERROR;
+        }
+    }
+    return OUTCOME_CANCELLED;
+}
+
+/* Turns the outcome into an error. `cause` is the host's failure, if there was one. */
+static bool explain(const struct simulation *simulation, struct error *cause, struct error *error) {
+    const ipusim_executable *executable = simulation->executable;
+    const struct machine *machine = simulation->machine;
+    switch (simulation->outcome) {
+    case OUTCOME_PAUSED:
+    case OUTCOME_OK: return true;
+    case OUTCOME_FAULT: return fail_with_faults(executable, machine, error);
+    case OUTCOME_DEADLOCK: return fail_with_deadlock(executable, machine, cause->message, error);
+    case OUTCOME_CYCLE_LIMIT: return fail_with_cycle_limit(executable, machine, error);
+    case OUTCOME_CANCELLED:
+        return fail(error, IPUSIM_CANCELLED, "the run was cancelled in cycle %" PRIu64,
+                    machine_cycle(machine));
+    default:
+        error_clear(error);
+        *error = *cause;
+        *cause = (struct error){0};
+        return false;
+    }
+}
+
+bool simulation_advance(struct simulation *simulation, uint64_t cycle, bool one_superstep,
+                        struct error *error) {
+    if (simulation->outcome != OUTCOME_PAUSED)
+        return fail_argument(error, "the run has already ended, with the status '%s'",
+                             outcome_name(simulation->outcome));
+    struct error cause = {0};
+    simulation->outcome = attach_trace(simulation, &cause)
+                              ? drive(simulation, cycle, one_superstep, &cause)
+                              : OUTCOME_ERROR;
+    if (simulation->outcome == OUTCOME_PAUSED)
+        return true;
+    /* A limit or a cancellation may come between a fault and the end of its superstep. */
+    if (!cause.status && diagnose_first_fault(simulation->executable, simulation->machine))
+        simulation->outcome = OUTCOME_FAULT;
+    bool ok = !simulation->trace || simulation->outcome == OUTCOME_ERROR ||
+              finish_trace(simulation, error);
+    close_trace(simulation);
+    ok = ok && explain(simulation, &cause, error);
+    error_clear(&cause);
+    return ok;
+}
+
+bool simulation_run(struct simulation *simulation, struct error *error) {
+    return simulation_advance(simulation, UINT64_MAX, false, error);
+}
+
+void simulation_cancel(struct simulation *simulation) { simulation->cancelled = true; }
+
+bool simulation_is_cancelled(const struct simulation *simulation) { return simulation->cancelled; }
+
+void simulation_name_step(struct simulation *simulation, unsigned ipu, const char *name) {
+    simulation->steps[ipu].record.name = name;
+}
+
+void simulation_count_host_bytes(struct simulation *simulation, unsigned ipu, uint64_t bytes_in,
+                                 uint64_t bytes_out) {
+    simulation->steps[ipu].record.off_chip.host_bytes_in += bytes_in;
+    simulation->steps[ipu].record.off_chip.host_bytes_out += bytes_out;
+}
+
+const ipusim_executable *simulation_executable(const struct simulation *simulation) {
+    return simulation->executable;
+}
+
+struct machine *simulation_machine(const struct simulation *simulation) {
+    return simulation->machine;
+}
+
+enum outcome simulation_outcome(const struct simulation *simulation) { return simulation->outcome; }
+
+uint64_t simulation_supersteps(const struct simulation *simulation) { return simulation->barriers; }
+
+struct simulation_summary simulation_summarise(const struct simulation *simulation) {
+    struct simulation_summary summary = {.outcome = simulation->outcome,
+                                         .cycles = machine_cycle(simulation->machine),
+                                         .supersteps = simulation->barriers,
+                                         .totals = machine_counters(simulation->machine)};
+    summary.instructions =
+        summary.totals.supervisor_instructions + summary.totals.worker_instructions;
+    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
+        const struct sim_chip *chip = machine_chip(simulation->machine, ipu);
+        summary.supersteps += chip && sim_chip_cycle(chip) > simulation->steps[ipu].start;
+    }
+    for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
+        if (sim_parameters[id].provenance == SIM_ASSUMED)
+            summary.assumed |= (sim_parameter_set)1 << id;
+    summary.assumed &= rules_used(simulation);
+    return summary;
+}
+
+struct buffer *simulation_stream(struct simulation *simulation, const struct host_tensor *tensor) {
+    return &simulation->streams[tensor - simulation->executable->tensors.items];
+}
