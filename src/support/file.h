@@ -13,6 +13,8 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
 bool file_read_text(const char *path, size_t limit, struct buffer *contents, struct error *error);
 
 bool file_is_regular(const char *path);
+/* Whether two paths lead to one regular file. */
+bool file_is_same(const char *path, const char *other);
 
 /* `path` as seen from the folder of the file `origin`. The caller frees it; null without memory. */
 char *path_beside(const char *origin, const char *path);

@@ -78,6 +78,25 @@ bool assemble_text(const char *name, const char *text, size_t size,
     return assemble(&as, name, (struct span){text, size}, object);
 }
 
+bool evaluate_constant(const char *name, const char *text, size_t size,
+                       const struct assembler_options *options, int64_t *value,
+                       struct error *error) {
+    struct assembler as = create(options, error);
+    struct statement statement = {.text = asm_copy(&as, (struct span){text, size}), .line = 1};
+    as.object = object_create(name, as.options.arch);
+    as.statement = &statement;
+    as.at = statement.line_text = statement.text;
+    bool ok = (statement.text && as.object && object_add_file(as.object, name) == 0) ||
+              fail_memory(error);
+    /* Plain numbers, which may come in thousands, need no symbols. */
+    bool is_plain = ok && statement.text[strspn(statement.text, "-0123456789")] == '\0';
+    ok = ok && (is_plain || start(&as)) && asm_parse_number(&as, INT64_MIN, INT64_MAX, value) &&
+         asm_expect_end(&as);
+    release(&as);
+    object_free(as.object);
+    return ok;
+}
+
 /* Starting the preprocessor takes far longer than assembling, so it runs only if it has work. */
 static bool needs_preprocessor(const char *path, const struct buffer *source,
                                const struct assembler_options *options) {

@@ -30,6 +30,11 @@ bool assemble_text(const char *name, const char *text, size_t size,
 bool assemble_file(const char *path, const struct assembler_options *options,
                    struct object **object, struct error *error);
 
+/* The value of one expression over the options' symbols. `name` stands for it in messages. */
+bool evaluate_constant(const char *name, const char *text, size_t size,
+                       const struct assembler_options *options, int64_t *value,
+                       struct error *error);
+
 /* Appends the objects that a file holds or assembles to, whatever its kind (load.c). */
 bool load_objects(const char *path, const struct assembler_options *options,
                   struct object_list *objects, struct error *error);

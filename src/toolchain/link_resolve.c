@@ -109,6 +109,25 @@ static bool pull_from_library(struct linker *linker, const char *name) {
            include_object(linker, (uint32_t)index);
 }
 
+/* Code from Graphcore's compiler checks its stack against these. They give way to any other
+ * definition. */
+static bool provide_symbols(struct linker *linker) {
+    const struct named_value provided[] = {
+        {"__worker_stack_max_growth_plus_one", linker->options.worker_stack_bytes + 1},
+        {"__supervisor_stack_max_growth_plus_one", linker->options.supervisor_stack_bytes + 1},
+        {"__supervisor_base", 0}};
+    size_t before = 0;
+    for (size_t at = 0; at < COUNT_OF(provided); at++) {
+        before = linker->globals.count;
+        if (!define(linker, provided[at].name,
+                    (struct definition){.value = (uint32_t)provided[at].value}))
+            return false;
+    }
+    linker->supervisor_base =
+        linker->globals.count > before ? &linker->globals.items[before] : NULL;
+    return true;
+}
+
 static bool include_objects(struct linker *linker) {
     const struct link_options *options = &linker->options;
     bool ok = true;
@@ -130,7 +149,7 @@ static bool include_objects(struct linker *linker) {
         }
     }
     linker->worklist.count = 0;
-    return ok;
+    return ok && provide_symbols(linker);
 }
 
 static bool mark(struct linker *linker, struct link_section *section) {

@@ -34,6 +34,7 @@ struct linker {
     struct name_table global_names, group_names, library_names;
     ARRAY(uint32_t) worklist;
     struct definition entry;
+    struct definition *supervisor_base; /* gets its value once the stacks are placed; may be null */
 };
 
 /* Fills in the defaults. */

@@ -169,6 +169,8 @@ static bool cut_segments(const uint8_t *memory, struct image *image) {
 }
 
 static bool build_image(const struct linker *linker, struct image *image) {
+    if (linker->supervisor_base)
+        linker->supervisor_base->value = image->stack_pointer;
     image->arch = ISA_IPU2;
     image->entry = linker->options.entry ? address_of(linker, linker->entry) : 0;
     if (!link_describe(linker, image) || !describe_lines(linker, image))

@@ -4,8 +4,11 @@ library_sources += files(
   'asm/sections.c', 'asm/source.c', 'asm/statements.c', 'asm/symbols.c',
   'assembler.c', 'elf_image.c', 'elf_read.c', 'elf_write.c', 'image.c', 'link_place.c',
   'link_resolve.c', 'linker.c', 'load.c', 'names.c', 'object.c', 'preprocess.c', 'process.c',
-  'real.c', 'relocation.c',
+  'real.c', 'relocation.c', 'disassembler.c', 'listing.c', 'public.c', 'source_files.c',
 )
+public_headers += ['toolchain.h']
+commands += ['as', 'dis']
+command_sources += files('../../tools/ipusim/sources.c')
 
 # The library holds the tile headers itself; the installed copies are for reading.
 tile_headers = {

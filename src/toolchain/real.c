@@ -1,6 +1,8 @@
 #include "src/toolchain/real.h"
 
 #include <locale.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,3 +42,29 @@ static uint32_t narrow(double value, int exponent_bits, int fraction_bits) {
 uint16_t real_to_half(double value) { return (uint16_t)narrow(value, 5, 10); }
 
 uint32_t real_to_single(double value) { return narrow(value, 8, 23); }
+
+static bool reads_back(const char *digits, double value, unsigned bytes) {
+    double read = strtod(digits, NULL);
+    if (bytes == 2)
+        return real_to_half(read) == real_to_half(value);
+    return bytes == 4 ? real_to_single(read) == real_to_single(value) : read == value;
+}
+
+void real_print(double value, unsigned bytes, struct buffer *text) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain) {
+        text->failed = true;
+        return;
+    }
+    locale_t previous = uselocale(plain);
+    char digits[40] = "nan";
+    for (int precision = 1; precision <= 17 && !isnan(value); precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, value);
+        bool is_awkward = strstr(digits, "e+") && fabs(value) < 1e9; /* 1e+02 for 100 */
+        if (!is_awkward && reads_back(digits, value, bytes))
+            break;
+    }
+    uselocale(previous);
+    freelocale(plain);
+    buffer_puts(text, digits);
+}

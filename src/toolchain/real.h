@@ -1,7 +1,7 @@
 /* Real numbers as users write them, whatever the locale. */
 #pragma once
 
-#include <stdint.h>
+#include "src/support/buffer.h"
 
 /* Gives the end of the number, or null if the text does not start with one. */
 const char *real_parse(const char *text, double *value);
@@ -9,3 +9,6 @@ const char *real_parse(const char *text, double *value);
 /* Rounds to nearest, ties to even; too large a value becomes infinity. */
 uint16_t real_to_half(double value);
 uint32_t real_to_single(double value);
+
+/* Appends the fewest digits that give the value back in a format of 2, 4 or 8 bytes. */
+void real_print(double value, unsigned bytes, struct buffer *text);

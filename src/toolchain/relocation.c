@@ -61,3 +61,23 @@ bool relocation_apply(enum relocation_type type, int64_t value, void *place) {
     memcpy(place, &contents, rule->bytes);
     return true;
 }
+
+enum relocation_type relocation_for_operand(const struct isa_form *form,
+                                            const struct isa_operand *operand,
+                                            enum relocation_type modifier) {
+    bool at_bottom = operand->pieces[0].low == 0 && operand->pieces[0].width == operand->width;
+    if (operand->kind == ISA_KIND_ADDRESS)
+        return !modifier || modifier == RELOCATION_19_S2 ? RELOCATION_19_S2 : RELOCATION_NONE;
+    if (form->op == ISA_OP_RUN && operand->kind == ISA_KIND_UNSIGNED)
+        return !modifier || modifier == RELOCATION_RELATIVE_16_S2 ? RELOCATION_RUN
+                                                                  : RELOCATION_NONE;
+    if (operand->kind != ISA_KIND_UNSIGNED || !at_bottom)
+        return RELOCATION_NONE;
+    if (modifier)
+        return relocation_rule(modifier)->width <= operand->width ? modifier : RELOCATION_NONE;
+    if (form->op == ISA_OP_RPT)
+        return RELOCATION_8;
+    return operand->width == 20   ? RELOCATION_20
+           : operand->width == 16 ? RELOCATION_16
+                                  : RELOCATION_NONE;
+}

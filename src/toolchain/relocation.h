@@ -20,3 +20,9 @@ enum relocation_type relocation_by_modifier(const char *text);
 /* False if the value does not fit, or is not aligned. */
 bool relocation_field(enum relocation_type type, int64_t value, int64_t *field);
 bool relocation_apply(enum relocation_type type, int64_t value, void *place);
+
+/* The type that fills an instruction's field, given the modifier written after the symbol (or
+ * RELOCATION_NONE); RELOCATION_NONE if there is none. */
+enum relocation_type relocation_for_operand(const struct isa_form *form,
+                                            const struct isa_operand *operand,
+                                            enum relocation_type modifier);

@@ -119,3 +119,26 @@ void cli_cancel_on_interrupt(ipusim_simulation *simulation) {
     if (simulation && atomic_exchange(&interrupt_pending, false))
         ipusim_simulation_cancel(simulation);
 }
+
+static int save_output(const struct cli *cli, ipusim_simulation *simulation, const char *binding) {
+    const char *equals = strchr(binding, '=');
+    if (!equals || equals == binding || !equals[1])
+        return cli_refuse(cli, "--out takes NAME=FILE.npy, not '%s'", binding);
+    char *name = strndup(binding, (size_t)(equals - binding));
+    ipusim_error *error = NULL;
+    ipusim_status status = name
+                               ? ipusim_simulation_save_output(simulation, name, equals + 1, &error)
+                               : IPUSIM_NO_MEMORY;
+    free(name);
+    return cli_finish(status, error);
+}
+
+int cli_save_outputs(const struct cli *cli, ipusim_simulation *simulation) {
+    const char *binding;
+    for (size_t n = 0; (binding = cli_nth(cli, "--out", n)); n++) {
+        int exit_status = save_output(cli, simulation, binding);
+        if (exit_status != EXIT_OK)
+            return exit_status;
+    }
+    return EXIT_OK;
+}

@@ -20,6 +20,9 @@ int cli_open_named_target(const struct cli *cli, const char *name, ipusim_target
 int cli_load_executable(const struct cli *cli, ipusim_executable **executable);
 int cli_run_options(const struct cli *cli, ipusim_run_options *options);
 
+/* Opens the file of each --out. */
+int cli_save_outputs(const struct cli *cli, ipusim_simulation *simulation);
+
 /* Fills the options from the command line; cli_free_load_options frees their lists. */
 int cli_load_options(const struct cli *cli, ipusim_load_options *options);
 void cli_free_load_options(ipusim_load_options *options);

@@ -32,19 +32,6 @@ static void show_progress(void *user, uint64_t cycles, uint64_t supersteps) {
             cycles, supersteps, elapsed / 1000);
 }
 
-static int save_output(const struct cli *cli, ipusim_simulation *simulation, const char *binding) {
-    const char *equals = strchr(binding, '=');
-    if (!equals || equals == binding || !equals[1])
-        return cli_refuse(cli, "--out takes NAME=FILE.npy, not '%s'", binding);
-    char *name = strndup(binding, (size_t)(equals - binding));
-    ipusim_error *error = NULL;
-    ipusim_status status = name
-                               ? ipusim_simulation_save_output(simulation, name, equals + 1, &error)
-                               : IPUSIM_NO_MEMORY;
-    free(name);
-    return cli_finish(status, error);
-}
-
 static int print_summary(const ipusim_simulation *simulation, int32_t form, FILE *stream) {
     ipusim_text *text = NULL;
     ipusim_error *error = NULL;
@@ -66,12 +53,9 @@ static int report(const struct cli *cli, const ipusim_simulation *simulation) {
 
 static int simulate(const struct cli *cli, ipusim_simulation *simulation,
                     struct progress *progress) {
-    const char *binding;
-    for (size_t n = 0; (binding = cli_nth(cli, "--out", n)); n++) {
-        int exit_status = save_output(cli, simulation, binding);
-        if (exit_status != EXIT_OK)
-            return exit_status;
-    }
+    int save_status = cli_save_outputs(cli, simulation);
+    if (save_status != EXIT_OK)
+        return save_status;
     ipusim_error *error = NULL;
     progress->start = milliseconds();
     ipusim_status status = ipusim_simulation_run(simulation, &error);

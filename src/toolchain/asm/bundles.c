@@ -168,4 +168,6 @@ const struct directive asm_mode_directives[] = {
     {".error_on_invalid_execution_mode", switch_off, offsetof(struct modes, allow_invalid_context)},
     {".warn_on_invalid_bundles", switch_on, offsetof(struct modes, warn_on_invalid_bundles)},
     {".error_on_invalid_bundles", switch_off, offsetof(struct modes, warn_on_invalid_bundles)},
+    {".prefer_unsigned", switch_on, offsetof(struct modes, prefer_unsigned)},
+    {".prefer_signed", switch_off, offsetof(struct modes, prefer_unsigned)},
     {0}};

@@ -138,6 +138,51 @@ static bool include_bytes(struct assembler *as, int unused) {
            asm_emit(as, bytes.text + skip, (size_t)count);
 }
 
+static bool scan_relocation_type(struct assembler *as, uint8_t *type) {
+    struct span name;
+    asm_peek(as);
+    struct place place = asm_here(as);
+    if (!asm_scan_name(as, &name))
+        return false;
+    for (*type = RELOCATION_8; *type <= RELOCATION_21; ++*type)
+        if (relocation_rule(*type) && span_is(name, relocation_rule(*type)->name))
+            return true;
+    return asm_fail(as, place, "expected a relocation, such as R_COLOSSUS_21");
+}
+
+static bool relocation(struct assembler *as, int unused) {
+    (void)unused;
+    asm_peek(as);
+    struct fixup fixup = {.place = asm_here(as), .section = as->section.current};
+    struct expression where;
+    struct value value;
+    if (!asm_parse_expression(as, &where) || !asm_evaluate(as, where, fixup.place, &value) ||
+        !asm_expect(as, ",") || !scan_relocation_type(as, &fixup.relocation) ||
+        !asm_expect(as, ",") || !asm_parse_expression(as, &fixup.expression))
+        return false;
+    if ((!asm_is_constant(value) && value.section != fixup.section) || value.number < 0 ||
+        value.number > OBJECT_MAX_SECTION_BYTES)
+        return asm_fail(as, fixup.place, "expected a place in the present section");
+    fixup.offset = (uint32_t)value.number;
+    struct fixup *added = ARRAY_PUSH(as->fixups);
+    if (added)
+        *added = fixup;
+    return added || fail_memory(as->error);
+}
+
+static bool resolve_relocation(struct assembler *as, const struct fixup *fixup,
+                               struct value value) {
+    struct buffer *contents = &as->object->sections.items[fixup->section].contents;
+    const struct relocation_rule *rule = relocation_rule(fixup->relocation);
+    if (fixup->offset + rule->bytes > contents->size)
+        return asm_fail(as, fixup->place, "the section has no contents at this place");
+    if (!asm_is_constant(value))
+        return asm_relocate(as, fixup->place, fixup->section, fixup->offset, fixup->relocation,
+                            value);
+    return relocation_apply(fixup->relocation, value.number, contents->data + fixup->offset) ||
+           asm_fail(as, fixup->place, "the value does not suit %s", rule->name);
+}
+
 static enum relocation_type plain_relocation(unsigned bytes) {
     switch (bytes) {
     case 1: return RELOCATION_8;
@@ -162,6 +207,8 @@ static bool resolve_fixup(struct assembler *as, const struct fixup *fixup) {
     struct value value;
     if (!asm_evaluate(as, fixup->expression, fixup->place, &value))
         return false;
+    if (fixup->relocation)
+        return resolve_relocation(as, fixup, value);
     char *place = as->object->sections.items[fixup->section].contents.data + fixup->offset;
     if (fixup->is_leb128)
         return resolve_leb128(as, fixup, value, place);
@@ -188,16 +235,12 @@ bool asm_resolve_fixups(struct assembler *as) {
 }
 
 const struct directive asm_data_directives[] = {
-    {".byte", integers, 1},        {".short", integers, 2},
-    {".half", integers, 2},        {".hword", integers, 2},
-    {".2byte", integers, 2},       {".long", integers, 4},
-    {".int", integers, 4},         {".word", integers, 4},
-    {".4byte", integers, 4},       {".quad", integers, 8},
-    {".8byte", integers, 8},       {".float16", reals, 2},
-    {".float", reals, 4},          {".single", reals, 4},
-    {".double", reals, 8},         {".ascii", strings, false},
-    {".asciz", strings, true},     {".string", strings, true},
-    {".space", space, 0},          {".skip", space, 0},
-    {".zero", space, 0},           {".fill", fill, 0},
-    {".uleb128", leb128, false},   {".sleb128", leb128, true},
-    {".incbin", include_bytes, 0}, {0}};
+    {".byte", integers, 1},     {".short", integers, 2},       {".half", integers, 2},
+    {".hword", integers, 2},    {".2byte", integers, 2},       {".long", integers, 4},
+    {".int", integers, 4},      {".word", integers, 4},        {".4byte", integers, 4},
+    {".quad", integers, 8},     {".8byte", integers, 8},       {".float16", reals, 2},
+    {".float", reals, 4},       {".single", reals, 4},         {".double", reals, 8},
+    {".ascii", strings, false}, {".asciz", strings, true},     {".string", strings, true},
+    {".space", space, 0},       {".skip", space, 0},           {".zero", space, 0},
+    {".fill", fill, 0},         {".uleb128", leb128, false},   {".sleb128", leb128, true},
+    {".reloc", relocation, 0},  {".incbin", include_bytes, 0}, {0}};

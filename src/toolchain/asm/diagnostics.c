@@ -1,6 +1,7 @@
 /* Errors and warnings, with the source line and a caret. */
 #include "src/support/file.h"
 #include "src/toolchain/asm/state.h"
+#include "src/toolchain/source_files.h"
 
 enum { MAX_SHOWN_LINE = 400, MAX_SHOWN_CALLERS = 6, MAX_WARNING_BYTES = 64 << 10 };
 
@@ -65,16 +66,9 @@ static bool find_column(struct place place, struct span line, size_t *column) {
     return found;
 }
 
-static void show_text(struct buffer *out, struct span text) {
-    for (size_t at = 0; at < min_u64(text.length, MAX_SHOWN_LINE); at++) {
-        bool is_control = (uint8_t)text.text[at] < ' ' && text.text[at] != '\t';
-        buffer_append(out, is_control ? "?" : &text.text[at], 1);
-    }
-}
-
 static void show_line(struct buffer *out, struct span line, size_t column) {
     buffer_puts(out, "\n");
-    show_text(out, line);
+    append_printable(out, line);
     if (column >= MAX_SHOWN_LINE)
         return;
     buffer_puts(out, "\n");
@@ -105,13 +99,13 @@ __attribute__((format(printf, 4, 0))) static void describe(struct assembler *as,
     buffer_free(&file);
     if (!found) {
         buffer_puts(out, "\nnote: after expansion: ");
-        show_text(out, span_of(statement->text));
+        append_printable(out, span_of(statement->text));
     }
     const struct statement *caller = statement->caller;
     for (unsigned shown = 0; caller && shown < MAX_SHOWN_CALLERS; shown++) {
         buffer_printf(out, "\n%s:%u: note: in the expansion of: ", files[caller->file],
                       caller->line);
-        show_text(out, span_of(caller->text));
+        append_printable(out, span_of(caller->text));
         caller = caller->caller;
     }
 }

@@ -112,27 +112,6 @@ bool asm_choose_form(struct assembler *as, struct instruction *instruction) {
     return true;
 }
 
-/* The relocation that fills this field with a value that the linker supplies, if there is one. */
-static enum relocation_type relocation_for(const struct isa_form *form,
-                                           const struct isa_operand *operand,
-                                           enum relocation_type modifier) {
-    bool at_bottom = operand->pieces[0].low == 0 && operand->pieces[0].width == operand->width;
-    if (operand->kind == ISA_KIND_ADDRESS)
-        return !modifier || modifier == RELOCATION_19_S2 ? RELOCATION_19_S2 : RELOCATION_NONE;
-    if (form->op == ISA_OP_RUN)
-        return !modifier || modifier == RELOCATION_RELATIVE_16_S2 ? RELOCATION_RUN
-                                                                  : RELOCATION_NONE;
-    if (operand->kind != ISA_KIND_UNSIGNED || !at_bottom)
-        return RELOCATION_NONE;
-    if (modifier)
-        return relocation_rule(modifier)->width <= operand->width ? modifier : RELOCATION_NONE;
-    if (form->op == ISA_OP_RPT)
-        return RELOCATION_8;
-    return operand->width == 20   ? RELOCATION_20
-           : operand->width == 16 ? RELOCATION_16
-                                  : RELOCATION_NONE;
-}
-
 /* The number to encode for an immediate; false if it does not suit the field. */
 static bool field_value(const struct instruction *instruction, const struct isa_form *form,
                         unsigned index, struct value value, int64_t *field) {
@@ -140,7 +119,7 @@ static bool field_value(const struct instruction *instruction, const struct isa_
     enum relocation_type modifier = instruction->operands[index].immediate.modifier;
     *field = 0;
     if (!asm_is_constant(value))
-        return relocation_for(form, operand, modifier) != RELOCATION_NONE;
+        return relocation_for_operand(form, operand, modifier) != RELOCATION_NONE;
     *field = value.number;
     if (operand->kind == ISA_KIND_ADDRESS)
         return instruction->modes.allow_invalid_operands || isa_operand_fits(operand, *field);
@@ -203,12 +182,25 @@ static bool add_relocations(struct assembler *as, const struct instruction *inst
         if (asm_is_constant(values[index]))
             continue;
         enum relocation_type type =
-            relocation_for(form, &form->operands[index], operand->immediate.modifier);
+            relocation_for_operand(form, &form->operands[index], operand->immediate.modifier);
         if (!asm_relocate(as, (struct place){instruction->place.statement, operand->at},
                           instruction->section, instruction->offset, type, values[index]))
             return false;
     }
     return true;
+}
+
+/* Under .prefer_unsigned, the signed form gives way to the unsigned one after it if that fits. */
+static bool gives_way(const struct instruction *instruction, const struct isa_form *form,
+                      const struct value *values) {
+    int64_t fields[ISA_MAX_OPERANDS];
+    const struct isa_form *next = next_form(form);
+    bool is_signed = false;
+    for (unsigned index = 0; index < form->operand_count; index++)
+        is_signed |= form->operands[index].kind == ISA_KIND_SIGNED;
+    return instruction->modes.prefer_unsigned && is_signed && next &&
+           has_shape(instruction, next) &&
+           fill_fields(instruction, next, values, fields) == next->operand_count;
 }
 
 static bool encode(struct assembler *as, const struct instruction *instruction) {
@@ -222,7 +214,7 @@ static bool encode(struct assembler *as, const struct instruction *instruction) 
     }
     unsigned refused = 0;
     for (const struct isa_form *form = instruction->form; form; form = next_form(form)) {
-        if (!has_shape(instruction, form))
+        if (!has_shape(instruction, form) || gives_way(instruction, form, values))
             continue;
         refused = fill_fields(instruction, form, values, fields);
         if (refused < form->operand_count)

@@ -83,7 +83,7 @@ struct operand {
 struct modes {
     enum isa_context context;
     bool optimize, allow_invalid_repeat, allow_invalid_operands, allow_invalid_context;
-    bool warn_on_invalid_bundles;
+    bool warn_on_invalid_bundles, prefer_unsigned;
 };
 
 struct instruction {
@@ -105,6 +105,7 @@ struct fixup {
     uint32_t offset;
     uint8_t bytes;
     bool is_leb128;
+    uint8_t relocation; /* from .reloc, which emits no bytes of its own */
 };
 
 struct repeat_check {
