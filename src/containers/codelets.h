@@ -26,6 +26,7 @@ struct codelet_field {
     enum field_layout layout;     /* of what the state holds */
     enum field_layout row_layout; /* of a table's entries */
     uint32_t alignment;           /* of the elements, or of each row */
+    bool interleaved;             /* the elements must be in region 1 */
 };
 
 enum codelet_kind { CODELET_WORKER, CODELET_MULTI, CODELET_SUPERVISOR };

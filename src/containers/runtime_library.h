@@ -6,5 +6,5 @@
 /* Whether the library has the symbol. It is cheap: nothing is assembled. */
 bool runtime_library_defines(const char *symbol);
 
-/* Appends the library if the objects use, and do not define, one of its symbols. */
+/* Appends the library, once, if an object leaves one of its symbols undefined. */
 bool runtime_library_add(struct object_list *objects, struct error *error);
