@@ -17,3 +17,4 @@ library_sources += custom_target(
   ),
   command: [embed, 'runtime_library_files', '@OUTPUT@', '@INPUT@'],
 )
+library_dependencies += dependency('liblz4')

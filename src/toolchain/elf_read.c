@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/toolchain/dwarf_lines.h"
 #include "src/toolchain/elf_format.h"
 #include "src/toolchain/relocation.h"
 
@@ -336,6 +337,7 @@ bool object_from_elf(const char *name, const void *bytes, size_t size, struct ob
     bool ok = elf_reader_open(&reader, name, bytes, size, error);
     if (ok && reader.header->e_type != ET_REL)
         ok = fail_input(error, "%s: is already linked, so it cannot be linked again", name);
+    ok = ok && (object_read_dwarf_lines(reader.object) || fail_memory(error));
     *object = ok ? reader.object : NULL;
     if (ok)
         reader.object = NULL;

@@ -1,6 +1,8 @@
 /* Tells what kind of file a path is, and turns it into objects. */
 #include <string.h>
 
+#include "src/containers/codelets.h"
+#include "src/containers/runtime_library.h"
 #include "src/support/file.h"
 #include "src/toolchain/assembler.h"
 
@@ -13,7 +15,9 @@ static bool load_binary(const char *path, const struct buffer *bytes, struct obj
                object_list_add(objects, object, error);
     case ELF_KIND_EXECUTABLE:
         return fail_input(error, "%s: is already linked, so it cannot be linked again", path);
-    default: return fail_input(error, "%s: is neither assembly text nor an ELF object", path);
+    default:
+        return fail_input(error, "%s: is neither assembly text, an ELF object nor a .gp file",
+                          path);
     }
 }
 
@@ -22,7 +26,10 @@ bool load_objects(const char *path, const struct assembler_options *options,
     struct buffer bytes = {0};
     bool is_source = path_has_suffix(path, ".S") || path_has_suffix(path, ".s");
     bool ok = is_source || file_read(path, OBJECT_MAX_FILE_BYTES, &bytes, error);
-    if (ok && bytes.size && memchr(bytes.data, '\0', bytes.size)) {
+    if (ok && !is_source && gp_recognises(path, bytes.data, bytes.size)) {
+        enum isa_arch arch = options && options->arch ? options->arch : ISA_IPU2;
+        ok = gp_load(path, bytes.data, bytes.size, arch, objects, NULL, error);
+    } else if (ok && bytes.size && memchr(bytes.data, '\0', bytes.size)) {
         ok = load_binary(path, &bytes, objects, error);
     } else if (ok) {
         struct object *object;
@@ -32,5 +39,5 @@ bool load_objects(const char *path, const struct assembler_options *options,
         ok = ok && object_list_add(objects, object, error);
     }
     buffer_free(&bytes);
-    return ok;
+    return ok && runtime_library_add(objects, error);
 }

@@ -27,3 +27,6 @@ foreach folder, headers : tile_headers
   )
   install_headers(headers, subdir: 'ipusim/tile' / folder)
 endforeach
+
+library_sources += files('dwarf_lines.c')
+library_dependencies += dependency('libdw')
