@@ -1,9 +1,17 @@
 library_sources += files(
   'capnp.c',
   'codelets.c',
+  'description.c',
+  'description_text.c',
   'gp.c',
+  'inspect.c',
+  'poplar_exec.c',
+  'poplar_front_end.c',
+  'poplar_host.c',
+  'poplar_metadata.c',
   'runtime_library.c',
   'sdk_types.c',
+  'unpack.c',
   'vertex_metadata.c',
 )
 library_sources += custom_target(
@@ -18,3 +26,5 @@ library_sources += custom_target(
   command: [embed, 'runtime_library_files', '@OUTPUT@', '@INPUT@'],
 )
 library_dependencies += dependency('liblz4')
+public_headers += ['inspect.h']
+commands += ['inspect']
