@@ -22,6 +22,7 @@ library_sources += custom_target(
     'library/memory.s',
     'library/stack.s',
     'library/stores.s',
+    'library/trigonometry.s',
   ),
   command: [embed, 'runtime_library_files', '@OUTPUT@', '@INPUT@'],
 )

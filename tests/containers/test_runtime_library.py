@@ -33,7 +33,7 @@ next:
     ld32 $m2, $m7, $mzero, 2
     {float_argument}
     call $lr, {routine}
-    st32 $m0, $m7, $mzero, 3
+    st32 {result}, $m7, $mzero, 3
     add $m7, $m7, 16
     brnzdec $m8, next
 done:
@@ -48,9 +48,10 @@ done:
 @pytest.fixture
 def call(ipusim, tmp_path):
     def call_routine(routine, rows, memory=bytes(4), in_worker=1, status=0):
-        is_float = routine.startswith(("__st16f", "__st32f"))
+        is_float = routine.startswith(("__st16f", "__st32f", "sinf", "cosf"))
         (tmp_path / "a.s").write_text(CALLER.format(
             routine=routine, count=len(rows), in_worker=in_worker,
+            result="$a0" if is_float else "$m0",
             float_argument="ld32 $a0, $m7, $mzero, 1; zero $m1" if is_float else ""))
         table = np.array([[*row, 0, 0, 0][:4] for row in rows], np.int64).astype(np.uint32)
         arrays = {"rows": (0x70000, table), "memory": (MEMORY, np.frombuffer(memory, np.uint8))}
@@ -92,6 +93,17 @@ def test_division(call, prefix, name, expected):
     rows = [(a, b) for a in values for b in values if b]
     results, _ = call(prefix + name, rows, in_worker=int(prefix == "__"))
     assert results == [expected(a, b) % 2**32 for a, b in rows]
+
+
+@pytest.mark.parametrize("routine, exact", [("sinf", np.sin), ("cosf", np.cos)])
+def test_sine_and_cosine_of_every_exponent(call, routine, exact):
+    draw = np.random.default_rng(4)
+    anything = draw.integers(0, 2**32, 3000, np.uint32).view(np.float32)
+    angles = np.float32([*anything[np.isfinite(anything)], *draw.uniform(-7, 7, 3000), np.inf])
+    results = np.uint32(call(routine, [(0, bits) for bits in angles.view(np.uint32)])[0])
+    results = results.view(np.float32)
+    np.testing.assert_allclose(results[:-1], exact(np.float64(angles[:-1])), rtol=2e-7, atol=1e-8)
+    assert np.isnan(results[-1])
 
 
 def test_traps_name_their_cause(call):

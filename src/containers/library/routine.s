@@ -1,5 +1,5 @@
 # Each routine has a section, so that the unused ones are dropped, and a weak name, so that a
-# program may bring its own. All but the float stores run in either context.
+# program may bring its own. All that take no float run in either context.
 	.macro routine name
 	.section .text.\name,"ax",@progbits
 	.align 4
