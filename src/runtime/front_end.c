@@ -9,6 +9,7 @@
 
 /* The first that recognises a file loads it. */
 static const struct front_end *const front_ends[] = {
+    &poplar_front_end,
     &elf_front_end,
     &assembly_front_end,
     &job_front_end,

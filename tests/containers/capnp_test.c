@@ -27,9 +27,8 @@ static struct capnp_struct open_root(const void *bytes, size_t size) {
 }
 
 START_TEST(packed_runs_of_zeros_and_of_full_words) {
-    const uint8_t packed[] = {0x10, 6,   0x10, 5,   0xff, 1,   2,   3,   4,   5, 6, 7,
-                              8,    1,   'a',  0,   'c',  'd', 'e', 'f', 'g', 0, 0, 1,
-                              0x02, 0x7f};
+    const uint8_t packed[] = {0x10, 6,   0x10, 5,   0xff, 1,   2,   3,   4, 5, 6, 7,    8,
+                              1,    'a', 0,    'c', 'd',  'e', 'f', 'g', 0, 0, 1, 0x02, 0x7f};
     struct capnp_struct root = open_root(packed, sizeof packed);
     ck_assert_uint_eq(capnp_u64(root, 0), 0x0807060504030201);
     ck_assert_uint_eq(capnp_u32(root, 8), 0x64630061);
@@ -48,8 +47,12 @@ START_TEST(packed_runs_of_zeros_and_of_full_words) {
 }
 
 START_TEST(a_double_far_pointer_reaches_a_third_segment) {
-    const uint64_t words[] = {table(3, 1),      2 | (uint64_t)2 << 32, pointer(1, 2, 1),
-                              pointer(2, 2, 2), to_struct(0, 1, 0),    11,
+    const uint64_t words[] = {table(3, 1),
+                              2 | (uint64_t)2 << 32,
+                              pointer(1, 2, 1),
+                              pointer(2, 2, 2),
+                              to_struct(0, 1, 0),
+                              11,
                               22};
     ck_assert_uint_eq(capnp_u64(open_root(words, sizeof words), 0), 22);
     ck_assert_ptr_null(message.problem);
