@@ -8,6 +8,7 @@
 
 static void release(struct assembler *as) {
     asm_free_arena(as);
+    source_files_free(&as->originals);
     struct name_table *tables[] = {&as->directive_names, &as->symbol_names, &as->macro_names,
                                    &as->section_names, &as->file_names};
     for (size_t index = 0; index < COUNT_OF(tables); index++)

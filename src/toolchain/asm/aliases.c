@@ -152,11 +152,14 @@ static bool expand_shorthand(struct assembler *as, struct instruction *instructi
         return become(instruction, "uput");
     if (form->op == ISA_OP_SUB && count == 3 && operands[1].file && !operands[2].file)
         return become(instruction, "add") && asm_negate(as, &operands[2].immediate);
-    if (count == 3 && form->operand_count == 4 && form->operands[1].letter == 'b' &&
-        form->operands[2].letter == 'e') {
+    if (form->operand_count != 4 || form->operands[2].letter != 'e' ||
+        form->operands[1].letter != 'b')
+        return true;
+    if (count == 3)
         append(instruction, operands[2]);
+    /* Graphcore's assembler lets $azero stand for $mzero here, and real sources do it. */
+    if (count == 3 || (operands[2].file == 'a' && operands[2].first == ISA_M_ZERO))
         operands[2] = register_operand(instruction, 'm', ISA_M_ZERO, 1);
-    }
     return true;
 }
 

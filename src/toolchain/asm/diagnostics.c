@@ -1,28 +1,7 @@
 /* Errors and warnings, with the source line and a caret. */
-#include "src/support/file.h"
 #include "src/toolchain/asm/state.h"
-#include "src/toolchain/source_files.h"
 
 enum { MAX_SHOWN_LINE = 400, MAX_SHOWN_CALLERS = 6, MAX_WARNING_BYTES = 64 << 10 };
-
-static struct span line_at(const char *text) { return (struct span){text, strcspn(text, "\n")}; }
-
-/* The preprocessor changes lines, so the user's own is read from the file again. */
-static struct span original_line(struct assembler *as, const struct statement *statement,
-                                 struct buffer *file) {
-    struct error ignored = {0};
-    const char *path = as->object->files.items[statement->file];
-    const char *text = NULL;
-    if (as->preprocessed && file_is_regular(path) &&
-        file_read_text(path, ASM_MAX_SOURCE_BYTES, file, &ignored))
-        text = buffer_text(file);
-    error_clear(&ignored);
-    for (uint32_t line = 1; text && line < statement->line; line++) {
-        text = strchr(text, '\n');
-        text = text ? text + 1 : NULL;
-    }
-    return line_at(text ? text : statement->line_text);
-}
 
 static bool token_is_at(struct span line, size_t column, struct span token) {
     if (column + token.length > line.length ||
@@ -38,7 +17,7 @@ static bool token_is_at(struct span line, size_t column, struct span token) {
 /* Finds the offending token in the line as the user wrote it. False if a macro made it. */
 static bool find_column(struct place place, struct span line, size_t *column) {
     const struct statement *statement = place.statement;
-    struct span seen = line_at(statement->line_text);
+    struct span seen = {statement->line_text, strcspn(statement->line_text, "\n")};
     size_t seen_column = statement->column + (size_t)(place.at - statement->text);
     if (!statement->caller && span_equals(seen, line)) {
         *column = min_u64(seen_column, line.length);
@@ -88,15 +67,13 @@ __attribute__((format(printf, 4, 0))) static void describe(struct assembler *as,
         return;
     }
     char *const *files = as->object->files.items;
-    struct buffer file = {0};
-    struct span line = original_line(as, statement, &file);
+    struct span line = asm_original_line(as, statement);
     size_t column;
     bool found = find_column(place, line, &column);
     buffer_printf(out, "%s:%u:%zu: %s: ", files[statement->file], statement->line, column + 1,
                   severity);
     buffer_vprintf(out, format, arguments);
     show_line(out, line, column);
-    buffer_free(&file);
     if (!found) {
         buffer_puts(out, "\nnote: after expansion: ");
         append_printable(out, span_of(statement->text));

@@ -115,6 +115,42 @@ static void blank_comments(char *line, bool *in_comment) {
     }
 }
 
+struct span asm_original_line(struct assembler *as, const struct statement *statement) {
+    struct span line;
+    const char *path = as->object->files.items[statement->file];
+    if (as->preprocessed && source_files_line(&as->originals, path, statement->line, &line))
+        return line;
+    return (struct span){statement->line_text, strcspn(statement->line_text, "\n")};
+}
+
+static bool has_blank_before_backslash(struct span line) {
+    for (size_t at = 0; at + 1 < line.length; at++) {
+        const char *next = line.text[at] == '_' ? asm_skip_blanks(line.text + at + 1) : NULL;
+        if (next && next > line.text + at + 1 && *next == '\\')
+            return true;
+    }
+    return false;
+}
+
+/* Where a macro of the preprocessor meets a macro parameter, as in name_##\type, GCC adds blanks
+ * that Clang does not. Sources rely on there being none. */
+static void drop_added_blanks(struct assembler *as, const struct statement *origin, char *line) {
+    if (!strchr(line, '\\'))
+        return;
+    bool pasted =
+        strstr(line, "_ \\") && !has_blank_before_backslash(asm_original_line(as, origin));
+    char *to = line;
+    for (const char *from = line; *from; from++) {
+        bool added =
+            *from == ' ' && to > line &&
+            (to[-1] == '\\' ? asm_is_word_character(from[1]) && (to == line + 1 || to[-2] != '\\')
+                            : pasted && to[-1] == '_' && from[1] == '\\');
+        if (!added)
+            *to++ = *from;
+    }
+    *to = '\0';
+}
+
 static bool split_source(struct assembler *as, const char *text, char *scratch,
                          struct statement origin, struct statement_list *list) {
     bool in_comment = false;
@@ -131,6 +167,8 @@ static bool split_source(struct assembler *as, const char *text, char *scratch,
         if (!in_comment && *scratch == '#' && !follow_marker(as, scratch, &origin))
             return false;
         blank_comments(scratch, &in_comment);
+        if (as->preprocessed)
+            drop_added_blanks(as, &origin, scratch);
         if (!asm_split_line(as, scratch, origin, list))
             return false;
     }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "src/toolchain/assembler.h"
-#include "src/toolchain/names.h"
+#include "src/toolchain/source_files.h"
 
 enum {
     ASM_MAX_SOURCE_BYTES = 32 << 20,
@@ -145,7 +145,8 @@ struct assembler {
     struct error *error;
     struct object *object;
     bool reads_files, preprocessed;
-    const char *header_folder; /* dropped from file names; may be null */
+    const char *header_folder;     /* dropped from file names; may be null */
+    struct source_files originals; /* as they were before the preprocessor changed them */
     struct arena_chunk *arena;
     size_t work, statements_made, statements_run, output_bytes;
 
@@ -235,6 +236,8 @@ struct statement_list {
 };
 bool asm_split_line(struct assembler *as, const char *text, struct statement origin,
                     struct statement_list *list);
+/* The line as the user wrote it. */
+struct span asm_original_line(struct assembler *as, const struct statement *statement);
 bool asm_run_list(struct assembler *as, struct statement_list *list); /* and frees it */
 bool asm_run_source(struct assembler *as, const char *name, struct span text);
 bool asm_read_included(struct assembler *as, bool as_text, const char **path, struct span *text);

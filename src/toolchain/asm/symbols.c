@@ -124,6 +124,9 @@ static bool set(struct assembler *as, int only_once) {
 
 static bool bind(struct assembler *as, int binding) {
     do {
+        /* Graphcore's assembler takes this for a name, and real sources write it. */
+        if (asm_accept(as, "@function"))
+            continue;
         struct asm_symbol *symbol = scan_symbol(as);
         if (!symbol)
             return false;
