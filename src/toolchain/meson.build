@@ -6,8 +6,12 @@ library_sources += files(
   'link_resolve.c', 'linker.c', 'load.c', 'names.c', 'object.c', 'preprocess.c', 'process.c',
   'real.c', 'relocation.c', 'disassembler.c', 'listing.c', 'public.c', 'source_files.c',
 )
-public_headers += ['toolchain.h']
-commands += ['as', 'dis']
+library_sources += files(
+  'call/buffers.c', 'call/call.c', 'call/profile.c', 'call/program.c', 'call/registers.c',
+  'call/report.c', 'call/values.c', 'call/vertex.c',
+)
+public_headers += ['toolchain.h', 'call.h']
+commands += ['as', 'dis', 'call']
 command_sources += files('../../tools/ipusim/sources.c')
 
 # The library holds the tile headers itself; the installed copies are for reading.
