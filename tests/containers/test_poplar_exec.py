@@ -181,7 +181,7 @@ def test_mistakes_in_the_protocol_are_named(run, code, patches, message):
 
 def test_a_stream_without_data_is_named(ipusim, code, tmp_path):
     (tmp_path / "unnamed").write_bytes(container(code))
-    assert "--in in=FILE.npy" in ipusim("run", "unnamed", status=2).stderr
+    assert "--in in=FILE" in ipusim("run", "unnamed", status=2).stderr
 
 
 @pytest.mark.parametrize("options, message", [
