@@ -26,6 +26,14 @@ bool runtime_library_defines(const char *symbol) {
     return false;
 }
 
+const char *runtime_library_trap_cause(const char *symbol) {
+    if (!strcmp(symbol, "_stackoverflow"))
+        return "stack overflow: a compiled function's frame does not fit; ask for a larger stack";
+    if (!strcmp(symbol, "__division_by_zero"))
+        return "an integer was divided by zero";
+    return !strcmp(symbol, "abort") ? "the program called abort" : NULL;
+}
+
 static const char library_name[] = "ipusim-runtime.s";
 
 static bool is_wanted(const struct object_list *objects) {

@@ -6,5 +6,8 @@
 /* Whether the library has the symbol. It is cheap: nothing is assembled. */
 bool runtime_library_defines(const char *symbol);
 
+/* What a fault in this routine means, if it is one of the library's that only trap; or null. */
+const char *runtime_library_trap_cause(const char *symbol);
+
 /* Appends the library, once, if an object leaves one of its symbols undefined. */
 bool runtime_library_add(struct object_list *objects, struct error *error);

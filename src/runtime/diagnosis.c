@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/containers/runtime_library.h"
 #include "src/runtime/describe.h"
 #include "src/runtime/document.h"
 #include "src/runtime/tile_list.h"
@@ -147,8 +148,12 @@ static void tell_fault(struct member member, struct buffer *story) {
     buffer_printf(story, "at ");
     describe_place(member.program, fault->pc, story);
     buffer_printf(story, ": %s", sim_fault_name(fault->kind));
-    if (fault->cause)
-        buffer_printf(story, ", %s", fault->cause);
+    struct tile_symbol symbol;
+    const char *cause = tile_program_symbol_at(member.program, fault->pc, &symbol)
+                            ? runtime_library_trap_cause(symbol.name)
+                            : NULL;
+    if (cause || fault->cause)
+        buffer_printf(story, ", %s", cause ? cause : fault->cause);
 }
 
 static void print_fault(const struct group *group, struct buffer *text) {

@@ -107,8 +107,8 @@ def test_sine_and_cosine_of_every_exponent(call, routine, exact):
 
 
 def test_traps_name_their_cause(call):
-    assert "__division_by_zero" in call("__divsi3", [(1, 0)], status=1)
-    assert "abort" in call("abort", [()], status=1)
+    assert "divided by zero" in call("__divsi3", [(1, 0)], status=1)
+    assert "called abort" in call("__cxa_pure_virtual", [()], status=1)
 
 
 @pytest.mark.parametrize("routine, size, step", [

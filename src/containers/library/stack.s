@@ -5,7 +5,10 @@ routine _stackoverflow
 end_routine _stackoverflow
 
 routine abort
-alias __cxa_pure_virtual
 	trap 0
 	bri abort
 end_routine abort
+
+routine __cxa_pure_virtual
+	bri abort
+end_routine __cxa_pure_virtual

@@ -17,7 +17,9 @@ static const struct {
                         {"mvertex_base", 'm', ISA_M_VERTEX_BASE, 1},
                         {"mzero", 'm', ISA_M_ZERO, 1},
                         {"azero", 'a', 15, 1},
-                        {"azeros", 'a', 14, 2}};
+                        {"azeros", 'a', 14, 2},
+                        {"apzero", 'a', 14, 2},
+                        {"aqzero", 'a', 12, 4}};
 
 /* The name after a '$'. The preprocessor may have put a blank between the two. */
 static struct span name_after_dollar(const char *dollar) {
