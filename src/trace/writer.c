@@ -313,7 +313,7 @@ bool trace_finish(struct trace_writer *writer, const struct trace_ending *ending
         }
     }
     buffer_printf(out, "],\"faults\":%s", ending->faults ? ending->faults : "[]");
-    put_labelled(out, ",\n\"cycles\":", writer->cycles);
+    put_labelled(out, ",\n\"cycles\":", max_u64(writer->cycles, writer->origin + ending->cycles));
     buffer_printf(out, ",\"status\":\"%s\"}\n", ending->status);
     return sink_commit(&writer->sink, error);
 }

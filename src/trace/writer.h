@@ -76,6 +76,7 @@ struct trace_link {
 
 struct trace_ending {
     const char *status; /* as in the summary, such as "ok" or "cycle_limit" */
+    uint64_t cycles; /* the present run's length; may be 0 if this process wrote every superstep */
     sim_parameter_set rules_used;
     const char *faults; /* the summary's array as JSON text; may be null */
     const struct trace_link *links;

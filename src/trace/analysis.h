@@ -1,0 +1,58 @@
+/* Totals of a trace by tile, step name and function, gathered as it streams past. */
+#pragma once
+
+#include "src/trace/reader.h"
+
+enum { ANALYSIS_WORST_BARRIERS = 10 };
+
+struct tile_totals {
+    uint64_t series[TRACE_SERIES_COUNT];
+    uint64_t barriers_held;
+    uint64_t excess;   /* by how much it outlasted the average tile when it held a barrier */
+    uint64_t function; /* that it was in at the worst of those */
+    uint64_t worst_excess;
+};
+
+/* Of the supersteps that have one name. */
+struct step_totals {
+    uint64_t count, cycles;
+    uint64_t series[TRACE_SERIES_COUNT];
+    uint64_t balanced_compute; /* the tiles' compute if each had as much as the busiest */
+    uint64_t straggler, function, worst_excess; /* of its least balanced superstep */
+    bool has_straggler;
+};
+
+struct barrier {
+    uint64_t index, name, start, end, tile, function, excess;
+};
+
+struct stage_totals {
+    uint64_t compute; /* of its busiest tile, summed over the supersteps */
+    uint64_t supersteps, first_start, last_end; /* in which its workers ran */
+    uint64_t latest_index, latest_compute;
+};
+
+struct analysis {
+    struct trace_reader *reader;
+    struct step_totals whole;
+    struct tile_totals *tiles;
+    ARRAY(struct step_totals) steps;
+    ARRAY(struct trace_function) functions;
+    ARRAY(uint32_t) step_of_name; /* a place in `steps` plus one */
+    ARRAY(uint32_t) function_of_name;
+    number_list step_names;
+    struct barrier worst[ANALYSIS_WORST_BARRIERS];
+    size_t worst_count;
+    struct trace_off_chip off_chip;
+    struct stage_totals *stages;
+    uint32_t *stage_of_tile; /* a place in `stages` plus one */
+};
+
+/* These report failure in the reader's error. Free the analysis whatever the result. */
+bool analysis_start(struct analysis *analysis, struct trace_reader *reader);
+bool analysis_add(struct analysis *analysis, const struct trace_superstep *step);
+void analysis_free(struct analysis *analysis);
+
+/* Null if the trace has none of that name. */
+const struct step_totals *analysis_step(const struct analysis *analysis, const char *name);
+const struct trace_function *analysis_function(const struct analysis *analysis, const char *name);
