@@ -72,7 +72,8 @@ void put_table(struct buffer *out, const char *title, const json_t *rows,
             widths[at] = max_u64(widths[at], min_u64(width, WIDEST_PADDING));
         }
     }
-    buffer_printf(out, "\n%s\n", title);
+    if (title)
+        buffer_printf(out, "\n%s\n", title);
     put_row(out, NULL, columns, widths);
     for (size_t row = 0; row < count; row++)
         put_row(out, json_array_get(rows, row), columns, widths);

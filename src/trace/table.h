@@ -20,7 +20,7 @@ struct column {
     enum column_kind kind;
 };
 
-/* Appends nothing if the list is empty. */
+/* Appends nothing if the list is empty. The title may be null. */
 void put_table(struct buffer *out, const char *title, const json_t *rows,
                const struct column *columns);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "isa/print/print.h"
 #include "src/trace/text.h"
 #include "src/trace/writer_state.h"
 
@@ -23,14 +24,6 @@ struct issue_log {
     ARRAY(struct spilled_text) spilled;
     bool lost_text;
 };
-
-static void put_assembly(struct buffer *out, const struct sim_issue *issue) {
-    const char *main_text = issue->main ? issue->main->form->mnemonic : "";
-    const char *aux_text = issue->aux ? issue->aux->form->mnemonic : "";
-    buffer_printf(out,
-                  issue->main && issue->aux ? ",\"text\":\"{ %s; %s }\"" : ",\"text\":\"%s%s\"",
-                  main_text, aux_text);
-}
 
 static void put_registers(struct buffer *out, const char *file, const uint32_t *values,
                           unsigned written) {
@@ -103,7 +96,10 @@ static void on_issue(void *user, const struct sim_tile *tile, const struct sim_i
     log->symbol.size = 0;
     tile_program_name_address(log->program, issue->pc, &log->symbol);
     put_json_string(out, buffer_text(&log->symbol));
-    put_assembly(out, issue);
+    char text[ISA_TEXT_BYTES];
+    isa_print_group(issue->main, issue->aux, text);
+    buffer_puts(out, ",\"text\":");
+    put_json_string(out, text);
     put_effects(out, tile, issue);
     buffer_puts(out, "}");
     if (out->size >= SPILL_BYTES)

@@ -1,0 +1,79 @@
+// The trace's figures, and what the views share. The scripts of this folder are joined into one
+// module in the order of meson.build. Names reach the page only as text, never as markup.
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const report = data.report;
+const totals = data.totals;
+const WORKERS = 6;
+const PHASES = ["exchange", "compute", "sync"];
+const indexOfTile = new Map(data.tiles.map((tile, index) => [tile, index]));
+
+// `tile` is a place in data.tiles; `top` and `bottom` count within the chip.
+const state = { chip: 0, tile: 0, start: 0, end: 1, top: 0, bottom: 1 };
+const currentLane = () => data.lanes[state.chip];
+
+// Gives each chip its columns, and `times`: exchange and compute by column and tile.
+async function unpackLanes() {
+  const compressed = Uint8Array.from(atob(data.times), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([compressed]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+  let at = 0;
+  for (const lane of data.lanes) {
+    lane.columns = lane.columns.map(([start, end, first, count, name, straggler, where]) => ({
+      start, end, first, count, straggler,
+      name: data.names[name] || "(unnamed)",
+      function: data.names[where],
+    }));
+    lane.times = new Float64Array(2 * lane.count * lane.columns.length);
+    for (let index = 0; index < lane.times.length; index++) {
+      const sign = bytes[at] & 1 ? -1 : 1;
+      let size = (bytes[at] & 127) >> 1;
+      for (let scale = 64; bytes[at++] & 128; scale *= 128) size += (bytes[at] & 127) * scale;
+      lane.times[index] = (index >= 2 ? lane.times[index - 2] : 0) + sign * size;
+    }
+  }
+}
+
+function phasesOf(lane, column, row) {
+  const at = 2 * (column * lane.count + row);
+  const { start, end } = lane.columns[column];
+  const exchange = lane.times[at];
+  const compute = lane.times[at + 1];
+  return { exchange, compute, sync: end - start - exchange - compute };
+}
+
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+const ratio = (part, whole) => (whole > 0 ? part / whole : 0);
+const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
+const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
+const memoryOf = (index) => data.code[index] + data.data[index] + data.stack[index] || 0;
+
+const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const count = (value) => grouped.format(value);
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+function scaled(value, unit) {
+  const prefixes = ["n", "\u00b5", "m", "", "k", "M", "G", "T", "P", "E"];
+  const step = value > 0 ? clamp(Math.floor(Math.log10(value) / 3), -3, 6) : 0;
+  return `${Number((value / 1000 ** step).toPrecision(4))} ${prefixes[step + 3]}${unit}`.trim();
+}
+
+function bytesText(bytes) {
+  const step = bytes >= 1 ? Math.min(Math.floor(Math.log2(bytes) / 10), 4) : 0;
+  return `${(bytes / 1024 ** step).toFixed(step ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][step]}`;
+}
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// `shares` maps a colour's class to its part of the bar.
+function splitBar(shares) {
+  const parts = Object.entries(shares).map(([className, share]) =>
+    element("span", { className, style: `width:${100 * share}%` }));
+  return element("div", { className: "split" }, ...parts);
+}

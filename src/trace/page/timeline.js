@@ -1,0 +1,265 @@
+// Tiles through time, and the chosen tile's workers on the same axis.
+
+const TIME_MARGINS = { left: 62, top: 22, right: 8, bottom: 22 };
+const cycleAt = (share) => state.start + share * (state.end - state.start);
+const xOfCycle = (area, cycle) =>
+  area.left + ((cycle - state.start) / (state.end - state.start)) * area.width;
+
+// The first column that ends after the cycle.
+function columnAt(lane, cycle) {
+  let [low, high] = [0, lane.columns.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (lane.columns[middle].end <= cycle) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+// A pixel may cover many tiles and supersteps, so it takes the mean of their colours. For each row
+// of pixels, `busy` and `exchange` note where a phase starts and stops; a running sum is its cover.
+function coverPixels(lane, width, rows) {
+  const stride = width + 2;
+  const busy = new Float32Array(rows * stride);
+  const exchange = new Float32Array(rows * stride);
+  const tilesInRow = new Uint32Array(rows);
+  const scale = width / (state.end - state.start);
+  const tiles = state.bottom - state.top;
+  const rowStarts = Uint32Array.from({ length: tiles }, (_, tile) => {
+    const row = Math.floor((tile * rows) / tiles);
+    tilesInRow[row]++;
+    return row * stride;
+  });
+  const edge = (cover, row, cycle, weight) => {
+    const x = clamp((cycle - state.start) * scale, 0, width);
+    const pixel = Math.floor(x);
+    cover[row + pixel] += weight * (1 - (x - pixel));
+    cover[row + pixel + 1] += weight * (x - pixel);
+  };
+  for (let at = columnAt(lane, state.start); lane.columns[at]?.start < state.end; at++) {
+    const { start } = lane.columns[at];
+    for (let row = 0; row < rows; row++) {
+      edge(busy, row * stride, start, tilesInRow[row]);
+      edge(exchange, row * stride, start, tilesInRow[row]);
+    }
+    for (let tile = 0, time = 2 * (at * lane.count + state.top); tile < tiles; tile++, time += 2) {
+      edge(exchange, rowStarts[tile], start + lane.times[time], -1);
+      edge(busy, rowStarts[tile], start + lane.times[time] + lane.times[time + 1], -1);
+    }
+  }
+  return { busy, exchange, tilesInRow, stride };
+}
+
+function phasePicture(lane, width, rows) {
+  const cover = coverPixels(lane, width, rows);
+  const [exchange, compute, sync] = PHASES.map((phase) => channels(colour(phase)));
+  const image = new ImageData(width, rows);
+  for (let row = 0, out = 0; row < rows; row++) {
+    let [busy, exchanging] = [0, 0];
+    for (let x = 0; x < width; x++, out += 4) {
+      busy += cover.busy[row * cover.stride + x] / cover.tilesInRow[row];
+      exchanging += cover.exchange[row * cover.stride + x] / cover.tilesInRow[row];
+      for (let channel = 0; channel < 3; channel++) {
+        image.data[out + channel] = exchanging * exchange[channel] +
+          (busy - exchanging) * compute[channel] + (1 - busy) * sync[channel];
+      }
+      image.data[out + 3] = 255;
+    }
+  }
+  const picture = element("canvas", { width, height: rows });
+  picture.getContext("2d").putImageData(image, 0, 0);
+  return picture;
+}
+
+function drawTimeAxis(pen, area) {
+  const spacing = 50 + 7 * count(state.end).length;
+  for (const cycle of ticks(state.start, state.end, area.width / spacing)) {
+    const x = xOfCycle(area, cycle);
+    const isLast = x + pen.measureText(count(cycle)).width / 2 > area.left + area.width;
+    box(pen, colour("soft"), x, area.top + area.height, 1, 4);
+    caption(pen, count(cycle), x, area.top + area.height + 13, isLast ? "right" : "center");
+  }
+}
+
+function drawStepNames(pen, area, lane) {
+  const [line, soft] = [colour("line"), colour("soft")];
+  for (let at = columnAt(lane, state.start); lane.columns[at]?.start < state.end; at++) {
+    const { start, end, name } = lane.columns[at];
+    const left = Math.max(area.left, xOfCycle(area, start));
+    const width = Math.min(area.left + area.width, xOfCycle(area, end)) - left;
+    if (width < 8) continue;
+    box(pen, line, left, 2, width - 1, area.top - 6);
+    if (pen.measureText(name).width < width - 6) caption(pen, name, left + 4, 10, "left", soft);
+  }
+}
+
+function drawTimeline() {
+  const [pen, area] = prepare("timeline", TIME_MARGINS);
+  const lane = currentLane();
+  const tiles = state.bottom - state.top;
+  if (!lane.count) return;
+  const pixels = (length) => Math.round(length * devicePixelRatio);
+  const picture = phasePicture(lane, pixels(area.width), Math.min(tiles, pixels(area.height)));
+  pen.imageSmoothingEnabled = false;
+  pen.drawImage(picture, area.left, area.top, area.width, area.height);
+  const pitch = area.height / tiles;
+  const yOfRow = (row) => area.top + (row - state.top) * pitch;
+  for (let row = state.top + 1; pitch >= 5 && row < state.bottom; row++) {
+    box(pen, colour("card"), area.left, Math.round(yOfRow(row)), area.width, 1);
+  }
+  for (const row of ticks(state.top, state.bottom - 1, area.height / 36)) {
+    caption(pen, `tile ${data.tiles[lane.first + row]}`, area.left - 9, yOfRow(row + 0.5), "right");
+  }
+  const chosen = state.tile - lane.first;
+  if (chosen >= state.top && chosen < state.bottom) {
+    const height = Math.max(pitch, 5);
+    box(pen, colour("mark"), area.left - 6, yOfRow(chosen + 0.5) - height / 2, 5, height);
+  }
+  drawStepNames(pen, area, lane);
+  drawTimeAxis(pen, area);
+  const merged = lane.columns[0]?.count > 1 ? `, ${lane.columns[0].count} supersteps a column` : "";
+  byId("view").textContent = `Cycles ${count(state.start)} to ${count(state.end)}, tiles ` +
+    `${data.tiles[lane.first + state.top]} to ${data.tiles[lane.first + state.bottom - 1]}${merged}`;
+}
+
+const columnTitle = ({ first, count: steps }) =>
+  steps > 1 ? `${steps} supersteps from ${first}` : `Superstep ${first}`;
+
+function probeTimeline({ x, y }) {
+  const lane = currentLane();
+  const row = Math.floor(state.top + y * (state.bottom - state.top));
+  const at = columnAt(lane, cycleAt(x));
+  const column = lane.columns[at];
+  if (!column) return undefined;
+  const phases = phasesOf(lane, at, row);
+  const lines = [
+    `Tile ${data.tiles[lane.first + row]}`,
+    `${columnTitle(column)}: ${column.name}`,
+    `cycles ${count(column.start)} to ${count(column.end)}`,
+    PHASES.map((phase) => `${phase} ${count(phases[phase])}`).join(", "),
+    `held by tile ${column.straggler}${column.function ? ` in ${column.function}` : ""}`,
+  ];
+  return { lines, tile: lane.first + row };
+}
+
+const spansOfTile = () => data.spans.filter(([tile]) => tile === data.tiles[state.tile]);
+
+function drawSpans() {
+  if (!data.spans.length) return;
+  const [pen, area] = prepare("spans", { ...TIME_MARGINS, top: 0 });
+  const pitch = area.height / WORKERS;
+  const fills = ["compute", "data", "code", "mark"].map(colour);
+  const spans = spansOfTile();
+  for (let worker = 0; worker < WORKERS; worker++) {
+    box(pen, colour("sync"), area.left, worker * pitch, area.width, pitch - 2);
+    caption(pen, `worker ${worker}`, area.left - 9, (worker + 0.5) * pitch, "right");
+  }
+  for (const [, worker, start, end, name] of spans) {
+    if (end <= state.start || start >= state.end) continue;
+    const left = xOfCycle(area, Math.max(start, state.start));
+    const width = xOfCycle(area, Math.min(end, state.end)) - left;
+    box(pen, fills[name % fills.length], left, worker * pitch, Math.max(width - 1, 0.5), pitch - 2);
+    if (width > 20 && pen.measureText(data.names[name]).width < width - 8) {
+      caption(pen, data.names[name], left + 4, (worker + 0.5) * pitch - 1, "left", "#fff");
+    }
+  }
+  drawTimeAxis(pen, area);
+  byId("spans-note").textContent = plural(spans.length, "span") + (data.spansCut
+    ? `, of the first ${count(data.spans.length)} in the trace.` : " in the trace.");
+}
+
+function probeSpans({ x, y }) {
+  const span = spansOfTile().find(([, worker, start, end]) =>
+    worker === Math.floor(y * WORKERS) && start <= cycleAt(x) && cycleAt(x) < end);
+  if (!span) return undefined;
+  const [, , start, end, name] = span;
+  return { lines: [data.names[name], `${plural(end - start, "cycle")} from ${count(start)}`] };
+}
+
+let isRedrawDue = false;
+
+function setView(start, length, top = state.top, tiles = state.bottom - state.top) {
+  const whole = Math.max(report.cycles, 1);
+  const laneTiles = Math.max(currentLane().count, 1);
+  length = clamp(length, Math.min(8, whole), whole);
+  tiles = clamp(Math.round(tiles), 1, laneTiles);
+  state.start = clamp(start, 0, whole - length);
+  state.end = state.start + length;
+  state.top = clamp(Math.round(top), 0, laneTiles - tiles);
+  state.bottom = state.top + tiles;
+  if (isRedrawDue) return;
+  isRedrawDue = true;
+  requestAnimationFrame(() => {
+    isRedrawDue = false;
+    drawTimeline();
+    drawSpans();
+  });
+}
+
+const resetView = () => setView(0, Infinity, 0, Infinity);
+
+// A factor below 1 zooms in, about the given place.
+function zoomTime(factor, x = 0.5) {
+  const length = Math.max((state.end - state.start) * factor, 8);
+  setView(cycleAt(x) - x * length, length);
+}
+
+function zoomTiles(factor, y = 0.5) {
+  const before = state.bottom - state.top;
+  const after = Math.max(1, (factor < 1 ? Math.floor : Math.ceil)(before * factor));
+  setView(state.start, state.end - state.start, state.top + y * (before - after), after);
+}
+
+function pan(from, x, y) {
+  const [length, tiles] = [from.end - from.start, from.bottom - from.top];
+  setView(from.start + x * length, length, from.top + y * tiles, tiles);
+}
+
+function wireDragging(canvas) {
+  let grip;
+  canvas.addEventListener("pointerdown", (event) => {
+    grip = { ...placeOf(event), view: { ...state } };
+    canvas.wasDragged = false;
+    canvas.setPointerCapture(event.pointerId);
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    if (!grip) return;
+    const [x, y] = [grip.x - placeOf(event).x, grip.y - placeOf(event).y];
+    canvas.wasDragged ||= Math.hypot(x * canvas.area.width, y * canvas.area.height) > 4;
+    if (canvas.wasDragged) pan(grip.view, x, y);
+  });
+  canvas.addEventListener("lostpointercapture", () => { grip = undefined; });
+}
+
+function wireTimeline() {
+  const canvas = byId("timeline");
+  const keys = {
+    "+": () => zoomTime(0.5),
+    "-": () => zoomTime(2),
+    "0": resetView,
+    ArrowLeft: () => pan(state, -0.2, 0),
+    ArrowRight: () => pan(state, 0.2, 0),
+    ArrowUp: () => pan(state, 0, -0.2),
+    ArrowDown: () => pan(state, 0, 0.2),
+  };
+  canvas.addEventListener("keydown", (event) => {
+    if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    keys[event.key]();
+  });
+  canvas.addEventListener("wheel", (event) => {
+    event.preventDefault();
+    const { x, y } = placeOf(event);
+    const turn = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
+    const factor = 2 ** clamp(turn / 200, -1, 1);
+    if (event.shiftKey || x < 0) zoomTiles(factor, clamp(y, 0, 1));
+    else zoomTime(factor, x);
+  }, { passive: false });
+  canvas.addEventListener("dblclick", resetView);
+  byId("zoom-in").addEventListener("click", keys["+"]);
+  byId("zoom-out").addEventListener("click", keys["-"]);
+  byId("zoom-reset").addEventListener("click", resetView);
+  wireDragging(canvas);
+  explore("timeline", probeTimeline);
+  explore("spans", probeSpans);
+}
