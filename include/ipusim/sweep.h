@@ -23,7 +23,8 @@ typedef struct ipusim_sweep_options {
 } ipusim_sweep_options;
 
 /* Builds and runs the program afresh for each point. A point at which the program fails or does not
- * fit is a row with that status, and counts in *failures; a value that is refused fails the call. */
+ * fit is a row with that status, and counts in *failures; a value that is refused fails the call.
+ */
 IPUSIM_API ipusim_status ipusim_sweep(const char *program, const ipusim_sweep_options *options,
                                       uint64_t *failures, ipusim_text **table,
                                       ipusim_error **error);

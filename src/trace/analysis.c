@@ -147,7 +147,7 @@ bool analysis_add(struct analysis *analysis, const struct trace_superstep *step)
 
 const struct step_totals *analysis_step(const struct analysis *analysis, const char *name) {
     uint32_t id;
-    if (!names_find(&analysis->reader->names, name, &id) || id >= analysis->step_of_name.count)
+    if (!lexicon_find(&analysis->reader->names, name, &id) || id >= analysis->step_of_name.count)
         return NULL;
     uint32_t place = analysis->step_of_name.items[id];
     return place ? &analysis->steps.items[place - 1] : NULL;
@@ -155,7 +155,8 @@ const struct step_totals *analysis_step(const struct analysis *analysis, const c
 
 const struct trace_function *analysis_function(const struct analysis *analysis, const char *name) {
     uint32_t id;
-    if (!names_find(&analysis->reader->names, name, &id) || id >= analysis->function_of_name.count)
+    if (!lexicon_find(&analysis->reader->names, name, &id) ||
+        id >= analysis->function_of_name.count)
         return NULL;
     uint32_t place = analysis->function_of_name.items[id];
     return place ? &analysis->functions.items[place - 1] : NULL;

@@ -54,8 +54,10 @@ static bool parse_tolerance(const char *text, struct tolerance *tolerance, struc
     tolerance->is_percent = *at == '%';
     if (at == text + has_point || at - text > 18 || at[tolerance->is_percent] ||
         (has_point && !tolerance->is_percent))
-        return fail_input(error, "the tolerance '%s' is not whole cycles such as 100, or a share "
-                                 "such as 2.5%%", text);
+        return fail_input(error,
+                          "the tolerance '%s' is not whole cycles such as 100, or a share "
+                          "such as 2.5%%",
+                          text);
     return true;
 }
 
@@ -119,7 +121,8 @@ static bool compare_supersteps(struct comparison *comparison,
 }
 
 static bool read_both(struct comparison *comparison) {
-    const number_list *a = &comparison->readers[BEFORE].tiles, *b = &comparison->readers[AFTER].tiles;
+    const number_list *a = &comparison->readers[BEFORE].tiles,
+                      *b = &comparison->readers[AFTER].tiles;
     const struct trace_superstep *steps[SIDES] = {NULL, NULL};
     comparison->same_tiles =
         a->count == b->count &&
@@ -144,7 +147,8 @@ static bool compare_steps(struct comparison *comparison, unsigned side) {
     for (size_t at = 0; at < own->steps.count; at++) {
         uint64_t name = own->step_names.items[at];
         struct change change = {.name = trace_step_name(own->reader, name)};
-        if (side == AFTER && analysis_step(&comparison->analyses[BEFORE], trace_name(own->reader, name)))
+        if (side == AFTER &&
+            analysis_step(&comparison->analyses[BEFORE], trace_name(own->reader, name)))
             continue;
         for (unsigned each = 0; each < SIDES; each++) {
             const struct step_totals *step =
@@ -164,7 +168,8 @@ static bool compare_tiles(struct comparison *comparison, unsigned side) {
     const number_list *tiles = &comparison->readers[side].tiles;
     for (size_t at = 0; at < tiles->count; at++) {
         struct change change = {.number = tiles->items[at]};
-        if (side == AFTER && trace_tile_index(&comparison->readers[BEFORE], change.number) != SIZE_MAX)
+        if (side == AFTER &&
+            trace_tile_index(&comparison->readers[BEFORE], change.number) != SIZE_MAX)
             continue;
         for (unsigned each = 0; each < SIDES; each++) {
             size_t index = trace_tile_index(&comparison->readers[each], change.number);
@@ -209,7 +214,8 @@ static json_t *describe(const struct change *change, const struct changes *kind)
     row = with_member(row, "change",
                       json_integer(whole(change->cycles[AFTER] - change->cycles[BEFORE])));
     double before = (double)change->cycles[BEFORE], after = (double)change->cycles[AFTER];
-    row = with_member(row, "relative", before > 0 ? json_real((after - before) / before) : json_null());
+    row = with_member(row, "relative",
+                      before > 0 ? json_real((after - before) / before) : json_null());
     for (unsigned phase = 0; kind->has_phases && phase < TRACE_PHASES; phase++)
         row = with_member(
             row, trace_series_name(phase),
@@ -282,8 +288,9 @@ static json_t *verdict_json(const struct comparison *comparison, struct toleranc
         whole(comparison->changed_supersteps), "changed_tiles", whole(comparison->tiles.list.count),
         "parameters", list_parameters(comparison->readers), "totals", list_totals(comparison),
         "steps", list_changes(&comparison->steps, rows), "supersteps",
-        list_changes(&comparison->supersteps, rows), "tiles", list_changes(&comparison->tiles, rows),
-        "functions", list_changes(&comparison->functions, rows));
+        list_changes(&comparison->supersteps, rows), "tiles",
+        list_changes(&comparison->tiles, rows), "functions",
+        list_changes(&comparison->functions, rows));
 }
 
 static void put_changes(struct buffer *out, const char *title, const json_t *rows,
@@ -301,19 +308,22 @@ static void put_changes(struct buffer *out, const char *title, const json_t *row
 }
 
 static void put_verdict(const json_t *verdict, const char *tolerance, struct buffer *out) {
-    const json_t *before = json_object_get(verdict, "before"), *after = json_object_get(verdict, "after");
+    const json_t *before = json_object_get(verdict, "before"),
+                 *after = json_object_get(verdict, "after");
     double old = real_in(before, "cycles"), new = real_in(after, "cycles");
     if (json_is_true(json_object_get(verdict, "same"))) {
-        buffer_printf(out, "No difference: %s cycles\n", label_decimal(old, 0).text);
+        buffer_printf(out, "No difference: %s cycles\n", figure_decimal(old, 0).text);
         return;
     }
-    buffer_printf(out, "%s -> %s cycles", label_decimal(old, 0).text, label_decimal(new, 0).text);
-    if (old != new && old > 0 && new > 0)
-        buffer_printf(out, ": %s times as %s", label_decimal(old > new ? old / new : new / old, 3).text,
+    buffer_printf(out, "%s -> %s cycles", figure_decimal(old, 0).text, figure_decimal(new, 0).text);
+    if (old != new &&old > 0 && new > 0)
+        buffer_printf(out, ": %s times as %s",
+                      figure_decimal(old > new ? old / new : new / old, 3).text,
                       old > new ? "fast" : "slow");
     if (tolerance)
         buffer_printf(out, ", %s the tolerance of %s",
-                      json_is_true(json_object_get(verdict, "within_tolerance")) ? "within" : "beyond",
+                      json_is_true(json_object_get(verdict, "within_tolerance")) ? "within"
+                                                                                 : "beyond",
                       tolerance);
     if (strcmp(text_in(before, "status"), text_in(after, "status")) != 0) {
         buffer_puts(out, "\nThe status changed from ");
@@ -322,8 +332,8 @@ static void put_verdict(const json_t *verdict, const char *tolerance, struct buf
         put_printable(out, text_in(after, "status"));
     }
     buffer_printf(out, "\nSupersteps that differ: %s; tiles that differ: %s\n",
-                  label_count(count_in(verdict, "changed_supersteps")).text,
-                  label_count(count_in(verdict, "changed_tiles")).text);
+                  figure_count(count_in(verdict, "changed_supersteps")).text,
+                  figure_count(count_in(verdict, "changed_tiles")).text);
     put_changes(out, "Target", json_object_get(verdict, "parameters"),
                 (struct column){"parameter", "name", COLUMN_TEXT}, false);
     put_changes(out, "Totals over all tiles", json_object_get(verdict, "totals"),

@@ -49,8 +49,8 @@ static void put_functions(struct export *export, const struct trace_superstep *s
 
 static void put_span(void *user, const struct trace_span *span) {
     struct export *export = user;
-    uint64_t row[] = {export->reader->step.index, span->tile, span->worker, span->start, span->end,
-                      span->vertex};
+    uint64_t row[] = {
+        export->reader->step.index, span->tile, span->worker, span->start, span->end, span->vertex};
     if (!is_chosen(export, span->tile, span->start, span->end))
         return;
     put_fields(&export->sink.text, row, COUNT_OF(row));
@@ -59,8 +59,12 @@ static void put_span(void *user, const struct trace_span *span) {
 
 static void put_message(void *user, const struct trace_message *message) {
     struct export *export = user;
-    uint64_t row[] = {export->reader->step.index, message->from, message->to, message->start,
-                      message->end, message->bytes};
+    uint64_t row[] = {export->reader->step.index,
+                      message->from,
+                      message->to,
+                      message->start,
+                      message->end,
+                      message->bytes};
     if (!is_chosen(export, message->from, message->start, message->end) &&
         !is_chosen(export, message->to, message->start, message->end))
         return;
@@ -92,7 +96,8 @@ static void put_memory(struct export *export) {
         for (size_t at = layout ? reader->layout_ends.items[layout - 1] : 0;
              at < reader->layout_ends.items[layout]; at++) {
             const struct trace_symbol *symbol = &reader->layout_symbols.items[at];
-            put_fields(&export->sink.text, (const uint64_t[]){tile, symbol->address, symbol->bytes}, 3);
+            put_fields(&export->sink.text, (const uint64_t[]){tile, symbol->address, symbol->bytes},
+                       3);
             put_csv_text(&export->sink.text, trace_name(reader, symbol->kind));
             buffer_puts(&export->sink.text, ",");
             end_row(export, trace_name(reader, symbol->name));

@@ -98,8 +98,9 @@ static struct buffer *begin_on_tile(struct perfetto *perfetto, uint64_t tile, st
 static void put_span(void *user, const struct trace_span *span) {
     struct perfetto *perfetto = user;
     const char *name = trace_name(perfetto->export->reader, span->function);
-    struct buffer *out = begin_on_tile(
-        perfetto, span->tile, (struct slice){0, (unsigned)span->worker, name, span->start, span->end});
+    struct buffer *out =
+        begin_on_tile(perfetto, span->tile,
+                      (struct slice){0, (unsigned)span->worker, name, span->start, span->end});
     if (!out)
         return;
     put_labelled(out, "\"vertex\":", span->vertex);
@@ -164,7 +165,8 @@ static void put_superstep(struct perfetto *perfetto, const struct trace_superste
     struct buffer *out = begin_slice(perfetto, &slice);
     if (out) {
         put_labelled(out, "\"superstep\":", step->index);
-        put_labelled(out, ",\"straggler\":", reader->tiles.items[step->chip->first + step->straggler]);
+        put_labelled(out,
+                     ",\"straggler\":", reader->tiles.items[step->chip->first + step->straggler]);
         buffer_puts(out, ",\"straggler_function\":");
         put_json_string(out, trace_name(reader, step->straggler_function));
         end_slice(perfetto);
@@ -202,7 +204,7 @@ static bool choose_tiles(struct export *export) {
         export->filter.tiles[tiles->items[at ? at * (tiles->count - 1) / (chosen - 1) : 0]] = true;
     if (chosen < tiles->count)
         buffer_printf(&export->notes, "shows %zu of the %s tiles; choose others with --tiles\n",
-                      chosen, label_count(tiles->count).text);
+                      chosen, figure_count(tiles->count).text);
     return export->filter.tiles != NULL;
 }
 
@@ -217,7 +219,7 @@ static void put_ending(struct perfetto *perfetto) {
         buffer_printf(&export->notes,
                       "cut short at cycle %s to stay within %s bytes; use --tiles, --cycles or "
                       "--max-bytes\n",
-                      label_count(perfetto->cut_at).text, label_count(perfetto->max_bytes).text);
+                      figure_count(perfetto->cut_at).text, figure_count(perfetto->max_bytes).text);
     }
     buffer_puts(out, "}}\n");
 }

@@ -55,7 +55,8 @@ static size_t coarsen_traffic(struct page *page, size_t factor) {
         uint64_t bytes = page->traffic[at];
         if (!bytes)
             continue;
-        uint64_t *square = &page->traffic[at / side / factor * page->traffic_side + at % side / factor];
+        uint64_t *square =
+            &page->traffic[at / side / factor * page->traffic_side + at % side / factor];
         page->traffic[at] = 0;
         used += *square == 0;
         *square += bytes;

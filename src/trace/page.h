@@ -10,7 +10,7 @@ struct page {
     struct trace_reader *reader;
     struct sink sink;
     struct timeline timeline;
-    uint64_t *traffic;   /* bytes by sender and receiver, in squares of `traffic_unit` tiles */
+    uint64_t *traffic; /* bytes by sender and receiver, in squares of `traffic_unit` tiles */
     size_t traffic_side, traffic_unit;
     uint64_t traffic_group; /* the coarsest that the trace used */
     ARRAY(struct trace_span) spans;

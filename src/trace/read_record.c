@@ -2,8 +2,9 @@
 
 uint64_t read_name(struct trace_reader *reader) {
     uint32_t id;
-    return names_intern(&reader->names, stream_string(&reader->json), &id, reader->json.error) ? id
-                                                                                               : 0;
+    return lexicon_intern(&reader->names, stream_string(&reader->json), &id, reader->json.error)
+               ? id
+               : 0;
 }
 
 bool read_field(struct trace_reader *reader, const struct field *fields) {

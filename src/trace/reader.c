@@ -28,7 +28,7 @@ static void read_parameters(struct trace_reader *reader) {
             stream_refuse(json, "a target may have %d parameters", TRACE_MAX_PARAMETERS);
         struct trace_parameter *parameter = READER_PUSH(reader, reader->parameters);
         uint32_t name;
-        if (parameter && names_intern(&reader->names, json->key.data, &name, json->error))
+        if (parameter && lexicon_intern(&reader->names, json->key.data, &name, json->error))
             *parameter = (struct trace_parameter){name, stream_number(json)};
     }
 }
@@ -231,7 +231,7 @@ static bool read_header(struct trace_reader *reader) {
     struct json_stream *json = &reader->json;
     uint32_t empty;
     bool has_supersteps = false;
-    if (!names_intern(&reader->names, "", &empty, json->error))
+    if (!lexicon_intern(&reader->names, "", &empty, json->error))
         return false;
     if (stream_peek(json) != '{')
         stream_refuse(json, "not an ipusim trace: %s",
@@ -326,16 +326,15 @@ void trace_reader_close(struct trace_reader *reader) {
     for (size_t at = 0; at < reader->stages.count; at++)
         free(reader->stages.items[at].tiles.items);
     void *blocks[] = {
-        reader->parameters.items,      reader->tiles.items,       reader->chips,
-        reader->stages.items,          reader->code.items,        reader->data.items,
-        reader->stack.items,           reader->layout.items,      reader->worker_cycles.items,
-        reader->worker_launches.items, reader->layout_ends.items, reader->symbols.items,
-        reader->layout_symbols.items,  reader->assumed.items,     reader->faults.items,
-        reader->links.items,           reader->step.functions.items,
-        reader->issue.context.data,    reader->issue.symbol.data, reader->issue.text.data,
-        reader->issue.effects.data};
+        reader->parameters.items,      reader->tiles.items,          reader->chips,
+        reader->stages.items,          reader->code.items,           reader->data.items,
+        reader->stack.items,           reader->layout.items,         reader->worker_cycles.items,
+        reader->worker_launches.items, reader->layout_ends.items,    reader->symbols.items,
+        reader->layout_symbols.items,  reader->assumed.items,        reader->faults.items,
+        reader->links.items,           reader->step.functions.items, reader->issue.context.data,
+        reader->issue.symbol.data,     reader->issue.text.data,      reader->issue.effects.data};
     for (size_t at = 0; at < COUNT_OF(blocks); at++)
         free(blocks[at]);
-    names_free(&reader->names);
+    lexicon_free(&reader->names);
     json_stream_close(&reader->json);
 }

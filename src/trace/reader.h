@@ -3,10 +3,15 @@
 
 #include "src/trace/format.h"
 #include "src/trace/json_stream.h"
-#include "src/trace/names.h"
+#include "src/trace/lexicon.h"
 #include "src/trace/writer.h"
 
-enum { TRACE_MAX_TILES = 1 << 19, TRACE_MAX_CHIPS = 1 << 16, TRACE_MAX_ITEMS = 1 << 22, TRACE_MAX_PARAMETERS = 1024 };
+enum {
+    TRACE_MAX_TILES = 1 << 19,
+    TRACE_MAX_CHIPS = 1 << 16,
+    TRACE_MAX_ITEMS = 1 << 22,
+    TRACE_MAX_PARAMETERS = 1024
+};
 
 /* Every name is an id in the reader's `names`. Id 0 is the empty name. */
 typedef ARRAY(uint64_t) number_list;
@@ -82,7 +87,7 @@ struct trace_listener {
 
 struct trace_reader {
     struct json_stream json;
-    struct names names;
+    struct lexicon names;
     struct trace_listener listener;
 
     /* Known once the trace is open. */
@@ -123,7 +128,7 @@ static inline bool trace_reader_ok(const struct trace_reader *reader) {
 }
 
 static inline const char *trace_name(const struct trace_reader *reader, uint64_t id) {
-    return names_text(&reader->names, id);
+    return lexicon_text(&reader->names, id);
 }
 
 static inline const char *trace_step_name(const struct trace_reader *reader, uint64_t id) {

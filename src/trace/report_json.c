@@ -38,12 +38,12 @@ static uint64_t weigh_step(const void *source, size_t index) {
 static json_t *describe_step(const void *source, size_t index) {
     const struct analysis *analysis = source;
     const struct step_totals *step = &analysis->steps.items[index];
-    json_t *row = json_pack("{ss sI sI sf sI ss}", "name",
-                            trace_step_name(analysis->reader, analysis->step_names.items[index]),
-                            "supersteps", whole(step->count), "cycles", whole(step->cycles),
-                            "share", ratio((double)step->cycles, (double)analysis->whole.cycles),
-                            "straggler", whole(step->straggler), "function",
-                            trace_name(analysis->reader, step->function));
+    json_t *row =
+        json_pack("{ss sI sI sf sI ss}", "name",
+                  trace_step_name(analysis->reader, analysis->step_names.items[index]),
+                  "supersteps", whole(step->count), "cycles", whole(step->cycles), "share",
+                  ratio((double)step->cycles, (double)analysis->whole.cycles), "straggler",
+                  whole(step->straggler), "function", trace_name(analysis->reader, step->function));
     return with_totals(row, step);
 }
 
@@ -98,12 +98,11 @@ static json_t *describe_memory(const void *source, size_t index) {
     uint64_t first = layout ? reader->layout_ends.items[layout - 1] : 0;
     uint64_t largest =
         first < reader->layout_ends.items[layout] ? reader->layout_symbols.items[first].name : 0;
-    return json_pack("{sI sI sf sI sI sI ss}", "tile", whole(reader->tiles.items[index]), "bytes",
-                     whole(bytes), "share",
-                     ratio((double)bytes, (double)trace_parameter(reader, "memory.bytes", 0)),
-                     "code", whole(reader->code.items[index]), "data",
-                     whole(reader->data.items[index]), "stack", whole(reader->stack.items[index]),
-                     "largest_symbol", trace_name(reader, largest));
+    return json_pack(
+        "{sI sI sf sI sI sI ss}", "tile", whole(reader->tiles.items[index]), "bytes", whole(bytes),
+        "share", ratio((double)bytes, (double)trace_parameter(reader, "memory.bytes", 0)), "code",
+        whole(reader->code.items[index]), "data", whole(reader->data.items[index]), "stack",
+        whole(reader->stack.items[index]), "largest_symbol", trace_name(reader, largest));
 }
 
 static uint64_t weigh_symbol(const void *source, size_t index) {
@@ -131,10 +130,14 @@ static json_t *memory_json(const struct trace_reader *reader, size_t rows) {
 }
 
 /* A node, such as one of an ONNX model, owns the steps and symbols named "NODE/anything". */
+struct node {
+    uint64_t supersteps, cycles, flop, bytes;
+};
+
 struct nodes {
     const struct analysis *analysis;
-    struct names names;
-    ARRAY(struct node { uint64_t supersteps, cycles, flop, bytes; }) totals;
+    struct lexicon names;
+    ARRAY(struct node) totals;
     struct buffer name;
 };
 
@@ -149,7 +152,7 @@ static struct node *node_of(struct nodes *nodes, uint64_t name) {
     nodes->name.size = 0;
     buffer_append(&nodes->name, text, (size_t)(slash - text));
     struct node *node =
-        names_intern(&nodes->names, buffer_text(&nodes->name), &id, reader->json.error)
+        lexicon_intern(&nodes->names, buffer_text(&nodes->name), &id, reader->json.error)
             ? ARRAY_AT(nodes->totals, id)
             : NULL;
     nodes->name.failed |= !node;
@@ -163,8 +166,8 @@ static uint64_t weigh_node(const void *source, size_t index) {
 static json_t *describe_node(const void *source, size_t index) {
     const struct nodes *nodes = source;
     const struct node *node = &nodes->totals.items[index];
-    return json_pack("{ss sI sI sf sI sI}", "name", names_text(&nodes->names, index), "supersteps",
-                     whole(node->supersteps), "cycles", whole(node->cycles), "share",
+    return json_pack("{ss sI sI sf sI sI}", "name", lexicon_text(&nodes->names, index),
+                     "supersteps", whole(node->supersteps), "cycles", whole(node->cycles), "share",
                      ratio((double)node->cycles, (double)nodes->analysis->whole.cycles), "flop",
                      whole(node->flop), "bytes", whole(node->bytes));
 }
@@ -187,7 +190,7 @@ static json_t *list_nodes(const struct analysis *analysis, size_t rows) {
     }
     struct listing listing = {&nodes, nodes.totals.count, rows, weigh_node, describe_node};
     json_t *list = nodes.name.failed ? NULL : list_heaviest(&listing);
-    names_free(&nodes.names);
+    lexicon_free(&nodes.names);
     free(nodes.totals.items);
     buffer_free(&nodes.name);
     return list;
@@ -223,11 +226,11 @@ static json_t *pipeline_json(const struct analysis *analysis) {
         }
         slowest = stage->compute > analysis->stages[slowest].compute ? at : slowest;
         stages = with_item(
-            stages, json_pack("{ss sI sI sI sf}", "name",
-                              trace_name(reader, reader->stages.items[at].name), "tiles",
-                              whole(reader->stages.items[at].tiles.count), "supersteps",
-                              whole(stage->supersteps), "compute", whole(stage->compute), "share",
-                              ratio((double)stage->compute, (double)reader->cycles)));
+            stages,
+            json_pack("{ss sI sI sI sf}", "name", trace_name(reader, reader->stages.items[at].name),
+                      "tiles", whole(reader->stages.items[at].tiles.count), "supersteps",
+                      whole(stage->supersteps), "compute", whole(stage->compute), "share",
+                      ratio((double)stage->compute, (double)reader->cycles)));
     }
     draining = max_u64(draining, filled);
     return json_pack("{sI sI sI ss so}", "fill", whole(filled), "steady", whole(draining - filled),
@@ -244,11 +247,11 @@ static json_t *rates_json(const struct analysis *analysis) {
         json_pack("{sf sf}", "fp32", tile_hz * PEAK_FP32_FLOP, "fp16", tile_hz * PEAK_FP16_FLOP);
     if (trace_parameter(reader, "arch", ISA_IPU2) == ISA_IPU21)
         peak = with_member(peak, "fp8", json_real(tile_hz * PEAK_FP8_FLOP));
-    return json_pack(
-        "{sf so sf sf sf}", "flop_per_s", (double)series[TRACE_FLOP] * per_second,
-        "peak_flop_per_s", peak, "bytes_per_s", (double)series[TRACE_BYTES_RECEIVED] * per_second,
-        "peak_bytes_per_s", tile_hz * PEAK_EXCHANGE_BYTES, "worker_slot_use",
-        ratio((double)series[TRACE_WORKER_ISSUED], (double)series[TRACE_COMPUTE]));
+    return json_pack("{sf so sf sf sf}", "flop_per_s", (double)series[TRACE_FLOP] * per_second,
+                     "peak_flop_per_s", peak, "bytes_per_s",
+                     (double)series[TRACE_BYTES_RECEIVED] * per_second, "peak_bytes_per_s",
+                     tile_hz * PEAK_EXCHANGE_BYTES, "worker_slot_use",
+                     ratio((double)series[TRACE_WORKER_ISSUED], (double)series[TRACE_COMPUTE]));
 }
 
 static json_t *outline_json(const struct trace_reader *reader, size_t rows) {
@@ -258,10 +261,10 @@ static json_t *outline_json(const struct trace_reader *reader, size_t rows) {
     for (size_t at = 0; at < min_u64(reader->faults.count, rows); at++) {
         const struct trace_fault *fault = &reader->faults.items[at];
         faults = with_item(
-            faults, json_pack("{ss sI ss ss sI}", "kind", trace_name(reader, fault->kind), "tile",
-                              whole(fault->tile), "context", trace_name(reader, fault->context),
-                              "symbol", trace_name(reader, fault->symbol), "cycle",
-                              whole(fault->cycle)));
+            faults,
+            json_pack("{ss sI ss ss sI}", "kind", trace_name(reader, fault->kind), "tile",
+                      whole(fault->tile), "context", trace_name(reader, fault->context), "symbol",
+                      trace_name(reader, fault->symbol), "cycle", whole(fault->cycle)));
     }
     return json_pack("{ss ss s{ss sI sI sI} ss so so sI sf sI sI}", "format", "ipusim-report/1",
                      "program", trace_name(reader, reader->program), "target", "name",
@@ -293,11 +296,11 @@ json_t *report_json(const struct analysis *analysis, size_t rows) {
     report = with_member(report, "barriers", list_barriers(analysis, rows));
     report = with_member(report, "functions", list_heaviest(&functions));
     report = with_member(report, "memory", memory_json(reader, rows));
-    report = with_member(report, "off_chip",
-                         json_pack("{sI sI sI sI}", "host_in", whole(moved->host_bytes_in),
-                                   "host_out", whole(moved->host_bytes_out), "link_in",
-                                   whole(moved->link_bytes_in), "link_out",
-                                   whole(moved->link_bytes_out)));
+    report =
+        with_member(report, "off_chip",
+                    json_pack("{sI sI sI sI}", "host_in", whole(moved->host_bytes_in), "host_out",
+                              whole(moved->host_bytes_out), "link_in", whole(moved->link_bytes_in),
+                              "link_out", whole(moved->link_bytes_out)));
     report = with_member(report, "links", list_heaviest(&links));
     return with_member(report, "pipeline", pipeline_json(analysis));
 }

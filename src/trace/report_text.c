@@ -16,37 +16,51 @@ static const struct column step_columns[] = {{"step", "name", COLUMN_TEXT},
                                              {"straggler", "straggler", COLUMN_ID},
                                              {"in", "function", COLUMN_TEXT},
                                              {0}};
-static const struct column node_columns[] = {
-    {"node", "name", COLUMN_TEXT},      {"supersteps", "supersteps", COLUMN_COUNT},
-    {"cycles", "cycles", COLUMN_COUNT}, {"of run", "share", COLUMN_PERCENT},
-    {"FLOP", "flop", COLUMN_COUNT},     {"memory", "bytes", COLUMN_BYTES}, {0}};
-static const struct column straggler_columns[] = {
-    {"tile", "tile", COLUMN_ID},                {"barriers", "barriers", COLUMN_COUNT},
-    {"cycles late", "excess", COLUMN_COUNT},    {"of run", "share", COLUMN_PERCENT},
-    {"function", "function", COLUMN_TEXT}, {0}};
-static const struct column function_columns[] = {
-    {"function", "name", COLUMN_TEXT},       {"tile cycles", "cycles", COLUMN_COUNT},
-    {"of compute", "share", COLUMN_PERCENT}, {"launches", "launches", COLUMN_COUNT}, {0}};
-static const struct column memory_columns[] = {
-    {"tile", "tile", COLUMN_ID},    {"used", "bytes", COLUMN_BYTES},
-    {"of SRAM", "share", COLUMN_PERCENT}, {"code", "code", COLUMN_BYTES},
-    {"data", "data", COLUMN_BYTES}, {"stacks", "stack", COLUMN_BYTES},
-    {"largest symbol", "largest_symbol", COLUMN_TEXT}, {0}};
-static const struct column symbol_columns[] = {
-    {"symbol", "name", COLUMN_TEXT}, {"kind", "kind", COLUMN_TEXT},
-    {"size", "bytes", COLUMN_BYTES}, {"tiles", "tiles", COLUMN_COUNT}, {0}};
+static const struct column node_columns[] = {{"node", "name", COLUMN_TEXT},
+                                             {"supersteps", "supersteps", COLUMN_COUNT},
+                                             {"cycles", "cycles", COLUMN_COUNT},
+                                             {"of run", "share", COLUMN_PERCENT},
+                                             {"FLOP", "flop", COLUMN_COUNT},
+                                             {"memory", "bytes", COLUMN_BYTES},
+                                             {0}};
+static const struct column straggler_columns[] = {{"tile", "tile", COLUMN_ID},
+                                                  {"barriers", "barriers", COLUMN_COUNT},
+                                                  {"cycles late", "excess", COLUMN_COUNT},
+                                                  {"of run", "share", COLUMN_PERCENT},
+                                                  {"function", "function", COLUMN_TEXT},
+                                                  {0}};
+static const struct column function_columns[] = {{"function", "name", COLUMN_TEXT},
+                                                 {"tile cycles", "cycles", COLUMN_COUNT},
+                                                 {"of compute", "share", COLUMN_PERCENT},
+                                                 {"launches", "launches", COLUMN_COUNT},
+                                                 {0}};
+static const struct column memory_columns[] = {{"tile", "tile", COLUMN_ID},
+                                               {"used", "bytes", COLUMN_BYTES},
+                                               {"of SRAM", "share", COLUMN_PERCENT},
+                                               {"code", "code", COLUMN_BYTES},
+                                               {"data", "data", COLUMN_BYTES},
+                                               {"stacks", "stack", COLUMN_BYTES},
+                                               {"largest symbol", "largest_symbol", COLUMN_TEXT},
+                                               {0}};
+static const struct column symbol_columns[] = {{"symbol", "name", COLUMN_TEXT},
+                                               {"kind", "kind", COLUMN_TEXT},
+                                               {"size", "bytes", COLUMN_BYTES},
+                                               {"tiles", "tiles", COLUMN_COUNT},
+                                               {0}};
 static const struct column fault_columns[] = {
     {"kind", "kind", COLUMN_TEXT},       {"tile", "tile", COLUMN_ID},
     {"context", "context", COLUMN_TEXT}, {"cycle", "cycle", COLUMN_COUNT},
-    {"at", "symbol", COLUMN_TEXT}, {0}};
+    {"at", "symbol", COLUMN_TEXT},       {0}};
 static const struct column link_columns[] = {
     {"from chip", "from", COLUMN_ID},   {"to chip", "to", COLUMN_ID},
     {"carried", "bytes", COLUMN_BYTES}, {"load", "load", COLUMN_PERCENT},
-    {"state", "state", COLUMN_TEXT}, {0}};
-static const struct column stage_columns[] = {
-    {"stage", "name", COLUMN_TEXT},             {"tiles", "tiles", COLUMN_COUNT},
-    {"supersteps", "supersteps", COLUMN_COUNT}, {"compute cycles", "compute", COLUMN_COUNT},
-    {"of run", "share", COLUMN_PERCENT}, {0}};
+    {"state", "state", COLUMN_TEXT},    {0}};
+static const struct column stage_columns[] = {{"stage", "name", COLUMN_TEXT},
+                                              {"tiles", "tiles", COLUMN_COUNT},
+                                              {"supersteps", "supersteps", COLUMN_COUNT},
+                                              {"compute cycles", "compute", COLUMN_COUNT},
+                                              {"of run", "share", COLUMN_PERCENT},
+                                              {0}};
 
 static void put_outline(const json_t *report, struct buffer *out) {
     const json_t *target = json_object_get(report, "target");
@@ -54,14 +68,14 @@ static void put_outline(const json_t *report, struct buffer *out) {
     put_printable(out, text_in(report, "program")[0] ? text_in(report, "program") : "Run");
     buffer_puts(out, " on ");
     put_printable(out, text_in(target, "name"));
-    buffer_printf(out, " (%s of %s tiles, %s): ", label_count(count_in(report, "tiles")).text,
-                  label_count(count_in(target, "tiles") * count_in(target, "ipus")).text,
-                  label_scaled(real_in(target, "clock_hz"), "Hz").text);
+    buffer_printf(out, " (%s of %s tiles, %s): ", figure_count(count_in(report, "tiles")).text,
+                  figure_count(count_in(target, "tiles") * count_in(target, "ipus")).text,
+                  figure_si(real_in(target, "clock_hz"), "Hz").text);
     put_printable(out, text_in(report, "status"));
     buffer_printf(out, "\n%s cycles (%s), %s superstep%s, %s instructions\n",
-                  label_count(count_in(report, "cycles")).text,
-                  label_scaled(real_in(report, "seconds"), "s").text, label_count(supersteps).text,
-                  supersteps == 1 ? "" : "s", label_count(count_in(report, "instructions")).text);
+                  figure_count(count_in(report, "cycles")).text,
+                  figure_si(real_in(report, "seconds"), "s").text, figure_count(supersteps).text,
+                  supersteps == 1 ? "" : "s", figure_count(count_in(report, "instructions")).text);
     const json_t *assumed = json_object_get(report, "assumed");
     for (size_t at = 0; at < json_array_size(assumed); at++) {
         buffer_puts(out, at ? ", " : "The count rests on assumed rules: ");
@@ -71,7 +85,7 @@ static void put_outline(const json_t *report, struct buffer *out) {
 }
 
 static void put_phase(const char *name, double share, struct buffer *out) {
-    buffer_printf(out, "  %-9s %6s", name, label_percent(share).text);
+    buffer_printf(out, "  %-9s %6s", name, figure_percent(share).text);
     for (unsigned at = 0; at < BAR_WIDTH && at + 0.5 < share * BAR_WIDTH; at++)
         buffer_puts(out, at ? "#" : "  #");
     buffer_puts(out, "\n");
@@ -83,22 +97,22 @@ static void put_rates(const json_t *report, struct buffer *out) {
     const char *format;
     json_t *peak;
     buffer_printf(out, "\nAgainst the peak of the tiles in use\n  arithmetic  %s:",
-                  label_scaled(flop, "FLOP/s").text);
+                  figure_si(flop, "FLOP/s").text);
     json_object_foreach(json_object_get(rates, "peak_flop_per_s"), format, peak) {
         buffer_printf(out, "%s %s of %s for %s", strcmp(format, "fp32") == 0 ? "" : ",",
-                      label_percent(ratio(flop, json_number_value(peak))).text,
-                      label_scaled(json_number_value(peak), "FLOP/s").text, format);
+                      figure_percent(ratio(flop, json_number_value(peak))).text,
+                      figure_si(json_number_value(peak), "FLOP/s").text, format);
     }
-    buffer_printf(out, "\n  exchange    %s: %s of %s\n", label_scaled(bytes, "B/s").text,
-                  label_percent(ratio(bytes, real_in(rates, "peak_bytes_per_s"))).text,
-                  label_scaled(real_in(rates, "peak_bytes_per_s"), "B/s").text);
+    buffer_printf(out, "\n  exchange    %s: %s of %s\n", figure_si(bytes, "B/s").text,
+                  figure_percent(ratio(bytes, real_in(rates, "peak_bytes_per_s"))).text,
+                  figure_si(real_in(rates, "peak_bytes_per_s"), "B/s").text);
     buffer_printf(
         out, "  slots       workers issue in %s of compute cycles; %s of those are bundles\n",
-        label_percent(real_in(rates, "worker_slot_use")).text,
-        label_percent(ratio(real_in(report, "bundles"), real_in(report, "worker_instructions")))
+        figure_percent(real_in(rates, "worker_slot_use")).text,
+        figure_percent(ratio(real_in(report, "bundles"), real_in(report, "worker_instructions")))
             .text);
     buffer_printf(out, "  balance     the average tile computes for %s as long as the busiest\n",
-                  label_percent(real_in(report, "balance")).text);
+                  figure_percent(real_in(report, "balance")).text);
 }
 
 static void put_stalls(const json_t *report, struct buffer *out) {
@@ -108,7 +122,7 @@ static void put_stalls(const json_t *report, struct buffer *out) {
         if (!count)
             continue;
         buffer_printf(out, "%s%s %s %s", is_first ? "  stalls      " : ", ", sim_stall_name(stall),
-                      label_count(count).text, stall < SIM_STALL_WORKER_GET ? "cycles" : "turns");
+                      figure_count(count).text, stall < SIM_STALL_WORKER_GET ? "cycles" : "turns");
         is_first = false;
     }
     buffer_puts(out, is_first ? "" : "\n");
@@ -118,9 +132,9 @@ static void put_off_chip(const json_t *report, struct buffer *out) {
     const json_t *moved = json_object_get(report, "off_chip");
     if (count_in(moved, "host_in") || count_in(moved, "host_out") || count_in(moved, "link_out"))
         buffer_printf(out, "\nOff chip: %s from the host, %s to the host, %s between chips\n",
-                      label_bytes(count_in(moved, "host_in")).text,
-                      label_bytes(count_in(moved, "host_out")).text,
-                      label_bytes(count_in(moved, "link_out")).text);
+                      figure_bytes(count_in(moved, "host_in")).text,
+                      figure_bytes(count_in(moved, "host_out")).text,
+                      figure_bytes(count_in(moved, "link_out")).text);
     put_table(out, "Busiest links", json_object_get(report, "links"), link_columns);
 }
 
@@ -129,9 +143,9 @@ static void put_pipeline(const json_t *pipeline, struct buffer *out) {
         return;
     put_table(out, "Pipeline", json_object_get(pipeline, "stages"), stage_columns);
     buffer_printf(out, "  fill %s, steady state %s, drain %s cycles; the slowest stage is ",
-                  label_count(count_in(pipeline, "fill")).text,
-                  label_count(count_in(pipeline, "steady")).text,
-                  label_count(count_in(pipeline, "drain")).text);
+                  figure_count(count_in(pipeline, "fill")).text,
+                  figure_count(count_in(pipeline, "steady")).text,
+                  figure_count(count_in(pipeline, "drain")).text);
     put_printable(out, text_in(pipeline, "slowest_stage"));
     buffer_puts(out, "\n");
 }

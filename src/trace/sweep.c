@@ -16,7 +16,7 @@ static bool add_value(struct sweep_axis *axis, const char *value, struct error *
     uint32_t id;
     if (axis->values.texts.count == SWEEP_MAX_POINTS)
         return fail_input(error, "a sweep may have %d points", SWEEP_MAX_POINTS);
-    return names_intern(&axis->values, value, &id, error);
+    return lexicon_intern(&axis->values, value, &id, error);
 }
 
 /* "LAST+STEP", "LASTxFACTOR" or just "LAST" follows the dots. */
@@ -121,7 +121,8 @@ static bool make_variant(const struct sweep *sweep, size_t point, struct variant
         if (strcmp(key, "target") == 0)
             load->target = value;
         else if (strncmp(key, DEFINE_PREFIX, strlen(DEFINE_PREFIX)) == 0)
-            variant->defines.items[variant->defines.count++] = assignment->data + strlen(DEFINE_PREFIX);
+            variant->defines.items[variant->defines.count++] =
+                assignment->data + strlen(DEFINE_PREFIX);
         else
             variant->settings.items[variant->settings.count++] = assignment->data;
     }
@@ -161,7 +162,8 @@ static ipusim_status run_point(struct sweep *sweep, size_t index, const struct v
     const ipusim_sweep_options *options = &sweep->options;
     ipusim_executable *executable = NULL;
     ipusim_simulation *simulation = NULL;
-    ipusim_status status = ipusim_executable_load(sweep->program, &variant->load, &executable, error);
+    ipusim_status status =
+        ipusim_executable_load(sweep->program, &variant->load, &executable, error);
     if (status == IPUSIM_DOES_NOT_FIT)
         sweep->points[index].status = "does_not_fit";
     if (status == IPUSIM_OK)
@@ -201,7 +203,8 @@ static ipusim_status check_point(struct sweep *sweep, size_t index, const struct
 
 static bool visit_points(struct sweep *sweep,
                          ipusim_status (*visit)(struct sweep *sweep, size_t index,
-                                                const struct variant *variant, ipusim_error **error),
+                                                const struct variant *variant,
+                                                ipusim_error **error),
                          struct error *error) {
     for (size_t index = 0; error->status == IPUSIM_OK && index < sweep->point_count; index++) {
         struct variant variant = {0};
@@ -212,7 +215,8 @@ static bool visit_points(struct sweep *sweep,
         if (status != IPUSIM_OK) {
             struct buffer name = {0};
             sweep_name_point(sweep, 0, index, &name);
-            error_set(error, status, "with %s: %s", buffer_text(&name), ipusim_error_message(cause));
+            error_set(error, status, "with %s: %s", buffer_text(&name),
+                      ipusim_error_message(cause));
             buffer_free(&name);
         }
         ipusim_release(cause);
@@ -254,7 +258,7 @@ ipusim_status ipusim_sweep(const char *program, const ipusim_sweep_options *opti
     }
     for (size_t axis = 0; axis < sweep.axis_count; axis++) {
         free(sweep.axes[axis].key);
-        names_free(&sweep.axes[axis].values);
+        lexicon_free(&sweep.axes[axis].values);
     }
     free(sweep.points);
     buffer_free(&text);

@@ -3,14 +3,14 @@
 
 #include "ipusim/sweep.h"
 #include "src/trace/format.h"
-#include "src/trace/names.h"
+#include "src/trace/lexicon.h"
 #include "src/trace/table.h"
 
 enum { SWEEP_MAX_AXES = 4, SWEEP_MAX_POINTS = 4096 };
 
 struct sweep_axis {
     char *key;
-    struct names values;
+    struct lexicon values;
     size_t stride; /* points from one value to the next */
 };
 
@@ -30,7 +30,7 @@ struct sweep {
 
 static inline const char *sweep_value(const struct sweep *sweep, size_t axis, size_t point) {
     const struct sweep_axis *along = &sweep->axes[axis];
-    return names_text(&along->values, point / along->stride % along->values.texts.count);
+    return lexicon_text(&along->values, point / along->stride % along->values.texts.count);
 }
 
 /* Appends "KEY=VALUE" for the axes from `first_axis` on. */

@@ -44,7 +44,7 @@ static json_t *describe_point(const struct sweep *sweep, size_t index, bool for_
         return row;
     row = with_member(row, "cycles", json_integer(whole(point->cycles)));
     row = with_member(row, "seconds",
-                      for_people ? json_string(label_scaled(seconds_of(point), "s").text)
+                      for_people ? json_string(figure_si(seconds_of(point), "s").text)
                                  : json_real(seconds_of(point)));
     row = with_member(row, "instructions", json_integer(whole(point->instructions)));
     row = with_member(row, "compute_share", json_real(point->shares[TRACE_COMPUTE]));
@@ -82,8 +82,8 @@ void sweep_table(const struct sweep *sweep, struct buffer *out) {
 
 /* Without the commas that group digits. */
 static void put_decimal(struct buffer *out, double value, unsigned places) {
-    struct label label = label_decimal(value, places);
-    for (const char *at = label.text; *at; at++)
+    struct figure figure = figure_decimal(value, places);
+    for (const char *at = figure.text; *at; at++)
         buffer_append(out, at, *at != ',');
 }
 
@@ -184,8 +184,9 @@ static void plot_line(const struct sweep *sweep, size_t line, double top, struct
         int x = centre_of(sweep, value), y = 0;
         if (succeeded(point)) {
             y = TIME_TOP + TIME_HEIGHT - (int)(TIME_HEIGHT * seconds_of(point) / top);
-            buffer_printf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"3\"><title>%s cycles</title></circle>\n",
-                          x, y, label_count(point->cycles).text);
+            buffer_printf(out,
+                          "<circle cx=\"%d\" cy=\"%d\" r=\"3\"><title>%s cycles</title></circle>\n",
+                          x, y, figure_count(point->cycles).text);
         }
         if (y && previous_y)
             buffer_printf(out, "<path d=\"M%d %dL%d %d\"/>\n", centre_of(sweep, value - 1),
@@ -239,7 +240,7 @@ void sweep_plot(const struct sweep *sweep, struct buffer *out) {
     for (int line = 0; line <= GRID_LINES; line++) {
         int y = TIME_TOP + TIME_HEIGHT - TIME_HEIGHT * line / GRID_LINES;
         put_box(out, PLOT_LEFT, y, PLOT_WIDTH, 1, "#e3e7ed");
-        put_caption(out, PLOT_LEFT - 8, y + 4, "end", label_scaled(top * line / GRID_LINES, "s").text);
+        put_caption(out, PLOT_LEFT - 8, y + 4, "end", figure_si(top * line / GRID_LINES, "s").text);
     }
     put_caption(out, PLOT_LEFT - 8, SHARE_TOP + 4, "end", "100%");
     put_caption(out, PLOT_LEFT - 8, SHARE_TOP + SHARE_HEIGHT + 4, "end", "0%");
@@ -248,7 +249,7 @@ void sweep_plot(const struct sweep *sweep, struct buffer *out) {
     plot_shares(sweep, out);
     for (size_t value = 0; value < values; value += divide_up(values, MOST_LABELS))
         put_caption(out, centre_of(sweep, value), SHARE_TOP + SHARE_HEIGHT + 20, "middle",
-                    names_text(&sweep->axes->values, value));
+                    lexicon_text(&sweep->axes->values, value));
     put_caption(out, PLOT_LEFT + PLOT_WIDTH / 2, SHARE_TOP + SHARE_HEIGHT + 44, "middle",
                 sweep->axes->key);
     buffer_puts(out, "</svg>\n");

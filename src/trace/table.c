@@ -24,7 +24,7 @@ static size_t width_of(const char *text) {
 }
 
 /* A null row stands for the headings. */
-static const char *cell_text(const json_t *row, const struct column *column, struct label *room) {
+static const char *cell_text(const json_t *row, const struct column *column, struct figure *room) {
     if (!row || column->kind == COLUMN_TEXT)
         return row ? text_in(row, column->key) : column->heading;
     if (!json_is_number(json_object_get(row, column->key)))
@@ -32,10 +32,10 @@ static const char *cell_text(const json_t *row, const struct column *column, str
     uint64_t count = count_in(row, column->key);
     switch (column->kind) {
     case COLUMN_ID: snprintf(room->text, sizeof room->text, "%lld", whole(count)); break;
-    case COLUMN_CHANGE: *room = label_change((int64_t)count); break;
-    case COLUMN_PERCENT: *room = label_percent(real_in(row, column->key)); break;
-    case COLUMN_BYTES: *room = label_bytes(count); break;
-    default: *room = label_count(count);
+    case COLUMN_CHANGE: *room = figure_change((int64_t)count); break;
+    case COLUMN_PERCENT: *room = figure_percent(real_in(row, column->key)); break;
+    case COLUMN_BYTES: *room = figure_bytes(count); break;
+    default: *room = figure_count(count);
     }
     return room->text;
 }
@@ -44,7 +44,7 @@ static void put_row(struct buffer *out, const json_t *row, const struct column *
                     const size_t *widths) {
     size_t gap = 0;
     for (size_t at = 0; columns[at].heading; at++) {
-        struct label room;
+        struct figure room;
         const char *text = cell_text(row, &columns[at], &room);
         size_t padding = widths[at] - min_u64(widths[at], width_of(text));
         bool is_left = columns[at].kind == COLUMN_TEXT;
@@ -67,7 +67,7 @@ void put_table(struct buffer *out, const char *title, const json_t *rows,
         return;
     for (size_t at = 0; columns[at].heading; at++) {
         for (size_t row = 0; row <= count; row++) { /* the row past the end is null */
-            struct label room;
+            struct figure room;
             size_t width = width_of(cell_text(json_array_get(rows, row), &columns[at], &room));
             widths[at] = max_u64(widths[at], min_u64(width, WIDEST_PADDING));
         }

@@ -105,31 +105,18 @@ void put_separator(struct buffer *out) {
         buffer_puts(out, ",");
 }
 
-static struct label label_between(const char *before, struct label middle, const char *after) {
-    struct label label;
-    snprintf(label.text, sizeof label.text, "%.1s%.32s%.14s", before, middle.text, after);
-    return label;
+static struct figure figure_between(const char *before, struct figure middle, const char *after) {
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.1s%.32s%.14s", before, middle.text, after);
+    return figure;
 }
 
-struct label label_count(uint64_t value) {
-    struct label label = {{0}};
-    char digits[MAX_DIGITS];
-    size_t length = format_number(digits, value);
-    char *to = label.text;
-    for (size_t at = 0; at < length; at++) {
-        if (at && (length - at) % 3 == 0)
-            *to++ = ',';
-        *to++ = digits[at];
-    }
-    return label;
-}
-
-struct label label_change(int64_t value) {
+struct figure figure_change(int64_t value) {
     uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    return label_between(value < 0 ? "-" : value ? "+" : "", label_count(magnitude), "");
+    return figure_between(value < 0 ? "-" : value ? "+" : "", figure_count(magnitude), "");
 }
 
-struct label label_decimal(double value, unsigned places) {
+struct figure figure_decimal(double value, unsigned places) {
     uint64_t scale = 1;
     for (unsigned place = 0; place < places; place++)
         scale *= 10;
@@ -140,30 +127,18 @@ struct label label_decimal(double value, unsigned places) {
         format_number(fraction, scale + scaled % scale);
         fraction[0] = '.';
     }
-    return label_between(value < 0 ? "-" : "", label_count(scaled / scale), fraction);
+    return figure_between(value < 0 ? "-" : "", figure_count(scaled / scale), fraction);
 }
 
-struct label label_percent(double share) {
-    return label_between("", label_decimal(100 * share, 1), "%");
+struct figure figure_percent(double share) {
+    return figure_between("", figure_decimal(100 * share, 1), "%");
 }
 
-struct label label_scaled(double value, const char *unit) {
-    static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
-    size_t prefix = 3;
-    for (; value >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++)
-        value /= 1000;
-    for (; value > 0 && value < 1 && prefix > 0; prefix--)
-        value *= 1000;
-    char suffix[16];
-    snprintf(suffix, sizeof suffix, " %s%s", prefixes[prefix], unit);
-    return label_between("", label_decimal(value, value <= 0 ? 0 : value < 100 ? 2 : 1), suffix);
-}
-
-struct label label_bytes(uint64_t bytes) {
+struct figure figure_bytes(uint64_t bytes) {
     static const char *const units[] = {" B", " KiB", " MiB", " GiB", " TiB"};
     double value = (double)bytes;
     size_t unit = 0;
     for (; value >= 1024 && unit + 1 < COUNT_OF(units); unit++)
         value /= 1024;
-    return label_between("", label_decimal(value, unit ? 1 : 0), units[unit]);
+    return figure_between("", figure_decimal(value, unit ? 1 : 0), units[unit]);
 }

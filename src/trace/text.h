@@ -1,7 +1,7 @@
 /* Numbers and names as text, fast and whatever the locale. */
 #pragma once
 
-#include "src/support/buffer.h"
+#include "src/runtime/figures.h"
 
 void put_number(struct buffer *out, uint64_t value);
 
@@ -23,16 +23,9 @@ void put_separator(struct buffer *out);
 /* The length of the UTF-8 character at `text`, or 0 if it is malformed. */
 size_t utf8_length(const char *text);
 
-/* A short text that is passed by value, for use within one expression. */
-struct label {
-    char text[48];
-};
-
-struct label label_count(uint64_t value);                  /* 1,472 */
-struct label label_change(int64_t value);                  /* +1,472 */
-struct label label_decimal(double value, unsigned places); /* 1,472.50 */
-struct label label_percent(double share);                  /* 12.5% */
-struct label label_scaled(double value, const char *unit); /* 1.33 GHz */
-struct label label_bytes(uint64_t bytes);                  /* 624.0 KiB */
+struct figure figure_change(int64_t value);                  /* +1,472 */
+struct figure figure_decimal(double value, unsigned places); /* 1,472.50 */
+struct figure figure_percent(double share);                  /* 12.5% */
+struct figure figure_bytes(uint64_t bytes);                  /* 624.0 KiB */
 
 static inline double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }

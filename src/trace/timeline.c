@@ -12,7 +12,8 @@ enum {
 };
 
 bool timeline_start(struct timeline *timeline, const struct trace_reader *reader) {
-    size_t columns = CELL_BUDGET / (reader->tiles.count + CELLS_PER_COLUMN_HEAD * reader->chip_count);
+    size_t columns =
+        CELL_BUDGET / (reader->tiles.count + CELLS_PER_COLUMN_HEAD * reader->chip_count);
     *timeline = (struct timeline){
         .reader = reader,
         .lanes = calloc(reader->chip_count, sizeof *timeline->lanes),

@@ -13,7 +13,8 @@ static bool function_at(struct trace_writer *writer, struct traced_tile *traced,
     }
     struct tile_symbol symbol;
     bool is_known = tile_program_symbol_at(traced->program, address, &symbol);
-    if (!names_intern(&writer->functions, is_known ? symbol.name : "(no symbol)", function, error))
+    if (!lexicon_intern(&writer->functions, is_known ? symbol.name : "(no symbol)", function,
+                        error))
         return false;
     traced->functions[slot].address = address;
     traced->functions[slot].function = *function;
@@ -46,7 +47,8 @@ static bool collect_spans(struct trace_writer *writer, const struct traced_chip 
     size_t count = traced->span_count;
     if (count)
         memcpy(spans, traced->spans, count * sizeof *spans);
-    uint64_t stop = tile->state == SIM_TILE_FAULTED ? tile->fault.cycle + 1 : chip->end;
+    bool has_stopped = tile->state == SIM_TILE_FAULTED || tile->state == SIM_TILE_HALTED;
+    uint64_t stop = has_stopped ? tile->wait_start : chip->end;
     for (unsigned at = 0; tile->workers_running && at < SIM_WORKERS; at++) {
         const struct sim_worker *worker = &tile->workers[at];
         if (worker->running && max_u64(worker->started, chip->start) < min_u64(stop, chip->end))
@@ -130,7 +132,7 @@ bool write_functions(struct trace_writer *writer, struct traced_chip *chip, stru
         if (at == straggler) {
             put_labelled(out, ",\"straggler\":{\"tile\":", chip->tiles[at].program->tile);
             buffer_puts(out, ",\"function\":");
-            put_json_string(out, names_text(&writer->functions, longest));
+            put_json_string(out, lexicon_text(&writer->functions, longest));
         }
     }
     buffer_puts(out, "},\"functions\":[");
@@ -138,7 +140,7 @@ bool write_functions(struct trace_writer *writer, struct traced_chip *chip, stru
         uint32_t function = writer->listed_functions.items[at];
         struct function_time *time = &writer->function_times.items[function];
         buffer_puts(out, at ? ",{\"name\":" : "{\"name\":");
-        put_json_string(out, names_text(&writer->functions, function));
+        put_json_string(out, lexicon_text(&writer->functions, function));
         put_labelled(out, ",\"cycles\":", time->cycles);
         put_labelled(out, ",\"launches\":", time->launches);
         buffer_puts(out, "}");
@@ -169,7 +171,7 @@ bool write_spans(struct trace_writer *writer, struct traced_chip *chip, struct b
             put_labelled(out, ",\"end\":", end);
             put_labelled(out, ",\"vertex\":", span->vertex_base);
             buffer_puts(out, ",\"function\":");
-            put_json_string(out, names_text(&writer->functions, function));
+            put_json_string(out, lexicon_text(&writer->functions, function));
             buffer_puts(out, "}");
         }
     }

@@ -17,7 +17,7 @@ struct symbol_total {
 struct memory_account {
     ARRAY(struct tile_symbol) symbols; /* of one tile */
     uint64_t *used[USE_COUNT], *layout;
-    struct names names, layouts; /* a layout's name is its JSON text */
+    struct lexicon names, layouts; /* a layout's name is its JSON text */
     ARRAY(struct symbol_total) totals;
     struct buffer text;
 };
@@ -105,7 +105,7 @@ static bool add_to_totals(struct memory_account *account, size_t index, struct e
     for (size_t at = 0; at < account->symbols.count; at++) {
         const struct tile_symbol *symbol = &account->symbols.items[at];
         uint32_t id;
-        if (!names_intern(&account->names, symbol->name, &id, error))
+        if (!lexicon_intern(&account->names, symbol->name, &id, error))
             return false;
         struct symbol_total *total = ARRAY_AT(account->totals, id);
         if (!total)
@@ -143,7 +143,7 @@ static bool add_layout(struct memory_account *account, size_t index, size_t most
         return fail_memory(error);
     uint32_t id;
     account->layouts.bytes = 0; /* the limit on names is for readers, and these are not names */
-    if (!names_intern(&account->layouts, text->data, &id, error))
+    if (!lexicon_intern(&account->layouts, text->data, &id, error))
         return false;
     account->layout[index] = id;
     return true;
@@ -160,7 +160,7 @@ static void put_account(const struct memory_account *account, size_t tile_count,
     buffer_puts(out, ",\n\"symbols\":[");
     for (size_t id = 0; id < account->totals.count; id++) {
         const struct symbol_total *total = &account->totals.items[id];
-        put_symbol(out, names_text(&account->names, id), total->is_code, total->bytes);
+        put_symbol(out, lexicon_text(&account->names, id), total->is_code, total->bytes);
         put_labelled(out, ",\"tiles\":", total->tiles);
         buffer_puts(out, "}");
     }
@@ -169,7 +169,7 @@ static void put_account(const struct memory_account *account, size_t tile_count,
     buffer_puts(out, ",\"layouts\":[");
     for (size_t id = 0; id < account->layouts.texts.count; id++) {
         put_separator(out);
-        buffer_puts(out, names_text(&account->layouts, id));
+        buffer_puts(out, lexicon_text(&account->layouts, id));
     }
     buffer_puts(out, "]}");
 }
@@ -196,8 +196,8 @@ bool write_memory(const ipusim_executable *executable, bool lists_every_symbol, 
     free(account.symbols.items);
     free(account.layout);
     free(account.totals.items);
-    names_free(&account.names);
-    names_free(&account.layouts);
+    lexicon_free(&account.names);
+    lexicon_free(&account.layouts);
     buffer_free(&account.text);
     return ok;
 }

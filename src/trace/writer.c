@@ -79,11 +79,6 @@ static bool write_header(struct trace_writer *writer, struct error *error) {
     return sink_drain(&writer->sink, error);
 }
 
-static unsigned count_chips(const struct sim_target *target, const ipusim_executable *executable) {
-    size_t count = executable->tiles.count;
-    return count ? (unsigned)(executable->tiles.items[count - 1].tile / target->tiles) + 1 : 1;
-}
-
 bool trace_open(const struct trace_options *options, const struct sim_target *target,
                 const ipusim_executable *executable, struct trace_writer **opened,
                 struct error *error) {
@@ -94,7 +89,7 @@ bool trace_open(const struct trace_options *options, const struct sim_target *ta
     writer->target = target;
     writer->executable = executable;
     writer->tile_count = executable->tiles.count;
-    writer->chip_count = count_chips(target, executable);
+    writer->chip_count = (unsigned)sim_pod_chips(target);
     writer->has_file = options->path != NULL;
     bool ok = parse_level(options->level, &writer->level, error) &&
               trace_filter_parse(&writer->filter, options->tiles, options->cycles,
@@ -331,7 +326,7 @@ void trace_close(struct trace_writer *writer) {
     sink_close(&writer->sink);
     trace_filter_free(&writer->filter);
     buffer_free(&writer->line);
-    names_free(&writer->functions);
+    lexicon_free(&writer->functions);
     free(writer->tiles);
     free(writer->chips);
     free(writer->worker_totals);

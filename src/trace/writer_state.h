@@ -4,7 +4,7 @@
 #include "src/runtime/executable.h"
 #include "src/trace/filter.h"
 #include "src/trace/format.h"
-#include "src/trace/names.h"
+#include "src/trace/lexicon.h"
 #include "src/trace/sink.h"
 #include "src/trace/writer.h"
 
@@ -58,7 +58,7 @@ struct trace_writer {
     /* Scratch space for one superstep. */
     struct buffer line;
     uint64_t *series[TRACE_SERIES_COUNT];
-    struct names functions;
+    struct lexicon functions;
     ARRAY(struct function_time) function_times;
     ARRAY(uint32_t) listed_functions;
     ARRAY(struct sim_span) tile_spans;

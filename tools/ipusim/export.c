@@ -19,7 +19,8 @@ static int run(const struct cli *cli) {
     ipusim_error *error = NULL;
     ipusim_status status =
         ipusim_trace_export(cli_nth(cli, NULL, 0), output, &options, &notes, &error);
-    for (const char *line = ipusim_text_data(notes), *end; (end = strchr(line, '\n')); line = end + 1)
+    for (const char *line = ipusim_text_data(notes), *end; (end = strchr(line, '\n'));
+         line = end + 1)
         fprintf(stderr, "%s: %.*s\n", output, (int)(end - line), line);
     ipusim_release(notes);
     return cli_finish(status, error);

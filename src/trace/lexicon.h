@@ -1,28 +1,24 @@
 /* Numbers the distinct names of steps, functions and symbols in order of first use. */
 #pragma once
 
-/* The toolchain has functions of the same names. */
-#define names_find trace_names_find
-#define names_free trace_names_free
-
 #include "sim/array.h"
 #include "src/support/error.h"
+#include "src/toolchain/names.h"
 
-enum { NAMES_MAX_COUNT = 1 << 20, NAMES_MAX_BYTES = 1 << 26 };
+enum { LEXICON_MAX_COUNT = 1 << 20, LEXICON_MAX_BYTES = 1 << 26 };
 
 /* Starts as {0}. */
-struct names {
+struct lexicon {
     ARRAY(char *) texts;
     size_t bytes;
-    uint32_t *slots; /* a hash table of ids plus one */
-    size_t slot_count;
+    struct name_table ids;
 };
 
-bool names_intern(struct names *names, const char *text, uint32_t *id, struct error *error);
-bool names_find(const struct names *names, const char *text, uint32_t *id);
-void names_free(struct names *names);
+bool lexicon_intern(struct lexicon *names, const char *text, uint32_t *id, struct error *error);
+bool lexicon_find(const struct lexicon *names, const char *text, uint32_t *id);
+void lexicon_free(struct lexicon *names);
 
-static inline const char *names_text(const struct names *names, size_t id) {
+static inline const char *lexicon_text(const struct lexicon *names, size_t id) {
     return names->texts.items[id];
 }
 
