@@ -26,7 +26,7 @@ IPUSIM_API ipusim_status ipusim_device_detach(ipusim_device *device, ipusim_erro
 IPUSIM_API ipusim_status ipusim_device_reset(ipusim_device *device, ipusim_recovery action,
                                              ipusim_error **error);
 
-/* `name` is a parameter of the target, such as "clock_hz" or "memory.bytes", or one of "id",
+/* `name` is a parameter of the target, such as "clock_hz" or "memory.bytes", or one of
  * "attached", "chips", "tiles_per_chip", "total_tiles" and "workers". */
 IPUSIM_API ipusim_status ipusim_device_query(const ipusim_device *device, const char *name,
                                              uint64_t *value, ipusim_error **error);

@@ -36,18 +36,18 @@ IPUSIM_API ipusim_status ipusim_engine_describe(const ipusim_engine *engine, ipu
 IPUSIM_API ipusim_status ipusim_engine_query(const ipusim_engine *engine, const char *name,
                                              uint64_t *value, ipusim_error **error);
 
-typedef struct ipusim_load_options {
+typedef struct ipusim_engine_options {
     uint32_t size;
     uint32_t threads;          /* 0 for one a processor */
     uint32_t reference_engine; /* 1: step slot by slot */
     uint32_t host_timeout_ms;  /* the longest wait for a stream; 0 for 300,000 */
     uint64_t max_cycles;       /* of each run; 0 for no limit */
-} ipusim_load_options;
+} ipusim_engine_options;
 
 /* Gives the engine fresh memory on an attached device, in place of the device's former engine.
  * Connections and planted faults stay. Needed again after a run that failed or was cancelled. */
 IPUSIM_API ipusim_status ipusim_engine_load(ipusim_engine *engine, ipusim_device *device,
-                                            const ipusim_load_options *options,
+                                            const ipusim_engine_options *options,
                                             ipusim_error **error);
 
 /* Runs a program to its end. Variables keep their values from run to run. */
@@ -158,8 +158,10 @@ enum {
 /* Such as "link_down", which is also the error's class; "" for what is not a code. */
 IPUSIM_API const char *ipusim_fault_name(ipusim_fault_code code);
 
-/* Plants a fault on a tile that the graph uses. It fires once: `cycle` cycles after the start of a
- * run or, if `step` is not null, of the first superstep that holds a step of that name. */
+#define IPUSIM_ANY_TILE 0xffffffffU
+
+/* Plants a fault, which fires once, on a tile that the graph uses: when the tile starts the step of
+ * that name or, if `step` is null, in that cycle of a run. */
 IPUSIM_API ipusim_status ipusim_engine_inject_fault(ipusim_engine *engine, ipusim_fault_code code,
                                                     uint32_t tile, const char *step, uint64_t cycle,
                                                     ipusim_error **error);

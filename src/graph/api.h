@@ -18,7 +18,7 @@ struct graph_call {
     struct error error;
 };
 
-/* Each gives null, and fails the call, for a null or wrong handle. */
+/* Each gives null, and fails the call, for a null or wrong handle, or after one. */
 struct graph *call_graph(struct graph_call *call, const ipusim_graph *graph);
 const struct tensor *call_tensor(struct graph_call *call, const ipusim_tensor *tensor);
 struct program *call_program(struct graph_call *call, const ipusim_program *program);
@@ -30,8 +30,16 @@ struct stream *call_stream(struct graph_call *call, const ipusim_stream *stream)
 bool call_require(struct graph_call *call, const void *pointer, const char *what);
 bool call_ok(const struct graph_call *call);
 
-/* Stores a new handle in *out, unless the call has failed. */
+/* Stores a new handle in *out, or null if the call has failed. */
 void call_give_tensor(struct graph_call *call, const struct tensor *tensor, ipusim_tensor **out);
+void call_give_program(struct graph_call *call, struct program *program, ipusim_program **out);
+void call_give_compute_set(struct graph_call *call, struct compute_set *set,
+                           ipusim_compute_set **out);
+void call_give_vertex(struct graph_call *call, struct vertex *vertex, ipusim_vertex **out);
+void call_give_stream(struct graph_call *call, struct stream *stream, ipusim_stream **out);
+
+/* The device that the call's graph was made for. */
+ipusim_device *call_device(const struct graph_call *call);
 
 /* Unlocks, and hands the call's or the graph's failure to the caller. The graph stays usable. */
 ipusim_status call_end(struct graph_call *call, ipusim_error **error);

@@ -37,6 +37,9 @@ unsigned graph_tile_count(const struct graph *graph); /* of all chips */
 
 struct error *graph_error(struct graph *graph);
 bool graph_ok(const struct graph *graph);
+/* Moves the failure, if there is one, to `error` unless that has its own. The graph is usable
+ * again. */
+void graph_take_error(struct graph *graph, struct error *error);
 /* Records IPUSIM_INVALID_INPUT with a class such as "type_error", and gives null. */
 __attribute__((format(printf, 3, 4))) void *graph_fail(struct graph *graph, const char *class_name,
                                                        const char *format, ...);
@@ -44,6 +47,8 @@ __attribute__((format(printf, 3, 4))) void *graph_fail(struct graph *graph, cons
 void *graph_allocate(struct graph *graph, size_t count, size_t size);
 __attribute__((format(printf, 2, 3))) const char *graph_format(struct graph *graph,
                                                                const char *format, ...);
+/* One pointer, null at first, for the built-in operations to keep what they have generated. */
+void **graph_kernel_cache(struct graph *graph);
 const char *graph_shape_text(const struct tensor *tensor); /* "[2, 3]" */
 
 /* ---- Variables. A variable's elements on one tile lie together, in the variable's order, 8-byte
@@ -146,6 +151,10 @@ struct edge {
     uint16_t granule;   /* the kernel may overwrite the rest of its last this many bytes */
     bool interleaved;   /* must be in region 1, as for 128-bit loads */
     uint8_t apart;      /* edges of a vertex that share a bit here share no memory element */
+    /* The state points, in `table_layout`, to a table with an entry in `layout` for each index of
+     * the tensor's first dimension. */
+    bool is_table;
+    enum edge_layout table_layout;
 };
 
 /* The name labels the step in traces, under the names of the sequences around it. */

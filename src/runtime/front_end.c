@@ -9,6 +9,7 @@
 
 /* The first that recognises a file loads it. */
 static const struct front_end *const front_ends[] = {
+    &saved_front_end,
     &poplar_front_end,
     &elf_front_end,
     &assembly_front_end,

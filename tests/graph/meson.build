@@ -1,0 +1,1 @@
+check_files += ['graph/random_test.c']

@@ -1,0 +1,249 @@
+/* Runs the compiler's passes and packs their results into an executable. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "sim/memory.h"
+#include "src/graph/compiler.h"
+
+enum { MOST_STACK_BYTES = 65536 };
+
+static uint64_t code_bytes(const struct tile_plan *plan) { return 4 * (uint64_t)plan->code.count; }
+
+static bool report_long_code(struct compiler *compiler, uint32_t tile) {
+    struct error *error = graph_error(compiler->graph);
+    uint64_t needed = compiler->code_start - SIM_MEMORY_BASE + code_bytes(&compiler->tiles[tile]) +
+                      SIM_SUPERVISOR_FETCH_AHEAD;
+    error_set(error, IPUSIM_DOES_NOT_FIT,
+              "tile %u needs %" PRIu64
+              " bytes of code and exchange rows, but only %d can hold code; "
+              "use repeats or calls, or mappings that need fewer messages",
+              tile, needed, SIM_REGION0_BYTES);
+    error->class_name = "graph_memory_allocation_error";
+    error_add_field(error, "tile", tile);
+    error_add_field(error, "bytes_needed", (int64_t)needed);
+    error_add_field(error, "bytes_available", SIM_REGION0_BYTES);
+    return false;
+}
+
+/* Data lies above the code, whose rows depend on where the data lies. So this goes round until no
+ * tile's code outgrows its room; the room only grows, and region 0 bounds it. */
+static bool lay_out_tiles(struct compiler *compiler) {
+    for (bool settled = false; !settled;) {
+        for (uint32_t tile = 0; tile < compiler->tile_count; tile++)
+            if (compiler->tiles[tile].is_used && !allocate_tile(compiler, tile))
+                return false;
+        if (!emit_code(compiler))
+            return false;
+        settled = true;
+        for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+            struct tile_plan *plan = &compiler->tiles[tile];
+            if (data_floor(compiler, code_bytes(plan)) > SIM_REGION1_BASE)
+                return report_long_code(compiler, tile);
+            settled &=
+                data_floor(compiler, code_bytes(plan)) <= data_floor(compiler, plan->code_room);
+            plan->code_room = max_u64(plan->code_room, code_bytes(plan) + code_bytes(plan) / 16);
+        }
+    }
+    return true;
+}
+
+static void apply_fixups(const struct compiler *compiler, struct tile_plan *plan) {
+    for (size_t i = 0; i < plan->fixups.count; i++) {
+        struct fixup fixup = plan->fixups.items[i];
+        uint32_t address = fixup.kind == FIXUP_CODELET
+                               ? compiler->codelets.items[fixup.target].address
+                               : (uint32_t)chunk_at(compiler, fixup.target)->address;
+        size_t size = fixup.kind == FIXUP_CHUNK_SCALED ? 2 : 4;
+        uint32_t value = 0;
+        memcpy(&value, plan->state.data + fixup.offset, size);
+        value += fixup.kind == FIXUP_CHUNK_SCALED ? address >> 4 : address;
+        memcpy(plan->state.data + fixup.offset, &value, size);
+    }
+}
+
+static bool name_data(struct compiler *compiler, struct tile_plan *plan) {
+    for (size_t i = 0; i < plan->chunks.count; i++) {
+        const struct chunk *chunk = chunk_at(compiler, plan->chunks.items[i]);
+        if (!chunk->variable && !chunk->is_persistent)
+            continue;
+        struct tile_symbol *symbol = ARRAY_PUSH(plan->symbols);
+        if (!symbol)
+            return false;
+        *symbol = (struct tile_symbol){executable_intern(compiler->executable, chunk->name),
+                                       (uint32_t)chunk->address, (uint32_t)chunk->size, false};
+        if (!symbol->name)
+            return false;
+    }
+    return true;
+}
+
+static bool add_tile(struct compiler *compiler, uint32_t tile) {
+    struct tile_plan *plan = &compiler->tiles[tile];
+    struct tile_program *program = executable_add_tile(compiler->executable, tile, compiler->image);
+    uint32_t *bytes_used = ARRAY_PUSH(compiler->manifest->tile_bytes);
+    if (!program || !bytes_used || !name_data(compiler, plan))
+        return false;
+    *bytes_used = (uint32_t)plan->bytes_used;
+    program->entry = compiler->code_start;
+    program->symbols.items = plan->symbols.items;
+    program->symbols.count = program->symbols.capacity = plan->symbols.count;
+    program->steps.items = plan->barriers.items;
+    program->steps.count = program->steps.capacity = plan->barriers.count;
+    plan->symbols.items = NULL;
+    plan->barriers.items = NULL;
+    apply_fixups(compiler, plan);
+    return tile_program_add_segment(program, compiler->code_start, plan->code.items,
+                                    (uint32_t)code_bytes(plan)) &&
+           (!plan->state.size ||
+            tile_program_add_segment(program,
+                                     (uint32_t)chunk_at(compiler, plan->state_chunk)->address,
+                                     plan->state.data, (uint32_t)plan->state.size));
+}
+
+static bool add_piece(struct host_tensor *tensor, struct tensor_piece piece) {
+    struct tensor_piece *last =
+        tensor->pieces.count ? &tensor->pieces.items[tensor->pieces.count - 1] : NULL;
+    if (last && last->tile == piece.tile && last->address + last->bytes == piece.address) {
+        last->bytes += piece.bytes;
+        return true;
+    }
+    last = ARRAY_PUSH(tensor->pieces);
+    if (last)
+        *last = piece;
+    return last != NULL;
+}
+
+static bool add_host_tensor(struct compiler *compiler, const struct exposure *exposure) {
+    const struct tensor *tensor = exposure->tensor;
+    struct npy_type type = {dtype_of(tensor->type), tensor->rank, {0}};
+    memcpy(type.shape, tensor->shape, tensor->rank * sizeof *tensor->shape);
+    struct host_tensor *host = executable_add_tensor(
+        compiler->executable, exposure->name, exposure->direction == IPUSIM_DEVICE_TO_HOST, &type);
+    uint32_t size = ipusim_type_size(tensor->type), reader = first_used_tile(compiler);
+    struct extent extent;
+    for (uint64_t done = 0; host && done < tensor->elements; done += extent.count) {
+        if (!locate(compiler, tensor, done, tensor->elements - done, reader, &extent))
+            return false;
+        struct location place = {extent.chunk, extent.offset};
+        uint32_t together = extent.stride == (int32_t)size ? extent.count : 1;
+        for (uint32_t i = 0; i < extent.count;
+             i += together, place.offset += (uint32_t)extent.stride)
+            if (!add_piece(host,
+                           (struct tensor_piece){(done + i) * size, tile_of(compiler, place),
+                                                 address_of(compiler, place), together * size}))
+                return false;
+    }
+    return host != NULL;
+}
+
+static bool add_stream(struct compiler *compiler, const struct stream *stream) {
+    struct stream *copy = ARRAY_PUSH(compiler->manifest->streams);
+    if (!copy)
+        return false;
+    *copy = *stream;
+    copy->graph = NULL;
+    copy->name = executable_intern(compiler->executable, stream->name);
+    if (!copy->name || stream->kind == STREAM_REMOTE)
+        return copy->name != NULL;
+    struct npy_type type = {dtype_of(stream->type), 1, {stream->elements}};
+    /* A FIFO has no shape of its own, so its files take that of the first tensor copied. */
+    for (size_t i = compiler->manifest->actions.count; i-- > 0;) {
+        const struct action *action = &compiler->manifest->actions.items[i];
+        if ((action->kind == ACTION_COPY_IN || action->kind == ACTION_COPY_OUT) &&
+            action->stream == stream->id) {
+            type.rank = action->rank;
+            memcpy(type.shape, action->shape, sizeof action->shape);
+        }
+    }
+    struct host_tensor *tensor = executable_add_tensor(compiler->executable, stream->name,
+                                                       stream->kind == STREAM_TO_HOST, &type);
+    if (tensor)
+        tensor->is_stream = true;
+    return tensor != NULL;
+}
+
+static bool pack(struct compiler *compiler) {
+    struct graph *graph = compiler->graph;
+    bool ok = true;
+    for (uint32_t tile = 0; ok && tile < compiler->tile_count; tile++)
+        ok = !compiler->tiles[tile].is_used || add_tile(compiler, tile);
+    for (size_t i = 0; ok && i < graph->exposures.count; i++)
+        ok = add_host_tensor(compiler, &graph->exposures.items[i]);
+    for (size_t i = 0; ok && i < graph->streams.count; i++)
+        ok = add_stream(compiler, graph->streams.items[i]);
+    if (!ok)
+        return out_of_memory(compiler);
+    resolve_actions(compiler);
+    const struct step *first = compiler->steps.items + 1;
+    if (compiler->manifest->programs == 1 && first->kind == STEP_COMPUTE)
+        compiler->executable->first_step = first->name;
+    return add_initial_values(compiler) && executable_finish(compiler->executable, &graph->error);
+}
+
+static void free_compiler(struct compiler *compiler) {
+    for (uint32_t tile = 0; compiler->tiles && tile < compiler->tile_count; tile++) {
+        struct tile_plan *plan = &compiler->tiles[tile];
+        buffer_free(&plan->state);
+        free(plan->fixups.items);
+        free(plan->chunks.items);
+        free(plan->code.items);
+        free(plan->symbols.items);
+        free(plan->barriers.items);
+    }
+    for (size_t i = 0; compiler->placements && i < compiler->graph->variables.count; i++) {
+        free(compiler->placements[i].ranges);
+        free(compiler->placements[i].copies);
+    }
+    for (size_t i = 0; i < compiler->chunks.count; i++)
+        free(compiler->chunks.items[i].written);
+    for (size_t i = 0; i < compiler->steps.count; i++) {
+        free(compiler->steps.items[i].launches.items);
+        free(compiler->steps.items[i].transfers.items);
+        free(compiler->steps.items[i].predicates);
+    }
+    free(compiler->tiles);
+    free(compiler->placements);
+    free(compiler->chunks.items);
+    free(compiler->rivals.items);
+    free(compiler->steps.items);
+    free(compiler->codelets.items);
+    free(compiler->functions.items);
+    free(compiler->scopes.items);
+}
+
+static bool start(struct compiler *compiler, size_t programs) {
+    struct graph *graph = compiler->graph;
+    if (!programs)
+        return graph_fail(graph, "control_program_error", "an engine needs at least one program");
+    if (compiler->options.stack_bytes % 8 || compiler->options.stack_bytes > MOST_STACK_BYTES)
+        return graph_fail(graph, "invalid_option", "stack_bytes must be a multiple of 8 up to %d",
+                          MOST_STACK_BYTES);
+    compiler->tile_count = graph_tile_count(graph);
+    compiler->tiles = calloc(compiler->tile_count, sizeof *compiler->tiles);
+    compiler->executable = executable_create(&graph->target, "graph");
+    compiler->manifest = compiler->executable ? manifest_create(compiler->executable) : NULL;
+    if (!compiler->tiles || !compiler->manifest)
+        return out_of_memory(compiler);
+    compiler->manifest->programs = (uint32_t)programs;
+    graph_map_constants(graph);
+    return graph_ok(graph);
+}
+
+ipusim_executable *graph_compile(struct graph *graph, const struct program *const *programs,
+                                 size_t count, const struct compile_options *options) {
+    if (!graph_ok(graph))
+        return NULL;
+    struct compiler compiler = {.graph = graph};
+    if (options)
+        compiler.options = *options;
+    /* With a variable larger than its tile, the allocator's report is all that is left to make. */
+    bool ok = start(&compiler, count) && place_variables(&compiler) &&
+              (compiler.has_oversized_chunk || lower_programs(&compiler, programs, count)) &&
+              link_codelets(&compiler) && prepare_allocation(&compiler) &&
+              lay_out_tiles(&compiler) && pack(&compiler);
+    free_compiler(&compiler);
+    if (ok)
+        return compiler.executable;
+    ipusim_release(compiler.executable);
+    return NULL;
+}
