@@ -146,7 +146,8 @@ def test_the_program_runs_until_its_input_is_used_up(run, code, tmp_path):
 
 def test_programs_are_chosen_and_inputs_are_rings(run, code, tmp_path):
     run(container(code), "-D", "PROGRAMS=2,0,1", transfers=2)
-    assert np.array_equal(np.load(tmp_path / "out.npy"), given(2)[[0, 1, 0]] + [[300], [100], [200]])
+    expected = given(2)[[0, 1, 0]] + [[300], [100], [200]]
+    assert np.array_equal(np.load(tmp_path / "out.npy"), expected)
 
 
 def test_each_round_trip_takes_the_latency(run, code):

@@ -148,7 +148,8 @@ def test_memcmp_and_strlen(call):
 
 
 def test_a_program_may_bring_its_own_routine(ipusim, tmp_path):
-    (tmp_path / "a.s").write_text(".supervisor\n.globl _start\n_start: brnz $m0, memset\nbri memcpy")
+    (tmp_path / "a.s").write_text(
+        ".supervisor; .globl _start; _start: brnz $m0, memset; bri memcpy")
     (tmp_path / "b.s").write_text(".supervisor\n.globl memcpy\nmemcpy: br $lr")
     (tmp_path / "job.json").write_text(json.dumps(
         dict(format="ipusim-job/1", programs=[dict(tiles="0", sources=["a.s", "b.s"])])))

@@ -55,6 +55,7 @@ static bool bind_vector(ipusim_call *call, const struct codelet_field *field, co
                           field->depth ? "an array of rows, with two dimensions"
                                        : "exactly one element");
     buffer->alignment = (uint32_t)max_u64(buffer->alignment, field->alignment);
+    buffer->interleaved |= field->interleaved;
     value->type = reference_type(field->layout);
     value->text = span_of(buffer->name);
     if (field->depth < 2)
