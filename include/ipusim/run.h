@@ -97,6 +97,11 @@ IPUSIM_API ipusim_status ipusim_simulation_run(ipusim_simulation *simulation, ip
 /* Ends the run with IPUSIM_CANCELLED. Safe from any thread and from a signal handler. */
 IPUSIM_API void ipusim_simulation_cancel(ipusim_simulation *simulation);
 
+/* The size of an output. That of a stream is all the transfers that the run has made. */
+IPUSIM_API ipusim_status ipusim_simulation_output_bytes(ipusim_simulation *simulation,
+                                                        const char *name, uint64_t *bytes,
+                                                        ipusim_error **error);
+
 /* Copies an output, in C order. */
 IPUSIM_API ipusim_status ipusim_simulation_read(ipusim_simulation *simulation, const char *name,
                                                 void *data, uint64_t bytes, ipusim_error **error);

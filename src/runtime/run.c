@@ -117,6 +117,16 @@ ipusim_status ipusim_simulation_write(ipusim_simulation *simulation, const char 
     return error_publish(&failure, error);
 }
 
+ipusim_status ipusim_simulation_output_bytes(ipusim_simulation *simulation, const char *name,
+                                             uint64_t *bytes, ipusim_error **error) {
+    struct error failure = {0};
+    const struct host_tensor *tensor = find_tensor(simulation, name, true, bytes, &failure);
+    if (tensor)
+        *bytes = tensor->is_stream ? simulation_stream(simulation->simulation, tensor)->size
+                                   : npy_bytes(&tensor->type);
+    return error_publish(&failure, error);
+}
+
 static bool read_output(ipusim_simulation *run, const struct host_tensor *tensor, void *data,
                         uint64_t bytes, struct error *error) {
     if (!tensor->is_stream)

@@ -1,10 +1,11 @@
 """A three-tile executable in Poplar's container, which talks to the host as Poplar's own do."""
+import ctypes
 import json
 import struct
 
 import numpy as np
 import pytest
-from conftest import run_ipusim
+from conftest import BUILD, SANITIZED, run_ipusim
 
 import writers
 
@@ -148,6 +149,27 @@ def test_programs_are_chosen_and_inputs_are_rings(run, code, tmp_path):
     run(container(code), "-D", "PROGRAMS=2,0,1", transfers=2)
     expected = given(2)[[0, 1, 0]] + [[300], [100], [200]]
     assert np.array_equal(np.load(tmp_path / "out.npy"), expected)
+
+
+@pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
+def test_streams_connect_to_the_c_abi(code, tmp_path):
+    (tmp_path / "a.poplar_exec").write_bytes(container(code))
+    library = ctypes.CDLL(str(BUILD / "libipusim.so"))
+    executable, simulation, size = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_uint64()
+
+    def call(name, *arguments):
+        assert getattr(library, "ipusim_" + name)(*arguments, None) == 0, name
+
+    call("executable_load", bytes(tmp_path / "a.poplar_exec"), None, ctypes.byref(executable))
+    call("simulation_create", executable, None, ctypes.byref(simulation))
+    library.ipusim_release(executable)
+    call("simulation_write", simulation, b"in", given(3).tobytes(), ctypes.c_uint64(36 * WORDS))
+    call("simulation_run", simulation)
+    call("simulation_output_bytes", simulation, b"out", ctypes.byref(size))
+    output = ctypes.create_string_buffer(size.value)
+    call("simulation_read", simulation, b"out", output, size)
+    library.ipusim_release(simulation)
+    assert output.raw == (given(3) + 100).tobytes()
 
 
 def test_each_round_trip_takes_the_latency(run, code):
