@@ -273,7 +273,11 @@ static void tell_state(struct member member, struct buffer *story) {
         buffer_puts(story, "halted at ");
         pc = tile->sync_pc;
         break;
-    case SIM_TILE_RUNNING: buffer_puts(story, "running at "); break;
+    case SIM_TILE_RUNNING:
+        buffer_puts(story, tile->workers_running == SIM_WORKERS
+                               ? "waiting for workers to free a slot at "
+                               : "running at ");
+        break;
     case SIM_TILE_AWAITS_WORKERS: buffer_puts(story, "waiting for workers (sync 2) at "); break;
     case SIM_TILE_AWAITS_RECEIVE:
         buffer_puts(story, "waiting for words from the host (sync 0) at ");

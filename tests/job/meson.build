@@ -1,0 +1,7 @@
+test_programs += executable(
+  'heat-reference',
+  'heat_reference.c',
+  dependencies: cc.find_library('m'),
+  build_by_default: false,
+)
+pytest_files += ['job/test_examples.py', 'job/test_jobs.py']
