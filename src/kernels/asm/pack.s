@@ -1,0 +1,106 @@
+// Rearranges a piece of a matrix for the AMP, as units of 32 bytes along its depth, and pads it
+// with zeros. A line is a row of the left operand or a column of the right one. The state is
+// struct pack_state of matmul_pack.c.
+
+.equ STATE_TO, 0
+.equ STATE_FROM, 1
+.equ STATE_LINES, 2
+.equ STATE_GROUPS, 3
+.equ STATE_REAL_LINES, 4
+.equ STATE_REAL_DEPTH, 5
+.equ STATE_LINE_BYTES, 6
+.equ STATE_DEPTH_STRIDE, 7
+.equ STATE_BLOCK_SHIFT, 8
+.equ STATE_BLOCK_GAP, 9
+.equ STATE_GROUP_GAP, 10
+
+// $m0 line    $m1 to    $m2 from    $m3 depth stride    $m4 words from one unit to the next
+// $m5 elements left     $m6 units left
+
+.macro load_word bytes, contiguous
+  .if \contiguous
+    { ld64step $a0:1, $mzero, $m2+=, 1; fnop }
+  .elseif \bytes == 4
+    { ld32step $a0, $mzero, $m2+=, $m3; fnop }
+    { ld32step $a1, $mzero, $m2+=, $m3; fnop }
+  .else
+    { ldb16step $a2, $mzero, $m2+=, $m3; fnop }
+    { ldb16step $a3, $mzero, $m2+=, $m3; fnop }
+    { ldb16step $a2, $mzero, $m2+=, $m3; sort4x16lo $a0, $a2, $a3 }
+    { ldb16step $a3, $mzero, $m2+=, $m3; fnop }
+    { nop; sort4x16lo $a1, $a2, $a3 }
+  .endif
+.endm
+
+.macro pack bytes, contiguous
+  get $m0, $WSR
+  and $m0, $m0, 7
+  ld32 $m3, $mvertex_base, $mzero, STATE_DEPTH_STRIDE
+  ld32 $m4, $mvertex_base, $mzero, STATE_GROUP_GAP
+.Lline:
+  ld32 $m7, $mvertex_base, $mzero, STATE_LINES
+  cmpult $m7, $m0, $m7
+  brz $m7, .Ldone
+
+  ld32 $m1, $mvertex_base, $mzero, STATE_TO
+  shl $m7, $m0, 5
+  add $m1, $m1, $m7
+  ld32 $m7, $mvertex_base, $mzero, STATE_BLOCK_SHIFT
+  shr $m7, $m0, $m7
+  ld32 $m8, $mvertex_base, $mzero, STATE_BLOCK_GAP
+  mul $m7, $m7, $m8
+  add $m1, $m1, $m7
+  ld32 $m2, $mvertex_base, $mzero, STATE_FROM
+  ld32 $m7, $mvertex_base, $mzero, STATE_LINE_BYTES
+  mul $m7, $m7, $m0
+  add $m2, $m2, $m7
+
+  ld32 $m7, $mvertex_base, $mzero, STATE_REAL_LINES
+  cmpult $m7, $m0, $m7
+  ld32 $m5, $mvertex_base, $mzero, STATE_REAL_DEPTH
+  mul $m5, $m5, $m7
+  shr $m7, $m5, 5 - \bytes / 2
+  and $m5, $m5, 32 / \bytes - 1
+  ld32 $m6, $mvertex_base, $mzero, STATE_GROUPS
+  sub $m6, $m6, $m7
+
+  .p2align 3
+  { rpt $m7, (2f - 1f) / 8 - 1; fnop }
+1:
+  .rept 3
+    load_word \bytes, \contiguous
+    { st64step $a0:1, $mzero, $m1+=, 1; fnop }
+  .endr
+  load_word \bytes, \contiguous
+  { st64step $a0:1, $mzero, $m1+=, $m4; fnop }
+2:
+  add $m0, $m0, 6
+  brz $m6, .Lline
+
+  // Zeros to the end of the line, then the elements of the unit that is not full.
+  { mov $m8, $m1; fnop }
+  { rpt $m6, 3; fnop }
+  .rept 3
+    { st64step $azeros, $mzero, $m8+=, 1; fnop }
+  .endr
+  { st64step $azeros, $mzero, $m8+=, $m4; fnop }
+  .if \bytes == 4
+    { rpt $m5, 1; fnop }
+    { ld32step $a0, $mzero, $m2+=, $m3; fnop }
+    { st32step $a0, $mzero, $m1+=, 1; fnop }
+  .else
+    shr $m7, $m5, 1
+    and $m5, $m5, 1
+    { rpt $m7, 3; fnop }
+    { ldb16step $a2, $mzero, $m2+=, $m3; fnop }
+    { ldb16step $a3, $mzero, $m2+=, $m3; fnop }
+    { nop; sort4x16lo $a0, $a2, $a3 }
+    { st32step $a0, $mzero, $m1+=, 1; fnop }
+    brz $m5, .Lline
+    ldz16 $m7, $m2, $mzero, 0
+    st32 $m7, $m1, $mzero, 0
+  .endif
+  bri .Lline
+.Ldone:
+  exitz $mzero
+.endm

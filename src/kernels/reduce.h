@@ -1,0 +1,32 @@
+/* Reductions of the middle axis of [outer][length][inner], from which all others are made. */
+#pragma once
+
+#include "src/kernels/common.h"
+
+enum fold { FOLD_ADD, FOLD_MIN, FOLD_MAX, FOLD_PRODUCTS, FOLD_SQUARED_DIFFERENCES };
+
+struct extent {
+    uint64_t outer, length, inner;
+};
+
+/* The work of one vertex. */
+struct reduce_job {
+    enum fold fold;
+    unsigned tile;
+    struct extent extent;
+    const struct tensor *x;
+    const struct tensor *y; /* of the last two folds, where inner is 1: as x, or just one row */
+    const struct tensor *result;
+    bool split; /* each worker reduces a sixth of the length, into [6][outer][inner] */
+};
+
+/* Float for float and half; otherwise a 32-bit integer. */
+ipusim_type fold_result_type(ipusim_type type);
+/* What a fold of no elements gives. */
+double fold_identity(enum fold fold, ipusim_type type);
+
+void reduce_add_vertex(struct compute_set *set, const struct reduce_job *job);
+
+/* Spreads the work over the tiles, and gives [outer * inner] results. The extent is not empty. */
+const struct tensor *reduce_middle(struct program *steps, enum fold fold, struct extent extent,
+                                   const struct tensor *x, const struct tensor *y);
