@@ -157,7 +157,8 @@ def tile_elf(entry, segments, sizes=(0, 0, 0)):
     for index, name in enumerate([1, 16, 31]):
         sections += struct.pack("<6I16x", name, 1, 0, 0, start + 4 * index, 4)
     header = b"\x7fELF\1\1\1\xff" + struct.pack(
-        "<8xHHIIIIIHHHHHH", 2, 248, 1, entry, 52, start + len(body), 2, 52, 32, len(segments), 40, 5, 1)
+        "<8xHHIIIIIHHHHHH", 2, 248, 1, entry, 52, start + len(body),
+        2, 52, 32, len(segments), 40, 5, 1)
     return header + table + body + sections
 
 
