@@ -127,7 +127,8 @@ enum {
     IPUSIM_SUPERVISOR_VERTEX = 2 /* called with the state in $m0; returns to $lr */
 };
 
-/* Adds tile code: an assembly file (.s or .S), an ELF object or a .gp archive. */
+/* Adds tile code: an assembly file (.s or .S), an ELF object or a .gp file. The vertex classes
+ * of a .gp file are declared too. */
 IPUSIM_API ipusim_status ipusim_graph_add_codelets(ipusim_graph *graph, const char *path,
                                                    ipusim_error **error);
 /* The same from assembly text, which is not preprocessed. */

@@ -1,6 +1,7 @@
 /* The user's own code and vertex classes, whose fields go by name. */
 #include <inttypes.h>
 
+#include "src/containers/runtime_library.h"
 #include "src/graph/model.h"
 #include "src/support/suggest.h"
 #include "src/toolchain/assembler.h"
@@ -14,7 +15,8 @@ static void blame_code(struct graph *graph) {
 
 void graph_add_codelet_file(struct graph *graph, const char *path) {
     struct assembler_options options = {.arch = (enum isa_arch)graph->target.arch};
-    if (!load_objects(path, &options, &graph->objects, &graph->error))
+    if (!load_objects(path, &options, &graph->objects, &graph->error) ||
+        !graph_declare_compiled(graph, path))
         blame_code(graph);
 }
 
@@ -22,7 +24,8 @@ void graph_add_codelet_text(struct graph *graph, const char *name, const char *t
     struct assembler_options options = {.arch = (enum isa_arch)graph->target.arch};
     struct object *object = NULL;
     if (!assemble_text(name, text, strlen(text), &options, &object, &graph->error) ||
-        !object_list_add(&graph->objects, object, &graph->error))
+        !object_list_add(&graph->objects, object, &graph->error) ||
+        !runtime_library_add(&graph->objects, &graph->error))
         blame_code(graph);
 }
 
@@ -50,9 +53,9 @@ static bool check_entry(struct graph *graph, const char *entry) {
                       entry, suggestion_hint(&suggestion));
 }
 
-void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_kind kind,
-                           const char *entry, const char *fields) {
-    entry = entry ? entry : name;
+/* A class that has no fields yet and is not in the graph's list. */
+static struct vertex_class *create_class(struct graph *graph, const char *name,
+                                         ipusim_vertex_kind kind, const char *entry) {
     if (kind < IPUSIM_WORKER_VERTEX || kind > IPUSIM_SUPERVISOR_VERTEX)
         graph_fail(graph, "graph_object_creation_error", "%d is not a kind of vertex", kind);
     if (find_class(graph, name))
@@ -60,16 +63,33 @@ void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_
                    name);
     struct vertex_class *class = graph_allocate(graph, 1, sizeof *class);
     if (!class || !check_entry(graph, entry))
-        return;
+        return NULL;
     class->name = graph_format(graph, "%s", name);
     class->codelet = (struct codelet){.entry = graph_format(graph, "%s", entry), .kind = kind};
-    if (!vertex_class_parse(graph, class, fields ? fields : ""))
-        return;
+    return class;
+}
+
+static void list_class(struct graph *graph, struct vertex_class *class) {
     struct vertex_class **slot = ARRAY_PUSH(graph->classes);
     if (slot)
         *slot = class;
     else
         graph_fail_memory(graph);
+}
+
+struct vertex_class *graph_add_class(struct graph *graph, const char *name, ipusim_vertex_kind kind,
+                                     const char *entry) {
+    struct vertex_class *class = create_class(graph, name, kind, entry);
+    if (class && graph_ok(graph))
+        list_class(graph, class);
+    return graph_ok(graph) ? class : NULL;
+}
+
+void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_kind kind,
+                           const char *entry, const char *fields) {
+    struct vertex_class *class = create_class(graph, name, kind, entry ? entry : name);
+    if (class && vertex_class_parse(graph, class, fields ? fields : ""))
+        list_class(graph, class);
 }
 
 struct vertex *graph_add_named_vertex(struct compute_set *set, const char *name, unsigned tile) {
@@ -82,6 +102,9 @@ struct vertex *graph_add_named_vertex(struct compute_set *set, const char *name,
         return graph_fail(graph, "unknown_vertex_type", "no codelet '%s' has been declared%s", name,
                           suggestion_hint(&suggestion));
     }
+    if (class->problem)
+        return graph_fail(graph, "type_error", "the codelet '%s' cannot be used: %s", name,
+                          class->problem);
     bool *field_is_set = graph_allocate(graph, class->field_count, sizeof *field_is_set);
     struct vertex *vertex = graph_add_vertex(set, &class->codelet, tile, class->state_bytes);
     if (vertex) {

@@ -14,6 +14,7 @@ library_sources += files(
   'archive.c',
   'codelets.c',
   'compile.c',
+  'compiled.c',
   'device.c',
   'emit.c',
   'engine.c',

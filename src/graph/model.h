@@ -239,10 +239,15 @@ void graph_add_codelet_file(struct graph *graph, const char *path);
 void graph_add_codelet_text(struct graph *graph, const char *name, const char *text);
 void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_kind kind,
                            const char *entry, const char *fields);
+/* Declares a class whose fields the caller fills in. */
+struct vertex_class *graph_add_class(struct graph *graph, const char *name, ipusim_vertex_kind kind,
+                                     const char *entry);
 struct vertex *graph_add_named_vertex(struct compute_set *set, const char *name, unsigned tile);
 void vertex_connect_field(struct vertex *vertex, const char *name, const struct tensor *tensor);
 void vertex_set_field(struct vertex *vertex, const char *name, const void *data, uint64_t bytes);
 /* Fails the graph if a field has been left out. */
 bool vertex_check_fields(const struct vertex *vertex);
+/* compiled.c: declares the classes of a .gp file. Other files have none. */
+bool graph_declare_compiled(struct graph *graph, const char *path);
 /* fields.c: fills in the class's fields and size from a declaration. */
 bool vertex_class_parse(struct graph *graph, struct vertex_class *class, const char *text);

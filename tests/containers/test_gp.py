@@ -1,4 +1,5 @@
 """Codelets in .gp files, written as the compiler writes them."""
+import ctypes
 import json
 import re
 import struct
@@ -8,12 +9,15 @@ import pytest
 from conftest import run_ipusim
 
 import writers
+from library import Library, LibraryError, needs_library
 from writers import FLOAT, IN_OUT, INPUT, INT, OUTPUT, scalar, vector
 
 # sums[r] = scale * (rows[r][0] + ... ), in a frame of 200 bytes, with a DWARF 2 line table.
 SOURCE = """
     .section .text.unused,"ax",@progbits
     .globl unused
+    .globl __runCodelet_Wide
+__runCodelet_Wide:
 unused:
     call $lr, memset
     br $lr
@@ -102,6 +106,35 @@ def test_a_vertex_is_called_with_fields_by_name(ipusim, write, elf, tmp_path, pa
     write(variants={"cpu": [b"x86"], "ipu2": [elf], "ipu21": [b"newer"]}, packed=packed, far=far)
     ipusim(*CALL, "--out", "sums=sums.npy")
     assert np.array_equal(np.load(tmp_path / "sums.npy"), ROWS.sum(axis=1) / 2)
+
+
+@needs_library
+def test_a_graph_takes_the_classes_of_a_file(write, tmp_path):
+    write(VERTICES + [("Wide", 0, 4, [("x", 0, [INPUT, scalar(12)])])])
+    sums = ctypes.create_string_buffer(20)
+    with Library() as library:
+        device = library.make("device_acquire", None, 4)
+        library.call("device_attach", device)
+        graph = library.make("graph_create", device)
+        library.call("graph_add_codelets", graph, bytes(tmp_path / "a.gp"))
+        compute_set = library.make("graph_add_compute_set", graph, b"sum")
+        with pytest.raises(LibraryError, match="field 'x': graphs have no tensors of int64"):
+            library.make("compute_set_add_vertex", compute_set, b"Wide", 2)
+        vertex = library.make("compute_set_add_vertex", compute_set, b"SumRows", 2)
+        integers = library.variable(graph, 2, [5, 3], b"integers")
+        with pytest.raises(LibraryError, match="'rows' of 'SumRows' takes float32"):
+            library.call("vertex_connect", vertex, b"rows", integers)
+        for name, shape in (b"rows", [5, 3]), (b"sums", [5]):
+            library.call("vertex_connect", vertex, name, library.variable(graph, 0, shape, name))
+        library.call("vertex_set_value", vertex, b"scale", struct.pack("<f", 0.5), 4)
+        program = library.make("program_create", graph)
+        library.call("program_execute", program, compute_set)
+        engine = library.make("engine_compile", graph, ctypes.byref(program), 1, None)
+        library.call("engine_load", engine, device, None)
+        library.call("engine_write_tensor", engine, b"rows", ROWS.tobytes(), ROWS.nbytes)
+        library.call("engine_run", engine, 0)
+        library.call("engine_read_tensor", engine, b"sums", sums, 20)
+    assert sums.raw == (ROWS.sum(axis=1) / 2).tobytes()
 
 
 def test_fields_are_checked(ipusim, write, tmp_path):

@@ -5,9 +5,10 @@ import struct
 
 import numpy as np
 import pytest
-from conftest import BUILD, SANITIZED, run_ipusim
+from conftest import run_ipusim
 
 import writers
+from library import Library, needs_library
 
 ENTRY, HEADERS, DATA, ID, SPARE = 0x4c010, 0x50000, 0x54000, 0x54400, 0x54420
 PHYSICAL = [0, 2, 64]
@@ -151,24 +152,18 @@ def test_programs_are_chosen_and_inputs_are_rings(run, code, tmp_path):
     assert np.array_equal(np.load(tmp_path / "out.npy"), expected)
 
 
-@pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
+@needs_library
 def test_streams_connect_to_the_c_abi(code, tmp_path):
     (tmp_path / "a.poplar_exec").write_bytes(container(code))
-    library = ctypes.CDLL(str(BUILD / "libipusim.so"))
-    executable, simulation, size = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_uint64()
-
-    def call(name, *arguments):
-        assert getattr(library, "ipusim_" + name)(*arguments, None) == 0, name
-
-    call("executable_load", bytes(tmp_path / "a.poplar_exec"), None, ctypes.byref(executable))
-    call("simulation_create", executable, None, ctypes.byref(simulation))
-    library.ipusim_release(executable)
-    call("simulation_write", simulation, b"in", given(3).tobytes(), ctypes.c_uint64(36 * WORDS))
-    call("simulation_run", simulation)
-    call("simulation_output_bytes", simulation, b"out", ctypes.byref(size))
-    output = ctypes.create_string_buffer(size.value)
-    call("simulation_read", simulation, b"out", output, size)
-    library.ipusim_release(simulation)
+    size = ctypes.c_uint64()
+    with Library() as library:
+        executable = library.make("executable_load", bytes(tmp_path / "a.poplar_exec"), None)
+        simulation = library.make("simulation_create", executable, None)
+        library.call("simulation_write", simulation, b"in", given(3).tobytes(), 36 * WORDS)
+        library.call("simulation_run", simulation)
+        library.call("simulation_output_bytes", simulation, b"out", ctypes.byref(size))
+        output = ctypes.create_string_buffer(size.value)
+        library.call("simulation_read", simulation, b"out", output, size)
     assert output.raw == (given(3) + 100).tobytes()
 
 
