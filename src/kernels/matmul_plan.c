@@ -12,7 +12,8 @@ enum {
     STAGE_CYCLES = 600,
     PASS_CYCLES = 110, /* beyond the rows and the weights */
     CYCLES_PER_PACKED_ELEMENT = 2,
-    CYCLES_PER_SUMMED_ELEMENT = 2,
+    SUM_CYCLES_PER_WORD = 4, /* of partials, to exchange and add */
+    CYCLES_PER_SUM = 2,
     CELLS_PER_CYCLE_SAVED = 2 /* keeps a small product on few tiles */
 };
 
@@ -35,10 +36,11 @@ static struct estimate estimate(const struct matmul_plan *plan, uint64_t tiles) 
     uint64_t cycles = passes * pass_cycles + packed * CYCLES_PER_PACKED_ELEMENT +
                       (panel_bytes + packed_bytes) / EXCHANGE_BYTES_PER_CYCLE +
                       (parts.rows + parts.columns) * MESSAGE_CYCLES;
-    if (parts.depth > 1)
+    if (parts.depth > 1) {
+        uint64_t summed = cell.rows * cell.columns, size = ipusim_type_size(mode->partials);
         cycles += STAGE_CYCLES + parts.depth * MESSAGE_CYCLES +
-                  cell.rows * cell.columns *
-                      (CYCLES_PER_SUMMED_ELEMENT + ipusim_type_size(mode->partials)) / 4;
+                  summed * size * SUM_CYCLES_PER_WORD / 8 + summed / parts.depth * CYCLES_PER_SUM;
+    }
 
     uint64_t bytes = max_u64(panel_bytes + packed_bytes + partial_bytes, 3 * packed_bytes);
     bytes = max_u64(bytes, parts.depth > 1 ? 2 * partial_bytes : 0);

@@ -8,6 +8,8 @@
 enum {
     LEAST_BOX_ELEMENTS = 256,
     LEAST_SPLIT_LENGTH = 96, /* below this, sharing a result between workers costs more */
+    MOST_UNROLLED_LENGTH = 32,
+    LEAST_UNROLLED_INNER = 24,
     /* Rough cycles, for choosing between plans. */
     MESSAGE_CYCLES = 12,
     STAGE_CYCLES = 600
@@ -17,7 +19,7 @@ enum {
 struct reduce_state {
     uint32_t result, x, y;
     uint32_t outer, length, inner;
-    uint32_t share; /* each worker's stretch of the axis; 0 if they share out the results */
+    uint32_t share; /* each worker's stretch of an axis; 0 if they take the results by turns */
     uint32_t y_row_bytes;
     uint32_t identity[2];
 };
@@ -61,6 +63,12 @@ static unsigned lane_shift(enum fold fold, ipusim_type type, struct extent exten
     return (rows ? extent.length : extent.inner) % (1U << shift) ? 0 : shift;
 }
 
+static bool is_short(const struct reduce_job *job) {
+    struct extent extent = job->extent;
+    return extent.length > 1 && extent.length <= MOST_UNROLLED_LENGTH &&
+           extent.inner >= LEAST_UNROLLED_INNER && lane_shift(job->fold, job->x->type, extent);
+}
+
 static const struct codelet *reduce_codelet(const struct reduce_job *job) {
     static const char *const operations[] = {"add", "min", "max"};
     struct graph *graph = job->x->graph;
@@ -76,8 +84,12 @@ static const struct codelet *reduce_codelet(const struct reduce_job *job) {
         snprintf(fold, sizeof fold, "fold_integer %s, %s, %d", operations[job->fold],
                  shift ? "ld32" : type_integer_load(type),
                  type == IPUSIM_UINT32 && job->fold != FOLD_ADD);
-    snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_%s %u, %u, %s\n",
-             job->extent.inner == 1 ? "rows" : "columns", ipusim_type_size(type), shift, fold);
+    if (is_short(job))
+        snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_short %u, %u, %s\n",
+                 ipusim_type_size(type), (unsigned)job->extent.length, operations[job->fold]);
+    else
+        snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_%s %u, %u, %s\n",
+                 job->extent.inner == 1 ? "rows" : "columns", ipusim_type_size(type), shift, fold);
     return kernel_codelet(graph, "reduce", IPUSIM_MULTI_VERTEX, body);
 }
 
@@ -94,6 +106,8 @@ void reduce_add_vertex(struct compute_set *set, const struct reduce_job *job) {
                                  .identity = {identity, identity}};
     if (job->split)
         state.share = (uint32_t)round_up(divide_up(extent.length, WORKER_COUNT), 4);
+    else if (is_short(job))
+        state.share = (uint32_t)divide_up(extent.inner * ipusim_type_size(type) / 8, WORKER_COUNT);
     if (job->y && job->y->elements != extent.length)
         state.y_row_bytes = state.length * ipusim_type_size(type);
 

@@ -87,7 +87,8 @@ START_TEST(long_reductions) {
     static const ipusim_type types[] = {IPUSIM_FLOAT, IPUSIM_HALF, IPUSIM_UINT32, IPUSIM_BOOL};
     const struct dims shapes[] = {DIMS(1, 9001, 1), DIMS(1, 8192, 1), DIMS(2, 5000, 1),
                                   DIMS(1, 3001, 3), DIMS(1, 2000, 4), DIMS(1, 40, 300),
-                                  DIMS(64, 100, 1), DIMS(3, 101, 1),  DIMS(50, 9, 6)};
+                                  DIMS(64, 100, 1), DIMS(3, 101, 1),  DIMS(50, 9, 6),
+                                  DIMS(20, 2, 28),  DIMS(3, 9, 400)};
     struct bench bench;
     bench_open(&bench, 8);
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {

@@ -103,6 +103,82 @@
   exitz $mzero
 .endm
 
+// The last load steps back up the axis and on to the next word.
+.macro load_unrolled beside:vararg
+  .set loads_left, loads_left - 1
+  .if loads_left
+    { ld64step $a0:1, $mzero, $m6+=, $m7; \beside }
+  .else
+    { ld64step $a0:1, $mzero, $m6+=, $m4; \beside }
+  .endif
+.endm
+
+.macro fold_unrolled instruction:vararg
+  load_unrolled fnop
+  .rept loads_left
+    load_unrolled \instruction
+  .endr
+  { nop; \instruction }
+.endm
+
+// A short axis of floats or halves, unrolled so that one rpt loop runs along the inner axis. Each
+// worker takes a stretch of that, STATE_SHARE words long.
+.macro reduce_short bytes, length, operation
+  { get $m2, $WSR; setzi $a0, ZERO_ACCUMULATORS }
+  { and $m2, $m2, 7; uput $FP_CLR, $a0 }
+  ld32 $m7, $mvertex_base, $mzero, STATE_INNER
+  shr $m7, $m7, 3 - \bytes / 2
+  ld32 $m5, $mvertex_base, $mzero, STATE_SHARE
+  mul $m2, $m2, $m5
+  sub $m3, $m7, $m2
+  min $m3, $m3, $m5
+  max $m3, $m3, 0
+  ld32 $m0, $mvertex_base, $mzero, STATE_RESULT
+  ld32 $m1, $mvertex_base, $mzero, STATE_X
+  mul $m4, $m2, 32 / \bytes
+  add $m0, $m0, $m4
+  shl $m2, $m2, 3
+  add $m1, $m1, $m2
+  mul $m4, $m7, 1 - \length
+  add $m4, $m4, 1
+  ld32 $m11, $mvertex_base, $mzero, STATE_OUTER
+  add $m11, $m11, -1
+  .p2align 3
+.Louter:
+  mov $m6, $m1
+  mov $m8, $m0
+  { rpt $m3, (2f - 1f) / 8 - 1; fnop }
+1:
+  .set accumulates, 0
+  .ifc \operation\bytes, add2
+    .set accumulates, 1
+  .endif
+  .if accumulates
+    .set loads_left, \length
+    fold_unrolled f16v4acc $a0:1
+    { nop; f32v2gina $a4:5, $azeros, 0 }
+    { st64step $a4:5, $mzero, $m8+=, 1; f32v2gina $a4:5, $azeros, 0 }
+  .else
+    { ld64step $a4:5, $mzero, $m6+=, $m7; fnop }
+    .set loads_left, \length - 1
+    .if \bytes == 4
+      fold_unrolled f32v2\operation $a4:5, $a4:5, $a0:1
+    .else
+      fold_unrolled f16v4\operation $a4:5, $a4:5, $a0:1
+      { nop; f16v2tof32 $a6:7, $a4 }
+      { st64step $a6:7, $mzero, $m8+=, 1; f16v2tof32 $a4:5, $a5 }
+    .endif
+  .endif
+  { st64step $a4:5, $mzero, $m8+=, 1; fnop }
+2:
+  mul $m6, $m7, 8 * \length
+  add $m1, $m1, $m6
+  mul $m6, $m7, 32 / \bytes
+  add $m0, $m0, $m6
+  brnzdec $m11, .Louter
+  exitz $mzero
+.endm
+
 .macro repeat_bundles count
   .p2align 3
   { rpt $m3, \count - 1; fnop }
