@@ -81,6 +81,22 @@ ipusim = executable(
   install_rpath: get_option('prefix') / get_option('libdir'),
 )
 
+# Debian's mpi-c is Open MPI or MPICH, whichever its mpirun is.
+mpi = dependency(get_option('mpi').disabled() ? '' : 'mpi-c', required: false, include_type: 'system')
+if not mpi.found()
+  mpi = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
+endif
+mpi_module = []
+if mpi.found()
+  mpi_module = shared_module(
+    'ipusim-mpi',
+    'tools/ipusim/mpi_module.c',
+    include_directories: includes,
+    dependencies: mpi,
+    install: true,
+  )
+endif
+
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/ipusim', strip_directory: true)
 
 check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))

@@ -55,6 +55,19 @@ enum { IPUSIM_RUN_CHECK = 1 /* look for bugs that hardware would not report */ }
 /* Called now and then on the thread that runs the simulation. */
 typedef void (*ipusim_progress_callback)(void *user, uint64_t cycles, uint64_t supersteps);
 
+/* Spreads the chips of a pod over processes, as `ipusim run` does with MPI. Each process makes the
+ * same calls with the same executable. The first alone writes files and has the results. */
+typedef struct ipusim_ranks {
+    uint32_t size;
+    uint32_t rank, count;
+    uint32_t reserved; /* 0 */
+    /* All ranks call it together. Sends send_bytes[r] bytes to each rank r and receives
+     * receive_bytes[r] from it; either may be 0. Returns 0, or else the run fails. */
+    int32_t (*all_to_all)(void *user, const void *const *send, const uint64_t *send_bytes,
+                          void *const *receive, const uint64_t *receive_bytes);
+    void *user;
+} ipusim_ranks;
+
 typedef struct ipusim_run_options {
     uint32_t size;
     uint32_t flags;           /* IPUSIM_RUN_* */
@@ -69,6 +82,7 @@ typedef struct ipusim_run_options {
     const char *trace_cycles; /* and to cycles "FIRST-LAST"; may be null */
     ipusim_progress_callback progress; /* may be null */
     void *progress_user;
+    const ipusim_ranks *ranks; /* null for a single process */
 } ipusim_run_options;
 
 /* One run of an executable. One thread at a time may use it, except to cancel it. */

@@ -213,7 +213,8 @@ static bool time_all(struct batch *batch, uint64_t start, bool as_if_intact, uin
             bytes_until_done(&network->receive_ports[message->to_tile], message->bytes);
         uint64_t cycles = max_u64(sending, divide_up(at_port, network->target->link_tile_bytes));
         batch->times[index] = (struct sim_message_times){
-            start + sending, start + cycles + batch->flights[index].route.latency};
+            start + sending, start + cycles + batch->flights[index].route.latency,
+            batch->flights[index].is_copy};
         *end = max_u64(*end, batch->times[index].arrived);
     }
     return true;

@@ -7,6 +7,7 @@
 
 struct sim_message_times {
     uint64_t sent, arrived; /* when the sender and the receiver are through with it */
+    bool is_copy;           /* the links carry it as one with another message to the same chip */
 };
 
 /* What failures have cost so far. */

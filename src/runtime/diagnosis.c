@@ -35,7 +35,7 @@ static bool select_tiles(const ipusim_executable *executable, const struct machi
                          tile_test *test, member_list *members) {
     for (size_t index = 0; index < executable->tiles.count; index++) {
         const struct tile_program *program = &executable->tiles.items[index];
-        const struct sim_tile *tile = machine_tile(machine, program->tile);
+        const struct sim_tile *tile = machine_tile_state(machine, program->tile);
         if (!tile || (test && !test(tile)))
             continue;
         struct member *member = ARRAY_PUSH(*members);
@@ -135,7 +135,7 @@ const struct tile_program *diagnose_first_fault(const ipusim_executable *executa
     struct member first = {0};
     for (size_t index = 0; index < executable->tiles.count; index++) {
         const struct tile_program *program = &executable->tiles.items[index];
-        struct member member = {program, machine_tile(machine, program->tile)};
+        struct member member = {program, machine_tile_state(machine, program->tile)};
         if (member.tile && has_faulted(member.tile) &&
             (!first.tile || compare_faults(&member, &first) < 0))
             first = member;
@@ -190,7 +190,8 @@ bool fail_with_faults(const ipusim_executable *executable, const struct machine 
         error_add_field(error, "context", first.tile->fault.context);
         error_add_field(error, "pc", first.tile->fault.pc);
         error_add_field(error, "kind", first.tile->fault.kind);
-        describe_tile(first.program, first.tile, &text);
+        if (first.tile->port)
+            describe_tile(first.program, first.tile, &text);
         error->dump = buffer_take(&text);
     }
     free(members.items);

@@ -1,5 +1,5 @@
 # Each is targets/NAME.json, which is embedded under its bare name.
-built_in_targets = ['gc200', 'bow', 'c600']
+built_in_targets = ['gc200', 'bow', 'c600', 'm2000', 'pod16', 'pod64', 'bow-pod16', 'bow-pod64']
 
 target_files = []
 foreach name : built_in_targets
@@ -19,15 +19,23 @@ library_sources += files(
   'figures.c',
   'front_end.c',
   'machine.c',
+  'machine_links.c',
+  'machine_ranks.c',
+  'machine_run.c',
   'npy.c',
+  'pod_report.c',
+  'ranks.c',
   'run.c',
   'simulation.c',
+  'simulation_ranks.c',
   'summary.c',
   'target.c',
   'target_api.c',
+  'target_failures.c',
   'tensor_copy.c',
   'tile_list.c',
 )
 public_headers += ['run.h', 'target.h']
 commands += ['run', 'targets']
-command_sources += files('../../tools/ipusim/options.c')
+command_sources += files('../../tools/ipusim/launcher.c', '../../tools/ipusim/options.c')
+command_dependencies += dependency('dl')

@@ -31,6 +31,10 @@ const struct handle_type simulation_type = {"simulation", destroy_run};
 
 static bool attach_host(ipusim_simulation *run, struct error *error) {
     const struct executable_extension *extension = &executable_of(run)->extension;
+    if (extension->attach && simulation_ranks(run->simulation)->count > 1 &&
+        sim_pod_chips(&executable_of(run)->target) > 1)
+        return fail_input(error,
+                          "a program with a host of its own, such as a graph, runs in one process");
     return !extension->attach || extension->attach(extension->data, run->simulation, error);
 }
 
@@ -151,6 +155,9 @@ ipusim_status ipusim_simulation_read(ipusim_simulation *simulation, const char *
 static bool open_output(ipusim_simulation *run, const struct host_tensor *tensor, const char *path,
                         struct error *error) {
     struct output *file = &state_of(run, tensor)->file;
+    simulation_collect(run->simulation, tensor);
+    if (simulation_ranks(run->simulation)->own)
+        return true;
     if (file->stream)
         return fail_input(error, "the output '%s' is given two files", tensor->name);
     if (!output_open(file, path, error))
@@ -195,6 +202,9 @@ static bool write_output(ipusim_simulation *run, const struct host_tensor *tenso
         struct npy_type type = type_of_transfers(tensor, stream->size);
         return stream->failed ? fail_memory(error) : npy_write(file, &type, stream->data, error);
     }
+    if (simulation_ranks(run->simulation)->count > 1 && !tensor->is_narrowed)
+        return npy_write(file, &tensor->type, simulation_stream(run->simulation, tensor)->data,
+                         error);
     void *data = calloc(npy_bytes(&tensor->type) + 1, 1);
     bool ok = (data || fail_memory(error)) &&
               simulation_read_tensor(run->simulation, tensor, data, error) &&
@@ -248,9 +258,17 @@ bool run_restart(ipusim_simulation *run, struct error *error) {
 }
 
 static bool run_to_end(ipusim_simulation *run, struct error *error) {
-    if (!run_check_inputs(run, error) || (simulation_outcome(run->simulation) == OUTCOME_PAUSED &&
-                                          !open_default_outputs(run, error)))
+    bool is_paused = simulation_outcome(run->simulation) == OUTCOME_PAUSED;
+    if (!run_check_inputs(run, error))
         return false;
+    if (is_paused && !open_default_outputs(run, error)) {
+        /* The other ranks have no files, and are about to run. */
+        if (simulation_ranks(run->simulation)->count > 1) {
+            simulation_cancel(run->simulation);
+            simulation_run(run->simulation, error);
+        }
+        return false;
+    }
     uint64_t start = uv_hrtime();
     bool ok = simulation_run(run->simulation, error);
     run->nanoseconds += uv_hrtime() - start;

@@ -6,8 +6,10 @@
 #include <uv.h>
 
 #include "src/runtime/diagnosis.h"
+#include "src/runtime/pod_report.h"
+#include "src/runtime/simulation_ranks.h"
 
-enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024 };
+enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024, ALWAYS_COLLECTED_BYTES = 4096 };
 
 /* A chip's present superstep. */
 struct step {
@@ -19,6 +21,9 @@ struct step {
 struct simulation {
     ipusim_executable *executable;
     struct machine *machine;
+    struct ranks ranks;
+    bool *collected; /* for each tensor */
+    uint64_t remote_supersteps;
     struct sim_engine_options engine;
     uint64_t max_cycles;
     ipusim_progress_callback progress;
@@ -39,8 +44,9 @@ struct simulation {
 };
 
 const char *outcome_name(enum outcome outcome) {
-    static const char *const names[] = {"paused",      "ok",        "fault",         "deadlock",
-                                        "cycle_limit", "cancelled", "unimplemented", "error"};
+    static const char *const names[] = {"paused",        "ok",          "fault",
+                                        "deadlock",      "cycle_limit", "cancelled",
+                                        "unimplemented", "fault",       "error"};
     return names[outcome];
 }
 
@@ -67,7 +73,9 @@ static bool apply_options(struct simulation *simulation, const ipusim_run_option
     simulation->engine.threads = (unsigned)threads;
     simulation->engine.reference = options->engine == IPUSIM_ENGINE_REFERENCE;
     simulation->max_cycles = options->max_cycles ? options->max_cycles : UINT64_MAX;
-    simulation->progress = options->progress;
+    if (!ranks_init(&simulation->ranks, options->ranks, error))
+        return false;
+    simulation->progress = simulation->ranks.count == 1 ? options->progress : NULL;
     simulation->progress_user = options->progress_user;
     simulation->recording = options->trace != NULL;
     return choose_host_isa(options->host_isa, &simulation->engine.host_isa, error);
@@ -119,7 +127,8 @@ static bool load(struct simulation *simulation, struct error *error) {
     struct sim_chip_options chip = {.record_spans = simulation->recording,
                                     .record_messages = simulation->recording,
                                     .cancel = &simulation->cancelled};
-    simulation->machine = machine_create(executable, &simulation->engine, &chip, error);
+    simulation->machine =
+        machine_create(executable, &simulation->engine, &chip, &simulation->ranks, error);
     if (!simulation->machine)
         return false;
     for (size_t index = 0; index < executable->tiles.count; index++) {
@@ -166,7 +175,7 @@ static void start_tiles(struct simulation *simulation) {
             (struct trace_step){.ipu = ipu, .name = executable->first_step};
     }
     simulation->outcome = OUTCOME_PAUSED;
-    simulation->barriers = 0;
+    simulation->barriers = simulation->remote_supersteps = 0;
     simulation->host_served = false;
     simulation->cancelled = false;
     if (simulation->host.restarted)
@@ -177,7 +186,8 @@ static bool prepare(struct simulation *simulation, const ipusim_run_options *opt
                     struct error *error) {
     simulation->streams =
         calloc(simulation->executable->tensors.count + 1, sizeof *simulation->streams);
-    if (!simulation->streams)
+    simulation->collected = calloc(simulation->executable->tensors.count + 1, sizeof(bool));
+    if (!simulation->streams || !simulation->collected)
         return fail_memory(error);
     if (!apply_options(simulation, options, error))
         return false;
@@ -222,6 +232,8 @@ void simulation_destroy(struct simulation *simulation) {
          index++)
         buffer_free(&simulation->streams[index]);
     free(simulation->streams);
+    free(simulation->collected);
+    ranks_free(&simulation->ranks);
     free(simulation->steps);
     free((void *)simulation->namers.items);
     ipusim_release(simulation->executable);
@@ -260,14 +272,23 @@ bool simulation_start_trace(struct simulation *simulation, const struct trace_op
     if (!simulation->recording)
         return fail_argument(error, "the simulation was created without a trace");
     close_trace(simulation);
-    return trace_open(options, &simulation->executable->target, simulation->executable,
+    struct trace_options own = *options;
+    own.path = simulation->ranks.own ? NULL : options->path;
+    return trace_open(&own, &simulation->executable->target, simulation->executable,
                       &simulation->trace, error);
+}
+
+static bool take_line(void *user, const char *line, size_t size, struct error *error) {
+    const struct simulation *simulation = user;
+    return !simulation->trace || trace_append_line(simulation->trace, line, size, error);
 }
 
 static bool attach_trace(struct simulation *simulation, struct error *error) {
     if (!simulation->trace || simulation->trace_attached)
         return true;
     simulation->trace_attached = true;
+    simulation->ranks.take_line = take_line;
+    simulation->ranks.user = simulation;
     for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
         struct sim_chip *chip = machine_chip(simulation->machine, ipu);
         if (chip && !trace_attach(simulation->trace, ipu, chip, error))
@@ -281,20 +302,54 @@ static sim_parameter_set rules_used(const struct simulation *simulation) {
            (simulation->host_served ? simulation->host.rules : 0);
 }
 
-static bool finish_trace(struct simulation *simulation, struct error *error) {
-    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++)
-        if (machine_chip(simulation->machine, ipu) &&
-            !trace_superstep(simulation->trace, &simulation->steps[ipu].record, error))
-            return false;
+static bool record_step(struct simulation *simulation, unsigned ipu, struct error *error) {
+    const struct trace_step *step = &simulation->steps[ipu].record;
+    if (simulation->ranks.own == 0)
+        return trace_superstep(simulation->trace, step, error);
+    const char *line;
+    size_t size;
+    bool ok = trace_format_superstep(simulation->trace, step, &line, &size, error);
+    if (ok && size)
+        ranks_post_line(&simulation->ranks, line, size);
+    return ok;
+}
+
+static bool write_ending(struct simulation *simulation, uint64_t cycles, struct error *error) {
+    const struct sim_network *network = machine_network(simulation->machine);
+    bool is_pod = machine_chip_count(simulation->machine) > 1;
     json_t *list = diagnose_faults_json(simulation->executable, simulation->machine);
+    json_t *pod_figures = is_pod ? pod_json(network, cycles) : NULL;
     char *faults = json_dumps(list, 0);
-    json_decref(list);
+    char *pod = json_dumps(pod_figures, JSON_COMPACT);
+    trace_links links = {0};
+    bool ok = faults && (!is_pod || (pod && pod_list_links(network, cycles, &links)));
     struct trace_ending ending = {.status = outcome_name(simulation->outcome),
                                   .rules_used = rules_used(simulation),
-                                  .faults = faults};
-    bool ok = faults ? trace_finish(simulation->trace, &ending, error) : fail_memory(error);
+                                  .faults = faults,
+                                  .pod = pod,
+                                  .cycles = cycles,
+                                  .links = links.items,
+                                  .link_count = links.count};
+    ok = ok ? trace_finish(simulation->trace, &ending, error) : fail_memory(error);
+    json_decref(list);
+    json_decref(pod_figures);
     free(faults);
+    free(pod);
+    free(links.items);
     return ok;
+}
+
+static bool finish_trace(struct simulation *simulation, struct error *error) {
+    uint64_t cycles = machine_cycle(simulation->machine);
+    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
+        simulation->steps[ipu].record.run_end = cycles;
+        if (machine_chip(simulation->machine, ipu) && !record_step(simulation, ipu, error))
+            return false;
+    }
+    size_t count;
+    uint64_t *totals = trace_worker_totals(simulation->trace, &count);
+    return ranks_add_up(&simulation->ranks, totals, count, error) &&
+           write_ending(simulation, cycles, error);
 }
 
 static const char *name_of_step(const struct simulation *simulation, const struct step *step) {
@@ -312,9 +367,11 @@ static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct err
     simulation->barriers++;
     step->start = sim_chip_cycle(machine_chip(simulation->machine, ipu));
     if (simulation->trace) {
-        if (!trace_superstep(simulation->trace, &step->record, error))
+        if (!record_step(simulation, ipu, error))
             return false;
         step->record = (struct trace_step){.ipu = ipu, .name = name_of_step(simulation, step)};
+        machine_take_link_bytes(simulation->machine, ipu, &step->record.off_chip.link_bytes_in,
+                                &step->record.off_chip.link_bytes_out);
     }
     const struct simulation_host *host = &simulation->host;
     return !host->superstep || host->superstep(host->user, simulation, ipu, error);
@@ -334,6 +391,7 @@ static enum outcome outcome_of_failure(const struct error *error) {
     switch (error->status) {
     case IPUSIM_PROGRAM_FAILED: return OUTCOME_DEADLOCK;
     case IPUSIM_CANCELLED: return OUTCOME_CANCELLED;
+    case IPUSIM_DEVICE_FAILED: return OUTCOME_DEVICE_FAILED;
     case IPUSIM_UNIMPLEMENTED: return OUTCOME_UNIMPLEMENTED;
     default: return OUTCOME_ERROR;
     }
@@ -347,7 +405,7 @@ static enum outcome drive(struct simulation *simulation, uint64_t pause, bool on
         report = round_up(machine_cycle(simulation->machine) + 1, PROGRESS_CYCLES);
     while (!simulation->cancelled) {
         unsigned ipu = 0;
-        enum sim_stop stop = machine_run(simulation->machine, min_u64(end, report), &ipu);
+        enum sim_stop stop = machine_run(simulation->machine, min_u64(end, report), &ipu, error);
         switch (stop) {
         case SIM_STOP_SUPERSTEP:
             if (!pass_barrier(simulation, ipu, error))
@@ -371,7 +429,7 @@ static enum outcome drive(struct simulation *simulation, uint64_t pause, bool on
         case SIM_STOP_FAULT: return OUTCOME_FAULT;
         case SIM_STOP_DEADLOCK: return OUTCOME_DEADLOCK;
         case SIM_STOP_CANCELLED: return OUTCOME_CANCELLED;
-        case SIM_STOP_NO_MEMORY: fail_memory(error); return OUTCOME_ERROR;
+        case SIM_STOP_NO_MEMORY: fail_memory(error); return outcome_of_failure(error);
         }
     }
     return OUTCOME_CANCELLED;
@@ -398,6 +456,27 @@ static bool explain(const struct simulation *simulation, struct error *cause, st
     }
 }
 
+/* The first rank learns how the run ended, and the others' figures. */
+static bool gather(struct simulation *simulation, struct error *cause, struct error *error) {
+    if (!ranks_agree_on_outcome(&simulation->ranks, &simulation->outcome, cause, error) ||
+        !machine_gather(simulation->machine, simulation->outcome != OUTCOME_OK, error))
+        return false;
+    uint64_t own = simulation_summarise(simulation).supersteps, all = own;
+    bool ok = ranks_add_up(&simulation->ranks, &all, 1, error);
+    simulation->remote_supersteps = all - own;
+    const ipusim_executable *executable = simulation->executable;
+    for (size_t at = 0; simulation->outcome == OUTCOME_OK && at < executable->tensors.count; at++) {
+        const struct host_tensor *tensor = &executable->tensors.items[at];
+        bool is_small = tensor->is_output && !tensor->is_incidental &&
+                        npy_bytes(&tensor->type) <= ALWAYS_COLLECTED_BYTES;
+        if (ok && !tensor->is_stream && (is_small || simulation->collected[at]))
+            ok = ranks_collect_tensor(&simulation->ranks, simulation->machine,
+                                      (uint32_t)executable->target.tiles, tensor,
+                                      &simulation->streams[at], error);
+    }
+    return ok;
+}
+
 bool simulation_advance(struct simulation *simulation, uint64_t cycle, bool one_superstep,
                         struct error *error) {
     if (simulation->outcome != OUTCOME_PAUSED)
@@ -409,11 +488,15 @@ bool simulation_advance(struct simulation *simulation, uint64_t cycle, bool one_
                               : OUTCOME_ERROR;
     if (simulation->outcome == OUTCOME_PAUSED)
         return true;
+    bool ok = simulation->ranks.count == 1 || gather(simulation, &cause, error);
     /* A limit or a cancellation may come between a fault and the end of its superstep. */
     if (!cause.status && diagnose_first_fault(simulation->executable, simulation->machine))
         simulation->outcome = OUTCOME_FAULT;
-    bool ok = !simulation->trace || simulation->outcome == OUTCOME_ERROR ||
-              finish_trace(simulation, error);
+    if (!ok)
+        simulation->outcome = OUTCOME_ERROR;
+    else if (simulation->trace && simulation->outcome != OUTCOME_ERROR)
+        ok = finish_trace(simulation, error);
+    ok = (simulation->ranks.count == 1 || ranks_end(&simulation->ranks, error)) && ok;
     close_trace(simulation);
     ok = ok && explain(simulation, &cause, error);
     error_clear(&cause);
@@ -453,13 +536,14 @@ uint64_t simulation_supersteps(const struct simulation *simulation) { return sim
 struct simulation_summary simulation_summarise(const struct simulation *simulation) {
     struct simulation_summary summary = {.outcome = simulation->outcome,
                                          .cycles = machine_cycle(simulation->machine),
-                                         .supersteps = simulation->barriers,
+                                         .supersteps =
+                                             simulation->barriers + simulation->remote_supersteps,
                                          .totals = machine_counters(simulation->machine)};
     summary.instructions =
         summary.totals.supervisor_instructions + summary.totals.worker_instructions;
     for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
         const struct sim_chip *chip = machine_chip(simulation->machine, ipu);
-        summary.supersteps += chip && sim_chip_cycle(chip) > simulation->steps[ipu].start;
+        summary.supersteps += chip && summary.cycles > simulation->steps[ipu].start;
     }
     for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
         if (sim_parameters[id].provenance == SIM_ASSUMED)
@@ -468,6 +552,15 @@ struct simulation_summary simulation_summarise(const struct simulation *simulati
     return summary;
 }
 
-struct buffer *simulation_stream(struct simulation *simulation, const struct host_tensor *tensor) {
+const struct ranks *simulation_ranks(const struct simulation *simulation) {
+    return &simulation->ranks;
+}
+
+void simulation_collect(struct simulation *simulation, const struct host_tensor *tensor) {
+    simulation->collected[tensor - simulation->executable->tensors.items] = true;
+}
+
+struct buffer *simulation_stream(const struct simulation *simulation,
+                                 const struct host_tensor *tensor) {
     return &simulation->streams[tensor - simulation->executable->tensors.items];
 }

@@ -33,7 +33,8 @@ enum outcome {
     OUTCOME_CYCLE_LIMIT,
     OUTCOME_CANCELLED,
     OUTCOME_UNIMPLEMENTED,
-    OUTCOME_ERROR /* the host's or ours, not the program's */
+    OUTCOME_DEVICE_FAILED, /* a link or a chip of a pod; its name is "fault" too */
+    OUTCOME_ERROR          /* the host's or ours, not the program's */
 };
 
 struct simulation_summary {
@@ -89,6 +90,11 @@ uint64_t simulation_supersteps(const struct simulation *simulation); /* barriers
 struct simulation_summary simulation_summarise(const struct simulation *simulation);
 const char *outcome_name(enum outcome outcome);
 
+/* With several ranks, only the first has files, and it can read only the tensors that are small or
+ * that every rank has asked it to collect before the run. They end up in simulation_stream. */
+const struct ranks *simulation_ranks(const struct simulation *simulation);
+void simulation_collect(struct simulation *simulation, const struct host_tensor *tensor);
+
 /* Between runs, or from the host's functions. `data` holds npy_bytes(&tensor->type) bytes. The
  * tensor is no stream, and need not be the executable's own. */
 bool simulation_write_tensor(struct simulation *simulation, const struct host_tensor *tensor,
@@ -97,4 +103,5 @@ bool simulation_read_tensor(const struct simulation *simulation, const struct ho
                             void *data, struct error *error);
 /* The host's side of one of the executable's streams: an input's contents, for the host to read, or
  * the buffer that it appends an output's transfers to. */
-struct buffer *simulation_stream(struct simulation *simulation, const struct host_tensor *tensor);
+struct buffer *simulation_stream(const struct simulation *simulation,
+                                 const struct host_tensor *tensor);

@@ -5,6 +5,7 @@
 #include "src/runtime/diagnosis.h"
 #include "src/runtime/document.h"
 #include "src/runtime/figures.h"
+#include "src/runtime/pod_report.h"
 #include "src/support/suggest.h"
 
 enum { CYCLES, INSTRUCTIONS, SUPERSTEPS, FLOP, SENT, RECEIVED, COMPUTE, SYNC, EXCHANGE, TOTALS };
@@ -101,6 +102,8 @@ void summary_print(const struct simulation *simulation, double seconds, struct b
     if (values[RECEIVED] && values[CYCLES])
         buffer_printf(text, "  received       %s bytes (%s)\n", figure_count(values[RECEIVED]).text,
                       figure_si((double)values[RECEIVED] / time, "B/s").text);
+    if (sim_pod_chips(&executable->target) > 1)
+        pod_print(machine_network(simulation_machine(simulation)), values[CYCLES], text);
     print_assumed(totals.assumed, text);
     if (seconds > 0)
         buffer_printf(text, "  simulated in   %s (%s instructions a second)\n",
@@ -134,6 +137,10 @@ json_t *summary_json(const struct simulation *simulation) {
                                  "target", document_text(executable->target.name), "tiles",
                                  (json_int_t)executable->tiles.count, "clock_hz",
                                  (json_int_t)executable->target.clock_hz)) == 0;
+    if (sim_pod_chips(&executable->target) > 1)
+        ok &= json_object_set_new(summary, "pod",
+                                  pod_json(machine_network(simulation_machine(simulation)),
+                                           totals.values[CYCLES])) == 0;
     if (ok && add_totals(summary, &totals, FLOP, TOTALS))
         return summary;
     json_decref(summary);

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "src/runtime/document.h"
+#include "src/runtime/target_failures.h"
 #include "src/support/embedded.h"
 #include "src/support/file.h"
 #include "src/support/suggest.h"
@@ -53,6 +54,8 @@ bool target_find_parameter(const char *key, enum sim_parameter_id *id, struct er
 static bool apply(struct sim_target *target, const char *key, json_t *value, struct error *error) {
     if (json_object_get(value, "value"))
         value = json_object_get(value, "value");
+    if (target_is_failure_key(key))
+        return target_add_failures_json(target, key, value, error);
     if (!json_object_size(value) || strlen(key) >= LONGEST_KEY - 1) {
         enum sim_parameter_id id;
         return target_find_parameter(key, &id, error) &&
@@ -154,6 +157,8 @@ bool target_set(struct sim_target *target, const char *setting, struct error *er
         return fail_input(error, "the setting '%s' is not of the form KEY=VALUE", setting);
     char key[LONGEST_KEY];
     snprintf(key, sizeof key, "%.*s", (int)(equals - setting), setting);
+    if (target_is_failure_key(key))
+        return target_add_failure(target, key, equals + 1, error);
     enum sim_parameter_id id;
     if (!target_find_parameter(key, &id, error))
         return false;
@@ -165,8 +170,9 @@ bool target_set(struct sim_target *target, const char *setting, struct error *er
 bool target_check(const struct sim_target *target, struct error *error) {
     enum sim_parameter_id id;
     const char *reason = sim_target_check(target, &id);
-    return !reason ||
-           fail_input(error,
+    if (!reason)
+        return target_check_failures(target, error);
+    return fail_input(error,
                       "%s cannot be %" PRIu64 ": %s (its range is %" PRIu64 " to %" PRIu64 ")",
                       sim_parameters[id].name, target->values[id], reason, sim_parameters[id].least,
                       sim_parameters[id].most);

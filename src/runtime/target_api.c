@@ -4,6 +4,7 @@
 #include "src/runtime/document.h"
 #include "src/runtime/figures.h"
 #include "src/runtime/target.h"
+#include "src/runtime/target_failures.h"
 #include "src/support/handle.h"
 
 struct ipusim_target {
@@ -87,6 +88,7 @@ static json_t *target_json(const struct sim_target *target) {
                       (json_int_t)parameter->most, "description", parameter->description);
         failed |= json_object_set_new(parameters, parameter->name, entry) != 0;
     }
+    failed |= json_object_update_new(parameters, target_failures_json(target)) != 0;
     json_t *document = failed ? NULL
                               : json_pack("{ss so sO}", "format", "ipusim-target/1", "name",
                                           document_text(target->name), "parameters", parameters);

@@ -64,7 +64,14 @@ static void widen_in_place(uint8_t *data, size_t count) {
 
 bool simulation_read_tensor(const struct simulation *simulation, const struct host_tensor *tensor,
                             void *data, struct error *error) {
-    for (size_t index = 0; index < tensor->pieces.count; index++) {
+    bool is_spread = simulation_ranks(simulation)->count > 1;
+    const struct buffer *collected = is_spread ? simulation_stream(simulation, tensor) : NULL;
+    if (collected && !collected->data)
+        return fail_argument(error, "'%s' is spread over ranks, and this one has not collected it",
+                             tensor->name);
+    if (collected)
+        memcpy(data, collected->data, collected->size);
+    for (size_t index = 0; !collected && index < tensor->pieces.count; index++) {
         const struct tensor_piece *piece = &tensor->pieces.items[index];
         const struct sim_tile *tile = machine_tile(simulation_machine(simulation), piece->tile);
         if (!tile || piece->bytes == 0)

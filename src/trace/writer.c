@@ -300,6 +300,8 @@ bool trace_finish(struct trace_writer *writer, const struct trace_ending *ending
     buffer_puts(out, "\n]");
     write_workers(writer, out);
     write_links(ending, out);
+    if (ending->pod)
+        buffer_printf(out, ",\n\"pod\":%s", ending->pod);
     buffer_puts(out, ",\n\"assumed\":[");
     for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++) {
         if (ending->rules_used >> id & 1 && sim_parameters[id].provenance == SIM_ASSUMED) {

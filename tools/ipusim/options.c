@@ -100,10 +100,13 @@ int cli_load_executable(const struct cli *cli, ipusim_executable **executable) {
 }
 
 static ipusim_simulation *_Atomic interruptible;
-static atomic_bool interrupt_pending;
+static atomic_bool interrupt_pending, interrupted;
+
+bool cli_is_interrupted(void) { return interrupted; }
 
 static void cancel(int signal_number) {
     (void)signal_number;
+    interrupted = true;
     ipusim_simulation *simulation = interruptible;
     if (simulation)
         ipusim_simulation_cancel(simulation);

@@ -29,3 +29,4 @@ void cli_free_load_options(ipusim_load_options *options);
 
 /* Makes SIGINT and SIGTERM cancel the simulation. With null they wait for the next one. */
 void cli_cancel_on_interrupt(ipusim_simulation *simulation);
+bool cli_is_interrupted(void);

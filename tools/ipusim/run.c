@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tools/ipusim/launcher.h"
 #include "tools/ipusim/options.h"
 
 enum { FIRST_PROGRESS_MS = 1000, PROGRESS_INTERVAL_MS = 200 };
@@ -53,9 +54,6 @@ static int report(const struct cli *cli, const ipusim_simulation *simulation) {
 
 static int simulate(const struct cli *cli, ipusim_simulation *simulation,
                     struct progress *progress) {
-    int save_status = cli_save_outputs(cli, simulation);
-    if (save_status != EXIT_OK)
-        return save_status;
     ipusim_error *error = NULL;
     progress->start = milliseconds();
     ipusim_status status = ipusim_simulation_run(simulation, &error);
@@ -80,14 +78,15 @@ static int read_options(const struct cli *cli, ipusim_run_options *options) {
     return exit_status;
 }
 
-static int run(const struct cli *cli) {
+static int load_and_run(const struct cli *cli, struct launch *launch) {
     ipusim_run_options options;
     ipusim_executable *executable = NULL;
     int exit_status = read_options(cli, &options);
     if (exit_status == EXIT_OK)
         exit_status = cli_load_executable(cli, &executable);
     if (exit_status != EXIT_OK)
-        return exit_status;
+        return launch_agree(launch, exit_status);
+    options.ranks = launch->module ? &launch->ranks : NULL;
     struct progress progress = {.next = FIRST_PROGRESS_MS};
     options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
     options.progress_user = &progress;
@@ -99,12 +98,20 @@ static int run(const struct cli *cli) {
     ipusim_status status = ipusim_simulation_create(executable, &options, &simulation, &error);
     cli_cancel_on_interrupt(simulation);
     exit_status = cli_finish(status, error);
+    exit_status =
+        launch_agree(launch, exit_status ? exit_status : cli_save_outputs(cli, simulation));
     if (exit_status == EXIT_OK)
         exit_status = simulate(cli, simulation, &progress);
     cli_cancel_on_interrupt(NULL);
     ipusim_release(simulation);
     ipusim_release(executable);
     return exit_status;
+}
+
+static int run(const struct cli *cli) {
+    struct launch launch;
+    int exit_status = launch_join(&launch);
+    return exit_status ? exit_status : launch_leave(&launch, load_and_run(cli, &launch));
 }
 
 static const struct cli_option options[] = {
