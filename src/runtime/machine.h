@@ -32,7 +32,7 @@ const struct sim_tile *machine_tile_state(const struct machine *machine, uint32_
 
 /* As sim_chip_run. SIM_STOP_SUPERSTEP, SIM_STOP_EXTERNAL and SIM_STOP_RECEIVE concern the chip
  * *ipu, and the last two are left to the host; the other stops concern the whole machine.
- * The machine releases external barriers of even zones by itself. For an odd one it waits for the
+ * A pod releases external barriers of even zones by itself. For an odd one it waits for the
  * whole sync group, and then stops for each of its chips in turn.
  * SIM_STOP_NO_MEMORY stands for any failure that it puts in *error. */
 enum sim_stop machine_run(struct machine *machine, uint64_t limit, unsigned *ipu,

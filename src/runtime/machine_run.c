@@ -61,7 +61,7 @@ static uint64_t last_arrival(const struct machine *machine, unsigned first, unsi
 static void release_chips(struct machine *machine, unsigned first, unsigned size, uint64_t cycle) {
     for (unsigned ipu = first; ipu < first + size; ipu++) {
         struct machine_chip *chip = &machine->chips[ipu];
-        bool involves_host = machine->statuses[ipu].zone % 2;
+        bool involves_host = machine->statuses[ipu].zone % 2 || machine->chip_count == 1;
         if (machine->in_use[ipu])
             machine->statuses[ipu] = (struct chip_status){cycle, .stop = SIM_STOP_SUPERSTEP};
         if (chip->chip && !involves_host)
