@@ -183,7 +183,7 @@ bool sim_access_memory(struct sim_tile *tile, struct sim_stepper *stepper,
         if ((!access.is_store && !stepper->before_access) || why_bad_address(tile, access))
             continue;
         if (stepper->before_access)
-            stepper->before_access(stepper, issue->context, access);
+            stepper->before_access(stepper->watcher, issue->context, access);
         if (access.is_store && access.bytes == 8)
             memcpy(sim_at(tile, access.address), &effect->store_value, 8);
         else if (access.is_store)

@@ -153,6 +153,7 @@ static void publish(struct sim_chip *chip, struct sim_tile *tile) {
     struct sim_port *port = tile->port;
     bool was_listed = port->lane.oldest || port->lane.selections.count > 1;
     tile->has_news = false;
+    chip->fabric.has_wide_items |= port->sends_wide_items;
     chip->survey.out_of_memory |= !sim_lane_publish(&port->lane) || tile->out_of_memory;
     chip->last_send_end = max_u64(chip->last_send_end, port->send_end);
     if (!was_listed && (port->lane.oldest || port->lane.selections.count > 1))

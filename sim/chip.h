@@ -12,6 +12,9 @@ struct sim_chip;
 
 enum sim_host_isa { SIM_HOST_BEST, SIM_HOST_PORTABLE, SIM_HOST_AVX2, SIM_HOST_AVX512 };
 
+/* The best that the processor offers, up to `most`; never SIM_HOST_BEST. */
+enum sim_host_isa sim_host_isa_available(enum sim_host_isa most);
+
 struct sim_engine_options {
     bool reference;
     unsigned threads;           /* at least 1 */
@@ -22,6 +25,25 @@ struct sim_engine_options {
 struct sim_engine *sim_engine_create(const struct sim_target *target,
                                      const struct sim_engine_options *options);
 void sim_engine_destroy(struct sim_engine *engine);
+
+/* How the fast engine got its work done. */
+enum sim_path {
+    SIM_PATH_TRANSLATED,
+    SIM_PATH_WINDOW_KEPT,
+    SIM_PATH_WINDOW_SHARED,
+    SIM_PATH_WINDOW_FAULTED,
+    SIM_PATH_WINDOW_INTERFERED,
+    SIM_PATH_LOOP_PROVEN,
+    SIM_PATH_LOOP_UNPROVEN,
+    SIM_PATH_UNUSUAL_VALUE,
+    SIM_PATH_COUNT
+};
+
+struct sim_engine_statistics {
+    uint64_t counts[SIM_PATH_COUNT];
+};
+
+struct sim_engine_statistics sim_engine_statistics(const struct sim_engine *engine);
 
 struct sim_chip_options {
     bool record_spans, record_messages;

@@ -166,3 +166,11 @@ void sim_engine_destroy(struct sim_engine *engine) {
     free(engine->threads);
     free(engine);
 }
+
+struct sim_engine_statistics sim_engine_statistics(const struct sim_engine *engine) {
+    struct sim_engine_statistics total = {{0}};
+    for (unsigned index = 0; !engine->options.reference && index < engine->thread_count; index++)
+        for (unsigned path = 0; path < SIM_PATH_COUNT; path++)
+            total.counts[path] += fast_statistics(engine->threads[index].fast)->counts[path];
+    return total;
+}

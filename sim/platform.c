@@ -29,7 +29,7 @@ bool platform_make_executable(void *memory, size_t size, bool executable) {
 
 enum { MXCSR_MASK_ALL_TRAPS = 0x1f80, MXCSR_DENORMALS_ARE_ZERO = 0x40 };
 
-enum sim_host_isa platform_host_isa(enum sim_host_isa most) {
+enum sim_host_isa sim_host_isa_available(enum sim_host_isa most) {
     /* Every processor with these also has F16C and LZCNT. */
     if (most == SIM_HOST_PORTABLE || !__builtin_cpu_supports("avx2") ||
         !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
@@ -49,7 +49,7 @@ void platform_leave_float_mode(platform_float_mode previous) { _mm_setcsr(previo
 
 #else
 
-enum sim_host_isa platform_host_isa(enum sim_host_isa most) {
+enum sim_host_isa sim_host_isa_available(enum sim_host_isa most) {
     (void)most;
     return SIM_HOST_PORTABLE;
 }

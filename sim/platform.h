@@ -12,9 +12,6 @@ void platform_unmap(void *memory, size_t size);
 /* Switches mapped memory between writable and executable. False if the system refuses. */
 bool platform_make_executable(void *memory, size_t size, bool executable);
 
-/* The best that the processor offers, up to `most`; never SIM_HOST_BEST. */
-enum sim_host_isa platform_host_isa(enum sim_host_isa most);
-
 #ifdef __x86_64__
 typedef unsigned platform_float_mode;
 #else

@@ -20,6 +20,7 @@ struct sim_fabric {
     struct sim_port *ports[SIM_MAX_TILES];
     /* Nothing more will be published for earlier cycles. SIM_UNTIL_RELEASE means next_release. */
     uint64_t known_until[SIM_MAX_TILES];
+    bool has_wide_items;   /* some tile has sent 64-bit items */
     uint64_t next_release; /* the earliest that it can be */
     uint64_t cycle;        /* that the chip has reached */
 };
@@ -47,6 +48,7 @@ struct sim_port {
     uint32_t incoming_base, outgoing_base;
     uint32_t mux, pointer, format, words_due;
     uint32_t cursor, sctl;
+    bool sends_wide_items;    /* now or earlier */
     uint32_t row_pc;          /* of the latest delay or send */
     uint64_t send_end;        /* items go out until this cycle */
     uint32_t heard_lane;      /* the mux as the present slot sees it */

@@ -118,6 +118,7 @@ static bool start_send(struct sim_tile *tile, const struct isa_insn *insn) {
         port->cursor = 4 * sim_item_words(port->sctl) * insn->i;
     if (port->sctl & (SIM_SEND_EAST | SIM_SEND_WEST)) {
         port->send_end = tile->now + insn->n + 1;
+        port->sends_wide_items |= (port->sctl & SIM_SEND_64) != 0;
         tile->port_busy = true;
     }
     return tile->state != SIM_TILE_FAULTED;
@@ -204,11 +205,11 @@ void sim_port_send_one(struct sim_tile *tile) {
 
 void sim_port_settle(struct sim_tile *tile) {
     const struct sim_port *port = tile->port;
+    bool is_active = sim_port_is_sending(tile) || port->delayed.pending || port->changes.count ||
+                     sim_mux_is_tile(port->heard_lane) || port->format || port->past_formats[0] ||
+                     port->past_formats[1] || tile->now < port->shadow_until;
     tile->port_busy =
-        tile->state != SIM_TILE_FAULTED &&
-        (sim_port_is_sending(tile) || port->delayed.pending || port->changes.count ||
-         sim_mux_is_tile(port->heard_lane) || port->format || port->past_formats[0] ||
-         port->past_formats[1] || tile->now < port->shadow_until || port->deferred.windows.count);
+        port->deferred.windows.count || (is_active && tile->state != SIM_TILE_FAULTED);
 }
 
 const struct sim_host_word *sim_tile_take_host_words(struct sim_tile *tile, size_t *count) {

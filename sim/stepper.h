@@ -21,7 +21,8 @@ struct sim_stepper {
      * word has a table of its own, so that it cannot evict the first. */
     struct sim_decoded decoded[2][1 << SIM_DECODE_CACHE_BITS];
     /* If set, told of each valid data access before it happens. */
-    void (*before_access)(struct sim_stepper *stepper, unsigned context, struct sim_access access);
+    void (*before_access)(void *watcher, unsigned context, struct sim_access access);
+    void *watcher;
 };
 
 static inline uint8_t *sim_at(const struct sim_tile *tile, uint32_t address) {

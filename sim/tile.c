@@ -52,7 +52,7 @@ void sim_raise(struct sim_tile *tile, unsigned context, enum sim_fault_kind kind
     tile->state = SIM_TILE_FAULTED;
     tile->wait_start = tile->now + 1;
     tile->has_news = true;
-    tile->port_busy = false;
+    sim_port_settle(tile);
 }
 
 void sim_raise_at(struct sim_tile *tile, unsigned context, enum sim_fault_kind kind,

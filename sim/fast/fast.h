@@ -15,3 +15,5 @@ void fast_advance(struct fast_thread *thread, struct sim_tile *tile);
 
 /* Stores the received words that were put off. False while a sender has yet to publish some. */
 bool fast_store_deferred(struct sim_tile *tile);
+
+const struct sim_engine_statistics *fast_statistics(const struct fast_thread *thread);

@@ -1,1 +1,10 @@
-library_sources += files('advance.c')
+library_sources += files('advance.c', 'rows.c')
+if host_machine.cpu_family() == 'x86_64'
+  library_sources += files(
+    'x86/emit_aux.c', 'x86/emit_integer.c', 'x86/emit_memory.c', 'x86/emitter.c', 'x86/encoder.c',
+    'x86/footprint.c', 'x86/loop.c', 'x86/quick_amp.c', 'x86/quick_half.c', 'x86/translate.c',
+    'x86/translations.c', 'x86/window.c',
+  )
+else
+  library_sources += files('no_window.c')
+endif

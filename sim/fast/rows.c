@@ -1,0 +1,221 @@
+/* A row runs ahead of the words that it receives: it only notes when it listened to which lane, and
+ * the words are stored once something could observe them. That is allowed while no store can fault
+ * or touch memory that the row uses; otherwise the tile falls back to single cycles. */
+#include "sim/fast/rows.h"
+
+#include "isa/csr.h"
+#include "sim/fast/fast.h"
+#include "sim/port.h"
+
+enum {
+    LONGEST_STRETCH = 4096,
+    CAREFUL_CYCLES = 16,
+    /* Bounds the copies that wait on a lane, and keeps them in the host's cache. */
+    WORDS_PER_ROUND = 1024
+};
+
+/* An element of region 0, or an interleaved pair of region 1. There are fewer than 64. */
+static unsigned bank_of(uint32_t address) {
+    return address < SIM_REGION1_BASE
+               ? sim_element(address)
+               : SIM_REGION0_ELEMENTS + (address - SIM_REGION1_BASE) / (2 * SIM_ELEMENT_BYTES);
+}
+
+static uint64_t banks_between(uint32_t first, uint32_t last) {
+    return (UINT64_C(2) << bank_of(last)) - (UINT64_C(1) << bank_of(first));
+}
+
+static uint64_t fetched_banks(const struct sim_tile *tile) {
+    if (tile->state != SIM_TILE_RUNNING)
+        return 0;
+    struct sim_fetch_range fetch = sim_port_fetch_range(tile);
+    return sim_is_executable(fetch.first) ? banks_between(fetch.first, fetch.last) : UINT64_MAX;
+}
+
+static void store_words(struct sim_tile *tile, uint64_t slot, const uint32_t *words, uint32_t count,
+                        uint32_t lane) {
+    struct sim_port *port = tile->port;
+    uint32_t address = port->incoming_base + port->deferred.cursor;
+    memcpy(sim_at(tile, address), words, 4 * (size_t)count);
+    port->deferred.cursor += 4 * count;
+    sim_port_count_stores(tile, slot, count, 4, address, lane);
+}
+
+static bool store_window(struct sim_tile *tile, const struct sim_window *window) {
+    const struct sim_fabric *fabric = tile->port->fabric;
+    struct sim_route route = sim_route_between(window->lane, tile->physical);
+    uint64_t flight = (uint64_t)((int)sim_mux_to_store(tile->target, tile->physical) + route.delay);
+    uint64_t cycle = window->slot - min_u64(window->slot, flight);
+    uint64_t end = window->slot + window->slots - min_u64(window->slot + window->slots, flight);
+    if (end > sim_fabric_known_until(fabric, window->lane))
+        return false;
+    if (window->sets_pointer)
+        tile->port->deferred.cursor = window->pointer;
+    if (fabric->has_wide_items) {
+        for (uint32_t word; cycle < end; cycle++)
+            if (sim_fabric_hear(tile, tile->physical, window->lane, cycle + flight, &word))
+                store_words(tile, cycle + flight, &word, 1, window->lane);
+        return true;
+    }
+    const struct sim_port *sender = fabric->ports[window->lane];
+    while (sender && cycle < end) {
+        const uint32_t *words;
+        const struct sim_burst *burst = sim_lane_find(&sender->lane, cycle, &words);
+        if (!burst || burst->start >= end)
+            break;
+        uint64_t first = max_u64(cycle, burst->start);
+        cycle = min_u64(end, burst->start + burst->cycles);
+        if (burst->sctl & route.direction)
+            store_words(tile, first + flight, words + (first - burst->start),
+                        (uint32_t)(cycle - first), window->lane);
+    }
+    return true;
+}
+
+bool fast_store_deferred(struct sim_tile *tile) {
+    struct sim_port *port = tile->port;
+    if (!port->deferred.windows.count)
+        return true;
+    for (; port->deferred.next < port->deferred.windows.count; port->deferred.next++)
+        if (!store_window(tile, &port->deferred.windows.items[port->deferred.next]))
+            return false;
+    if (!port->deferred.pointer_is_fresh)
+        port->pointer = port->deferred.cursor;
+    port->deferred.windows.count = port->deferred.next = 0;
+    port->deferred.banks = port->deferred.pointer_slack = 0;
+    sim_port_settle(tile);
+    return true;
+}
+
+static void defer_listening(struct sim_tile *tile, uint32_t slots, uint64_t banks) {
+    struct sim_port *port = tile->port;
+    size_t count = port->deferred.windows.count;
+    bool sets_pointer = !count || port->deferred.pointer_is_fresh;
+    struct sim_window *window = count ? &port->deferred.windows.items[count - 1] : NULL;
+    if (sets_pointer || window->lane != port->heard_lane ||
+        window->slot + window->slots != tile->now || window->slots >= LONGEST_STRETCH) {
+        window = ARRAY_PUSH(port->deferred.windows);
+        sim_note_allocation(tile, window);
+        if (!window)
+            return;
+        *window = (struct sim_window){tile->now, 0, port->heard_lane, sets_pointer, port->pointer};
+    }
+    window->slots += slots;
+    port->deferred.pointer_is_fresh = false;
+    port->deferred.pointer_slack += 4 * slots;
+    port->deferred.banks |= banks;
+}
+
+static uint64_t recently_stored_banks(const struct sim_tile *tile) {
+    const struct sim_port *port = tile->port;
+    uint64_t banks = 0;
+    for (size_t index = 0; tile->now < port->shadow_until && index < COUNT_OF(port->recent_stores);
+         index++)
+        if (tile->now < port->recent_stores[index].until)
+            banks |= UINT64_C(1) << bank_of(port->recent_stores[index].address);
+    return banks;
+}
+
+/* Sends and listens for some cycles in which no control changes. False, with nothing done, unless
+ * that is sure to be free of faults. */
+static bool pass_cycles(struct sim_tile *tile, uint32_t cycles) {
+    struct sim_port *port = tile->port;
+    uint64_t fetched = fetched_banks(tile);
+    uint64_t stored = 0;
+    if (sim_mux_is_tile(port->heard_lane)) {
+        uint32_t first = port->incoming_base + port->pointer;
+        uint32_t bytes = port->deferred.pointer_slack + 4 * cycles;
+        if (!sim_in_memory(tile, first, bytes))
+            return false;
+        stored = banks_between(first, first + bytes - 1);
+        if (stored & fetched)
+            return false;
+    }
+    if (sim_port_is_sending(tile)) {
+        uint32_t first = port->outgoing_base + port->cursor;
+        uint32_t item_bytes = 4 * sim_item_words(port->sctl);
+        if (!sim_in_memory(tile, first, item_bytes * cycles) || first & (item_bytes - 1))
+            return false;
+        if (banks_between(first, first + item_bytes * cycles - 1) &
+            (fetched | stored | port->deferred.banks | recently_stored_banks(tile)))
+            return false;
+        sim_port_send_items(tile, cycles);
+    }
+    if (stored)
+        defer_listening(tile, cycles, stored);
+    tile->now += cycles;
+    return true;
+}
+
+/* The cycles until the next issue, control, or end of a send. */
+static uint32_t uniform_cycles(const struct sim_tile *tile) {
+    const struct sim_port *port = tile->port;
+    uint64_t end = min_u64(tile->limit, tile->now + LONGEST_STRETCH);
+    if (tile->state == SIM_TILE_RUNNING)
+        end = min_u64(end, tile->supervisor.ready);
+    if (port->delayed.pending)
+        end = min_u64(end, tile->exchange_until - 1);
+    if (sim_port_is_sending(tile))
+        end = min_u64(end, port->send_end);
+    if (port->changes.count)
+        end = min_u64(end, port->changes.items[port->next_change].slot);
+    return (uint32_t)(end - tile->now);
+}
+
+static bool is_plain_row(const struct sim_tile *tile) {
+    const struct sim_port *port = tile->port;
+    return !(port->format | port->past_formats[0] | port->past_formats[1]) &&
+           !tile->workers_running && tile->now >= tile->slots_free &&
+           tile->state != SIM_TILE_AWAITS_RECEIVE;
+}
+
+/* Whether the next instruction cannot tell that received words have yet to be stored. */
+static bool next_ignores_stores(const struct sim_tile *tile, struct sim_stepper *stepper) {
+    if (fetched_banks(tile) & tile->port->deferred.banks)
+        return false;
+    const struct isa_insn *insn = sim_decode(stepper, 0, sim_word_at(tile, tile->supervisor.pc));
+    enum isa_action action = insn->form ? insn->form->action : ISA_DO_TRAP;
+    return action == ISA_DO_DELAY || action == ISA_DO_SEND || action == ISA_DO_INTEGER ||
+           action == ISA_DO_BRANCH ||
+           (action == ISA_DO_PUT && (insn->i == CSR_OUTGOING_BASE || insn->i == CSR_INCOMING_MUX));
+}
+
+static bool step_carefully(struct sim_tile *tile, struct sim_stepper *stepper) {
+    return fast_store_deferred(tile) && sim_step_until(tile, stepper, tile->now + CAREFUL_CYCLES);
+}
+
+/* Does the next thing in the row. False if that needs what another tile has yet to publish. */
+static bool take_row_step(struct sim_tile *tile, struct sim_stepper *stepper) {
+    struct sim_port *port = tile->port;
+    if (!is_plain_row(tile))
+        return step_carefully(tile, stepper);
+    if (tile->state == SIM_TILE_RUNNING && tile->now >= tile->supervisor.ready) {
+        if (port->deferred.windows.count && !next_ignores_stores(tile, stepper) &&
+            !fast_store_deferred(tile))
+            return false;
+        sim_supervisor_issue(tile, stepper);
+    } else if (port->delayed.pending && tile->now + 1 == tile->exchange_until) {
+        sim_port_finish_delay(tile);
+    } else {
+        sim_port_follow_mux(tile);
+        if (!pass_cycles(tile, uniform_cycles(tile)))
+            return port->deferred.windows.count ? fast_store_deferred(tile)
+                                                : step_carefully(tile, stepper);
+        sim_port_settle(tile);
+    }
+    return true;
+}
+
+bool fast_advance_row(struct sim_tile *tile, struct sim_stepper *stepper) {
+    fast_store_deferred(tile);
+    while (tile->port_busy) {
+        if (tile->now >= tile->limit || tile->state == SIM_TILE_FAULTED) {
+            fast_store_deferred(tile);
+            return false;
+        }
+        const struct sim_batch *draft = tile->port->lane.draft;
+        if ((draft && draft->words.count >= WORDS_PER_ROUND) || !take_row_step(tile, stepper))
+            return false;
+    }
+    return true;
+}

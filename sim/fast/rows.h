@@ -1,0 +1,7 @@
+/* Exchange in runs of words rather than slot by slot. */
+#pragma once
+
+#include "sim/stepper.h"
+
+/* Advances a tile whose port is busy. False if it must wait for the next round. */
+bool fast_advance_row(struct sim_tile *tile, struct sim_stepper *stepper);

@@ -1,0 +1,23 @@
+/* Runs each worker of a tile on its own for many turns, then checks that no other context could
+ * have noticed, and undoes it all if one could. */
+#pragma once
+
+#include "sim/chip.h"
+#include "sim/stepper.h"
+
+struct fast_window;
+
+enum fast_outcome {
+    FAST_DONE,      /* the tile has reached `end`, or its last worker has exited */
+    FAST_UNDONE,    /* workers shared data, or something faulted */
+    FAST_INTERFERED /* undone, since the supervisor acts on its workers in cycle *interference */
+};
+
+/* Null where the host has no translator, or refuses executable memory. */
+struct fast_window *fast_window_create(const struct sim_target *target, enum sim_host_isa host_isa,
+                                       struct sim_stepper *stepper,
+                                       struct sim_engine_statistics *statistics);
+void fast_window_destroy(struct fast_window *window);
+
+enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *tile, uint64_t end,
+                                  uint64_t *interference);

@@ -1,0 +1,174 @@
+#include "sim/fast/x86/emitter.h"
+
+static const uint8_t callee_saved[] = {RBX, RBP, R12, R13, R14, R15};
+static const uint8_t caller_saved[] = {RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11};
+
+static void first_read(struct frame *frame, uint64_t granule) {
+    footprint_touch(&frame->footprint, frame->tile, (uint32_t)granule, false);
+}
+
+static void first_write(struct frame *frame, uint64_t granule) {
+    footprint_touch(&frame->footprint, frame->tile, (uint32_t)granule, true);
+}
+
+static void plain_handler(struct frame *frame, uint64_t form_index) {
+    frame->statistics->counts[SIM_PATH_UNUSUAL_VALUE]++;
+    frame->operands[0] = isa_forms[form_index].handler(&frame->worker->fpu, frame->operands[0],
+                                                       frame->operands[1], 0);
+}
+
+void emit_call(struct emitter *emitter, uintptr_t function) {
+    x86_constant(&emitter->code, RAX, function);
+    x86_op(&emitter->code, X86_INDIRECT, X86_CALL, x86_reg(RAX));
+}
+
+/* Calls function(frame, RCX). */
+static void emit_thunk(struct emitter *emitter, void (*function)(struct frame *, uint64_t)) {
+    enum { VECTORS = XMM_FIRST_PAIR + ISA_A_WRITABLE / 2 - XMM_STORED };
+    struct x86_code *code = &emitter->code;
+    for (size_t index = 0; index < COUNT_OF(caller_saved); index++)
+        x86_push(code, caller_saved[index]);
+    x86_immediate(code, X86_SUB | X86_WIDE, x86_reg(RSP), 16 * VECTORS);
+    for (unsigned index = 0; index < VECTORS; index++)
+        x86_vex(code, X86_VMOVUPS_TO, XMM_STORED + index, 0, x86_at(RSP, 16 * index));
+    x86_op(code, X86_MOV | X86_WIDE, RDI, x86_reg(FRAME));
+    x86_op(code, X86_MOV, RSI, x86_reg(RCX));
+    emit_call(emitter, (uintptr_t)function);
+    for (unsigned index = 0; index < VECTORS; index++)
+        x86_vex(code, X86_VMOVUPS, XMM_STORED + index, 0, x86_at(RSP, 16 * index));
+    x86_immediate(code, X86_ADD | X86_WIDE, x86_reg(RSP), 16 * VECTORS);
+    for (size_t index = COUNT_OF(caller_saved); index-- > 0;)
+        x86_pop(code, caller_saved[index]);
+    x86_return(code);
+}
+
+void emit_thunks(struct emitter *emitter) {
+    void (*const functions[THUNK_COUNT])(struct frame *, uint64_t) = {first_read, first_write,
+                                                                      plain_handler};
+    for (unsigned thunk = 0; thunk < THUNK_COUNT; thunk++) {
+        emitter->thunks[thunk] = emitter->code.size;
+        emit_thunk(emitter, functions[thunk]);
+    }
+}
+
+void emit_prologue(struct emitter *emitter) {
+    struct x86_code *code = &emitter->code;
+    for (size_t index = 0; index < COUNT_OF(callee_saved); index++)
+        x86_push(code, callee_saved[index]);
+    x86_push(code, RAX); /* aligns the stack */
+    x86_op(code, X86_MOV | X86_WIDE, FRAME, x86_reg(RDI));
+    x86_op(code, X86_MOV | X86_WIDE, WORKER, IN_FRAME(worker));
+}
+
+void emit_epilogue(struct emitter *emitter) {
+    x86_pop(&emitter->code, RCX);
+    for (size_t index = COUNT_OF(callee_saved); index-- > 0;)
+        x86_pop(&emitter->code, callee_saved[index]);
+    x86_return(&emitter->code);
+}
+
+struct detour *emit_detour(struct emitter *emitter, enum x86_condition condition,
+                           struct detour detour) {
+    detour.resume = detour.site = x86_jump(&emitter->code, condition);
+    struct detour *entry = ARRAY_PUSH(emitter->detours);
+    emitter->out_of_memory |= !entry;
+    if (entry)
+        *entry = detour;
+    return entry;
+}
+
+void emit_fault_if(struct emitter *emitter, enum x86_condition condition) {
+    x86_aim(&emitter->code, x86_jump(&emitter->code, condition), emitter->fault_exit);
+}
+
+void emit_detours(struct emitter *emitter, size_t exit) {
+    struct x86_code *code = &emitter->code;
+    for (size_t index = 0; index < emitter->detours.count; index++) {
+        const struct detour *detour = &emitter->detours.items[index];
+        x86_aim(code, detour->site, code->size);
+        if (detour->kind == DETOUR_EXIT) {
+            x86_immediate(code, X86_ADD | X86_WIDE, x86_reg(TURNS), detour->refund);
+            x86_immediate(code, X86_MOV, IN_WORKER(pc), detour->pc);
+            x86_constant(code, RAX, detour->reason);
+        } else if (detour->kind == DETOUR_HANDLER) {
+            x86_vex(code, X86_VMOVQ_TO, detour->s, 0, IN_FRAME(operands[0]));
+            x86_vex(code, X86_VMOVQ_TO, detour->t, 0, IN_FRAME(operands[1]));
+            x86_constant(code, RCX, (uint64_t)(detour->form - isa_forms));
+            x86_aim(code, x86_call(code), emitter->thunks[THUNK_PLAIN_HANDLER]);
+            x86_vex(code, X86_VMOVQ, XMM_AUX_RESULT, 0, IN_FRAME(operands[0]));
+        } else {
+            x86_aim(code, x86_call(code), emitter->thunks[detour->thunk]);
+        }
+        x86_aim(code, x86_jump(code, X86_ALWAYS),
+                detour->kind == DETOUR_EXIT ? exit : detour->resume);
+    }
+    emitter->detours.count = 0;
+}
+
+static void move_pairs(struct emitter *emitter, unsigned opcode) {
+    for (unsigned reg = 0; !emitter->calls_handlers && reg < ISA_A_WRITABLE; reg += 2)
+        x86_vex(&emitter->code, opcode, XMM_FIRST_PAIR + reg / 2, 0, a_in_memory(reg));
+}
+
+void emit_fill_a(struct emitter *emitter) { move_pairs(emitter, X86_VMOVQ); }
+void emit_spill_a(struct emitter *emitter) { move_pairs(emitter, X86_VMOVQ_TO); }
+
+static struct x86_operand m_in_memory(unsigned reg) {
+    return x86_at(WORKER, offsetof(struct sim_worker, m) + 4 * (size_t)reg);
+}
+
+static void move_m(struct emitter *emitter, unsigned opcode) {
+    for (unsigned reg = 0; reg < COUNT_OF(emitter->m_hosts); reg++)
+        if (emitter->m_hosts[reg] != NO_REGISTER)
+            x86_op(&emitter->code, opcode, emitter->m_hosts[reg], m_in_memory(reg));
+}
+
+void emit_fill_m(struct emitter *emitter) { move_m(emitter, X86_MOV); }
+void emit_spill_m(struct emitter *emitter) { move_m(emitter, X86_MOV_TO); }
+
+struct x86_operand m_operand(const struct emitter *emitter, unsigned reg) {
+    return emitter->m_hosts[reg] == NO_REGISTER ? m_in_memory(reg) : x86_reg(emitter->m_hosts[reg]);
+}
+
+void emit_read_m(struct emitter *emitter, unsigned host, unsigned reg) {
+    if (m_is_zero(reg))
+        x86_constant(&emitter->code, host, 0);
+    else if (emitter->m_hosts[reg] != host)
+        x86_op(&emitter->code, X86_MOV, host, m_operand(emitter, reg));
+}
+
+void emit_write_m(struct emitter *emitter, unsigned reg, unsigned host) {
+    if (reg < ISA_M_WRITABLE && emitter->m_hosts[reg] != host)
+        x86_op(&emitter->code, X86_MOV_TO, host, m_operand(emitter, reg));
+}
+
+unsigned emit_read_a(struct emitter *emitter, unsigned spare, unsigned reg, unsigned words) {
+    struct x86_code *code = &emitter->code;
+    if (reg >= ISA_A_WRITABLE) {
+        x86_vex(code, X86_VXORPS, spare, spare, x86_reg(spare));
+    } else if (emitter->calls_handlers) {
+        x86_vex(code, words == 1 ? X86_VMOVD : X86_VMOVQ, spare, 0, a_in_memory(reg));
+    } else if (words == 1) {
+        unsigned pair = XMM_FIRST_PAIR + reg / 2;
+        x86_vex(code, X86_VINSERTPS, spare, pair, x86_reg(pair));
+        x86_byte(code, (reg % 2) << 6 | 0x0e); /* to lane 0, clearing the others */
+    } else {
+        return XMM_FIRST_PAIR + reg / 2;
+    }
+    return spare;
+}
+
+void emit_write_a(struct emitter *emitter, unsigned reg, unsigned words, unsigned xmm) {
+    struct x86_code *code = &emitter->code;
+    unsigned pair = XMM_FIRST_PAIR + reg / 2;
+    if (reg >= ISA_A_WRITABLE || !words)
+        return;
+    if (emitter->calls_handlers) {
+        x86_vex(code, words == 1 ? X86_VMOVD_TO : X86_VMOVQ_TO, xmm, 0, a_in_memory(reg));
+    } else if (words == 1) {
+        x86_vex(code, X86_VINSERTPS, pair, pair, x86_reg(xmm));
+        x86_byte(code, (reg % 2) << 4);
+    } else {
+        x86_vex(code, X86_VMOVUPS, pair, 0, x86_reg(xmm));
+    }
+}

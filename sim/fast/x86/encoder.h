@@ -1,0 +1,151 @@
+/* Encodes the few x86-64 instructions that translations use. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum x86_register {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
+    R10,
+    R11,
+    R12,
+    R13,
+    R14,
+    R15,
+    NO_REGISTER
+};
+
+/* A register (general or vector), or memory at base + index + displacement. */
+struct x86_operand {
+    bool is_memory;
+    uint8_t base, index;
+    int32_t displacement;
+};
+
+static inline struct x86_operand x86_reg(unsigned reg) {
+    return (struct x86_operand){false, (uint8_t)reg, NO_REGISTER, 0};
+}
+
+static inline struct x86_operand x86_indexed(unsigned base, unsigned index, int64_t displacement) {
+    return (struct x86_operand){true, (uint8_t)base, (uint8_t)index, (int32_t)displacement};
+}
+
+static inline struct x86_operand x86_at(unsigned base, int64_t displacement) {
+    return x86_indexed(base, NO_REGISTER, displacement);
+}
+
+/* Opcodes, with the direction "register, operand" unless they end in _TO. The upper bytes hold a
+ * prefix (0x66, 0xf3, 0xf2) and an escape (1 for 0f, 2 for 0f38, 3 for 0f3a). */
+enum x86_opcode {
+    X86_ADD = 0x03,
+    X86_OR = 0x0b,
+    X86_AND = 0x23,
+    X86_SUB = 0x2b,
+    X86_XOR = 0x33,
+    X86_CMP = 0x3b,
+    X86_ADD_TO = 0x01,
+    X86_OR_TO = 0x09,
+    X86_OR_BYTE_TO = 0x08,
+    X86_OR_HALF_TO = 0x660009,
+    X86_TEST = 0x85,
+    X86_MOV = 0x8b,
+    X86_MOV_TO = 0x89,
+    X86_LEA = 0x8d,
+    X86_IMUL = 0x1af,
+    X86_MOVZX_BYTE = 0x1b6,
+    X86_MOVZX_HALF = 0x1b7,
+    X86_MOVSX_BYTE = 0x1be,
+    X86_MOVSX_HALF = 0x1bf,
+    X86_CMOV = 0x140,
+    X86_SET = 0x190, /* plus a condition */
+    X86_POPCNT = 0xf301b8,
+    X86_LZCNT = 0xf301bd,
+    X86_UNARY = 0xf7,
+    X86_INDIRECT = 0xff,  /* the register field says which */
+    X86_WIDE = 0x1000000, /* flag: 64-bit operands */
+    /* VEX-encoded: "register, second source, operand". */
+    X86_SHLX = 0x6602f7,
+    X86_SHRX = 0xf202f7,
+    X86_SARX = 0xf302f7,
+    X86_RORX = 0xf203f0,
+    X86_VMOVD = 0x66016e,
+    X86_VMOVD_TO = 0x66017e,
+    X86_VMOVQ = 0xf3017e,
+    X86_VMOVQ_TO = 0x6601d6,
+    X86_VMOVUPS = 0x110,
+    X86_VMOVUPS_TO = 0x111,
+    X86_VMOVSLDUP = 0xf30112,
+    X86_VBROADCASTSS = 0x660218,
+    X86_VINSERTPS = 0x660321,
+    X86_VPSHUFB = 0x660200,
+    X86_VPSHUFLW = 0xf20170,
+    X86_VMOVLHPS = 0x116,
+    X86_VANDPS = 0x154,
+    X86_VANDNPS = 0x155,
+    X86_VORPS = 0x156,
+    X86_VXORPS = 0x157,
+    X86_VADDPS = 0x158,
+    X86_VMULPS = 0x159,
+    X86_VSUBPS = 0x15c,
+    X86_VPADDD = 0x6601fe,
+    X86_VTESTPS = 0x66020e
+};
+
+enum x86_condition {
+    X86_BELOW = 2,
+    X86_NOT_BELOW,
+    X86_ZERO,
+    X86_NOT_ZERO,
+    X86_SIGN = 8,
+    X86_NOT_SIGN,
+    X86_LESS = 12,
+    X86_NOT_LESS,
+    X86_GREATER = 15,
+    X86_ALWAYS
+};
+enum x86_extension {
+    X86_NOT = 2,
+    X86_NEG = 3,
+    X86_CALL = 2,
+    X86_JMP = 4,
+    X86_SHL = 4,
+    X86_SHR = 5,
+    X86_SAR = 7
+};
+
+/* Once it is full, `size` stays past `capacity` and nothing more is written. */
+struct x86_code {
+    uint8_t *bytes;
+    size_t size, capacity;
+};
+
+void x86_byte(struct x86_code *code, unsigned byte);
+void x86_op(struct x86_code *code, unsigned opcode, unsigned reg, struct x86_operand operand);
+void x86_vex(struct x86_code *code, unsigned opcode, unsigned reg, unsigned source,
+             struct x86_operand operand);
+/* `opcode` is one of X86_ADD to X86_CMP, or X86_MOV; it may be X86_WIDE. */
+void x86_immediate(struct x86_code *code, unsigned opcode, struct x86_operand operand,
+                   uint32_t value);
+void x86_compare_byte(struct x86_code *code, struct x86_operand operand, uint8_t value);
+void x86_multiply(struct x86_code *code, unsigned reg, struct x86_operand operand, uint32_t factor);
+void x86_shift(struct x86_code *code, unsigned kind, unsigned reg, unsigned count);
+void x86_constant(struct x86_code *code, unsigned reg, uint64_t value);
+void x86_push(struct x86_code *code, unsigned reg);
+void x86_pop(struct x86_code *code, unsigned reg);
+void x86_return(struct x86_code *code);
+void x86_align(struct x86_code *code, size_t boundary);
+
+/* These give a patch site for x86_aim. */
+size_t x86_jump(struct x86_code *code, enum x86_condition condition);
+size_t x86_call(struct x86_code *code);
+void x86_aim(struct x86_code *code, size_t site, size_t target);

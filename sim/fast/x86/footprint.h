@@ -1,0 +1,54 @@
+/* Which workers read and wrote each word during a window, and the old contents of what they wrote.
+ */
+#pragma once
+
+#include "isa/integer.h"
+#include "sim/stepper.h"
+
+/* Functions that use these run only after sim_host_isa_available has found them. */
+#define USES_AVX2 __attribute__((target("avx2,fma,f16c,bmi2")))
+#define USES_AVX512 __attribute__((target("avx2,fma,f16c,bmi2,avx512f,avx512vl,avx512bw,avx512dq")))
+
+enum {
+    GRANULE_SHIFT = 8,
+    GRANULE_BYTES = 1 << GRANULE_SHIFT,
+    GRANULE_WORDS = GRANULE_BYTES / 4,
+    GRANULES = (ISA_ADDRESS_MASK + 1) / GRANULE_BYTES
+};
+
+enum granule_state { GRANULE_UNTOUCHED, GRANULE_READ, GRANULE_SAVED };
+
+struct footprint {
+    /* By address / 4: a bit for each worker. The spare granule absorbs vector overshoot. */
+    _Alignas(64) uint8_t readers[(GRANULES + 1) * GRANULE_WORDS];
+    uint8_t writers[(GRANULES + 1) * GRANULE_WORDS];
+    uint8_t undo[GRANULES][GRANULE_BYTES]; /* in the order of `saved` */
+    uint8_t states[GRANULES];
+    uint16_t touched[GRANULES], saved[GRANULES];
+    size_t touched_count, saved_count;
+    uint32_t code_elements; /* that workers fetched from */
+};
+
+/* Accesses of `bytes` each, `stride` apart; all are in the tile's memory. */
+struct stream {
+    uint32_t first, bytes, count;
+    int32_t stride;
+    bool is_store;
+};
+
+/* Precedes the first read of a granule, and the first write. */
+void footprint_touch(struct footprint *footprint, const struct sim_tile *tile, uint32_t granule,
+                     bool is_store);
+void footprint_add(struct footprint *footprint, const struct sim_tile *tile, unsigned worker,
+                   struct stream stream);
+
+/* Whether any worker's access so far would depend on when the supervisor makes this one. */
+bool footprint_clashes(const struct footprint *footprint, struct sim_access access);
+
+/* Ends a window. Keeps its stores if `wanted` and the workers' order cannot have mattered. */
+bool footprint_close(struct footprint *footprint, struct sim_tile *tile, bool wanted);
+
+static inline uint32_t footprint_elements(uint32_t first, uint32_t last) {
+    return (2U << sim_element((uint32_t)min_u64(last, SIM_REGION1_BASE - 1))) -
+           (1U << sim_element(first));
+}

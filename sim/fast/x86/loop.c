@@ -1,0 +1,354 @@
+#include "sim/fast/x86/loop.h"
+
+#include <stdlib.h>
+
+#include "isa/pace.h"
+
+/* A pass works on the $m registers, followed by the three pointers of each pair. */
+enum {
+    FIRST_POINTER = 16,
+    VARIABLES = FIRST_POINTER + 3 * 8,
+    NOWHERE = VARIABLES,
+    LEAST_PASSES = 6
+};
+
+/* An access at base + offset + bytes * (index + constant), if bytes is not 0. Then `stepped` grows
+ * by scale * (the amount, or a field of it, + step). */
+struct move {
+    uint8_t base, offset, index, bytes;
+    bool is_store;
+    uint8_t siblings; /* earlier accesses of the same instruction */
+    uint8_t stepped, amount, selector;
+    uint32_t constant, scale, step;
+};
+
+struct loop {
+    void (*body)(struct frame *frame);
+    uint32_t length, worst_turns;
+    uint64_t tally;
+    unsigned packed_pairs; /* a bit for the first register of each */
+    size_t move_count, stream_count;
+    struct move moves[];
+};
+
+static size_t describe_pace(const struct isa_insn *insn, struct move *moves) {
+    struct isa_pace_access accesses[3];
+    unsigned count = isa_pace_accesses(insn, accesses);
+    for (unsigned nth = 0; nth < count; nth++) {
+        struct isa_pace_access access = accesses[nth];
+        uint8_t pointer = (uint8_t)(FIRST_POINTER + 3 * (insn->p / 2) + access.pointer);
+        moves[nth] = (struct move){pointer,
+                                   ISA_M_ZERO,
+                                   ISA_M_ZERO,
+                                   access.bytes,
+                                   access.pointer == ISA_STORE_POINTER,
+                                   (uint8_t)nth,
+                                   pointer,
+                                   access.selector ? insn->k : ISA_M_ZERO,
+                                   access.selector,
+                                   0,
+                                   access.bytes,
+                                   !access.selector};
+    }
+    return count;
+}
+
+/* False if the instruction does more than a move can say. */
+static bool describe(const struct isa_insn *insn, struct loop *loop) {
+    const struct isa_form *form = insn->form;
+    struct move *move = &loop->moves[loop->move_count];
+    bool is_store = form->classes & ISA_CLASS_STORE;
+    uint8_t bytes = form->access_bytes;
+    switch (form->action) {
+    case ISA_DO_INTEGER:
+        if (insn->d >= ISA_M_WRITABLE)
+            return true;
+        *move = (struct move){.stepped = insn->d, .amount = insn->t, .scale = 1, .step = insn->i};
+        loop->move_count++;
+        return form->op == ISA_OP_ADD && insn->d == insn->s;
+    case ISA_DO_PACE:
+        loop->packed_pairs |= 1U << insn->p;
+        loop->move_count += describe_pace(insn, move);
+        return insn->p < ISA_M_WRITABLE;
+    case ISA_DO_LOAD:
+    case ISA_DO_STORE:
+        *move = (struct move){insn->b,
+                              insn->e,
+                              insn->o,
+                              bytes,
+                              is_store,
+                              .stepped = NOWHERE,
+                              .amount = ISA_M_ZERO,
+                              .constant = insn->i};
+        break;
+    case ISA_DO_LOAD_STEP:
+    case ISA_DO_STORE_STEP:
+        *move = (struct move){
+            insn->b,           insn->p,
+            ISA_M_ZERO,        bytes,
+            is_store,          .stepped = insn->p < ISA_M_WRITABLE ? insn->p : NOWHERE,
+            .amount = insn->k, .scale = bytes,
+            .step = insn->i};
+        break;
+    default: return false;
+    }
+    loop->move_count++;
+    return form->data_words || (!is_store && insn->d >= ISA_M_WRITABLE);
+}
+
+/* Amounts must not change, and only pace instructions may use a packed pair. */
+static bool is_affine(const struct loop *loop) {
+    uint64_t packed = loop->packed_pairs * UINT64_C(3);
+    uint64_t stepped = 0;
+    uint64_t amounts = 0;
+    uint64_t addresses = 0;
+    for (const struct move *move = loop->moves; move < loop->moves + loop->move_count; move++) {
+        stepped |= UINT64_C(1) << move->stepped;
+        amounts |= UINT64_C(1) << move->amount;
+        if (move->bytes)
+            addresses |= UINT64_C(1) << move->base | UINT64_C(1) << move->offset |
+                         UINT64_C(1) << move->index;
+    }
+    return !(stepped & amounts) && !(packed & (stepped | amounts | addresses));
+}
+
+static const uint8_t cursor_registers[] = {RBP, R12, MEMORY, RSI, RDI, R8, R9, R10, R11};
+enum { PRESERVED_CURSORS = 3 };
+
+static struct x86_operand stream_field(size_t stream, size_t field) {
+    return x86_at(FRAME, (int64_t)(field + stream * sizeof((struct frame *)0)->streams[0]));
+}
+
+static struct x86_operand cursor_of(size_t stream) {
+    return stream_field(stream, offsetof(struct frame, streams[0].cursor));
+}
+
+static size_t cursors_in_registers(const struct emitter *emitter) {
+    return emitter->calls_handlers ? PRESERVED_CURSORS : COUNT_OF(cursor_registers);
+}
+
+/* `data` is the $a register of a load, or the vector register of a store. */
+static void emit_stream(struct emitter *emitter, size_t stream, unsigned bytes, bool is_store,
+                        unsigned data) {
+    struct x86_code *code = &emitter->code;
+    unsigned cursor = stream < cursors_in_registers(emitter) ? cursor_registers[stream] : RAX;
+    if (!is_store && data >= ISA_A_WRITABLE)
+        return;
+    if (cursor == RAX)
+        x86_op(code, X86_MOV | X86_WIDE, RAX, cursor_of(stream));
+    if (is_store)
+        emit_store_a(emitter, data, bytes, x86_at(cursor, 0));
+    else
+        emit_load_a(emitter, data, bytes, x86_at(cursor, 0));
+    x86_op(code, X86_ADD | X86_WIDE, cursor,
+           stream_field(stream, offsetof(struct frame, streams[0].stride)));
+    if (cursor == RAX)
+        x86_op(code, X86_MOV_TO | X86_WIDE, RAX, cursor_of(stream));
+}
+
+static void emit_streams(struct emitter *emitter, const struct isa_insn *insn, size_t *stream) {
+    bool stores = insn->form->classes & ISA_CLASS_STORE;
+    unsigned stored = stores ? emit_stored_data(emitter, insn) : 0;
+    if (insn->form->action == ISA_DO_PACE) {
+        struct isa_pace_access accesses[3];
+        unsigned count = isa_pace_accesses(insn, accesses);
+        for (unsigned nth = 0; nth < count; nth++) {
+            bool is_store = accesses[nth].pointer == ISA_STORE_POINTER;
+            emit_stream(emitter, (*stream)++, accesses[nth].bytes, is_store,
+                        is_store ? stored : accesses[nth].reg);
+        }
+    } else if (insn->form->action != ISA_DO_INTEGER) {
+        emit_stream(emitter, (*stream)++, insn->form->access_bytes, stores,
+                    stores ? stored : insn->d);
+    }
+}
+
+static void emit_body(struct emitter *emitter, struct loop *loop, const struct group *body) {
+    struct x86_code *code = &emitter->code;
+    emitter->calls_handlers = false;
+    for (size_t index = 0; index < loop->length; index++)
+        emitter->calls_handlers |= aux_calls_handler(&body[index].aux);
+    x86_align(code, 16);
+    loop->body = (void (*)(struct frame *))(uintptr_t)(code->bytes + code->size);
+    emit_prologue(emitter);
+    emit_fill_a(emitter);
+    for (size_t stream = 0; stream < min_u64(loop->stream_count, cursors_in_registers(emitter));
+         stream++)
+        x86_op(code, X86_MOV | X86_WIDE, cursor_registers[stream], cursor_of(stream));
+    /* Without calls there is no multi-turn instruction, so TURNS is free to count passes. */
+    struct x86_operand passes = emitter->calls_handlers ? IN_FRAME(passes) : x86_reg(TURNS);
+    x86_op(code, X86_MOV | X86_WIDE, TURNS, IN_FRAME(passes));
+    x86_align(code, 32);
+    size_t top = code->size;
+    for (size_t index = 0, stream = 0; index < loop->length; index++) {
+        bool is_held = emit_aux(emitter, &body[index]);
+        emit_streams(emitter, &body[index].main, &stream);
+        if (is_held)
+            emit_aux_result(emitter, &body[index]);
+    }
+    x86_immediate(code, X86_SUB | X86_WIDE, passes, 1);
+    x86_aim(code, x86_jump(code, X86_NOT_ZERO), top);
+    emit_spill_a(emitter);
+    emit_epilogue(emitter);
+    emit_detours(emitter, 0);
+}
+
+struct loop *loop_translate(struct emitter *emitter, const struct group *body, size_t length) {
+    struct loop *loop = calloc(1, sizeof *loop + 3 * length * sizeof *loop->moves);
+    bool qualifies = loop;
+    for (size_t index = 0; qualifies && index < length; index++) {
+        qualifies = describe(&body[index].main, loop);
+        loop->worst_turns += group_worst_turns(emitter->target, &body[index]);
+        loop->tally += group_tally(&body[index]);
+    }
+    for (size_t index = 0; qualifies && index < loop->move_count; index++)
+        loop->stream_count += loop->moves[index].bytes != 0;
+    if (!qualifies || !is_affine(loop) || loop->stream_count > MAX_LOOP_STREAMS) {
+        free(loop);
+        return NULL;
+    }
+    loop->length = (uint32_t)length;
+    emit_body(emitter, loop, body);
+    return loop;
+}
+
+uint32_t loop_least_passes(const struct loop *loop) {
+    return LEAST_PASSES + 4 * LEAST_PASSES / (uint32_t)max_u64(loop->stream_count, 1);
+}
+
+static uint32_t last_of(const struct stream *stream) {
+    return stream->first + (uint32_t)stream->stride * (stream->count - 1);
+}
+
+static bool stays_valid(const struct sim_tile *tile, const struct stream *stream) {
+    int64_t last = stream->first + (int64_t)stream->stride * (stream->count - 1);
+    int64_t lowest = stream->bytes == 16 ? SIM_REGION1_BASE : SIM_MEMORY_BASE;
+    int64_t end = SIM_MEMORY_BASE + (int64_t)tile->target->memory_bytes;
+    return stream->first >= lowest && stream->first < end && last >= lowest && last < end &&
+           !((stream->first | (uint32_t)stream->stride) & (stream->bytes - 1));
+}
+
+/* Whether the two accesses of one instruction are in different elements in every pass. */
+static bool never_conflict(const struct stream *a, const struct stream *b) {
+    enum { PAIR = 2 * SIM_ELEMENT_BYTES };
+    uint32_t a_low = (uint32_t)min_u64(a->first, last_of(a));
+    uint32_t b_low = (uint32_t)min_u64(b->first, last_of(b));
+    if (max_u64(a->first, last_of(a)) / PAIR < b_low / PAIR ||
+        max_u64(b->first, last_of(b)) / PAIR < a_low / PAIR)
+        return true;
+    bool keep_opposite_halves =
+        (a->first ^ b->first) % 16 == 8 && ((uint32_t)a->stride - (uint32_t)b->stride) % 16 == 0;
+    if (keep_opposite_halves && min_u64(a_low, b_low) >= SIM_REGION1_BASE)
+        return true;
+    for (uint32_t pass = 0; pass < a->count; pass++)
+        if (sim_element(a->first + pass * (uint32_t)a->stride) ==
+            sim_element(b->first + pass * (uint32_t)b->stride))
+            return false;
+    return true;
+}
+
+/* Follows one pass, to find each stream's first address and what each variable gains in a pass. */
+static void follow_pass(const struct loop *loop, const uint32_t *start, uint32_t *gains,
+                        struct stream *streams) {
+    for (const struct move *move = loop->moves; move < loop->moves + loop->move_count; move++) {
+        if (move->bytes) {
+            streams->first =
+                start[move->base] + gains[move->base] + start[move->offset] + gains[move->offset] +
+                move->bytes * (start[move->index] + gains[move->index] + move->constant);
+            streams++;
+        }
+        uint32_t amount = move->selector
+                              ? (uint32_t)isa_pace_step(start[move->amount], move->selector)
+                              : start[move->amount];
+        gains[move->stepped] += move->scale * (amount + move->step);
+    }
+}
+
+static bool prove(struct frame *frame, const struct loop *loop, const uint32_t *gains,
+                  uint32_t passes, struct stream *streams) {
+    struct stream *stream = streams;
+    for (const struct move *move = loop->moves; move < loop->moves + loop->move_count; move++) {
+        if (!move->bytes)
+            continue;
+        stream->stride =
+            (int32_t)(gains[move->base] + gains[move->offset] + move->bytes * gains[move->index]);
+        stream->bytes = move->bytes;
+        stream->count = passes;
+        stream->is_store = move->is_store;
+        if (!stays_valid(frame->tile, stream))
+            return false;
+        for (unsigned back = 1; back <= move->siblings; back++)
+            if (!never_conflict(stream - back, stream))
+                return false;
+        frame->streams[stream - streams].cursor = sim_at(frame->tile, stream->first);
+        frame->streams[stream - streams].stride = stream->stride;
+        stream++;
+    }
+    return true;
+}
+
+/* An unrolled body has many streams side by side, which are cheaper to mark as one. */
+static void add_to_footprint(struct frame *frame, struct stream *streams, size_t count) {
+    size_t merged = 0;
+    for (size_t index = 0; index < count; index++) {
+        struct stream *into = streams;
+        while (into < streams + merged &&
+               (into->first + into->bytes != streams[index].first ||
+                into->stride != streams[index].stride || into->is_store != streams[index].is_store))
+            into++;
+        if (into < streams + merged)
+            into->bytes += streams[index].bytes;
+        else
+            streams[merged++] = streams[index];
+    }
+    for (size_t index = 0; index < merged; index++)
+        footprint_add(&frame->footprint, frame->tile, frame->worker_id, streams[index]);
+}
+
+static void step_registers(uint32_t *m, const struct loop *loop, uint32_t *variables,
+                           const uint32_t *gains, uint32_t passes) {
+    for (unsigned reg = 0; reg < ISA_M_WRITABLE; reg++)
+        m[reg] += passes * gains[reg];
+    for (unsigned left = loop->packed_pairs; left; left &= left - 1) {
+        unsigned pair = (unsigned)__builtin_ctz(left);
+        unsigned first = FIRST_POINTER + 3 * (pair / 2);
+        for (unsigned pointer = first; pointer < first + 3; pointer++)
+            variables[pointer] += passes * gains[pointer];
+        uint64_t packed =
+            isa_pack_pointers(variables[first], variables[first + 1], variables[first + 2]);
+        m[pair] = (uint32_t)packed;
+        m[pair + 1] = (uint32_t)(packed >> 32);
+    }
+}
+
+void loop_run(struct frame *frame, const struct loop *loop) {
+    struct sim_worker *worker = frame->worker;
+    uint32_t passes =
+        frame->turns > 0
+            ? (uint32_t)min_u64(worker->repeat_count, (uint32_t)frame->turns / loop->worst_turns)
+            : 0;
+    if (!passes)
+        return;
+    uint32_t variables[VARIABLES];
+    uint32_t gains[VARIABLES + 1] = {0};
+    struct stream streams[MAX_LOOP_STREAMS];
+    memcpy(variables, worker->m, sizeof worker->m);
+    for (unsigned left = loop->packed_pairs; left; left &= left - 1) {
+        unsigned pair = (unsigned)__builtin_ctz(left);
+        isa_unpack_pointers(worker->m[pair], worker->m[pair + 1],
+                            variables + FIRST_POINTER + 3 * (pair / 2));
+    }
+    follow_pass(loop, variables, gains, streams);
+    bool is_proven = prove(frame, loop, gains, passes, streams);
+    frame->statistics->counts[is_proven ? SIM_PATH_LOOP_PROVEN : SIM_PATH_LOOP_UNPROVEN]++;
+    if (!is_proven)
+        return;
+    add_to_footprint(frame, streams, loop->stream_count);
+    uint32_t earlier_stall = frame->multi_turn_stall;
+    frame->passes = passes;
+    loop->body(frame);
+    step_registers(worker->m, loop, variables, gains, passes);
+    worker->repeat_count -= passes;
+    frame->turns -= passes * loop->length + (frame->multi_turn_stall - earlier_stall);
+    frame->tally += passes * loop->tally;
+}

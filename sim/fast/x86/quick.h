@@ -1,0 +1,53 @@
+/* Vectorised stand-ins for aux handlers. Each covers ordinary values, and calls the plain handler
+ * whenever a NaN, an infinity, a denormal or an overflow could make a difference. */
+#pragma once
+
+#include <immintrin.h>
+
+#include "isa/fpu.h"
+#include "isa/fpu/formats.h"
+#include "sim/chip.h"
+#include "sim/fast/x86/footprint.h"
+
+enum { WEIGHT_COLUMNS = ISA_WEIGHT_WORDS / ISA_AMP_UNITS, HALF_FUNCTIONS = 6 };
+enum weight_format { WEIGHTS_STALE, WEIGHTS_F16, WEIGHTS_F32, WEIGHTS_F8 /* + the format */ };
+
+struct quick_cache {
+    /* The weight store, widened, with the units side by side. */
+    _Alignas(64) double wide[WEIGHT_COLUMNS][8][ISA_AMP_UNITS];
+    float single[2 * WEIGHT_COLUMNS][ISA_AMP_UNITS];
+    unsigned weight_format; /* reset at the start of each window */
+    /* Results of the f16 transcendentals by argument, as they have come up. */
+    uint32_t half_results[HALF_FUNCTIONS][1 << 16];
+};
+
+typedef uint64_t quick_handler(struct isa_fpu *fpu, uint64_t s, uint64_t t, uint32_t immediate,
+                               struct quick_cache *cache);
+
+/* Null if the plain handler is all there is. */
+quick_handler *quick_amp_handler(const struct isa_insn *insn, enum sim_host_isa host_isa);
+quick_handler *quick_half_handler(enum isa_op op);
+
+#define QUICK_INLINE USES_AVX2 static inline __attribute__((always_inline))
+#define QUICK_PARAMETERS                                                                           \
+    ISA_MAYBE_UNUSED struct isa_fpu *fpu, ISA_MAYBE_UNUSED uint64_t s,                             \
+        ISA_MAYBE_UNUSED uint64_t t, ISA_MAYBE_UNUSED uint32_t immediate,                          \
+        ISA_MAYBE_UNUSED struct quick_cache *cache
+#define ISA_MAYBE_UNUSED __attribute__((unused))
+
+#define LARGEST_HALF 65504.0F
+
+QUICK_INLINE __m128 widen_halves(uint64_t halves) {
+    return _mm_cvtph_ps(_mm_cvtsi64_si128((int64_t)halves));
+}
+
+QUICK_INLINE uint64_t narrow_to_halves(__m128 values) {
+    return (uint64_t)_mm_cvtsi128_si64(_mm_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+QUICK_INLINE __m128 magnitudes(__m128 values) { return _mm_andnot_ps(_mm_set1_ps(-0.0F), values); }
+
+/* All ones in each lane that is a NaN, or too large for a half. */
+QUICK_INLINE __m128 beyond_half(__m128 values) {
+    return _mm_cmp_ps(magnitudes(values), _mm_set1_ps(LARGEST_HALF), _CMP_NLE_UQ);
+}

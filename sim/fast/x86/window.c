@@ -1,0 +1,251 @@
+#include "sim/fast/window.h"
+
+#include "isa/csr.h"
+#include "sim/fast/x86/translations.h"
+#include "sim/platform.h"
+
+enum { ZONE_LOCAL = 2 };
+
+struct fast_window {
+    struct frame frame;
+    struct sim_stepper *stepper;
+    struct sim_tile before; /* only what a window can change is copied */
+    uint64_t issued_until;  /* no worker has issued in this cycle or later */
+    bool supervisor_clashed;
+    struct translations translations;
+};
+
+struct fast_window *fast_window_create(const struct sim_target *target, enum sim_host_isa host_isa,
+                                       struct sim_stepper *stepper,
+                                       struct sim_engine_statistics *statistics) {
+    struct fast_window *window = platform_map(sizeof *window);
+    if (!window)
+        return NULL;
+    window->stepper = stepper;
+    window->frame.statistics = statistics;
+    for (unsigned lane = 0; lane < 4; lane++) {
+        window->frame.ones[lane] = F32_ONE;
+        window->frame.magnitude_mask[lane] = F32_MAGNITUDE;
+        window->frame.least_normal[lane] = F32_MIN_NORMAL;
+    }
+    if (translations_init(&window->translations, target, host_isa))
+        return window;
+    fast_window_destroy(window);
+    return NULL;
+}
+
+void fast_window_destroy(struct fast_window *window) {
+    if (window)
+        translations_free(&window->translations);
+    platform_unmap(window, sizeof *window);
+}
+
+/* The supervisor's accesses need no mark: workers that it launches later really do come later. */
+static void watch_access(void *watcher, unsigned context, struct sim_access access) {
+    struct fast_window *window = watcher;
+    struct frame *frame = &window->frame;
+    if (context != SIM_SUPERVISOR) {
+        footprint_add(&frame->footprint, frame->tile, context,
+                      (struct stream){access.address, access.bytes, 1, 0, access.is_store});
+        return;
+    }
+    window->supervisor_clashed |= footprint_clashes(&frame->footprint, access);
+    if (access.is_store)
+        footprint_touch(&frame->footprint, frame->tile, access.address / GRANULE_BYTES, true);
+}
+
+static void count_stalls(struct sim_tile *tile, enum sim_stall stall, enum sim_parameter_id rule,
+                         uint64_t events, uint64_t *instructions) {
+    uint64_t turns = events * (tile->target->values[rule] - 1);
+    tile->rules_used |= (sim_parameter_set)(events != 0) << rule;
+    tile->counters.stalls[stall] += turns;
+    *instructions -= turns;
+}
+
+static void settle_accounts(struct frame *frame, uint64_t turns) {
+    struct sim_tile *tile = frame->tile;
+    uint64_t instructions = turns - frame->multi_turn_stall;
+    count_stalls(tile, SIM_STALL_WORKER_GET, SIM_PARAMETER_worker_get, frame->gets, &instructions);
+    count_stalls(tile, SIM_STALL_WORKER_SPLIT_BUNDLE, SIM_PARAMETER_worker_split_bundle,
+                 frame->split_bundles, &instructions);
+    tile->counters.stalls[SIM_STALL_WORKER_MULTI_TURN] += frame->multi_turn_stall;
+    tile->counters.worker_instructions += instructions;
+    tile->counters.aux_instructions += (uint16_t)frame->tally;
+    tile->counters.bundles += (uint16_t)(frame->tally >> TALLY_BUNDLES_SHIFT);
+    tile->counters.flop += frame->tally >> TALLY_FLOP_SHIFT;
+    frame->worker->ready += SIM_WORKERS * turns;
+    frame->tally = frame->gets = frame->split_bundles = frame->multi_turn_stall = 0;
+    frame_settle_flags(frame);
+}
+
+/* Notes that the words at the worker's PC have been read as code. */
+static void note_fetch(struct frame *frame) {
+    uint32_t pc = frame->worker->pc;
+    if (sim_is_executable(pc))
+        frame->footprint.code_elements |= footprint_elements(pc, pc + 4);
+}
+
+/* Goes from translation to translation. False if it stopped for lack of turns. */
+static bool run_translated(struct fast_window *window, const struct entry *entry, uint64_t end) {
+    struct frame *frame = &window->frame;
+    int64_t granted = frame->turns = (int64_t)divide_up(end - frame->worker->ready, SIM_WORKERS);
+    enum exit_reason reason;
+    do {
+        frame->footprint.code_elements |= entry->unit->code_elements;
+        reason = entry->unit->enter(frame, entry->code);
+        frame->must_undo |= reason == EXIT_FAULT || !sim_is_executable(frame->worker->pc);
+        if (reason == EXIT_OUT_OF_TURNS || frame->must_undo)
+            break;
+        note_fetch(frame);
+        if (reason == EXIT_BRANCHED && sim_is_split_bundle(frame->tile, frame->worker->pc)) {
+            frame->split_bundles++;
+            frame->turns -= (int64_t)frame->tile->target->worker_split_bundle - 1;
+        }
+    } while ((entry = translations_find(&window->translations, frame, window->stepper, true)));
+    settle_accounts(frame, (uint64_t)(granted - frame->turns));
+    return reason != EXIT_OUT_OF_TURNS;
+}
+
+static void step_worker(struct fast_window *window) {
+    struct frame *frame = &window->frame;
+    struct sim_tile *tile = frame->tile;
+    note_fetch(frame);
+    tile->now = frame->worker->ready;
+    sim_worker_issue(tile, window->stepper, frame->worker_id);
+    note_fetch(frame); /* a branch looks at its target */
+    window->issued_until = max_u64(window->issued_until, tile->now + 1);
+    frame->must_undo |= tile->state == SIM_TILE_FAULTED;
+}
+
+/* $DBG_DATA is the one CSR that a worker shares with the other contexts. */
+static bool next_uses_shared_csr(struct fast_window *window) {
+    uint32_t pc = window->frame.worker->pc;
+    const struct isa_insn *insn =
+        sim_decode(window->stepper, 0, sim_word_at(window->frame.tile, pc));
+    return insn->form && insn->form->action == ISA_DO_PUT && insn->i == CSR_DBG_DATA;
+}
+
+static void run_worker(struct fast_window *window, unsigned id, uint64_t end) {
+    enum { STEPS_BEFORE_TRANSLATING = 32 };
+    struct frame *frame = &window->frame;
+    struct sim_worker *worker = frame->worker = &frame->tile->workers[id];
+    frame->worker_id = id;
+    frame->worker_bits = UINT64_C(0x0101010101010101) << id;
+    /* A window that starts inside a block will soon reach an entry that exists. */
+    unsigned patience = worker->ready == worker->started ? 0 : STEPS_BEFORE_TRANSLATING;
+    bool has_turns = true;
+    while (worker->running && worker->ready < end && !frame->must_undo) {
+        if (has_turns && sim_is_executable(worker->pc)) {
+            const struct entry *entry =
+                translations_find(&window->translations, frame, window->stepper, !patience);
+            if (entry) {
+                has_turns = run_translated(window, entry, end);
+                patience = 0;
+            }
+        }
+        frame->must_undo |= !sim_is_executable(worker->pc) || next_uses_shared_csr(window);
+        if (worker->ready < end && !frame->must_undo)
+            step_worker(window);
+        patience -= patience != 0;
+    }
+    if (worker->running)
+        window->issued_until = end;
+}
+
+/* Whether the supervisor's next instruction neither affects its workers nor depends on them, its
+ * data access aside. */
+static bool next_is_independent(struct fast_window *window) {
+    const struct sim_tile *tile = window->frame.tile;
+    uint32_t pc = tile->supervisor.pc;
+    if (!sim_is_executable(pc) ||
+        footprint_clashes(&window->frame.footprint, (struct sim_access){pc, 4, false}))
+        return false;
+    const struct isa_insn *insn = sim_decode(window->stepper, 0, sim_word_at(tile, pc));
+    switch (insn->form ? insn->form->action : ISA_DO_TRAP) {
+    case ISA_DO_INTEGER:
+    case ISA_DO_LOAD:
+    case ISA_DO_LOAD_STEP:
+    case ISA_DO_STORE:
+    case ISA_DO_STORE_STEP: return true;
+    case ISA_DO_BRANCH:
+        return sim_is_executable(isa_branch_target(insn, tile->supervisor.m[insn->s]));
+    case ISA_DO_SYNC: return insn->i == ZONE_LOCAL;
+    case ISA_DO_LAUNCH: return insn->form->op == ISA_OP_RUN;
+    case ISA_DO_PUT: return insn->i == CSR_CCCSLOAD || insn->i == CSR_FP_ICTL;
+    default: return false;
+    }
+}
+
+static uint64_t next_supervisor_cycle(const struct sim_tile *tile, uint64_t from) {
+    uint64_t earliest = SIM_NEVER;
+    from = max_u64(from, tile->supervisor.ready);
+    for (uint64_t cycle = from; tile->state == SIM_TILE_RUNNING && cycle < from + SIM_WORKERS;
+         cycle++) {
+        const struct sim_worker *worker = &tile->workers[cycle % SIM_WORKERS];
+        if (!worker->running)
+            earliest = min_u64(earliest, max_u64(cycle, worker->slot_free));
+    }
+    return earliest;
+}
+
+/* Runs the workers ahead, and the supervisor in the slots that they leave. Gives the cycle in
+ * which the supervisor would interfere, or SIM_NEVER. */
+static uint64_t speculate(struct fast_window *window, uint64_t end) {
+    struct frame *frame = &window->frame;
+    struct sim_tile *tile = frame->tile;
+    for (uint64_t from = tile->now;;) {
+        for (unsigned id = 0; id < SIM_WORKERS; id++)
+            if (tile->workers[id].running)
+                run_worker(window, id, end);
+        uint64_t cycle = next_supervisor_cycle(tile, from);
+        if (frame->must_undo || cycle >= window->issued_until) {
+            tile->now = window->issued_until;
+            return SIM_NEVER;
+        }
+        if (!next_is_independent(window))
+            return cycle;
+        tile->now = cycle;
+        sim_supervisor_issue(tile, window->stepper);
+        if (window->supervisor_clashed || tile->state == SIM_TILE_FAULTED)
+            return cycle;
+        from = cycle + 1;
+    }
+}
+
+static void copy_changeable(struct sim_tile *to, const struct sim_tile *from) {
+    memcpy(to, from, offsetof(struct sim_tile, weights));
+    memcpy(to->workers, from->workers, sizeof to->workers);
+    to->plain_csrs[CSR_CCCSLOAD] = from->plain_csrs[CSR_CCCSLOAD];
+    to->plain_csrs[CSR_FP_ICTL] = from->plain_csrs[CSR_FP_ICTL];
+    to->spans.count = from->spans.count;
+}
+
+enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *tile, uint64_t end,
+                                  uint64_t *interference) {
+    struct frame *frame = &window->frame;
+    copy_changeable(&window->before, tile);
+    frame->tile = tile;
+    frame->memory = (uint8_t *)((uintptr_t)tile->sram - SIM_MEMORY_BASE);
+    frame->must_undo = window->supervisor_clashed = false;
+    frame->quick.weight_format = WEIGHTS_STALE;
+    window->issued_until = tile->now;
+    window->translations.window++;
+    window->stepper->before_access = watch_access;
+    window->stepper->watcher = window;
+    uint64_t cycle = speculate(window, end);
+    window->stepper->before_access = NULL;
+    bool is_clean = !frame->must_undo && cycle == SIM_NEVER;
+    if (footprint_close(&frame->footprint, tile, is_clean)) {
+        frame->statistics->counts[SIM_PATH_WINDOW_KEPT]++;
+        return FAST_DONE;
+    }
+    copy_changeable(tile, &window->before);
+    tile->fault = (struct sim_fault){0};
+    frame->statistics->counts[is_clean           ? SIM_PATH_WINDOW_SHARED
+                              : frame->must_undo ? SIM_PATH_WINDOW_FAULTED
+                                                 : SIM_PATH_WINDOW_INTERFERED]++;
+    if (cycle == SIM_NEVER)
+        return FAST_UNDONE;
+    *interference = cycle;
+    return FAST_INTERFERED;
+}

@@ -1,0 +1,396 @@
+/* Workers keep data in $m0-$m3, pointers in $m4 and $m5, packed pointers in $m6:7, a small stride
+ * in $m8, a counter in $m9 and scratch offsets in $m10 and $m11. */
+#include "tests/sim/random_program.h"
+
+#include <string.h>
+
+#include "isa/csr.h"
+#include "sim/geometry.h"
+#include "tests/support/testing.h"
+
+enum { POINTER = 4, PACKED = 6, STRIDE = 8, COUNTER = 9, DELTA = 10, OFFSETS = 11, ZERO = 15 };
+enum { WORKER_CODE_WORD = 512, WORKER_SHARE = 4096 };
+
+static uint32_t below(struct random_program *program, uint32_t bound) {
+    return (uint32_t)(test_random(&program->seed) % bound);
+}
+
+static bool is_wild(struct random_program *program) {
+    return below(program, 1000) < program->wildness;
+}
+
+static uint32_t here(const struct random_program *program) {
+    return SIM_MEMORY_BASE + 4 * (uint32_t)program->count;
+}
+
+static void put_word(struct random_program *program, uint32_t word) {
+    ck_assert_uint_lt(program->count, RANDOM_CODE_WORDS);
+    program->words[program->count++] = word;
+}
+
+/* The first form of the mnemonic with that pipe, an immediate or none, and fitting values. */
+static uint32_t encode(enum isa_op op, bool is_aux, bool has_immediate, const int64_t *values) {
+    for (const struct isa_form *form = isa_first_form(op); form->op == op; form++) {
+        bool fits = (form->action == ISA_DO_AUX) == is_aux && form->has_immediate == has_immediate;
+        for (unsigned index = 0; fits && index < form->operand_count; index++)
+            fits = isa_operand_fits(&form->operands[index], values[index]);
+        if (fits)
+            return isa_encode(form, values);
+    }
+    ck_abort_msg("no form of %s fits", isa_first_form(op)->mnemonic);
+    return 0;
+}
+
+#define VALUES(...) ((const int64_t[ISA_MAX_OPERANDS]){__VA_ARGS__})
+#define WITH_IMMEDIATE(op, ...) encode(ISA_OP_##op, false, true, VALUES(__VA_ARGS__))
+#define WITH_REGISTERS(op, ...) encode(ISA_OP_##op, false, false, VALUES(__VA_ARGS__))
+
+static int64_t any_value(struct random_program *program, const struct isa_operand *operand) {
+    unsigned registers = isa_operand_registers(operand);
+    if (operand->kind >= ISA_KIND_A && registers)
+        return below(program, 8) ? below(program, 8 / registers) * registers : 16 - registers;
+    if (registers)
+        return below(program, 16 / registers) * registers;
+    int64_t field = below(program, 1U << operand->width);
+    return operand->kind == ISA_KIND_SIGNED ? field - (1 << (operand->width - 1))
+                                            : field << operand->shift;
+}
+
+static int64_t access_value(struct random_program *program, const struct isa_form *form,
+                            const struct isa_operand *operand) {
+    bool is_step = form->action == ISA_DO_LOAD_STEP || form->action == ISA_DO_STORE_STEP;
+    bool keeps_alignment = form->access_bytes == 16 || form->action == ISA_DO_PACE;
+    if (form->action == ISA_DO_LOAD_DELTA && strchr("bpe", operand->letter)) {
+        if (form->op == ISA_OP_LDB16B16)
+            return operand->letter == 'b' ? POINTER : operand->letter == 'p' ? OFFSETS : 0;
+        return operand->letter == 'b' ? POINTER : operand->letter == 'p' ? POINTER + 1 : DELTA;
+    }
+    switch (operand->letter) {
+    case 'b': return is_step ? ZERO : POINTER + below(program, 2);
+    case 'p': return form->action == ISA_DO_PACE ? PACKED : POINTER + below(program, 2);
+    case 'e': return ZERO;
+    case 'o':
+    case 'k': return form->access_bytes >= 4 || form->action == ISA_DO_PACE ? STRIDE : ZERO;
+    case 'i':
+        if (form->action == ISA_DO_PACE)
+            return below(program, form->op == ISA_OP_ST64PACE ? 4 : 16) |
+                   (form->op == ISA_OP_LD64A32PACE || form->op == ISA_OP_LD64B16PACE ? 4 : 0);
+        return is_step ? ((int64_t)below(program, 4) - 1) *
+                             (keeps_alignment ? 1 : 16 / form->access_bytes)
+                       : below(program, 12);
+    default: return operand->kind == ISA_KIND_M ? below(program, 4) : any_value(program, operand);
+    }
+}
+
+static int64_t tame_value(struct random_program *program, const struct isa_form *form,
+                          const struct isa_operand *operand) {
+    static const uint8_t csrs[] = {CSR_FP_STS, CSR_FP_CLR, CSR_PRNG_SEED, CSR_TAS,
+                                   CSR_TAS,    CSR_FP_SCL, CSR_FP_NFMT};
+    if (form->classes & (ISA_CLASS_LOAD | ISA_CLASS_STORE))
+        return access_value(program, form, operand);
+    if (operand->kind == ISA_KIND_UPPER_CSR)
+        return csrs[below(program, COUNT_OF(csrs))];
+    if (operand->kind == ISA_KIND_CSR)
+        return below(program, 2) ? CSR_WSR : CSR_COUNT_L;
+    if (operand->kind <= ISA_KIND_M2 && operand->letter == 'd')
+        return operand->kind == ISA_KIND_M ? below(program, 4) : 2 * below(program, 2);
+    bool is_amp = operand->letter == 'i' && operand->width == 6;
+    return any_value(program, operand) | (is_amp && below(program, 8) ? 0x30 : 0);
+}
+
+typedef bool form_filter(const struct isa_form *form);
+
+static uint32_t random_word(struct random_program *program, form_filter *accepts) {
+    for (;;) {
+        const struct isa_form *form = &isa_forms[below(program, ISA_FORM_COUNT)];
+        if (!accepts(form) || (form->action == ISA_DO_LOAD_DELTA && below(program, 4)))
+            continue;
+        int64_t values[ISA_MAX_OPERANDS];
+        for (unsigned index = 0; index < form->operand_count; index++)
+            values[index] = is_wild(program) ? any_value(program, &form->operands[index])
+                                             : tame_value(program, form, &form->operands[index]);
+        bool is_two_loads = form->action == ISA_DO_PACE && form->operands[1].letter == 'g';
+        if (!is_two_loads || values[0] != (values[1] & ~1) || is_wild(program))
+            return isa_encode(form, values);
+    }
+}
+
+static bool is_body_main(const struct isa_form *form) {
+    return form->contexts & ISA_WORKER && form->action != ISA_DO_AUX &&
+           !(form->classes & (ISA_CLASS_CONTROL | ISA_CLASS_SYSTEM));
+}
+
+static bool is_main(const struct isa_form *form) {
+    return is_body_main(form) || form->action == ISA_DO_GET;
+}
+static bool is_streaming(const struct isa_form *form) {
+    return is_body_main(form) && form->data_words && form->action != ISA_DO_LOAD_DELTA;
+}
+static bool is_aux(const struct isa_form *form) { return form->action == ISA_DO_AUX; }
+static bool is_body_aux(const struct isa_form *form) { return is_aux(form) && !form->classes; }
+static bool is_amp(const struct isa_form *form) {
+    return is_aux(form) && form->has_immediate && form->flop >= 16;
+}
+static bool is_integer(const struct isa_form *form) { return form->action == ISA_DO_INTEGER; }
+
+static bool is_simple_aux(const struct isa_form *form) {
+    static const char *const names[] = {
+        "f32add",   "f32v2add", "f32v2sub", "f32mul", "f32v2mul", "f32v2axpy", "f32mac",
+        "f32v2mac", "and",      "andc64",   "or",     "setzi",    "roll32",    "sort4x16lo"};
+    for (size_t index = 0; index < COUNT_OF(names); index++)
+        if (is_aux(form) && strcmp(form->mnemonic, names[index]) == 0 &&
+            (!form->broadcast || form->flop))
+            return true;
+    return false;
+}
+
+static bool is_supervisor_plain(const struct isa_form *form) {
+    return is_body_main(form) && form->contexts == ISA_ANY_CONTEXT;
+}
+
+/* The delta loads need small offsets, which they then replace. */
+static void prepare_for(struct random_program *program, uint32_t word) {
+    struct isa_insn insn;
+    if (isa_decode(word, &insn) && insn.form->action == ISA_DO_LOAD_DELTA) {
+        put_word(program, WITH_IMMEDIATE(SETZI, DELTA, 16 * below(program, 8)));
+        put_word(program, WITH_IMMEDIATE(SETZI, OFFSETS, 0x80010));
+    }
+}
+
+static void put_bundle(struct random_program *program, uint32_t main, uint32_t aux) {
+    put_word(program, main | ISA_COISSUE_BIT);
+    put_word(program, aux | ISA_COISSUE_BIT);
+}
+
+static void put_groups(struct random_program *program, unsigned count, form_filter *aux_filter) {
+    for (; count; count--) {
+        uint32_t main = is_wild(program) && !below(program, 4)
+                            ? (uint32_t)test_random(&program->seed)
+                            : random_word(program, is_main);
+        unsigned shape = below(program, 4);
+        prepare_for(program, main);
+        if (shape < 2)
+            put_word(program, shape ? main : random_word(program, aux_filter));
+        else
+            put_bundle(program, main, random_word(program, aux_filter));
+    }
+}
+
+/* Each worker has its own share of each area, or every sixth vector of it. */
+static void put_pointers(struct random_program *program) {
+    bool is_interleaved = program->wildness && below(program, 3) == 0;
+    put_word(program, WITH_IMMEDIATE(GET, 0, CSR_WSR));
+    put_word(program, WITH_IMMEDIATE(MUL, 0, 0, is_interleaved ? 16 : WORKER_SHARE));
+    const uint32_t areas[] = {RANDOM_LOW_DATA, RANDOM_HIGH_DATA, RANDOM_HIGH_DATA + 0x8000,
+                              RANDOM_HIGH_DATA + 0x10000};
+    const uint8_t registers[] = {1, POINTER, POINTER + 1, 2};
+    for (unsigned index = 0; index < 4; index++) {
+        uint32_t address =
+            areas[is_wild(program) ? below(program, 4) : index] + 1024 + 16 * below(program, 8);
+        if (is_wild(program))
+            address = below(program, 2)
+                          ? SIM_MEMORY_BASE + 4 * WORKER_CODE_WORD + 16 * below(program, 32)
+                          : 0xe7f00;
+        put_word(program, WITH_IMMEDIATE(SETZI, registers[index], address));
+        put_word(program, WITH_REGISTERS(ADD, registers[index], registers[index], 0));
+    }
+    put_word(program, WITH_REGISTERS(TAPACK, PACKED, 1, POINTER + 1, 2));
+    put_word(program, WITH_IMMEDIATE(SETZI, STRIDE, is_interleaved ? 12 : 4 * below(program, 2)));
+}
+
+static void put_rpt(struct random_program *program, form_filter *aux_filter) {
+    unsigned length = 1 + below(program, 4);
+    bool streams = below(program, 4);
+    if (program->wildness && !below(program, 8))
+        put_word(program, WITH_IMMEDIATE(SETZI, STRIDE, 100 * below(program, 12)));
+    put_word(program, WITH_IMMEDIATE(SETZI, COUNTER,
+                                     below(program, 5) ? below(program, 48 / length + 12) : 0));
+    if (program->count % 2 == 0 && !is_wild(program))
+        put_word(program, WITH_IMMEDIATE(SETZI, 14, 0));
+    put_word(program, below(program, 4) ? WITH_REGISTERS(RPT, COUNTER, length - 1)
+                                        : WITH_IMMEDIATE(RPT, below(program, 30), length - 1));
+    for (; length; length--) {
+        uint32_t main = random_word(program, streams ? is_streaming : is_integer);
+        if (!below(program, 6))
+            main = below(program, 2) ? WITH_IMMEDIATE(ADD, POINTER, POINTER, 16)
+                                     : random_word(program, is_supervisor_plain);
+        put_bundle(program, main,
+                   random_word(program, aux_filter == is_aux ? is_body_aux : aux_filter));
+    }
+}
+
+static void put_branch_over(struct random_program *program, form_filter *aux_filter) {
+    static const enum isa_op branches[] = {ISA_OP_BRZ,   ISA_OP_BRNZ, ISA_OP_BRPOS,
+                                           ISA_OP_BRNEG, ISA_OP_CALL, ISA_OP_BR};
+    enum isa_op op = branches[below(program, COUNT_OF(branches))];
+    size_t site = program->count;
+    bool is_bundled = below(program, 3) == 0;
+    program->count += 2 + is_bundled;
+    put_groups(program, 1 + below(program, 3), aux_filter);
+    program->words[site] = WITH_IMMEDIATE(SETZI, DELTA, here(program) + 2 * is_wild(program));
+    program->words[site + 1] =
+        op == ISA_OP_BR ? WITH_REGISTERS(BR, DELTA)
+                        : encode(op, false, true, VALUES(below(program, 4), here(program)));
+    if (is_bundled) {
+        program->words[site + 1] |= ISA_COISSUE_BIT;
+        program->words[site + 2] = random_word(program, aux_filter) | ISA_COISSUE_BIT;
+    }
+}
+
+static void put_worker(struct random_program *program) {
+    form_filter *const filters[] = {is_aux, is_aux, is_simple_aux, is_amp};
+    form_filter *aux_filter = filters[below(program, COUNT_OF(filters))];
+    for (unsigned parts = 2 + below(program, 5); parts; parts--) {
+        put_pointers(program);
+        unsigned kind = below(program, 4);
+        put_word(program, WITH_IMMEDIATE(SETZI, COUNTER, below(program, 6)));
+        uint32_t top = here(program);
+        put_groups(program, below(program, kind ? 6 : 30), aux_filter);
+        if (kind == 1 || kind == 2) {
+            put_rpt(program, aux_filter);
+        } else if (kind == 3) {
+            put_branch_over(program, aux_filter);
+            put_groups(program, 2, aux_filter);
+            put_word(program, WITH_IMMEDIATE(BRNZDEC, COUNTER, top));
+        }
+    }
+    put_word(program, encode(below(program, 2) ? ISA_OP_EXITZ : ISA_OP_EXITPOS, false, false,
+                             VALUES(below(program, 4))));
+}
+
+static void put_constant(struct random_program *program, unsigned csr, uint32_t value) {
+    put_word(program, WITH_IMMEDIATE(SETZI, 1, value & 0xfffff));
+    put_word(program, WITH_IMMEDIATE(OR, 1, 1, value & 0xfff00000));
+    put_word(program, WITH_IMMEDIATE(PUT, csr, 1));
+}
+
+static void put_launch(struct random_program *program, uint32_t entry) {
+    put_constant(program, CSR_FP_ICTL,
+                 below(program, 4) << 19 |
+                     (is_wild(program) || is_wild(program) ? below(program, 8) : 0));
+    put_constant(program, CSR_FP_INFMT, below(program, 4));
+    put_constant(program, CSR_CCCSLOAD, RANDOM_HIGH_DATA + 16 * below(program, 1024));
+    for (unsigned index = 0; index < ISA_WEIGHT_WORDS; index += 2)
+        put_word(program, WITH_IMMEDIATE(LD128PUTCS, index));
+    put_word(program, WITH_IMMEDIATE(SETZI, POINTER,
+                                     RANDOM_HIGH_DATA + (below(program, 2) ? 0x7000 : 1024)));
+    put_word(program, WITH_IMMEDIATE(SETZI, POINTER + 1, RANDOM_LOW_DATA + 0x7000));
+    put_word(program, WITH_IMMEDIATE(SETZI, DELTA, entry));
+    if (below(program, 3))
+        put_word(program, WITH_IMMEDIATE(RUNALL, DELTA, ZERO, 4));
+    else
+        for (unsigned runs = 1 + below(program, 8); runs; runs--)
+            put_word(program, WITH_IMMEDIATE(RUN, DELTA, ZERO, runs));
+    for (unsigned left = below(program, 2) * below(program, 12); left; left--)
+        put_word(program, below(program, 8) ? random_word(program, is_supervisor_plain)
+                                            : WITH_IMMEDIATE(GET, 0, CSR_CTXT_STS));
+    if (!is_wild(program))
+        put_word(program, WITH_IMMEDIATE(SYNC, 2));
+    if (!below(program, 3))
+        put_word(program, WITH_IMMEDIATE(SYNC, 3));
+}
+
+void random_compute_program(struct random_program *program) {
+    uint32_t entries[2];
+    program->count = WORKER_CODE_WORD;
+    for (unsigned index = 0; index < 2; index++) {
+        entries[index] = here(program);
+        put_worker(program);
+    }
+    size_t end = program->count;
+    program->count = 0;
+    for (unsigned launches = 1 + below(program, 4); launches; launches--)
+        put_launch(program, entries[below(program, 2)]);
+    put_word(program, WITH_IMMEDIATE(BRI, SIM_HALT_ADDRESS));
+    program->count = end;
+}
+
+static uint32_t random_lane(struct random_program *program, unsigned tiles) {
+    return below(program, 4) ? sim_physical_tile(below(program, tiles + 1)) : SIM_MUX_NEUTRAL;
+}
+
+static uint32_t random_place(struct random_program *program, uint32_t area) {
+    uint32_t wild_areas[] = {SIM_MEMORY_BASE + 0x3000, RANDOM_LOW_DATA, RANDOM_HIGH_DATA, 0xe7c00,
+                             0};
+    return (is_wild(program) ? wild_areas[below(program, COUNT_OF(wild_areas))] : area) +
+           8 * below(program, 128);
+}
+
+static void put_row_instruction(struct random_program *program, unsigned tiles) {
+    uint32_t cycles = below(program, 64);
+    uint32_t pointer = random_place(program, RANDOM_HIGH_DATA) / 4;
+    uint32_t item = random_place(program, RANDOM_LOW_DATA) / 4;
+    switch (below(program, 10) + 2 * is_wild(program)) {
+    case 0: put_word(program, WITH_IMMEDIATE(DELAY, cycles)); break;
+    case 1: put_word(program, WITH_IMMEDIATE(DELAYPIC, cycles, 0, pointer)); break;
+    case 2:
+    case 3:
+        put_word(program, WITH_IMMEDIATE(DELAYXPIC, cycles, 0, random_lane(program, tiles)));
+        break;
+    case 4: put_word(program, WITH_IMMEDIATE(SEND, cycles, item, below(program, 4))); break;
+    case 5: put_word(program, WITH_IMMEDIATE(SENDOFF, cycles * below(program, 8), 0, 3)); break;
+    case 6:
+        put_word(program, WITH_IMMEDIATE(SENDPIC, cycles, 0, random_lane(program, tiles)));
+        break;
+    case 7: put_word(program, WITH_IMMEDIATE(SENDPIC, cycles, 2, pointer)); break;
+    case 8:
+        if (program->count % 2)
+            put_word(program, random_word(program, is_integer));
+        put_word(program, WITH_IMMEDIATE(SENDPICP, cycles, item, 3, 0));
+        put_word(program, random_lane(program, tiles) << 18 | pointer);
+        break;
+    case 9:
+        put_word(program, below(program, 2) ? random_word(program, is_supervisor_plain)
+                                            : WITH_IMMEDIATE(GET, 0, CSR_INCOMING_DELTA));
+        break;
+    case 10: put_word(program, WITH_IMMEDIATE(SEND, cycles, item / 2, 7)); break;
+    default:
+        put_word(program, WITH_IMMEDIATE(DELAYXPIC, 0, 1, random_lane(program, tiles)));
+        put_word(program, WITH_IMMEDIATE(DELAYPIC, cycles, 1, below(program, 3)));
+        break;
+    }
+}
+
+void random_exchange_program(struct random_program *program, unsigned tiles) {
+    enum { BARRIERS = 4 };
+    put_word(program, WITH_IMMEDIATE(SETZI, POINTER, RANDOM_HIGH_DATA + 0x10000));
+    put_word(program,
+             WITH_IMMEDIATE(SETZI, POINTER + 1, random_place(program, RANDOM_HIGH_DATA + 0x10000)));
+    put_word(program, WITH_IMMEDIATE(DELAYPIC, 0, 0, RANDOM_HIGH_DATA / 4));
+    put_word(program, WITH_IMMEDIATE(SEND, 0, RANDOM_LOW_DATA / 4, 0));
+    for (unsigned barrier = is_wild(program); barrier < BARRIERS; barrier++) {
+        bool sits_out = below(program, 4) == 0;
+        put_word(program, sits_out ? WITH_IMMEDIATE(SANS, 0) : WITH_IMMEDIATE(SYNC, 3));
+        for (unsigned left = below(program, 20); left; left--)
+            put_row_instruction(program, tiles);
+        if (is_wild(program)) {
+            put_constant(program, CSR_INCOMING_DCOUNT, below(program, 8));
+            put_word(program, WITH_IMMEDIATE(SYNC, 0));
+        }
+        if (below(program, 4))
+            put_word(program, WITH_IMMEDIATE(DELAYXPIC, below(program, 200), 0, SIM_MUX_NEUTRAL));
+        if (sits_out && !is_wild(program))
+            put_word(program, WITH_IMMEDIATE(SYNC, 1));
+    }
+    put_word(program, WITH_IMMEDIATE(BRI, SIM_HALT_ADDRESS));
+}
+
+/* Mostly pairs of moderate halves, which are also moderate as one f32. */
+void random_fill_data(struct sim_tile *tile, uint64_t seed) {
+    static const uint32_t specials[] = {0,          0x80000000, 0x7f800000, 0x7fc07e00,
+                                        0x7f807c01, 0x00010001, 0x807fffff, 0x00ffffff,
+                                        0x3f000000, 0x7f7f7bff, 0x80808080, 0x04000400};
+    const uint32_t areas[][2] = {{RANDOM_LOW_DATA, RANDOM_LOW_BYTES},
+                                 {RANDOM_HIGH_DATA, RANDOM_HIGH_BYTES}};
+    uint32_t block[1021];
+    uint64_t rarity = 4U << 4 * (test_random(&seed) % 4);
+    for (size_t index = 0; index < COUNT_OF(block); index++) {
+        uint64_t bits = test_random(&seed);
+        block[index] = (bits >> 32) % rarity ? ((uint32_t)bits & 0x8fff8fff) | 0x30003000
+                                             : specials[bits % COUNT_OF(specials)];
+    }
+    for (size_t area = 0; area < 2; area++)
+        for (uint32_t offset = 0; offset < areas[area][1]; offset += sizeof block)
+            memcpy(sim_tile_bytes(tile, areas[area][0] + offset, sizeof block), block,
+                   sizeof block);
+}

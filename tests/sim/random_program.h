@@ -1,0 +1,28 @@
+/* Seeded random tile programs, most of whose addresses are valid. */
+#pragma once
+
+#include "sim/tile.h"
+
+enum {
+    RANDOM_CODE_WORDS = 4096,
+    RANDOM_LOW_DATA = 0x54000, /* 32 KiB in region 0 */
+    RANDOM_LOW_BYTES = 0x8000,
+    RANDOM_HIGH_DATA = SIM_REGION1_BASE,
+    RANDOM_HIGH_BYTES = 0x18000
+};
+
+struct random_program {
+    uint64_t seed;
+    uint32_t words[RANDOM_CODE_WORDS]; /* from SIM_MEMORY_BASE, where the supervisor starts */
+    size_t count;
+    /* How often, in a thousand, a choice is one that may fault, race or patch code. */
+    unsigned wildness;
+};
+
+/* Launches of workers that run bundles, rpt, branches and every kind of access. */
+void random_compute_program(struct random_program *program);
+
+/* Barriers and rows for one of `tiles` tiles, with no regard for what the others do. */
+void random_exchange_program(struct random_program *program, unsigned tiles);
+
+void random_fill_data(struct sim_tile *tile, uint64_t seed);
