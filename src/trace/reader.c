@@ -211,7 +211,7 @@ static void divide_into_chips(struct trace_reader *reader) {
     const number_list *tiles = &reader->tiles;
     uint64_t needed = tiles->count ? tiles->items[tiles->count - 1] / reader->chip_tiles + 1 : 1;
     reader->chip_count = max_u64(reader->chip_count, needed);
-    if (reader->chip_count > min_u64(TRACE_MAX_CHIPS, TRACE_MAX_TILES / reader->chip_tiles))
+    if (reader->chip_count > TRACE_MAX_CHIPS || tiles->count > TRACE_MAX_TILES)
         stream_refuse(&reader->json, "a trace may have %d chips and %d tiles", TRACE_MAX_CHIPS,
                       TRACE_MAX_TILES);
     for (size_t at = 1; at < tiles->count; at++)

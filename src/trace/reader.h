@@ -8,7 +8,7 @@
 
 enum {
     TRACE_MAX_TILES = 1 << 19,
-    TRACE_MAX_CHIPS = 1 << 16,
+    TRACE_MAX_CHIPS = SIM_MAX_CHIPS,
     TRACE_MAX_ITEMS = 1 << 22,
     TRACE_MAX_PARAMETERS = 1024
 };

@@ -63,7 +63,7 @@ function probeFloor({ x, y }) {
 }
 
 function drawTraffic() {
-  const [pen, area] = prepare("traffic", { left: 58, top: 6, right: 14, bottom: 22 });
+  const [pen, area] = prepare("traffic", { left: 68, top: 6, right: 14, bottom: 22 });
   const { cells, side, unit } = data.traffic;
   const amounts = cells.map(([, , bytes]) => bytes);
   const [least, most] = [cells.length ? smallest(amounts) : 0, largest(amounts)];
