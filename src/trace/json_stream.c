@@ -151,7 +151,7 @@ static uint32_t take_code_unit(struct json_stream *json) {
 static void take_unicode(struct json_stream *json, struct buffer *text) {
     static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     uint32_t code = take_code_unit(json);
-    if ((code & 0xfc00) == 0xd800 && take(json) == '\\' && take(json) == 'u')
+    if ((code & 0xfc00) == 0xd800 && look(json) == '\\' && take(json) && take(json) == 'u')
         code = 0x10000 + ((code & 0x3ff) << 10 | (take_code_unit(json) & 0x3ff));
     unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     unsigned char bytes[4] = {(unsigned char)(leads[more] | code >> (6 * more))};

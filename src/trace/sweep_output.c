@@ -172,7 +172,7 @@ static double top_of_scale(const struct sweep *sweep) {
     for (;; decade *= 10)
         for (size_t at = 0; at < COUNT_OF(steps); at++)
             if (steps[at] * decade >= longest)
-                return steps[at] * decade;
+                return steps[at] * decade * (1 + 1e-9); /* or 10 may print as 9.9999 */
 }
 
 static void plot_line(const struct sweep *sweep, size_t line, double top, struct buffer *out) {

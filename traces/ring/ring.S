@@ -3,7 +3,7 @@
         .globl _start
 _start: mov    $m4, $lr
         setzi  $m5, work
-        setzi  $m6, inbox
+        setzi  $m6, inbox - 0x4c000     // run counts from the start of memory
         call   $lr, pass
         run    $m5, $m6, 0
         call   $lr, pass

@@ -164,8 +164,8 @@ function drawSpans() {
     }
   }
   drawTimeAxis(pen, area);
-  byId("spans-note").textContent = plural(spans.length, "span") + (data.spansCut
-    ? `, of the first ${count(data.spans.length)} in the trace.` : " in the trace.");
+  byId("spans-note").textContent = plural(spans.length, "span") +
+    (data.spansCut ? ` among the trace's first ${count(data.spans.length)}` : "");
 }
 
 function probeSpans({ x, y }) {
