@@ -192,7 +192,7 @@ void check_control_form(struct rig *rig, const struct isa_form *form) {
     case ISA_DO_LAUNCH: check_launch(rig, form); break;
     case ISA_DO_EXIT: check_exit(rig, form); break;
     default:
-        for (unsigned trial = 0; trial < 4; trial++)
-            check_exchange(rig, form, trial % 2, trial / 2);
+        for (unsigned trial = 0; trial < 2 * RIG_ENGINES; trial++)
+            check_exchange(rig, form, trial / 2, trial % 2);
     }
 }

@@ -62,7 +62,7 @@ static struct sim_tile *add_tile(struct rig *rig, unsigned engine, struct sim_ch
     struct sim_tile *tile = sim_chip_add_tile(chip, logical);
     rig_require(tile, "no tile");
     /* An observer would keep the fast engine off its fast paths. */
-    tile->observer = engine == 0 ? &rig->observer : NULL;
+    tile->observer = engine == RIG_REFERENCE ? &rig->observer : NULL;
     return tile;
 }
 
@@ -71,8 +71,11 @@ void rig_open(struct rig *rig, enum isa_arch arch) {
     struct sim_target target;
     sim_target_init(&target);
     target.arch = arch;
-    for (unsigned engine = 0; engine < 2; engine++) {
-        struct sim_engine_options options = {.reference = engine == 0, .threads = 1};
+    for (unsigned engine = 0; engine < RIG_ENGINES; engine++) {
+        struct sim_engine_options options = {.reference = engine == RIG_REFERENCE,
+                                             .threads = 1,
+                                             .host_isa = engine == RIG_FAST_AVX2 ? SIM_HOST_AVX2
+                                                                                 : SIM_HOST_BEST};
         rig->engines[engine] = sim_engine_create(&target, &options);
         rig->chips[engine] = sim_chip_create(rig->engines[engine], &(struct sim_chip_options){0});
         rig->tiles[engine] = add_tile(rig, engine, rig->chips[engine], 0);
@@ -87,7 +90,7 @@ void rig_open(struct rig *rig, enum isa_arch arch) {
 }
 
 void rig_close(struct rig *rig) {
-    for (unsigned engine = 0; engine < 2; engine++) {
+    for (unsigned engine = 0; engine < RIG_ENGINES; engine++) {
         sim_chip_destroy(rig->chips[engine]);
         sim_engine_destroy(rig->engines[engine]);
     }
@@ -110,7 +113,7 @@ void rig_load(struct rig *rig, enum rig_runner runner, struct rig_code code) {
     rig->runner = runner;
     rig->code = code;
     code.words[code.count++] = rig->endings[runner].words[0];
-    for (unsigned engine = 0; engine < 2; engine++) {
+    for (unsigned engine = 0; engine < RIG_ENGINES; engine++) {
         write_code(rig->tiles[engine], RIG_CODE, &code);
         if (!same_launcher)
             write_code(rig->tiles[engine], LAUNCHER, &rig->launchers[runner]);
@@ -236,15 +239,18 @@ static void run_engine(struct rig *rig, unsigned engine, const struct rig_state 
 }
 
 void rig_run(struct rig *rig, const struct rig_state *state, struct rig_outcome *outcome) {
-    struct rig_outcome fast;
-    run_engine(rig, 0, state, outcome);
-    run_engine(rig, 1, state, &fast);
+    run_engine(rig, RIG_REFERENCE, state, outcome);
     record_breakpoint(rig, &outcome->fault);
-    compare_states(rig, "the fast engine", state, &outcome->state, &fast.state);
-    rig_require(fast.cycles == outcome->cycles && fast.fault.kind == outcome->fault.kind &&
-                    fast.fault.pc == outcome->fault.pc,
-                "the engines differ in cycles or fault on code that ends in %08x",
-                rig->code.words[rig->code.count - 1]);
+    for (unsigned engine = RIG_FAST; engine < RIG_ENGINES; engine++) {
+        struct rig_outcome fast;
+        run_engine(rig, engine, state, &fast);
+        compare_states(rig, engine == RIG_FAST ? "the fast engine" : "the fast engine with AVX2",
+                       state, &outcome->state, &fast.state);
+        rig_require(fast.cycles == outcome->cycles && fast.fault.kind == outcome->fault.kind &&
+                        fast.fault.pc == outcome->fault.pc,
+                    "the engines differ in cycles or fault on code that ends in %08x",
+                    rig->code.words[rig->code.count - 1]);
+    }
 }
 
 void rig_expect(struct rig *rig, const struct rig_state *state, const struct rig_state *expected,

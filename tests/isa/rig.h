@@ -15,6 +15,9 @@ enum {
     RIG_VERTEX_BASE = 0xa1000
 };
 
+/* The fast engine has different code for each width of host vector. */
+enum { RIG_REFERENCE, RIG_FAST, RIG_FAST_AVX2, RIG_ENGINES };
+
 enum rig_runner { RIG_SUPERVISOR, RIG_ONE_WORKER, RIG_SIX_WORKERS };
 
 struct rig_code {
@@ -41,9 +44,9 @@ struct rig_outcome {
 };
 
 struct rig {
-    struct sim_engine *engines[2]; /* reference, fast */
-    struct sim_chip *chips[2];
-    struct sim_tile *tiles[2];
+    struct sim_engine *engines[RIG_ENGINES];
+    struct sim_chip *chips[RIG_ENGINES];
+    struct sim_tile *tiles[RIG_ENGINES];
     struct sim_observer observer;
     enum rig_runner runner;
     struct rig_code launchers[3], endings[3]; /* by runner */

@@ -39,13 +39,13 @@ static void begin(struct sweep *sweep, const char *mnemonic, struct isa_fpu fpu)
 
 static void run_batch(struct sweep *sweep) {
     sweep->state.contexts[0].m[0] = sweep->count;
-    for (unsigned engine = 0; engine < 2; engine++)
+    for (unsigned engine = 0; engine < RIG_ENGINES; engine++)
         memcpy(sim_tile_bytes(rig.tiles[engine], INPUTS, sizeof sweep->inputs), sweep->inputs,
                16 * sweep->count);
     struct rig_outcome outcome;
     rig_run(&rig, &sweep->state, &outcome);
     ck_assert_uint_eq(outcome.state.contexts[0].fpu.sts, sweep->flags);
-    for (unsigned engine = 0; engine < 2; engine++) {
+    for (unsigned engine = 0; engine < RIG_ENGINES; engine++) {
         const uint8_t *results = sim_tile_peek(rig.tiles[engine], RESULTS, sizeof sweep->results);
         for (unsigned index = 0; index < sweep->count; index++)
             rig_require(memcmp(results + 8 * index, sweep->results[index], 8) == 0,
