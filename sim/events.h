@@ -110,4 +110,7 @@ struct sim_observer {
     /* Control 0 is the mux, 1 the pair mux, 2 the pointer (in bytes) and 3 the format. */
     void (*controlled)(void *user, const struct sim_tile *tile, uint64_t cycle, unsigned control,
                        uint32_t value);
+    /* The chip's owner is about to write these bytes, or is taking them as a result. */
+    void (*imported)(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size);
+    void (*exported)(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size);
 };

@@ -5,7 +5,18 @@
 #include "sim/port.h"
 
 uint8_t *sim_tile_bytes(struct sim_tile *tile, uint32_t address, size_t size) {
-    return sim_in_memory(tile, address, size) ? sim_at(tile, address) : NULL;
+    if (!sim_in_memory(tile, address, size))
+        return NULL;
+    if (tile->observer && tile->observer->imported)
+        tile->observer->imported(tile->observer->user, tile, address, (uint32_t)size);
+    return sim_at(tile, address);
+}
+
+const uint8_t *sim_tile_export(const struct sim_tile *tile, uint32_t address, size_t size) {
+    const uint8_t *bytes = sim_tile_peek(tile, address, size);
+    if (bytes && tile->observer && tile->observer->exported)
+        tile->observer->exported(tile->observer->user, tile, address, (uint32_t)size);
+    return bytes;
 }
 
 const uint8_t *sim_tile_peek(const struct sim_tile *tile, uint32_t address, size_t size) {

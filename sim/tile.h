@@ -86,6 +86,8 @@ struct sim_tile {
  * that the bytes change, so to only read them use sim_tile_peek. */
 uint8_t *sim_tile_bytes(struct sim_tile *tile, uint32_t address, size_t size);
 const uint8_t *sim_tile_peek(const struct sim_tile *tile, uint32_t address, size_t size);
+/* As sim_tile_peek, for bytes that go to the host as a result. */
+const uint8_t *sim_tile_export(const struct sim_tile *tile, uint32_t address, size_t size);
 
 /* The supervisor starts at `entry` in cycle 0, with SIM_HALT_ADDRESS in $lr. */
 void sim_tile_start(struct sim_tile *tile, uint32_t entry, uint32_t stack_pointer,

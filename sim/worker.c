@@ -1,5 +1,6 @@
 /* A worker's turn. */
 #include "isa/csr.h"
+#include "isa/operands.h"
 #include "isa/pace.h"
 #include "sim/effect.h"
 
@@ -145,23 +146,6 @@ static bool plan_main(struct turn *turn, struct sim_stepper *stepper, const stru
     }
 }
 
-static uint64_t read_a(const uint32_t *a, unsigned reg, unsigned words) {
-    return words == 0 ? 0 : words == 1 ? a[reg] : a[reg] | (uint64_t)a[reg + 1] << 32;
-}
-
-static uint64_t call_handler(struct sim_worker *worker, const struct isa_insn *insn) {
-    const struct isa_form *form = insn->form;
-    uint64_t s = read_a(worker->a, insn->s, form->s_words);
-    uint64_t t = form->t_words ? read_a(worker->a, insn->t, form->t_words) : insn->i;
-    if (form->s_words == 4)
-        t = read_a(worker->a, insn->s + 2U, 2);
-    if (form->broadcast == ISA_BROADCAST_WORD)
-        s *= 0x100000001;
-    else if (form->broadcast != ISA_BROADCAST_NONE)
-        s = (form->broadcast == ISA_BROADCAST_LOW_HALF ? s & 0xffff : s >> 16) * 0x1000100010001;
-    return form->handler(&worker->fpu, s, t, insn->i);
-}
-
 static bool execute_aux(struct turn *turn, const struct isa_insn *insn) {
     struct isa_fpu *fpu = &turn->worker->fpu;
     if (insn->form->classes & ISA_CLASS_SYSTEM &&
@@ -171,7 +155,7 @@ static bool execute_aux(struct turn *turn, const struct isa_insn *insn) {
     struct isa_fpu before;
     if (traps)
         before = *fpu;
-    uint64_t result = call_handler(turn->worker, insn);
+    uint64_t result = isa_call_handler(fpu, turn->worker->a, insn);
     uint32_t raised = fpu->raised;
     if (raised & traps)
         *fpu = before;

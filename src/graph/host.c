@@ -72,7 +72,7 @@ static void move_span(struct machine *machine, const struct host_span *span, siz
         if (to_device)
             memcpy(sim_tile_bytes(tile, address, bytes), data, bytes);
         else
-            memcpy(data, sim_tile_peek(tile, address, bytes), bytes);
+            memcpy(data, sim_tile_export(tile, address, bytes), bytes);
     }
 }
 

@@ -32,6 +32,8 @@ struct simulation {
 
     struct simulation_host host;
     bool host_served;
+    void (*barrier_watcher)(void *user, unsigned ipu);
+    void *barrier_watcher_user;
     struct buffer *streams; /* one for each tensor */
 
     enum outcome outcome;
@@ -246,6 +248,12 @@ void simulation_set_host(struct simulation *simulation, const struct simulation_
     simulation->host = *host;
 }
 
+void simulation_watch_barriers(struct simulation *simulation,
+                               void (*watcher)(void *user, unsigned ipu), void *user) {
+    simulation->barrier_watcher = watcher;
+    simulation->barrier_watcher_user = user;
+}
+
 void simulation_rewind(struct simulation *simulation) {
     machine_rewind(simulation->machine);
     if (simulation->trace_attached)
@@ -373,6 +381,8 @@ static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct err
         machine_take_link_bytes(simulation->machine, ipu, &step->record.off_chip.link_bytes_in,
                                 &step->record.off_chip.link_bytes_out);
     }
+    if (simulation->barrier_watcher)
+        simulation->barrier_watcher(simulation->barrier_watcher_user, ipu);
     const struct simulation_host *host = &simulation->host;
     return !host->superstep || host->superstep(host->user, simulation, ipu, error);
 }

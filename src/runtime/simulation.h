@@ -53,6 +53,10 @@ void simulation_destroy(struct simulation *simulation);
 /* The simulation destroys the host when it is replaced, and at the end. */
 void simulation_set_host(struct simulation *simulation, const struct simulation_host *host);
 
+/* Calls `watcher` after each release of a chip's barrier. */
+void simulation_watch_barriers(struct simulation *simulation,
+                               void (*watcher)(void *user, unsigned ipu), void *user);
+
 /* Runs to the end, and finishes the trace. Any outcome but OUTCOME_OK is a failure. The error of a
  * fault has the report as its message, the class "tile_fault", the fields "tile", "context", "pc",
  * "cycle" and "kind", and a dump; the other classes are "deadlock" and "cycle_limit". */

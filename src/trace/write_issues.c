@@ -124,6 +124,18 @@ static void pass_controlled(void *user, const struct sim_tile *tile, uint64_t cy
     next->controlled(next->user, tile, cycle, control, value);
 }
 
+static void pass_imported(void *user, const struct sim_tile *tile, uint32_t address,
+                          uint32_t size) {
+    const struct sim_observer *next = ((struct issue_log *)user)->next;
+    next->imported(next->user, tile, address, size);
+}
+
+static void pass_exported(void *user, const struct sim_tile *tile, uint32_t address,
+                          uint32_t size) {
+    const struct sim_observer *next = ((struct issue_log *)user)->next;
+    next->exported(next->user, tile, address, size);
+}
+
 bool watch_issues(struct trace_writer *writer, struct traced_tile *traced, struct error *error) {
     if (!writer->spill)
         writer->spill = tmpfile();
@@ -143,6 +155,8 @@ bool watch_issues(struct trace_writer *writer, struct traced_tile *traced, struc
         .sent = next && next->sent ? pass_sent : NULL,
         .received = next && next->received ? pass_received : NULL,
         .controlled = next && next->controlled ? pass_controlled : NULL,
+        .imported = next && next->imported ? pass_imported : NULL,
+        .exported = next && next->exported ? pass_exported : NULL,
     };
     log->next = next;
     log->writer = writer;
