@@ -1,6 +1,7 @@
 /* Evaluates an expression: one vertex on each tile that holds a part of the result. */
 #include <stdlib.h>
 
+#include "src/kernels/layout.h"
 #include "src/kernels/loop.h"
 
 enum {
@@ -146,16 +147,20 @@ static void compute(struct program *program, struct loop *loop, const struct exp
                               .codelet = make_codelet(loop, own_name(expr)),
                               .set = graph_add_compute_set(loop->graph, name),
                               .flat_result = tensor_flatten(result)};
-    for (unsigned i = 0; i < loop->operand_count && operand_prepare(loop->operands[i]); i++)
+    struct program *steps = graph_add_program(loop->graph);
+    for (unsigned i = 0; i < loop->operand_count && operand_prepare(loop->operands[i]); i++) {
+        loop->operands[i] = operand_in_order(steps, loop->operands[i]);
         work.flat[i] =
             tensor_flatten(tensor_broadcast(loop->operands[i], result->rank, result->shape));
+    }
     if (!graph_ok(loop->graph))
         return;
     tile_ranges ranges = {0};
     map_result(loop, result, preferred, &ranges);
     add_vertices(&work, &ranges);
     free(ranges.items);
-    program_execute(program, work.set);
+    program_execute(steps, work.set);
+    program_sequence(program, steps, NULL);
 }
 
 static const struct tensor *evaluate(struct program *program, const struct expr *expr,

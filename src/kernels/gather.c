@@ -1,6 +1,7 @@
 /* Gather. The exchange is scheduled before the indices are known, so each tile takes a block of the
  * table and looks every index up in it. Blocks of different rows give zeros for each other's
  * indices, and their results are summed. */
+#include "src/kernels/layout.h"
 #include "src/kernels/reduce.h"
 
 enum { MESSAGE_CYCLES = 12, INDEX_CYCLES = 14, STAGE_CYCLES = 600, CYCLES_PER_JOB_SAVED = 1 };
@@ -131,6 +132,7 @@ static const struct tensor *gather_axis(struct program *steps, const struct tens
         tensor_reshape(table, 3, (uint64_t[]){outer, own.sizes[axis], inner});
     rows = tensor_reshape(tensor_shuffle(rows, swap_first_two), 2,
                           (uint64_t[]){own.sizes[axis], outer * inner});
+    rows = operand_in_order(steps, rows);
     if (!(indices = as_int32(steps, indices)) || !rows)
         return NULL;
 

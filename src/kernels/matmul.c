@@ -4,8 +4,8 @@
 
 enum {
     DEFAULT_MEMORY_PERCENT = 50,
-    LEAST_SUM_ELEMENTS = 32, /* for a tile, where partials are summed */
-    MOST_HALVINGS = 6        /* of a product whose temporaries are too large */
+    LEAST_HALVED_SIDE = 32,
+    MOST_HALVINGS = 6 /* of a product whose temporaries are too large */
 };
 
 static const struct amp_mode float_mode = {"f32sisov2amp", IPUSIM_FLOAT, IPUSIM_FLOAT, 8, 16};
@@ -110,32 +110,16 @@ static const struct tensor *multiply_cells(struct program *steps, const struct m
     return partials;
 }
 
-/* The cells of a block each sum a stretch of it. Gives [blocks][rows][columns] in float, flat. */
+/* Gives [blocks][rows][columns] in float, flat and without the rows of padding. */
 static const struct tensor *sum_partials(struct program *steps, const struct matmul_plan *plan,
                                          const struct tensor *partials) {
-    struct graph *graph = partials->graph;
-    uint64_t cells = plan_cell_count(plan), layers = plan->parts.depth;
-    uint64_t size = plan->cell.rows * plan->cell.columns;
-    uint64_t padded_size = plan->padded_rows * plan->cell.columns;
-    uint64_t step = max_u64(round_up(divide_up(size, layers), 4), LEAST_SUM_ELEMENTS);
-    const struct tensor *sums =
-        graph_add_variable(graph, IPUSIM_FLOAT, 1, (uint64_t[]){cells / layers * size}, "sums");
-    struct compute_set *set = graph_add_compute_set(graph, "sum");
-    for (uint64_t cell = 0; cell < cells && graph_ok(graph); cell++) {
-        uint64_t block = cell / layers, begin = cell % layers * step;
-        uint64_t length = part_length(size, begin, step);
-        if (!length)
-            continue;
-        struct reduce_job job = {FOLD_ADD, tile_for_job(graph, cell, cells),
-                                 .extent = {1, layers, length}};
-        job.x = tensor_strided(partials, block * layers * padded_size + begin, 2,
-                               (uint64_t[]){layers, length}, (int64_t[]){padded_size, 1});
-        job.result = tensor_slice(sums, 0, block * size + begin, block * size + begin + length);
-        tensor_map(job.result, job.tile);
-        reduce_add_vertex(set, &job);
-    }
-    program_execute(steps, set);
-    return sums;
+    struct extent extent = {plan_cell_count(plan) / plan->parts.depth, plan->parts.depth,
+                            plan->cell.rows * plan->cell.columns};
+    uint64_t padded[] = {plan_cell_count(plan), plan->padded_rows * plan->cell.columns};
+    const struct tensor *layers =
+        tensor_slice(tensor_reshape(partials, 2, padded), 1, 0, extent.inner);
+    struct program *own = graph_add_program(partials->graph);
+    return operation_finish(steps, own, "sum", reduce_middle(own, FOLD_ADD, extent, layers, NULL));
 }
 
 /* Views [batch][row parts][column parts][rows or more][columns] as the product. */
@@ -153,20 +137,38 @@ static const struct tensor *unblock(const struct matmul_plan *plan, const struct
 static const struct tensor *multiply(const struct product *product, const struct tensor *a,
                                      const struct tensor *b, unsigned halvings);
 
+enum cut { CUT_BATCH, CUT_ROWS, CUT_COLUMNS, CUT_DEPTH, CUT_NOTHING };
+
+/* Halving the depth costs an addition, so it is for when the other sides are at their least. */
+static enum cut choose_cut(const struct matmul_plan *plan) {
+    struct product_size whole = plan->whole;
+    if (plan->batch > 1)
+        return CUT_BATCH;
+    if (max_u64(whole.rows, whole.columns) > LEAST_HALVED_SIDE)
+        return whole.rows >= whole.columns ? CUT_ROWS : CUT_COLUMNS;
+    return whole.depth > LEAST_HALVED_SIDE ? CUT_DEPTH : CUT_NOTHING;
+}
+
+/* The whole tensor where `axis` is negative. */
+static const struct tensor *half_of(const struct tensor *tensor, int axis, bool second) {
+    if (axis < 0)
+        return tensor;
+    uint64_t length = tensor->shape[axis];
+    return tensor_slice(tensor, axis, second ? length / 2 : 0, second ? length : length / 2);
+}
+
 /* Two products, one after the other, which share the memory of their temporaries. */
 static const struct tensor *multiply_halves(const struct product *product, const struct tensor *a,
-                                            const struct tensor *b, unsigned halvings) {
-    unsigned axis = a->shape[0] > 1 ? 0 : a->shape[1] >= b->shape[2] ? 1 : 2;
-    uint64_t length = axis == 2 ? b->shape[2] : a->shape[axis];
-    uint64_t bounds[] = {0, length / 2, length};
+                                            const struct tensor *b, enum cut cut,
+                                            unsigned halvings) {
+    static const int left_axes[] = {0, 1, -1, 2}, right_axes[] = {0, -1, 2, 1};
     const struct tensor *halves[2];
     for (int i = 0; i < 2; i++) {
-        const struct tensor *left = axis == 2 ? a : tensor_slice(a, axis, bounds[i], bounds[i + 1]);
-        const struct tensor *right =
-            axis == 1 ? b : tensor_slice(b, axis, bounds[i], bounds[i + 1]);
-        halves[i] = multiply(product, left, right, halvings + 1);
+        const struct tensor *left = half_of(a, left_axes[cut], i);
+        halves[i] = multiply(product, left, half_of(b, right_axes[cut], i), halvings + 1);
     }
-    return tensor_concat(halves, 2, axis);
+    return cut == CUT_DEPTH ? op_binary(product->steps, IPUSIM_OP_ADD, halves[0], halves[1], NULL)
+                            : tensor_concat(halves, 2, cut);
 }
 
 /* [batch][rows][depth] by [batch][depth][columns], none of them 0. */
@@ -177,9 +179,8 @@ static const struct tensor *multiply(const struct product *product, const struct
     struct matmul_plan plan = {product->mode, a->shape[0],
                                .whole = {a->shape[1], b->shape[2], a->shape[2]}};
     bool fits = matmul_choose_plan(&plan, graph_tile_count(a->graph), product->budget);
-    bool divisible = plan.batch > 1 || max_u64(plan.whole.rows, plan.whole.columns) > 32;
-    if (!fits && divisible && halvings < MOST_HALVINGS)
-        return multiply_halves(product, a, b, halvings);
+    if (!fits && choose_cut(&plan) != CUT_NOTHING && halvings < MOST_HALVINGS)
+        return multiply_halves(product, a, b, choose_cut(&plan), halvings);
 
     const struct tensor *blocks = multiply_cells(product->steps, &plan, a, b);
     if (blocks && plan.parts.depth > 1)

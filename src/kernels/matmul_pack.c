@@ -1,8 +1,9 @@
 /* Packs an operand's panels. The tiles that will need a panel each pack a piece of it, so every
  * element is fetched and transposed once, and what is multicast afterwards is long and aligned. */
+#include "src/kernels/layout.h"
 #include "src/kernels/matmul.h"
 
-enum { LEAST_PIECE_BYTES = 512, CONTIGUITY_SAMPLES = 12 };
+enum { LEAST_PIECE_BYTES = 512 };
 
 /* As asm/pack.s has it. */
 struct pack_state {
@@ -28,20 +29,6 @@ struct packer {
 struct span {
     uint64_t first, padded, real;
 };
-
-/* Of some neighbours along an axis, around the middle, how many are neighbours in memory. */
-static unsigned contiguous_pairs(const struct tensor *operand, unsigned axis) {
-    const struct tensor *line = tensor_index(operand, 0, 0);
-    line = tensor_index(line, 2 - axis, operand->shape[3 - axis] / 2);
-    uint64_t length = operand->shape[axis];
-    uint64_t first = length > 2 * CONTIGUITY_SAMPLES ? length / 2 : 0;
-    unsigned count = 0;
-    for (uint64_t at = first; at < first + CONTIGUITY_SAMPLES && at + 1 < length; at++) {
-        const struct tensor *pair = tensor_slice(line, 0, at, at + 2);
-        count += pair && tensor_is_contiguous(pair);
-    }
-    return count;
-}
 
 static const struct codelet *pack_codelet(struct graph *graph, unsigned bytes, bool contiguous) {
     static const char *const bodies[2][2] = {

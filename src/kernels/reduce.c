@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "src/kernels/layout.h"
+
 static bool has_axis(const struct tensor *x, unsigned axis, const char *operation) {
     if (axis >= x->rank)
         graph_fail(x->graph, "shape_error", "%s: a tensor of shape %s has no axis %u", operation,
@@ -95,6 +97,8 @@ const struct tensor *op_reduce(struct program *program, ipusim_reduction reducti
             result = op_cast(steps, x, IPUSIM_BOOL, NULL);
         else if (reduction == IPUSIM_REDUCE_MEAN && !type_is_floating(x->type))
             result = op_cast(steps, x, IPUSIM_FLOAT, NULL);
+        else
+            result = operand_in_order(steps, x);
         result = result ? fold_axes(steps, folds[reduction], result, axes) : NULL;
         uint64_t length = x->elements / shape_product(&shape, 0, shape.rank);
         result = finish_reduction(steps, reduction, result, type, length);
@@ -129,6 +133,8 @@ const struct tensor *op_arg_extreme(struct program *program, ipusim_reduction ex
         return graph_fail(x->graph, "shape_error", "%s: axis %u of %s is %s", own_name, axis,
                           graph_shape_text(x), x->shape[axis] ? "too long" : "empty");
     struct program *steps = graph_add_program(x->graph);
+    if (!(x = operand_in_order(steps, x)))
+        return NULL;
     const struct tensor *best = op_reduce(steps, extreme, x, 1U << axis, true, NULL);
     const struct expr *is_best = expr_binary(IPUSIM_OP_EQUAL, expr_tensor(x), expr_tensor(best));
     const struct expr *position = expr_tensor(positions_along(x, axis));
@@ -161,6 +167,8 @@ const struct tensor *op_softmax(struct program *program, const struct tensor *x,
         return op_cast(program, x, x->type, name);
 
     struct program *steps = graph_add_program(x->graph);
+    if (!(x = operand_in_order(steps, x)))
+        return NULL;
     const struct expr *largest = expr_tensor(fold_keeping(steps, FOLD_MAX, x, axis, "max"));
     const struct expr *shifted =
         expr_binary(IPUSIM_OP_SUB, expr_cast(expr_tensor(x), IPUSIM_FLOAT), largest);
@@ -227,6 +235,8 @@ const struct tensor *op_distance(struct program *program, ipusim_metric metric,
     if (!rows_match(a, b, names[metric]))
         return NULL;
     struct program *steps = graph_add_program(a->graph);
+    if (!(a = operand_in_order(steps, a)) || !(b = operand_in_order(steps, b)))
+        return NULL;
     enum fold fold = metric == IPUSIM_METRIC_DOT ? FOLD_PRODUCTS : FOLD_SQUARED_DIFFERENCES;
     const struct expr *value = metric == IPUSIM_METRIC_COSINE
                                    ? cosine_distance(steps, a, b)

@@ -9,24 +9,12 @@ struct extent {
     uint64_t outer, length, inner;
 };
 
-/* The work of one vertex. */
-struct reduce_job {
-    enum fold fold;
-    unsigned tile;
-    struct extent extent;
-    const struct tensor *x;
-    const struct tensor *y; /* of the last two folds, where inner is 1: as x, or just one row */
-    const struct tensor *result;
-    bool split; /* each worker reduces a sixth of the length, into [6][outer][inner] */
-};
-
 /* Float for float and half; otherwise a 32-bit integer. */
 ipusim_type fold_result_type(ipusim_type type);
 /* What a fold of no elements gives. */
 double fold_identity(enum fold fold, ipusim_type type);
 
-void reduce_add_vertex(struct compute_set *set, const struct reduce_job *job);
-
-/* Spreads the work over the tiles, and gives [outer * inner] results. The extent is not empty. */
+/* Spreads the work over the tiles, and gives [outer * inner] results. The extent is not empty.
+ * `y` is for the last two folds, where inner is 1: like x, or just one row. */
 const struct tensor *reduce_middle(struct program *steps, enum fold fold, struct extent extent,
                                    const struct tensor *x, const struct tensor *y);

@@ -24,6 +24,17 @@ struct reduce_state {
     uint32_t identity[2];
 };
 
+/* The work of one vertex. */
+struct reduce_job {
+    enum fold fold;
+    unsigned tile;
+    struct extent extent;
+    const struct tensor *x;
+    const struct tensor *y;
+    const struct tensor *result;
+    bool split; /* each worker reduces a sixth of the length, into [6][outer][inner] */
+};
+
 struct box {
     struct extent first, size;
     uint64_t part; /* of the reduced axis */
@@ -93,7 +104,7 @@ static const struct codelet *reduce_codelet(const struct reduce_job *job) {
     return kernel_codelet(graph, "reduce", IPUSIM_MULTI_VERTEX, body);
 }
 
-void reduce_add_vertex(struct compute_set *set, const struct reduce_job *job) {
+static void add_vertex(struct compute_set *set, const struct reduce_job *job) {
     if (!job->x || !graph_ok(job->x->graph))
         return;
     ipusim_type type = job->x->type;
@@ -252,13 +263,13 @@ static void add_box_vertices(const struct stage *stage, const struct box *box,
         job.result = graph_add_variable(stage->graph, result->type, 1,
                                         (uint64_t[]){WORKER_COUNT * count}, "worker_partials");
         tensor_map(job.result, box->tile);
-        reduce_add_vertex(sets[1], &(struct reduce_job){fold_of_partials(stage->fold),
-                                                        box->tile,
-                                                        {1, WORKER_COUNT, count},
-                                                        job.result,
-                                                        .result = result});
+        add_vertex(sets[1], &(struct reduce_job){fold_of_partials(stage->fold),
+                                                 box->tile,
+                                                 {1, WORKER_COUNT, count},
+                                                 job.result,
+                                                 .result = result});
     }
-    reduce_add_vertex(sets[0], &job);
+    add_vertex(sets[0], &job);
 }
 
 /* Gives [outer][parts][inner]. */

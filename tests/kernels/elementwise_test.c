@@ -191,6 +191,17 @@ START_TEST(shapes_and_broadcasts) {
 }
 END_TEST
 
+START_TEST(large_transposed_views) {
+    struct bench bench;
+    bench_open(&bench, 40);
+    struct sample stored = bench_random(&bench, _i, DIMS(2, 131, 77), -1, 1);
+    struct sample in[] = {bench_transposed(&bench, stored),
+                          bench_random(&bench, _i, DIMS(2, 77, 131), -1, 1)};
+    expect_operator(&bench, operator_find(IPUSIM_OP_SUB), in, in[1].dims);
+    bench_close(&bench);
+}
+END_TEST
+
 START_TEST(casts_from_a_type) {
     struct bench bench;
     bench_open(&bench, 2);
@@ -387,6 +398,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_operator_of_a_type, 0, IPUSIM_BOOL + 1);
     tcase_add_test(tests, special_floats);
     tcase_add_loop_test(tests, shapes_and_broadcasts, 0, IPUSIM_BOOL + 1);
+    tcase_add_loop_test(tests, large_transposed_views, 0, IPUSIM_HALF + 1);
     tcase_add_loop_test(tests, casts_from_a_type, 0, IPUSIM_BOOL + 1);
     tcase_add_loop_test(tests, wide_expressions, 0, 4);
     tcase_add_test(tests, expressions_of_mixed_types);

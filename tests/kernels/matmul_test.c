@@ -105,6 +105,8 @@ START_TEST(a_small_budget_takes_more_steps) {
         struct sample a = bench_random(&bench, IPUSIM_FLOAT, DIMS(2, 101, 40), -1, 1);
         struct sample b = bench_random(&bench, IPUSIM_FLOAT, DIMS(2, 40, 90), -1, 1);
         expect_product(&bench, &mode, a, b, DIMS(2));
+        struct sample deep = matrix(&bench, &mode, 3, 900, false);
+        expect_product(&bench, &mode, deep, matrix(&bench, &mode, 900, 3, false), SCALAR);
         bench_close(&bench);
         supersteps[run] = bench.supersteps;
     }
