@@ -120,6 +120,8 @@ static bool add_host_tensor(struct compiler *compiler, const struct exposure *ex
     struct host_tensor *host = executable_add_tensor(
         compiler->executable, exposure->name, exposure->direction == IPUSIM_DEVICE_TO_HOST, &type);
     uint32_t size = ipusim_type_size(tensor->type), reader = first_used_tile(compiler);
+    if (host && tensor->elements)
+        host->is_optional = view_run(tensor->view, 0, 1).variable->data != NULL;
     struct extent extent;
     for (uint64_t done = 0; host && done < tensor->elements; done += extent.count) {
         if (!locate(compiler, tensor, done, tensor->elements - done, reader, &extent))
@@ -158,7 +160,7 @@ static bool add_stream(struct compiler *compiler, const struct stream *stream) {
     struct host_tensor *tensor = executable_add_tensor(compiler->executable, stream->name,
                                                        stream->kind == STREAM_TO_HOST, &type);
     if (tensor)
-        tensor->is_stream = true;
+        tensor->is_stream = tensor->is_optional = true;
     return tensor != NULL;
 }
 

@@ -184,7 +184,7 @@ static bool serve(void *user, struct simulation *simulation, unsigned ipu, struc
     if (ipu == executable->tiles.items[0].tile / executable->target.tiles &&
         !move_data(host, simulation, action, error))
         return false;
-    uint64_t release = sim_chip_cycle(chip);
+    uint64_t release = machine_barrier_release(machine, ipu);
     charge(host, simulation, ipu, action, release);
     sim_chip_release_external(chip, release);
     return true;

@@ -86,8 +86,7 @@ static bool link_at_both_ends(struct object *const *objects, size_t count,
     if (!link_objects(objects, count, &options, image, error))
         return false;
     uint32_t top = SIM_MEMORY_BASE + options.memory_bytes;
-    uint32_t bottom =
-        (uint32_t)round_up(image->code_end + SIM_SUPERVISOR_FETCH_AHEAD, SIM_ELEMENT_BYTES);
+    uint32_t bottom = image->data_start / SIM_ELEMENT_BYTES * SIM_ELEMENT_BYTES;
     uint32_t room = (uint32_t)round_up(image->data_end - image->data_start + OVERREAD_BYTES, 64);
     for (; room < top - bottom; room += 2 * SIM_ELEMENT_BYTES) {
         struct address_range middle = {bottom, top - room - bottom};

@@ -36,26 +36,47 @@ static void simplify(struct layout *layout) {
     layout->rank = kept;
 }
 
+/* Splits dimensions where they cross evenly from one of the view's dimensions into the next. */
+static struct layout split_to_match(const struct view *view, struct layout layout) {
+    uint64_t boundary = 1;
+    for (size_t k = view->count; k-- > 1;) {
+        boundary *= view->dimensions[k].count;
+        for (size_t i = 0; i < layout.rank && layout.rank < VIEW_MAX_RANK; i++) {
+            struct view_dimension *dimension = &layout.dimensions[i];
+            uint64_t step = magnitude(dimension->stride);
+            uint64_t inner = step && boundary % step == 0 ? boundary / step : 1;
+            if (inner == 1 || inner >= dimension->count || dimension->count % inner)
+                continue;
+            memmove(dimension + 1, dimension, (layout.rank++ - i) * sizeof *dimension);
+            dimension[0].count /= inner;
+            dimension[0].stride *= (int64_t)inner;
+            dimension[1].count = inner;
+        }
+    }
+    return layout;
+}
+
 /* Rewrites a layout of a strided view as a layout of that view's source. That works when no step
  * carries from one of the view's dimensions into the next. */
-static bool compose(const struct view *view, const struct layout *layout, struct layout *result) {
-    *result = (struct layout){view->offset, layout->rank, {{0}}};
-    uint64_t offset = layout->offset, steps[VIEW_MAX_RANK];
-    for (size_t i = 0; i < layout->rank; i++) {
-        steps[i] = magnitude(layout->dimensions[i].stride);
-        result->dimensions[i].count = layout->dimensions[i].count;
+static bool compose(const struct view *view, struct layout layout, struct layout *result) {
+    layout = split_to_match(view, layout);
+    *result = (struct layout){view->offset, layout.rank, {{0}}};
+    uint64_t offset = layout.offset, steps[VIEW_MAX_RANK];
+    for (size_t i = 0; i < layout.rank; i++) {
+        steps[i] = magnitude(layout.dimensions[i].stride);
+        result->dimensions[i].count = layout.dimensions[i].count;
     }
     for (size_t k = view->count; k-- > 0;) {
         struct view_dimension dimension = view->dimensions[k];
         int64_t position = (int64_t)(offset % dimension.count), low = position, high = position;
         offset /= dimension.count;
         result->offset += (uint64_t)(position * dimension.stride);
-        for (size_t i = 0; i < layout->rank; i++) {
+        for (size_t i = 0; i < layout.rank; i++) {
             int64_t digit = (int64_t)(steps[i] % dimension.count);
             steps[i] /= dimension.count;
-            if (layout->dimensions[i].stride < 0)
+            if (layout.dimensions[i].stride < 0)
                 digit = -digit;
-            *(digit < 0 ? &low : &high) += digit * (int64_t)(layout->dimensions[i].count - 1);
+            *(digit < 0 ? &low : &high) += digit * (int64_t)(layout.dimensions[i].count - 1);
             result->dimensions[i].stride += digit * dimension.stride;
         }
         if (low < 0 || high >= (int64_t)dimension.count)
@@ -82,7 +103,7 @@ const struct view *view_strided(struct graph *graph, const struct view *source, 
         layout = (struct layout){0};
     simplify(&layout);
     while (elements && !is_identity(&layout, source, elements) && source->kind == VIEW_STRIDED &&
-           compose(source, &layout, &composed)) {
+           compose(source, layout, &composed)) {
         layout = composed;
         source = source->source;
     }

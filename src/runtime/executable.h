@@ -58,6 +58,8 @@ struct host_tensor {
     bool is_narrowed;
     /* An output that the program did not declare: just a symbol that can be saved. */
     bool is_incidental;
+    /* An input that a run from files may go without. */
+    bool is_optional;
     struct npy_type type;
     ARRAY(struct tensor_piece) pieces;
     struct buffer contents; /* of an input: loaded with the executable if `data` is not null */

@@ -1,1 +1,8 @@
-check_files += ['graph/random_test.c']
+check_files += [
+  'graph/build_test.c',
+  'graph/compile_test.c',
+  'graph/engine_test.c',
+  'graph/random_test.c',
+  'graph/release_test.c',
+  'graph/thread_test.c',
+]

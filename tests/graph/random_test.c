@@ -428,4 +428,13 @@ START_TEST(random_graphs_equal_the_host) {
 }
 END_TEST
 
-void add_tests(TCase *tests) { tcase_add_test(tests, random_graphs_equal_the_host); }
+START_TEST(random_graphs_equal_the_host_on_a_pod) {
+    for (uint64_t seed = 0; seed < seeds() / 6; seed++)
+        check_seed(seed, "m2000");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, random_graphs_equal_the_host);
+    tcase_add_test(tests, random_graphs_equal_the_host_on_a_pod);
+}
