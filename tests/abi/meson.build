@@ -1,0 +1,1 @@
+pytest_files += ['abi/test_exports.py']
