@@ -11,6 +11,7 @@ enum {
     EPOCH_CYCLES = 65536, /* tiles meet this often, so a fault elsewhere stops them */
     ZONE_INTERNAL = 3,
     ZONE_MASTER = 8,
+    TILES_WORTH_HUGE_PAGES = 64,
     /* Staggers the tiles' memories, so that equal addresses use different sets of the host's cache.
      */
     SRAM_STAGGER = 7 * 64
@@ -95,6 +96,8 @@ struct sim_tile *sim_chip_tile(const struct sim_chip *chip, unsigned logical) {
 struct sim_tile *sim_chip_add_tile(struct sim_chip *chip, unsigned logical) {
     if (logical >= chip->target->tiles || sim_chip_tile(chip, logical))
         return sim_chip_tile(chip, logical);
+    if (chip->tiles.count == TILES_WORTH_HUGE_PAGES)
+        platform_prefer_huge_pages(chip->slots, chip->target->tiles * sizeof *chip->slots);
     struct sim_tile *tile = &chip->slots[logical].tile;
     tile->logical = logical;
     tile->physical = sim_physical_tile(logical);
@@ -323,7 +326,16 @@ void sim_chip_halt(struct sim_chip *chip) {
     }
 }
 
-/* No tile can advance. Gives false if they can after all, in the next epoch. */
+/* Tiles that sit a barrier out were held back in case the host woke a receiver, and it has not. */
+static void give_up_on_host(struct sim_chip *chip, uint64_t horizon) {
+    for (size_t index = 0; index < chip->tiles.count; index++) {
+        struct sim_tile *tile = chip->tiles.items[index];
+        if (tile->state == SIM_TILE_AWAITS_RECEIVE && !tile->port_busy && !tile->workers_running)
+            tile->now = max_u64(tile->now, horizon);
+    }
+}
+
+/* No tile can advance. Gives false if some can after all. */
 static bool find_stop(struct sim_chip *chip, uint64_t limit, enum sim_stop *stop) {
     const struct survey *survey = &chip->survey;
     uint64_t release = chip->fabric.next_release;
@@ -346,9 +358,12 @@ static bool find_stop(struct sim_chip *chip, uint64_t limit, enum sim_stop *stop
         *stop = asks_owner ? SIM_STOP_EXTERNAL : SIM_STOP_SUPERSTEP;
     } else if (survey->all_halted && (!words_in_flight || limit <= chip->epoch_end)) {
         *stop = finish(chip, SIM_STOP_HALTED);
-    } else if (!is_complete && !words_in_flight &&
-               (!survey->any_live || survey->oldest_slot < min_u64(limit, chip->epoch_end))) {
+    } else if (!is_complete && !words_in_flight && !survey->any_live) {
         *stop = finish(chip, SIM_STOP_DEADLOCK);
+    } else if (survey->any_receiving && !is_complete &&
+               survey->oldest_slot < min_u64(limit, chip->epoch_end)) {
+        give_up_on_host(chip, min_u64(limit, chip->epoch_end));
+        return false;
     } else if (limit <= chip->epoch_end || (is_complete && survey->oldest_slot == SIM_NEVER)) {
         chip->fabric.cycle = max_u64(chip->fabric.cycle, limit);
         *stop = SIM_STOP_LIMIT;

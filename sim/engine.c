@@ -5,6 +5,7 @@
 
 #include "sim/fast/fast.h"
 #include "sim/platform.h"
+#include "sim/port.h"
 
 enum {
     /* A round that one thread can finish in this time is not worth waking the others for. */
@@ -41,10 +42,29 @@ static bool is_cancelled(const struct sim_engine *engine) {
     return engine->cancel && atomic_load_explicit(engine->cancel, memory_order_relaxed);
 }
 
+static void prefetch(const void *memory, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch((const char *)memory + offset);
+}
+
+/* A chip's tiles do not fit the host's caches, and a visit is often short. */
+static void prefetch_ahead(const struct sim_engine *engine, size_t index) {
+    if (index + 4 < engine->tile_count)
+        prefetch(engine->tiles[index + 4], offsetof(struct sim_tile, worker_base));
+    if (index + 2 < engine->tile_count) {
+        const struct sim_tile *tile = engine->tiles[index + 2];
+        if (sim_is_executable(tile->supervisor.pc))
+            prefetch(sim_at(tile, tile->supervisor.pc), 128);
+        if (tile->port_busy)
+            prefetch(tile->port, sizeof *tile->port);
+    }
+}
+
 static void advance_tiles(struct engine_thread *thread, size_t first, size_t end) {
     struct sim_engine *engine = thread->engine;
     for (size_t index = first; index < end && !is_cancelled(engine); index++) {
         struct sim_tile *tile = engine->tiles[index];
+        prefetch_ahead(engine, index);
         if (thread->fast && !tile->observer)
             fast_advance(thread->fast, tile);
         else if (!thread->fast || fast_store_deferred(tile))

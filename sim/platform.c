@@ -14,6 +14,8 @@ void *platform_map(size_t size) {
     return memory;
 }
 
+void platform_prefer_huge_pages(void *memory, size_t size) { madvise(memory, size, MADV_HUGEPAGE); }
+
 void platform_unmap(void *memory, size_t size) {
     if (memory)
         munmap(memory, size);

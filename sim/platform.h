@@ -7,6 +7,8 @@
 
 /* Zeroed memory that costs nothing until it is touched; null on failure. */
 void *platform_map(size_t size);
+/* For mapped memory that will all be used. */
+void platform_prefer_huge_pages(void *memory, size_t size);
 void platform_unmap(void *memory, size_t size);
 
 /* Switches mapped memory between writable and executable. False if the system refuses. */

@@ -194,6 +194,7 @@ static bool take_row_step(struct sim_tile *tile, struct sim_stepper *stepper) {
             !fast_store_deferred(tile))
             return false;
         sim_supervisor_issue(tile, stepper);
+        tile->now += !tile->port_busy;
     } else if (port->delayed.pending && tile->now + 1 == tile->exchange_until) {
         sim_port_finish_delay(tile);
     } else {

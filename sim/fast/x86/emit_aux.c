@@ -13,8 +13,8 @@ enum shape {
     SHAPE_SET_TAS
 };
 
-/* Vector registers of the operands, and two more to work in. */
-enum { XMM_S = 2, XMM_T, XMM_SUM, XMM_TEST };
+/* Vector registers of the operands, and more to work in. */
+enum { XMM_DOUBLED = 1, XMM_S, XMM_T, XMM_SUM, XMM_TEST };
 
 static enum shape shape_of(const struct isa_insn *insn) {
     switch (insn->form->op) {
@@ -80,21 +80,22 @@ static unsigned emit_constant(struct emitter *emitter, unsigned xmm, uint32_t va
     return xmm;
 }
 
-/* The host treats denormal inputs as zero, so multiplying by one flushes a result. */
-static void emit_flush(struct emitter *emitter, unsigned xmm) {
-    x86_vex(&emitter->code, X86_VMULPS, xmm, xmm, IN_FRAME(ones));
+/* Leaves for the plain handler if a lane of `xmm` is a NaN, an infinity or a denormal. The test is
+ * off the path that later instructions wait for, which flushing in line would not be. */
+static struct detour *emit_value_check(struct emitter *emitter, unsigned xmm,
+                                       struct detour fallback) {
+    struct x86_code *code = &emitter->code;
+    /* Doubling drops the sign; the addition makes the exponents 0 and 255 the two lowest values. */
+    x86_vex(code, X86_VPADDD, XMM_DOUBLED, xmm, x86_reg(xmm));
+    x86_vex(code, X86_VPADDD, XMM_TEST, XMM_DOUBLED, IN_FRAME(exponent_offset));
+    x86_vex(code, X86_VPCMPGTD, XMM_TEST, XMM_TEST, IN_FRAME(last_unusual));
+    x86_vex(code, X86_VPTEST, XMM_TEST, 0,
+            x86_reg(XMM_DOUBLED)); /* carries if the others are zeros */
+    return emit_detour(emitter, X86_NOT_BELOW, fallback);
 }
 
-/* Leaves for the plain handler if a lane of `xmm` is a NaN or an infinity. */
-static struct detour *emit_finite_check(struct emitter *emitter, unsigned xmm,
-                                        struct detour fallback) {
-    x86_vex(&emitter->code, X86_VANDPS, XMM_TEST, xmm, IN_FRAME(magnitude_mask));
-    x86_vex(&emitter->code, X86_VPADDD, XMM_TEST, XMM_TEST, IN_FRAME(least_normal));
-    x86_vex(&emitter->code, X86_VTESTPS, XMM_TEST, 0, x86_reg(XMM_TEST));
-    return emit_detour(emitter, X86_NOT_ZERO, fallback);
-}
-
-/* axpy and mac, which leave XMM_SUM in the first accumulators. */
+/* axpy and mac, which leave XMM_SUM in the first accumulators. The host treats a denormal product
+ * as zero when it adds. */
 static void emit_accumulation(struct emitter *emitter, const struct isa_insn *insn,
                               struct detour fallback) {
     struct x86_code *code = &emitter->code;
@@ -105,14 +106,13 @@ static void emit_accumulation(struct emitter *emitter, const struct isa_insn *in
         x86_vex(code, X86_VBROADCASTSS, XMM_SUM, 0, IN_WORKER(fpu.tas));
         x86_vex(code, X86_VMULPS, XMM_SUM, XMM_SUM, x86_reg(fallback.s));
         x86_vex(code, X86_VADDPS, XMM_SUM, XMM_SUM, x86_reg(fallback.t));
-        emit_flush(emitter, XMM_AUX_RESULT);
-        x86_vex(code, X86_VMOVLHPS, checked = XMM_TEST, XMM_SUM, x86_reg(XMM_AUX_RESULT));
+        checked = XMM_TEST;
+        x86_vex(code, X86_VMOVLHPS, checked, XMM_SUM, x86_reg(XMM_AUX_RESULT));
     } else {
         x86_vex(code, X86_VMULPS, XMM_SUM, fallback.s, x86_reg(fallback.t));
         x86_vex(code, X86_VADDPS, XMM_SUM, XMM_SUM, x86_reg(XMM_AUX_RESULT));
     }
-    struct detour *detour = emit_finite_check(emitter, checked, fallback);
-    emit_flush(emitter, XMM_SUM);
+    struct detour *detour = emit_value_check(emitter, checked, fallback);
     x86_vex(code, is_pair ? X86_VMOVQ_TO : X86_VMOVD_TO, XMM_SUM, 0, IN_WORKER(fpu.even));
     if (detour)
         detour->resume = code->size;
@@ -135,8 +135,10 @@ static void emit_in_line(struct emitter *emitter, const struct isa_insn *insn) {
     }
     unsigned t = form->t_words ? emit_read_a(emitter, XMM_T, insn->t, form->t_words)
                                : emit_constant(emitter, XMM_T, insn->i);
-    if (form->broadcast)
-        x86_vex(code, X86_VMOVSLDUP, s, 0, x86_reg(s));
+    if (form->broadcast) {
+        x86_vex(code, X86_VMOVSLDUP, XMM_S, 0, x86_reg(s));
+        s = XMM_S;
+    }
     struct detour fallback = {DETOUR_HANDLER, .form = form, .s = s, .t = t};
     if (shape == SHAPE_LOGIC) {
         x86_vex(code, opcode_of(form->op), XMM_AUX_RESULT, t, x86_reg(s));
@@ -146,8 +148,7 @@ static void emit_in_line(struct emitter *emitter, const struct isa_insn *insn) {
         x86_vex(code, X86_VMOVUPS, XMM_AUX_RESULT, 0, x86_reg(0));
     } else if (shape == SHAPE_ARITHMETIC) {
         x86_vex(code, opcode_of(form->op), XMM_AUX_RESULT, s, x86_reg(t));
-        emit_flush(emitter, XMM_AUX_RESULT);
-        emit_finite_check(emitter, XMM_AUX_RESULT, fallback);
+        emit_value_check(emitter, XMM_AUX_RESULT, fallback);
     } else {
         emit_accumulation(emitter, insn, fallback);
     }

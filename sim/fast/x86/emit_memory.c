@@ -74,6 +74,7 @@ void emit_load_a(struct emitter *emitter, unsigned reg, unsigned bytes, struct x
         x86_op(code, X86_MOV_TO | X86_WIDE, RDX, a_in_memory(reg));
     } else if (bytes == 8) {
         x86_vex(code, X86_VMOVQ, XMM_FIRST_PAIR + reg / 2, 0, from);
+        emitter->split_pairs &= ~(1U << reg / 2);
     } else {
         if (bytes < 4) {
             x86_op(code, bytes == 1 ? X86_MOVZX_BYTE : X86_MOVZX_HALF, RDX, from);

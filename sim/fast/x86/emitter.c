@@ -24,7 +24,7 @@ void emit_call(struct emitter *emitter, uintptr_t function) {
 
 /* Calls function(frame, RCX). */
 static void emit_thunk(struct emitter *emitter, void (*function)(struct frame *, uint64_t)) {
-    enum { VECTORS = XMM_FIRST_PAIR + ISA_A_WRITABLE / 2 - XMM_STORED };
+    enum { VECTORS = XMM_COUNT - XMM_STORED };
     struct x86_code *code = &emitter->code;
     for (size_t index = 0; index < COUNT_OF(caller_saved); index++)
         x86_push(code, caller_saved[index]);
@@ -142,33 +142,54 @@ void emit_write_m(struct emitter *emitter, unsigned reg, unsigned host) {
         x86_op(&emitter->code, X86_MOV_TO, host, m_operand(emitter, reg));
 }
 
+static void join_pair(struct emitter *emitter, unsigned pair) {
+    if (emitter->split_pairs & 1U << pair) {
+        x86_vex(&emitter->code, X86_VINSERTPS, XMM_FIRST_PAIR + pair, XMM_FIRST_PAIR + pair,
+                x86_reg(XMM_FIRST_ODD + pair));
+        x86_byte(&emitter->code, 0x10); /* lane 0 to lane 1 */
+    }
+    emitter->split_pairs &= ~(1U << pair);
+}
+
+void emit_join_pairs(struct emitter *emitter) {
+    for (unsigned pair = 0; pair < ISA_A_WRITABLE / 2; pair++)
+        join_pair(emitter, pair);
+}
+
+static void extract_lane(struct emitter *emitter, unsigned to, unsigned from, unsigned lane) {
+    x86_vex(&emitter->code, X86_VINSERTPS, to, from, x86_reg(from));
+    x86_byte(&emitter->code, lane << 6 | 0x0e); /* to lane 0, clearing the others */
+}
+
 unsigned emit_read_a(struct emitter *emitter, unsigned spare, unsigned reg, unsigned words) {
     struct x86_code *code = &emitter->code;
+    unsigned pair = reg / 2;
     if (reg >= ISA_A_WRITABLE) {
         x86_vex(code, X86_VXORPS, spare, spare, x86_reg(spare));
     } else if (emitter->calls_handlers) {
         x86_vex(code, words == 1 ? X86_VMOVD : X86_VMOVQ, spare, 0, a_in_memory(reg));
-    } else if (words == 1) {
-        unsigned pair = XMM_FIRST_PAIR + reg / 2;
-        x86_vex(code, X86_VINSERTPS, spare, pair, x86_reg(pair));
-        x86_byte(code, (reg % 2) << 6 | 0x0e); /* to lane 0, clearing the others */
+    } else if (words == 2) {
+        join_pair(emitter, pair);
+        return XMM_FIRST_PAIR + pair;
+    } else if (reg % 2 && emitter->split_pairs & 1U << pair) {
+        return XMM_FIRST_ODD + pair;
     } else {
-        return XMM_FIRST_PAIR + reg / 2;
+        extract_lane(emitter, spare, XMM_FIRST_PAIR + pair, reg % 2);
     }
     return spare;
 }
 
 void emit_write_a(struct emitter *emitter, unsigned reg, unsigned words, unsigned xmm) {
     struct x86_code *code = &emitter->code;
-    unsigned pair = XMM_FIRST_PAIR + reg / 2;
+    unsigned pair = reg / 2;
     if (reg >= ISA_A_WRITABLE || !words)
         return;
     if (emitter->calls_handlers) {
         x86_vex(code, words == 1 ? X86_VMOVD_TO : X86_VMOVQ_TO, xmm, 0, a_in_memory(reg));
-    } else if (words == 1) {
-        x86_vex(code, X86_VINSERTPS, pair, pair, x86_reg(xmm));
-        x86_byte(code, (reg % 2) << 4);
-    } else {
-        x86_vex(code, X86_VMOVUPS, pair, 0, x86_reg(xmm));
+        return;
     }
+    if (words == 1 && reg % 2 == 0 && !(emitter->split_pairs & 1U << pair))
+        extract_lane(emitter, XMM_FIRST_ODD + pair, XMM_FIRST_PAIR + pair, 1);
+    x86_vex(code, X86_VMOVUPS, (reg % 2 ? XMM_FIRST_ODD : XMM_FIRST_PAIR) + pair, 0, x86_reg(xmm));
+    emitter->split_pairs = (emitter->split_pairs & ~(1U << pair)) | (unsigned)(words == 1) << pair;
 }

@@ -2,14 +2,14 @@
  *
  * RBX is the worker, R14 the frame, R15 the tile's memory and R13 the turns left. RAX, RCX, RDX and
  * XMM0 to XMM7 are temporary. Code that calls no handler also keeps $m registers in the other
- * general registers and the $a pairs in XMM8 to XMM11. */
+ * general registers and the $a registers in XMM8 to XMM15. */
 #pragma once
 
 #include "sim/fast/x86/encoder.h"
 #include "sim/fast/x86/frame.h"
 
 enum { WORKER = RBX, FRAME = R14, MEMORY = R15, TURNS = R13 };
-enum { XMM_STORED = 6, XMM_AUX_RESULT = 7, XMM_FIRST_PAIR = 8 };
+enum { XMM_STORED = 6, XMM_AUX_RESULT = 7, XMM_FIRST_PAIR = 8, XMM_FIRST_ODD = 12, XMM_COUNT = 16 };
 
 #define IN_FRAME(field) x86_at(FRAME, offsetof(struct frame, field))
 #define IN_WORKER(field) x86_at(WORKER, offsetof(struct sim_worker, field))
@@ -35,6 +35,9 @@ struct emitter {
     size_t thunks[THUNK_COUNT];
     bool calls_handlers;
     uint8_t m_hosts[16]; /* NO_REGISTER for one that stays in memory */
+    /* A bit for each pair whose odd register is, for now, in a vector register of its own, so that
+     * writing one of the two does not wait for the other. Pairs are whole between blocks. */
+    unsigned split_pairs;
     size_t fault_exit;
     ARRAY(struct detour) detours;
     bool out_of_memory;
@@ -63,6 +66,7 @@ void emit_fault_if(struct emitter *emitter, enum x86_condition condition);
 /* Between the worker and the host's registers. */
 void emit_fill_a(struct emitter *emitter);
 void emit_spill_a(struct emitter *emitter);
+void emit_join_pairs(struct emitter *emitter);
 void emit_fill_m(struct emitter *emitter);
 void emit_spill_m(struct emitter *emitter);
 

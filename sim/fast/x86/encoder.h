@@ -98,7 +98,8 @@ enum x86_opcode {
     X86_VMULPS = 0x159,
     X86_VSUBPS = 0x15c,
     X86_VPADDD = 0x6601fe,
-    X86_VTESTPS = 0x66020e
+    X86_VPCMPGTD = 0x660166,
+    X86_VPTEST = 0x660217
 };
 
 enum x86_condition {

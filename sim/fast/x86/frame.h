@@ -7,7 +7,7 @@ enum { MAX_LOOP_STREAMS = 96 };
 
 struct frame {
     /* Constants for vector instructions. */
-    _Alignas(16) uint32_t ones[4], magnitude_mask[4], least_normal[4];
+    _Alignas(16) uint32_t exponent_offset[4], last_unusual[4];
     uint64_t worker_bits; /* the worker's bit in the footprint, in every byte */
     uint8_t *memory;      /* where the tile's address 0 would be */
     int64_t turns;        /* left in the window */

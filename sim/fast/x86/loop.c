@@ -186,6 +186,7 @@ static void emit_body(struct emitter *emitter, struct loop *loop, const struct g
         if (is_held)
             emit_aux_result(emitter, &body[index]);
     }
+    emit_join_pairs(emitter);
     x86_immediate(code, X86_SUB | X86_WIDE, passes, 1);
     x86_aim(code, x86_jump(code, X86_NOT_ZERO), top);
     emit_spill_a(emitter);

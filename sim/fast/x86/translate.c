@@ -365,6 +365,7 @@ static void emit_passes(struct region *region, const struct place *place, uint32
     emit_cost(emitter, cost, first);
     for (size_t index = 0; index < (end - first) / 8; index++)
         emit_group(emitter, &place->body[index]);
+    emit_join_pairs(emitter);
     x86_immediate(code, X86_SUB, IN_WORKER(repeat_count), 1);
     x86_aim(code, x86_jump(code, X86_NOT_ZERO), top);
 }
@@ -409,6 +410,7 @@ static uint32_t emit_block(struct region *region, uint32_t first) {
     emit_cost(emitter, cost, first);
     for (uint32_t pc = first; pc < end; pc += place_at(region, pc)->bytes)
         emit_group(emitter, &place_at(region, pc)->group);
+    emit_join_pairs(emitter);
     if (is_action(&last->group, ISA_DO_RPT)) {
         emit_rpt(region, last, end);
         return end + body_bytes(&last->group);

@@ -24,9 +24,8 @@ struct fast_window *fast_window_create(const struct sim_target *target, enum sim
     window->stepper = stepper;
     window->frame.statistics = statistics;
     for (unsigned lane = 0; lane < 4; lane++) {
-        window->frame.ones[lane] = F32_ONE;
-        window->frame.magnitude_mask[lane] = F32_MAGNITUDE;
-        window->frame.least_normal[lane] = F32_MIN_NORMAL;
+        window->frame.exponent_offset[lane] = F32_SIGN + 2 * F32_MIN_NORMAL;
+        window->frame.last_unusual[lane] = F32_SIGN + 4 * F32_MIN_NORMAL - 1;
     }
     if (translations_init(&window->translations, target, host_isa))
         return window;

@@ -1,0 +1,78 @@
+"""Prints ipusim's speed beside its peers'. Start it through tools/bench/run."""
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from measure import measure, peak_megabytes
+from workloads import WORKLOADS, Bench, Workload, supersteps, supersteps_command
+
+OTHER_REPORTS = ["start-up", "scaling"]
+
+
+def figure(value: float) -> str:
+    for scale, prefix in (1e9, " G"), (1e6, " M"):
+        if value >= scale:
+            return f"{value / scale:.3g}{prefix}"
+    return f"{value:,.0f}"
+
+
+def report_workload(bench: Bench, name: str, workload: Workload, rounds: int) -> None:
+    """Each round runs ipusim and then its peer, so that both meet the same noise."""
+    ours, theirs, gains = [], [], []
+    for _ in range(rounds):
+        ours.append(workload.run(bench))
+        if workload.peer:
+            theirs.append(workload.peer(bench))
+        if workload.is_timed_on_two_threads:
+            two = workload.run(replace(bench, threads=2))
+            gains.append(ours[-1].time.wall_seconds / two.time.wall_seconds)
+    line = f"{name:<11} {figure(median(each.rate for each in ours))} {workload.unit}/s"
+    if theirs:
+        ratio = median(mine.rate / other.rate for mine, other in zip(ours, theirs))
+        line += f" = {ratio:.3g} x {theirs[0].note} at {figure(median(t.rate for t in theirs))}"
+    if gains:
+        line += f"; two threads {median(gains):.2f} x one"
+    print(line, flush=True)
+
+
+def report_start_up(bench: Bench, rounds: int) -> None:
+    command = supersteps_command(bench, 10, tiles=2)
+    seconds = median(measure(command).wall_seconds for _ in range(5 * rounds))
+    print(f"start-up    {1000 * seconds:.0f} ms and {peak_megabytes(command):.0f} MB "
+          "for a two-tile job, its preprocessor included")
+
+
+def report_scaling(bench: Bench, rounds: int) -> None:
+    sizes = 4000, 40000
+    ratio = median(supersteps(bench, sizes[1]).time.cpu_seconds
+                   / supersteps(bench, sizes[0]).time.cpu_seconds for _ in range(rounds))
+    before, after = (peak_megabytes(supersteps_command(bench, steps)) for steps in sizes)
+    print(f"scaling     10 x the supersteps: {ratio:.1f} x the time, "
+          f"{before:.0f} MB to {after:.0f} MB")
+
+
+def main() -> None:
+    names = [*WORKLOADS, *OTHER_REPORTS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ipusim", type=Path, required=True)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(names)}")
+    arguments = parser.parse_args()
+    for name in set(arguments.workloads) - set(names):
+        parser.error(f"there is no workload '{name}'")
+    chosen = arguments.workloads or names
+    print(f"Rates are per CPU-second of the whole process: medians of {arguments.rounds} rounds.")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.ipusim, Path(folder))
+        bench.build_peers()
+        for name in chosen:
+            if name in WORKLOADS:
+                report_workload(bench, name, WORKLOADS[name], arguments.rounds)
+            else:
+                (report_start_up if name == "start-up" else report_scaling)(bench, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
