@@ -36,26 +36,26 @@ static bool charge(struct trace_writer *writer, uint32_t function, uint64_t cycl
     return true;
 }
 
-/* The launches that ended in this superstep, then those that are still running, cut off at its
- * end. They are in order of their ends. */
-static bool collect_spans(struct trace_writer *writer, const struct traced_chip *chip,
-                          const struct traced_tile *traced, struct error *error) {
+/* Replaces the list of launches that ended in this superstep by one that also has those still
+ * running, cut off at its end. Both are in order of their ends. */
+static bool add_open_spans(struct trace_writer *writer, const struct traced_chip *chip,
+                           const struct traced_tile *traced, const struct sim_span **spans,
+                           size_t *count) {
     const struct sim_tile *tile = traced->tile;
-    if (!ARRAY_RESERVE(writer->tile_spans, traced->span_count + SIM_WORKERS))
-        return fail_memory(error);
-    struct sim_span *spans = writer->tile_spans.items;
-    size_t count = traced->span_count;
-    if (count)
-        memcpy(spans, traced->spans, count * sizeof *spans);
+    if (!ARRAY_RESERVE(writer->tile_spans, *count + SIM_WORKERS))
+        return false;
+    struct sim_span *all = writer->tile_spans.items;
+    if (*count)
+        memcpy(all, *spans, *count * sizeof *all);
+    *spans = all;
     bool has_stopped = tile->state == SIM_TILE_FAULTED || tile->state == SIM_TILE_HALTED;
-    uint64_t stop = has_stopped ? tile->wait_start : chip->end;
-    for (unsigned at = 0; tile->workers_running && at < SIM_WORKERS; at++) {
+    uint64_t stop = has_stopped ? min_u64(tile->wait_start, chip->end) : chip->end;
+    for (unsigned at = 0; at < SIM_WORKERS; at++) {
         const struct sim_worker *worker = &tile->workers[at];
-        if (worker->running && max_u64(worker->started, chip->start) < min_u64(stop, chip->end))
-            spans[count++] = (struct sim_span){worker->started, min_u64(stop, chip->end),
-                                               worker->entry, worker->m[ISA_M_VERTEX_BASE], at};
+        if (worker->running && max_u64(worker->started, chip->start) < stop)
+            all[(*count)++] = (struct sim_span){worker->started, stop, worker->entry,
+                                                worker->m[ISA_M_VERTEX_BASE], at};
     }
-    writer->tile_spans.count = count;
     return true;
 }
 
@@ -78,24 +78,29 @@ static bool share_compute(struct trace_writer *writer, const struct traced_chip 
     uint64_t *busy = &writer->worker_totals[(size_t)(traced - writer->tiles) * SIM_WORKERS];
     uint64_t *launches = busy + writer->tile_count * SIM_WORKERS;
     uint64_t left = writer->series[TRACE_COMPUTE][index];
-    uint64_t covered_from = chip->end, stretch = 0, longest_stretch = 0;
-    uint32_t function = 0, previous = UINT32_MAX;
-    if (!collect_spans(writer, chip, traced, error))
-        return false;
-    for (size_t at = writer->tile_spans.count; at-- > 0; previous = function) {
-        const struct sim_span *span = &writer->tile_spans.items[at];
-        uint64_t start = max_u64(span->start, chip->start);
-        uint64_t end = min_u64(span->end, covered_from);
-        uint64_t cycles = end > start ? min_u64(end - start, left) : 0;
-        bool is_new = span->start >= chip->start;
-        if (!function_at(writer, traced, span->entry, &function, error) ||
-            !charge(writer, function, cycles, is_new, error))
+    uint64_t covered_from = chip->end, longest_stretch = 0;
+    const struct sim_span *spans = traced->spans;
+    size_t count = traced->span_count;
+    uint32_t function;
+    if (traced->tile->workers_running && !add_open_spans(writer, chip, traced, &spans, &count))
+        return fail_memory(error);
+    while (count > 0) {
+        uint32_t entry = spans[count - 1].entry;
+        uint64_t stretch = 0, started = 0;
+        for (; count > 0 && spans[count - 1].entry == entry; count--) {
+            const struct sim_span *span = &spans[count - 1];
+            uint64_t start = max_u64(span->start, chip->start);
+            stretch += max_u64(min_u64(span->end, covered_from), start) - start;
+            covered_from = min_u64(covered_from, start);
+            busy[span->worker] += max_u64(span->end, start) - start;
+            launches[span->worker] += span->start == start;
+            started += span->start == start;
+        }
+        stretch = min_u64(stretch, left);
+        left -= stretch;
+        if (!function_at(writer, traced, entry, &function, error) ||
+            !charge(writer, function, stretch, started, error))
             return false;
-        busy[span->worker] += max_u64(span->end, start) - start;
-        launches[span->worker] += is_new;
-        covered_from = min_u64(covered_from, start);
-        left -= cycles;
-        stretch = function == previous ? stretch + cycles : cycles;
         if (stretch > longest_stretch) {
             longest_stretch = stretch;
             *longest = function;

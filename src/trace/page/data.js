@@ -13,9 +13,22 @@ const indexOfTile = new Map(data.tiles.map((tile, index) => [tile, index]));
 const state = { chip: 0, tile: 0, start: 0, end: 1, top: 0, bottom: 1 };
 const currentLane = () => data.lanes[state.chip];
 
+// Undoes pack_times in timeline.c, and gives the place of the next byte.
+function unpackTimes(bytes, at, times) {
+  for (let index = 0; index < times.length; index++) {
+    const sign = bytes[at] & 1 ? -1 : 1;
+    let size = (bytes[at] & 127) >> 1;
+    for (let scale = 64; bytes[at++] & 128; scale *= 128) size += (bytes[at] & 127) * scale;
+    times[index] = (index >= 2 ? times[index - 2] : 0) + sign * size;
+  }
+  return at;
+}
+
 // Gives each chip its columns, and `times`: exchange and compute by column and tile.
 async function unpackLanes() {
-  const compressed = Uint8Array.from(atob(data.times), (letter) => letter.charCodeAt(0));
+  const letters = atob(data.times);
+  const compressed = new Uint8Array(letters.length);
+  for (let index = 0; index < letters.length; index++) compressed[index] = letters.charCodeAt(index);
   const stream = new Blob([compressed]).stream().pipeThrough(new DecompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
   let at = 0;
@@ -26,12 +39,7 @@ async function unpackLanes() {
       function: data.names[where],
     }));
     lane.times = new Float64Array(2 * lane.count * lane.columns.length);
-    for (let index = 0; index < lane.times.length; index++) {
-      const sign = bytes[at] & 1 ? -1 : 1;
-      let size = (bytes[at] & 127) >> 1;
-      for (let scale = 64; bytes[at++] & 128; scale *= 128) size += (bytes[at] & 127) * scale;
-      lane.times[index] = (index >= 2 ? lane.times[index - 2] : 0) + sign * size;
-    }
+    at = unpackTimes(bytes, at, lane.times);
   }
 }
 

@@ -25,8 +25,8 @@ function showHeading() {
     figure("Time split", phaseBar(0, report),
       `${percent(report.compute_share)} compute, ${percent(report.sync_share)} sync`),
     figure("Arithmetic", scaled(rates.flop_per_s, "FLOP/s"),
-      `${percent(ratio(rates.flop_per_s, rates.peak_flop_per_s.fp32))} of fp32 peak, ` +
-      `${percent(ratio(rates.flop_per_s, rates.peak_flop_per_s.fp16))} of fp16`),
+      `${percent(ratio(rates.flop_per_s, rates.peak_flop_per_s.fp32))} of fp32, ` +
+      `${percent(ratio(rates.flop_per_s, rates.peak_flop_per_s.fp16))} of fp16 peak`),
     figure("Exchange", scaled(rates.bytes_per_s, "B/s"),
       `${percent(ratio(rates.bytes_per_s, rates.peak_bytes_per_s))} of peak`),
     figure("Tile balance", percent(report.balance), "average against busiest tile"));

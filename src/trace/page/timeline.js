@@ -16,55 +16,56 @@ function columnAt(lane, cycle) {
   return low;
 }
 
-// A pixel may cover many tiles and supersteps, so it takes the mean of their colours. For each row
-// of pixels, `busy` and `exchange` note where a phase starts and stops; a running sum is its cover.
-function coverPixels(lane, width, rows) {
-  const stride = width + 2;
-  const busy = new Float32Array(rows * stride);
-  const exchange = new Float32Array(rows * stride);
-  const tilesInRow = new Uint32Array(rows);
-  const scale = width / (state.end - state.start);
-  const tiles = state.bottom - state.top;
-  const rowStarts = Uint32Array.from({ length: tiles }, (_, tile) => {
-    const row = Math.floor((tile * rows) / tiles);
-    tilesInRow[row]++;
-    return row * stride;
-  });
-  const edge = (cover, row, cycle, weight) => {
-    const x = clamp((cycle - state.start) * scale, 0, width);
-    const pixel = Math.floor(x);
-    cover[row + pixel] += weight * (1 - (x - pixel));
-    cover[row + pixel + 1] += weight * (x - pixel);
-  };
-  for (let at = columnAt(lane, state.start); lane.columns[at]?.start < state.end; at++) {
-    const { start } = lane.columns[at];
-    for (let row = 0; row < rows; row++) {
-      edge(busy, row * stride, start, tilesInRow[row]);
-      edge(exchange, row * stride, start, tilesInRow[row]);
-    }
-    for (let tile = 0, time = 2 * (at * lane.count + state.top); tile < tiles; tile++, time += 2) {
-      edge(exchange, rowStarts[tile], start + lane.times[time], -1);
-      edge(busy, rowStarts[tile], start + lane.times[time] + lane.times[time + 1], -1);
-    }
-  }
-  return { busy, exchange, tilesInRow, stride };
+// Notes in `edges` that a phase starts (weight 1) or stops (weight -1) at a fraction of a pixel.
+function addEdge(edges, x, weight) {
+  const inside = x < 0 ? 0 : x > edges.length - 2 ? edges.length - 2 : x;
+  const pixel = inside | 0;
+  edges[pixel] += weight * (1 - (inside - pixel));
+  edges[pixel + 1] += weight * (inside - pixel);
 }
 
-function phasePicture(lane, width, rows) {
-  const cover = coverPixels(lane, width, rows);
-  const [exchange, compute, sync] = PHASES.map((phase) => channels(colour(phase)));
-  const image = new ImageData(width, rows);
-  for (let row = 0, out = 0; row < rows; row++) {
-    let [busy, exchanging] = [0, 0];
-    for (let x = 0; x < width; x++, out += 4) {
-      busy += cover.busy[row * cover.stride + x] / cover.tilesInRow[row];
-      exchanging += cover.exchange[row * cover.stride + x] / cover.tilesInRow[row];
-      for (let channel = 0; channel < 3; channel++) {
-        image.data[out + channel] = exchanging * exchange[channel] +
-          (busy - exchanging) * compute[channel] + (1 - busy) * sync[channel];
-      }
-      image.data[out + 3] = 255;
+// The edges of some tiles' phases; a running sum of them is the share of each pixel that they cover.
+function findEdges(lane, starts, firstColumn, scale, firstTile, tiles, exchange, busy) {
+  const { times, count: laneTiles } = lane;
+  for (let at = 0; at < starts.length; at++) {
+    addEdge(exchange, starts[at], 1);
+    addEdge(busy, starts[at], 1);
+    const first = 2 * ((firstColumn + at) * laneTiles + firstTile);
+    for (let time = first; time < first + 2 * tiles; time += 2) {
+      addEdge(exchange, starts[at] + times[time] * scale, -1 / tiles);
+      addEdge(busy, starts[at] + (times[time] + times[time + 1]) * scale, -1 / tiles);
     }
+  }
+}
+
+function paintRow(pixels, exchangeEdges, busyEdges, [exchange, compute, sync]) {
+  let exchanging = 0;
+  let busy = 0;
+  for (let x = 0; 4 * x < pixels.length; x++) {
+    exchanging += exchangeEdges[x];
+    busy += busyEdges[x];
+    for (let channel = 0; channel < 3; channel++) {
+      pixels[4 * x + channel] = exchanging * exchange[channel] +
+        (busy - exchanging) * compute[channel] + (1 - busy) * sync[channel];
+    }
+    pixels[4 * x + 3] = 255;
+  }
+}
+
+// A pixel may cover many tiles and supersteps, so it takes the mean of their colours.
+function phasePicture(lane, width, rows) {
+  const colours = PHASES.map((phase) => channels(colour(phase)));
+  const scale = width / (state.end - state.start);
+  const firstColumn = columnAt(lane, state.start);
+  const columns = lane.columns.slice(firstColumn, columnAt(lane, state.end) + 1);
+  const starts = Float64Array.from(columns, ({ start }) => (start - state.start) * scale);
+  const tileOfRow = (row) => state.top + Math.floor((row * (state.bottom - state.top)) / rows);
+  const [exchange, busy] = [new Float64Array(width + 2), new Float64Array(width + 2)];
+  const image = new ImageData(width, rows);
+  for (let row = 0; row < rows; row++) {
+    findEdges(lane, starts, firstColumn, scale, tileOfRow(row), tileOfRow(row + 1) - tileOfRow(row),
+      exchange.fill(0), busy.fill(0));
+    paintRow(image.data.subarray(4 * width * row, 4 * width * (row + 1)), exchange, busy, colours);
   }
   const picture = element("canvas", { width, height: rows });
   picture.getContext("2d").putImageData(image, 0, 0);
