@@ -128,6 +128,31 @@ static void read_link(struct trace_reader *reader) {
                                            {0}});
 }
 
+static void read_failure(struct trace_reader *reader) {
+    struct trace_failure *failure = READER_PUSH(reader, reader->failures);
+    if (failure)
+        read_record(reader, (const struct field[]){{"cycle", FIELD_NUMBER, &failure->cycle},
+                                                   {"action", FIELD_NAME, &failure->action},
+                                                   {"pause", FIELD_NUMBER, &failure->pause},
+                                                   {"text", FIELD_NAME, &failure->text},
+                                                   {0}});
+}
+
+static void read_pod(struct trace_reader *reader) {
+    struct json_stream *json = &reader->json;
+    const struct field costs[] = {{"paused_cycles", FIELD_NUMBER, &reader->paused_cycles},
+                                  {"detour_cycles", FIELD_NUMBER, &reader->detour_cycles},
+                                  {"rerouted_messages", FIELD_NUMBER, &reader->rerouted_messages},
+                                  {0}};
+    for (stream_enter(json, '{'); stream_member(json);) {
+        if (stream_key_is(json, "failures"))
+            for (stream_enter(json, '['); stream_item(json);)
+                read_failure(reader);
+        else if (!read_field(reader, costs))
+            stream_skip(json);
+    }
+}
+
 static void read_stage(struct trace_reader *reader) {
     struct json_stream *json = &reader->json;
     struct trace_stage *stage = READER_PUSH(reader, reader->stages);
@@ -168,6 +193,7 @@ static void read_member(struct trace_reader *reader) {
         {"memory", read_memory, false, false},     {"workers", read_workers, false, false},
         {"cycles", read_cycles, false, false},     {"faults", read_fault, true, false},
         {"assumed", read_assumption, true, false}, {"links", read_link, true, false},
+        {"pod", read_pod, false, false},
     };
     struct json_stream *json = &reader->json;
     for (size_t at = 0; at < COUNT_OF(members); at++) {
@@ -326,13 +352,14 @@ void trace_reader_close(struct trace_reader *reader) {
     for (size_t at = 0; at < reader->stages.count; at++)
         free(reader->stages.items[at].tiles.items);
     void *blocks[] = {
-        reader->parameters.items,      reader->tiles.items,          reader->chips,
-        reader->stages.items,          reader->code.items,           reader->data.items,
-        reader->stack.items,           reader->layout.items,         reader->worker_cycles.items,
-        reader->worker_launches.items, reader->layout_ends.items,    reader->symbols.items,
-        reader->layout_symbols.items,  reader->assumed.items,        reader->faults.items,
-        reader->links.items,           reader->step.functions.items, reader->issue.context.data,
-        reader->issue.symbol.data,     reader->issue.text.data,      reader->issue.effects.data};
+        reader->parameters.items,      reader->tiles.items,       reader->chips,
+        reader->stages.items,          reader->code.items,        reader->data.items,
+        reader->stack.items,           reader->layout.items,      reader->worker_cycles.items,
+        reader->worker_launches.items, reader->layout_ends.items, reader->symbols.items,
+        reader->layout_symbols.items,  reader->assumed.items,     reader->faults.items,
+        reader->links.items,           reader->failures.items,    reader->step.functions.items,
+        reader->issue.context.data,    reader->issue.symbol.data, reader->issue.text.data,
+        reader->issue.effects.data};
     for (size_t at = 0; at < COUNT_OF(blocks); at++)
         free(blocks[at]);
     lexicon_free(&reader->names);

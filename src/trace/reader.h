@@ -32,6 +32,10 @@ struct trace_link_load {
     uint64_t from, to, bytes, busy_cycles, failed;
 };
 
+struct trace_failure {
+    uint64_t cycle, action, pause, text;
+};
+
 struct trace_stage {
     uint64_t name;
     number_list tiles;
@@ -112,6 +116,8 @@ struct trace_reader {
     number_list assumed;
     ARRAY(struct trace_fault) faults;
     ARRAY(struct trace_link_load) links;
+    ARRAY(struct trace_failure) failures;
+    uint64_t paused_cycles, detour_cycles, rerouted_messages;
 };
 
 /* The reader keeps `error` for all later failures. Close it whatever the result. */

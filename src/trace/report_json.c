@@ -210,6 +210,20 @@ static json_t *describe_link(const void *source, size_t index) {
                      link->failed ? "failed" : "up");
 }
 
+static json_t *failures_json(const struct trace_reader *reader, size_t rows) {
+    json_t *events = json_array();
+    for (size_t at = 0; at < min_u64(reader->failures.count, rows); at++) {
+        const struct trace_failure *failure = &reader->failures.items[at];
+        events = with_item(
+            events, json_pack("{ss sI ss sI}", "text", trace_name(reader, failure->text), "cycle",
+                              whole(failure->cycle), "action", trace_name(reader, failure->action),
+                              "pause", whole(failure->pause)));
+    }
+    return json_pack("{so sI sI sI}", "events", events, "paused_cycles",
+                     whole(reader->paused_cycles), "detour_cycles", whole(reader->detour_cycles),
+                     "rerouted_messages", whole(reader->rerouted_messages));
+}
+
 /* The steady state is the time in which every stage has begun its work and none has finished. */
 static json_t *pipeline_json(const struct analysis *analysis) {
     const struct trace_reader *reader = analysis->reader;
@@ -302,5 +316,6 @@ json_t *report_json(const struct analysis *analysis, size_t rows) {
                               whole(moved->host_bytes_out), "link_in", whole(moved->link_bytes_in),
                               "link_out", whole(moved->link_bytes_out)));
     report = with_member(report, "links", list_heaviest(&links));
+    report = with_member(report, "failures", failures_json(reader, rows));
     return with_member(report, "pipeline", pipeline_json(analysis));
 }

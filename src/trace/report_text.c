@@ -138,6 +138,20 @@ static void put_off_chip(const json_t *report, struct buffer *out) {
     put_table(out, "Busiest links", json_object_get(report, "links"), link_columns);
 }
 
+static void put_failures(const json_t *failures, struct buffer *out) {
+    static const struct column columns[] = {{"failure", "text", COLUMN_TEXT},
+                                            {"action", "action", COLUMN_TEXT},
+                                            {"pause", "pause", COLUMN_COUNT},
+                                            {0}};
+    if (json_array_size(json_object_get(failures, "events")) == 0)
+        return;
+    put_table(out, "Failures", json_object_get(failures, "events"), columns);
+    buffer_printf(out, "  they cost %s cycles in pauses, and %s in the detours of %s messages\n",
+                  figure_count(count_in(failures, "paused_cycles")).text,
+                  figure_count(count_in(failures, "detour_cycles")).text,
+                  figure_count(count_in(failures, "rerouted_messages")).text);
+}
+
 static void put_pipeline(const json_t *pipeline, struct buffer *out) {
     if (!json_is_object(pipeline))
         return;
@@ -169,5 +183,6 @@ void report_text(const json_t *report, struct buffer *out) {
     put_table(out, "Largest symbols, over all tiles", json_object_get(memory, "symbols"),
               symbol_columns);
     put_off_chip(report, out);
+    put_failures(json_object_get(report, "failures"), out);
     put_pipeline(json_object_get(report, "pipeline"), out);
 }

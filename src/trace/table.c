@@ -6,7 +6,7 @@
 #include "sim/array.h"
 #include "src/trace/text.h"
 
-enum { MAX_COLUMNS = 12, WIDEST_PADDING = 48 };
+enum { MAX_COLUMNS = 12, WIDEST_PADDING = 64 };
 
 void put_printable(struct buffer *out, const char *text) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {

@@ -171,6 +171,23 @@ def test_an_interrupted_run_leaves_a_whole_trace(tmp_path):
     assert trace["status"] == "cancelled" and trace["supersteps"][-1]["end"] == trace["cycles"]
 
 
+def test_a_pod_with_a_failed_link(ipusim, tmp_path):
+    job = write_job(
+        tmp_path, "mov $m4, $lr\ncall $lr, over\nbr $m4\n.bss\n.balign 8\nbox: .space 64\n",
+        tiles="0,1472", target="pod16",
+        exchanges={"over": [{"from": {"tiles": "0", "at": "box"}, "bytes": 64,
+                             "to": {"tiles": "1472", "at": "box"}}]})
+    summary = json.loads(
+        ipusim("run", job, "--set", "fail.link=0-1@10", "--trace", "t.json", "--json").stdout)
+    trace = json.loads((tmp_path / "t.json").read_text())
+    jsonschema.Draft202012Validator(closed(SCHEMA)).validate(trace)
+    assert [step["end"] for step in trace["supersteps"][-2:]] == [summary["cycles"]] * 2
+    report = json.loads(ipusim("report", "t.json", "--json").stdout)
+    assert report["off_chip"]["link_out"] == report["off_chip"]["link_in"] == 64
+    assert report["failures"]["paused_cycles"] == summary["pod"]["paused_cycles"] > 0
+    assert "chips 0 and 1 failed in cycle 10  reroute" in ipusim("report", "t.json").stdout
+
+
 SPIN = "setzi $m0, spin\nrunall $m0, $mzero, 0\nsync 2\nbr $lr\n.worker\nspin: bri spin\n"
 
 

@@ -86,7 +86,7 @@ function showOptionalTable(id, rows, columns, onPick) {
 }
 
 function showTables() {
-  const { pipeline } = report;
+  const { pipeline, failures } = report;
   showTable("stragglers", report.stragglers, [["tile", "tile", String], ["function", "function"],
     ["barriers held", "barriers", count], ["cycles after the average", "excess", count],
     ["of run", "share", percent]], (row) => pickTile(row.tile));
@@ -101,6 +101,10 @@ function showTables() {
     ["carried", "bytes", bytesText], ["load", "load", percent], ["state", "state"]]);
   showOptionalTable("stages", pipeline?.stages ?? [], [["stage", "name"], ["tiles", "tiles", count],
     ["compute cycles", "compute", count], ["of run", "share", percent]]);
+  showOptionalTable("failures", failures.events,
+    [["failure", "text"], ["action", "action"], ["pause", "pause", count]]);
+  byId("failure-cost").textContent = `${plural(failures.paused_cycles, "cycle")} in pauses, and ` +
+    `${count(failures.detour_cycles)} in the detours of ${plural(failures.rerouted_messages, "message")}.`;
   if (pipeline) {
     byId("pipeline").textContent = `Fill ${count(pipeline.fill)}, steady state ` +
       `${count(pipeline.steady)}, drain ${count(pipeline.drain)} cycles. ` +
