@@ -66,11 +66,11 @@ static bool accept(struct parser *parser, const char *sign) {
 
 /* Takes a name or a number; false if it is too long to be either. */
 static bool take_word(struct parser *parser, char word[MAX_WORD_BYTES + 1]) {
-    bool number = !is_letter(peek(parser));
+    bool decimal = !is_letter(peek(parser)) && !sees(parser, "0x");
     size_t length = 0;
     for (char c; length < MAX_WORD_BYTES && (c = peek(parser)); parser->at++) {
         bool exponent_sign =
-            number && length && (c == '+' || c == '-') && (word[length - 1] | 0x20) == 'e';
+            decimal && length && (c == '+' || c == '-') && (word[length - 1] | 0x20) == 'e';
         if (!is_letter(c) && !is_digit(c) && c != '_' && c != '.' && !exponent_sign)
             break;
         word[length++] = c;

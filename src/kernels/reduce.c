@@ -179,7 +179,8 @@ const struct tensor *op_softmax(struct program *program, const struct tensor *x,
     const struct expr *value = logarithm ? expr_binary(IPUSIM_OP_SUB, shifted, scale)
                                          : expr_binary(IPUSIM_OP_MUL, expr_tensor(powers), scale);
     if (logarithm && x->type == IPUSIM_HALF) /* a masked element's -inf would become NaN */
-        value = expr_scalar(IPUSIM_OP_MAX, value, -65504);
+        value = expr_ternary(IPUSIM_OP_SELECT, expr_scalar(IPUSIM_OP_EQUAL, value, -INFINITY),
+                             expr_constant(x->graph, -65504), value);
     return operation_finish(program, steps, name,
                             op_evaluate(steps, expr_cast(value, x->type), "normalise"));
 }

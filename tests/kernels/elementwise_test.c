@@ -1,4 +1,5 @@
 /* Element-wise operations against the host's libm and integer arithmetic. */
+#include "src/graph/api.h"
 #include "src/kernels/expr.h"
 #include "src/support/buffer.h"
 #include "tests/kernels/bench.h"
@@ -269,7 +270,7 @@ START_TEST(expressions_of_mixed_types) {
         map(&bench, "pow(a, 2) + pow(a, 3) + pow(abs(a), .5) + select(c < 0, 0, a)", in, 3,
             IPUSIM_FLOAT);
     struct sample bits =
-        map(&bench, "select(b < 0, ~int32(c) << 2 & 255 ^ 1, 0)", in, 3, IPUSIM_INT32);
+        map(&bench, "select(b < 0, ~int32(c) << 2 & 0xfe+1 ^ 1, 0)", in, 3, IPUSIM_INT32);
     for (uint64_t i = 0; i < masked.count; i++) {
         double a = in[0].values[i], b = in[1].values[i];
         int c = (int)in[2].values[i];
@@ -282,6 +283,24 @@ START_TEST(expressions_of_mixed_types) {
     bench_expect(&bench, truth, 0, 0, "truth");
     bench_expect(&bench, powers, 1e-6, 2e-6, "powers");
     bench_expect(&bench, bits, 0, 0, "bits");
+    bench_close(&bench);
+}
+END_TEST
+
+START_TEST(an_assignment_may_read_its_target) {
+    struct bench bench;
+    bench_open(&bench, 3);
+    struct sample x = bench_random(&bench, IPUSIM_HALF, DIMS(5, 21), -2, 2), after = x;
+    struct graph_call call = {0};
+    struct program *steps = call_program(&call, bench.program);
+    const struct tensor *target = call_tensor(&call, x.tensor);
+    op_assign(steps, expr_scalar(IPUSIM_OP_MUL, expr_tensor(target), 4), target, NULL);
+    op_assign(steps, expr_constant(call.graph, 7), tensor_index(target, 0, 1), NULL);
+    call_give_tensor(&call, target, &after.tensor);
+    bench_ok(&bench, call_end(&call, &bench.error));
+    for (uint64_t i = 0; i < x.count; i++)
+        after.values[i] = i / 21 == 1 ? 7 : 4 * x.values[i];
+    bench_expect(&bench, after, 0, 0, "assigned");
     bench_close(&bench);
 }
 END_TEST
@@ -402,6 +421,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, casts_from_a_type, 0, IPUSIM_BOOL + 1);
     tcase_add_loop_test(tests, wide_expressions, 0, 4);
     tcase_add_test(tests, expressions_of_mixed_types);
+    tcase_add_test(tests, an_assignment_may_read_its_target);
     tcase_add_test(tests, a_chain_is_one_superstep);
     tcase_add_test(tests, more_elements_than_one_loop_takes);
     tcase_add_test(tests, bad_expressions_are_refused);

@@ -1,4 +1,7 @@
-check_files += ['kernels/elementwise_test.c', 'kernels/matmul_test.c', 'kernels/reduce_test.c']
+check_files += [
+  'kernels/elementwise_test.c', 'kernels/matmul_test.c', 'kernels/random_test.c',
+  'kernels/reduce_test.c',
+]
 pytest_files += ['kernels/test_examples.py']
 test_support_sources += files('bench.c')
 
