@@ -41,7 +41,7 @@ static void load_row(struct rig *rig, unsigned number, const json_t *row, const 
     words[1] = INSN(DELAY, late);
     for (size_t at = 0; at < count; at++)
         words[2 + at] = (uint32_t)strtoul(json_string_value(json_array_get(row, at)), NULL, 16);
-    struct sim_tile *tile = rig_load(rig, number, words, count + 2);
+    struct sim_tile *tile = rig_load_rows(rig, number, words, count + 2);
     sim_tile_put_csr(tile, SIM_SUPERVISOR, CSR_INCOMING_BASE, number_at(csrs, "INCOMING_BASE"));
     sim_tile_put_csr(tile, SIM_SUPERVISOR, CSR_OUTGOING_BASE, number_at(csrs, "OUTGOING_BASE"));
     free(words);
@@ -61,7 +61,7 @@ static bool delivers(const struct exchange_case *test, int engine, unsigned late
             RIG_LOAD(&rig, number, INSN(SANS, 0), INSN(SYNC, 1), INSN(BR, ISA_M_LR));
     rig_fill_transfers(&rig, test->transfers, test->count);
     bool delivered =
-        rig_run(&rig) == SIM_STOP_HALTED && rig_delivered(&rig, test->transfers, test->count);
+        rig_run_rows(&rig) == SIM_STOP_HALTED && rig_delivered(&rig, test->transfers, test->count);
     /* The barrier, our own delay, the longest row and the branch. */
     if (delivered && late_tile == NOBODY)
         ck_assert_uint_eq(sim_chip_cycle(rig.chip), 126 + 1 + number_at(test->json, "cycles") + 1);

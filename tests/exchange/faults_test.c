@@ -60,7 +60,7 @@ START_TEST(a_mistimed_receiver_gets_the_wrong_words) {
         struct rig rig = rig_create(NULL, engine);
         load_sender(&rig, WORDS, silent_mistakes[_i].sctl);
         load_receiver(&rig, silent_mistakes[_i].how);
-        ck_assert_int_eq(rig_run(&rig), SIM_STOP_HALTED);
+        ck_assert_int_eq(rig_run_rows(&rig), SIM_STOP_HALTED);
         expect_words(&rig, TO, silent_mistakes[_i].first, silent_mistakes[_i].count);
         expect_words(&rig, OTHER, 0, silent_mistakes[_i].strays);
         rig_destroy(&rig);
@@ -75,7 +75,7 @@ START_TEST(an_early_pointer_takes_the_last_word_of_the_message_before) {
              INSN(DELAYXPIC, 2 * WORDS - 1, MUX, SIM_MUX_NEUTRAL),
              INSN(DELAYPIC, 54 - 2 * WORDS - 1, POINTER, TO / 4),
              INSN(DELAYPIC, WORDS - 2, POINTER, OTHER / 4), INSN(DELAY, 40), HALT);
-    ck_assert_int_eq(rig_run(&rig), SIM_STOP_HALTED);
+    ck_assert_int_eq(rig_run_rows(&rig), SIM_STOP_HALTED);
     expect_words(&rig, TO, 0, WORDS - 1);
     expect_words(&rig, OTHER, WORDS - 1, WORDS + 1);
     rig_destroy(&rig);
@@ -89,7 +89,7 @@ START_TEST(a_mux_left_on_hears_the_next_exchange) {
     rig_fill(&rig, SENDER, FROM, WORDS);
     RIG_LOAD(&rig, RECEIVER, BARRIER, INSN(DELAYPIC, 0, POINTER, TO / 4),
              INSN(DELAYXPIC, 0, MUX, 0), INSN(DELAY, 100), BARRIER, INSN(DELAY, 100), HALT);
-    ck_assert_int_eq(rig_run(&rig), SIM_STOP_HALTED);
+    ck_assert_int_eq(rig_run_rows(&rig), SIM_STOP_HALTED);
     expect_words(&rig, TO, 0, 5);
     rig_destroy(&rig);
 }
@@ -97,7 +97,7 @@ END_TEST
 
 static void expect_fault(struct rig *rig, unsigned number, enum sim_fault_kind kind,
                          const char *cause) {
-    ck_assert_int_eq(rig_run(rig), SIM_STOP_FAULT);
+    ck_assert_int_eq(rig_run_rows(rig), SIM_STOP_FAULT);
     const struct sim_fault *fault = &sim_chip_tile(rig->chip, number)->fault;
     ck_assert_str_eq(sim_fault_name(fault->kind), sim_fault_name(kind));
     ck_assert_msg(strstr(fault->cause, cause), "%s", fault->cause);
@@ -132,7 +132,7 @@ START_TEST(a_send_clashes_with_a_store_for_six_cycles) {
         expect_fault(&rig, RECEIVER, SIM_CONFLICT, "storing");
         return;
     }
-    ck_assert_int_eq(rig_run(&rig), SIM_STOP_HALTED);
+    ck_assert_int_eq(rig_run_rows(&rig), SIM_STOP_HALTED);
     expect_words(&rig, TO, 0, 1);
     rig_destroy(&rig);
 }
@@ -163,7 +163,7 @@ START_TEST(the_format_must_not_change_under_the_last_word) {
         expect_fault(&rig, 3, SIM_EXERR, "MODI");
         return;
     }
-    ck_assert_int_eq(rig_run(&rig), SIM_STOP_HALTED);
+    ck_assert_int_eq(rig_run_rows(&rig), SIM_STOP_HALTED);
     ck_assert_uint_eq(rig_word(&rig, 3, TO), rig_pattern(SENDER, FROM));
     rig_destroy(&rig);
 }
@@ -213,7 +213,7 @@ START_TEST(a_tile_that_misses_the_barrier_hangs_the_others) {
     struct rig rig = rig_create(NULL, _i);
     load_sender(&rig, WORDS, SIM_SEND_EAST);
     RIG_LOAD(&rig, RECEIVER, HALT);
-    ck_assert_int_eq(rig_run(&rig), SIM_STOP_DEADLOCK);
+    ck_assert_int_eq(rig_run_rows(&rig), SIM_STOP_DEADLOCK);
     rig_destroy(&rig);
 }
 END_TEST

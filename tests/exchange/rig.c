@@ -20,7 +20,8 @@ void rig_destroy(struct rig *rig) {
     sim_engine_destroy(rig->engine);
 }
 
-struct sim_tile *rig_load(struct rig *rig, unsigned number, const uint32_t *words, size_t count) {
+struct sim_tile *rig_load_rows(struct rig *rig, unsigned number, const uint32_t *words,
+                               size_t count) {
     struct sim_tile *tile = sim_chip_add_tile(rig->chip, number);
     if (!tile)
         ck_abort_msg("no memory for tile %u", number);
@@ -29,7 +30,7 @@ struct sim_tile *rig_load(struct rig *rig, unsigned number, const uint32_t *word
     return tile;
 }
 
-enum sim_stop rig_run(struct rig *rig) {
+enum sim_stop rig_run_rows(struct rig *rig) {
     enum sim_stop stop;
     do
         stop = sim_chip_run(rig->chip, 100000000);

@@ -21,12 +21,12 @@ void rig_destroy(struct rig *rig);
     isa_encode(isa_first_form(ISA_OP_##op), (int64_t[ISA_MAX_OPERANDS]){__VA_ARGS__})
 
 /* Adds a tile that starts with these words, at RIG_CODE. */
-struct sim_tile *rig_load(struct rig *rig, unsigned tile, const uint32_t *words, size_t count);
+struct sim_tile *rig_load_rows(struct rig *rig, unsigned tile, const uint32_t *words, size_t count);
 #define RIG_LOAD(rig, tile, ...)                                                                   \
-    rig_load(rig, tile, (uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}) / 4)
+    rig_load_rows(rig, tile, (uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}) / 4)
 
 /* Runs through the barriers to the end. */
-enum sim_stop rig_run(struct rig *rig);
+enum sim_stop rig_run_rows(struct rig *rig);
 
 /* What rig_fill puts at an address: never 0, and different for each tile and address. */
 static inline uint32_t rig_pattern(unsigned tile, uint32_t address) {

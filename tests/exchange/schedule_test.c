@@ -41,7 +41,7 @@ static void load_routine(struct rig *rig, const struct exchange_schedule *schedu
     size_t count = exchange_routine(&schedule->rows[tile], kind, NULL);
     uint32_t *words = calloc(count, sizeof *words);
     exchange_routine(&schedule->rows[tile], kind, words);
-    rig_load(rig, tile, words, count);
+    rig_load_rows(rig, tile, words, count);
     free(words);
 }
 
@@ -66,7 +66,7 @@ static void run_schedule(const struct exchange *exchange, const struct exchange_
         load_routine(&rig, schedule, transfers[at].to_tile, EXCHANGE_ROUTINE_BARE);
     }
     rig_fill_transfers(&rig, transfers, count);
-    enum sim_stop stop = rig_run(&rig);
+    enum sim_stop stop = rig_run_rows(&rig);
     for (unsigned number = 0; number < exchange->target.tiles; number++) {
         const struct sim_tile *tile = sim_chip_tile(rig.chip, number);
         if (tile && (tile->fault.kind || (stop == SIM_STOP_HALTED && !is_at_rest(tile))))
@@ -261,7 +261,7 @@ START_TEST(the_job_routine_undoes_what_the_caller_left) {
         tile->supervisor.m[4] = 4;
     }
     rig_fill_transfers(&rig, exchange.transfers.items, 1);
-    ck_assert_int_eq(rig_run(&rig), SIM_STOP_HALTED);
+    ck_assert_int_eq(rig_run_rows(&rig), SIM_STOP_HALTED);
     ck_assert(rig_delivered(&rig, exchange.transfers.items, 1));
     ck_assert_uint_eq(sim_chip_cycle(rig.chip), 34 + 7 + 126 + schedule.cycles + 1);
     for (unsigned number = 0; number < 3; number++) {
