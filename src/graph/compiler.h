@@ -1,16 +1,16 @@
 /* The compiler's working state. In order, it:
  *   places variables as chunks (place.c),
- *   lowers programs to a list of steps (lower.c, operands.c, route.c, local.c), noting when each
- *     chunk is needed (liveness.c),
- *   links the code that vertices use (link.c),
- *   gives chunks addresses (allocate.c), and writes each tile's supervisor code (emit.c),
- *   and packs all that into an executable (compile.c).
- * Failures go to the graph, and false means that it has failed. */
+ *   lowers programs to a list of steps (lower.c, operands.c, stage.c, route.c, local.c), noting
+ * when each chunk is needed (liveness.c), links the code that vertices use (link.c), gives chunks
+ * addresses (allocate.c), and writes each tile's supervisor code (emit.c), and packs all that into
+ * an executable (compile.c). Failures go to the graph, and false means that it has failed. */
 #pragma once
 
 #include "src/graph/manifest.h"
 
 enum { NO_CHUNK = 0, CHUNK_ALIGNMENT = 8, OVERREAD_BYTES = 64 };
+/* From this length a message of its own is cheaper than copying on the tile. */
+enum { DIRECT_BYTES = 64 };
 enum { FRAME_BYTES = 8 }; /* of supervisor stack, for each loop and call that it is in */
 
 /* What is allocated: a variable's elements on one tile, or a buffer of the compiler's. */
@@ -55,7 +55,12 @@ struct move {
     uint32_t count, size;
     uint32_t origin; /* the tile that the data first came from */
 };
-typedef ARRAY(struct move) moves;
+
+typedef struct {
+    struct move *items;
+    size_t count, capacity;
+    uint32_t columns; /* the last so many may be the columns of a block that is still growing */
+} moves;
 
 struct transfer {
     struct location from, to;
@@ -201,10 +206,22 @@ void close_scope(struct compiler *compiler);
 /* Keeps until the latest step what is needed both before step `before` and from step `from`. */
 void extend_lives(struct compiler *compiler, uint32_t before, uint32_t from);
 
-/* route.c */
+/* moves.c */
 bool add_move(struct compiler *compiler, moves *list, struct move move);
+/* Joins only moves that fill their destination in order, so that hulls stay tight. */
+bool extend_move(struct move *last, const struct move *next);
 /* Orders moves by the tile that they go to or come from, and keeps the order of equals. */
 bool sort_moves(struct compiler *compiler, moves *list, bool by_destination);
+/* The first move after `begin` that is between other tiles. */
+size_t end_of_pair(const struct compiler *compiler, const moves *list, size_t begin);
+/* Extends the tile's chunk in `buffers`, which is made if need be. */
+bool take_room(struct compiler *compiler, uint32_t *buffers, uint32_t tile, uint32_t bytes,
+               const char *name, struct location *location);
+
+/* route.c: as route, in one exchange, for moves in order of sender and then of receiver. */
+bool route_sorted(struct compiler *compiler, moves *list, const char *name);
+
+/* stage.c */
 /* Adds the steps that carry the moves out. No move may write what another reads. */
 bool route(struct compiler *compiler, moves *list, const char *name);
 /* The same for a program's copies, which may overlap. Also notes the reads and writes. */

@@ -119,9 +119,9 @@ struct code_reference {
 struct field {
     const char *name;
     ipusim_type type;
-    bool is_value;        /* held in the state itself, at edge.offset */
-    bool is_scalar;       /* an edge of exactly one element */
-    uint32_t values;      /* how many, if is_value */
+    bool is_value;   /* held in the state itself, at edge.offset */
+    bool is_scalar;  /* an edge of exactly one element */
+    uint32_t values; /* how many, if is_value */
     struct edge edge;
 };
 

@@ -5,71 +5,7 @@
 
 #include "src/graph/compiler.h"
 
-enum {
-    DIRECT_BYTES = 64, /* from here a message of its own is cheaper than copying on the tile */
-    FEW_MOVES = 4,
-    COVER_GAP_BYTES = 16,
-    COVER_MESSAGE_BYTES = 128
-};
-
-static bool continues(uint32_t offset, int32_t stride, uint32_t count, uint32_t next) {
-    return offset + count * (uint32_t)stride == next;
-}
-
-/* Joins only moves that fill their destination in order, so that hulls stay tight. */
-static bool extend_move(struct move *last, const struct move *next) {
-    int32_t size = (int32_t)last->size;
-    if (last->from.chunk != next->from.chunk || last->to.chunk != next->to.chunk ||
-        last->size != next->size || last->origin != next->origin || last->to_stride != size ||
-        next->to_stride != size || !continues(last->to.offset, size, last->count, next->to.offset))
-        return false;
-    int32_t stride =
-        last->count > 1 ? last->from_stride : (int32_t)(next->from.offset - last->from.offset);
-    if ((next->count > 1 && next->from_stride != stride) ||
-        !continues(last->from.offset, stride, last->count, next->from.offset))
-        return false;
-    last->from_stride = stride;
-    last->count += next->count;
-    return true;
-}
-
-bool add_move(struct compiler *compiler, moves *list, struct move move) {
-    if (move.count == 1)
-        move.from_stride = move.to_stride = (int32_t)move.size;
-    if (move.to_stride < 0) {
-        move.from.offset += (move.count - 1) * (uint32_t)move.from_stride;
-        move.to.offset += (move.count - 1) * (uint32_t)move.to_stride;
-        move.from_stride = -move.from_stride;
-        move.to_stride = -move.to_stride;
-    }
-    if (!move.count || (list->count && extend_move(&list->items[list->count - 1], &move)))
-        return true;
-    struct move *slot = ARRAY_PUSH(*list);
-    if (!slot)
-        return out_of_memory(compiler);
-    *slot = move;
-    return true;
-}
-
-bool sort_moves(struct compiler *compiler, moves *list, bool by_destination) {
-    size_t *starts = calloc(compiler->tile_count + 1, sizeof *starts);
-    struct move *sorted = starts ? malloc((list->count + 1) * sizeof *sorted) : NULL;
-    if (!sorted) {
-        free(starts);
-        return out_of_memory(compiler);
-    }
-    const struct move *end = list->items + list->count;
-    for (const struct move *move = list->items; move < end; move++)
-        starts[tile_of(compiler, by_destination ? move->to : move->from) + 1]++;
-    for (unsigned tile = 0; tile < compiler->tile_count; tile++)
-        starts[tile + 1] += starts[tile];
-    for (const struct move *move = list->items; move < end; move++)
-        sorted[starts[tile_of(compiler, by_destination ? move->to : move->from)]++] = *move;
-    free(starts);
-    free(list->items);
-    *list = (moves){sorted, list->count, list->count + 1};
-    return true;
-}
+enum { FEW_MOVES = 4, COVER_GAP_BYTES = 16, COVER_MESSAGE_BYTES = 128 };
 
 /* A range of a source chunk, and where the receiver keeps it. */
 struct cover {
@@ -94,17 +30,6 @@ struct router {
     ARRAY(struct transfer) transfers;
     uint32_t *inboxes, *outboxes; /* each tile's buffers */
 };
-
-static bool take_room(struct compiler *compiler, uint32_t *buffers, uint32_t tile, uint32_t bytes,
-                      const char *name, struct location *location) {
-    if (!buffers[tile] && !(buffers[tile] = add_chunk(compiler, tile, 0, name)))
-        return false;
-    struct chunk *chunk = chunk_at(compiler, buffers[tile]);
-    chunk->size = round_up(chunk->size, bytes >= DIRECT_BYTES ? 8 : 4);
-    *location = (struct location){buffers[tile], (uint32_t)chunk->size};
-    chunk->size += bytes;
-    return true;
-}
 
 static bool add_transfer(struct router *router, struct location from, struct location to,
                          uint32_t bytes) {
@@ -300,13 +225,9 @@ static bool route_pair(struct router *router, struct move *first, size_t count) 
 static bool route_pairs(struct router *router, moves *list) {
     struct compiler *compiler = router->compiler;
     for (size_t begin = 0, end; begin < list->count; begin = end) {
-        uint32_t sender = tile_of(compiler, list->items[begin].from);
-        uint32_t receiver = tile_of(compiler, list->items[begin].to);
-        for (end = begin + 1; end < list->count; end++)
-            if (tile_of(compiler, list->items[end].from) != sender ||
-                tile_of(compiler, list->items[end].to) != receiver)
-                break;
-        if (router->packets.count && tile_of(compiler, router->packets.items[0].location) != sender)
+        end = end_of_pair(compiler, list, begin);
+        if (router->packets.count && tile_of(compiler, router->packets.items[0].location) !=
+                                         tile_of(compiler, list->items[begin].from))
             router->packets.count = 0;
         if (!route_pair(router, list->items + begin, end - begin))
             return false;
@@ -330,14 +251,12 @@ static bool add_exchange(struct router *router) {
     return true;
 }
 
-bool route(struct compiler *compiler, moves *list, const char *name) {
-    if (!list->count)
-        return true;
+bool route_sorted(struct compiler *compiler, moves *list, const char *name) {
     struct router router = {.compiler = compiler, .name = name};
     router.inboxes = calloc(compiler->tile_count, sizeof *router.inboxes);
     router.outboxes = calloc(compiler->tile_count, sizeof *router.outboxes);
     bool ok = ((router.inboxes && router.outboxes) || out_of_memory(compiler)) &&
-              sort_moves(compiler, list, true) && sort_moves(compiler, list, false) &&
+
               route_pairs(&router, list) && copy_locally(compiler, &router.packing, name) &&
               add_exchange(&router) && copy_locally(compiler, &router.unpacking, name);
     free(router.packing.items);
@@ -348,92 +267,5 @@ bool route(struct compiler *compiler, moves *list, const char *name) {
     free(router.transfers.items);
     free(router.inboxes);
     free(router.outboxes);
-    return ok;
-}
-
-struct access {
-    struct cover place;
-    bool is_write;
-};
-
-/* Lists the accesses to chunks that are both read and written. */
-static size_t list_shared(struct compiler *compiler, const moves *list, struct access *accesses) {
-    uint32_t written = ++compiler->marks_used, both = ++compiler->marks_used;
-    const struct move *end = list->items + list->count;
-    size_t count = 0;
-    for (const struct move *move = list->items; move < end; move++)
-        chunk_at(compiler, move->to.chunk)->mark = written;
-    for (const struct move *move = list->items; move < end; move++) {
-        struct chunk *chunk = chunk_at(compiler, move->from.chunk);
-        if (chunk->mark < written)
-            continue;
-        chunk->mark = both;
-        struct byte_range range =
-            hull(move->from.offset, move->from_stride, move->count, move->size);
-        accesses[count++] = (struct access){{move->from.chunk, range, {0}}, false};
-    }
-    for (const struct move *move = list->items; move < end; move++) {
-        struct byte_range range = hull(move->to.offset, move->to_stride, move->count, move->size);
-        if (chunk_at(compiler, move->to.chunk)->mark == both)
-            accesses[count++] = (struct access){{move->to.chunk, range, {0}}, true};
-    }
-    return count;
-}
-
-static bool find_overlap(struct compiler *compiler, const moves *list, bool *overlaps) {
-    struct access *accesses = malloc(2 * list->count * sizeof *accesses);
-    if (!accesses)
-        return out_of_memory(compiler);
-    size_t count = list_shared(compiler, list, accesses);
-    qsort(accesses, count, sizeof *accesses, by_source);
-    uint32_t reach[2] = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct access access = accesses[i];
-        if (i && access.place.chunk != accesses[i - 1].place.chunk)
-            reach[0] = reach[1] = 0;
-        *overlaps |= access.place.range.begin < reach[!access.is_write];
-        reach[access.is_write] = (uint32_t)max_u64(reach[access.is_write], access.place.range.end);
-    }
-    free(accesses);
-    return true;
-}
-
-/* Diverts the moves to a buffer on each destination tile, and lists the moves from there. */
-static bool divert(struct compiler *compiler, moves *list, const char *name, moves *onward) {
-    uint32_t *buffers = calloc(compiler->tile_count, sizeof *buffers);
-    bool ok = buffers || out_of_memory(compiler);
-    for (size_t i = 0; ok && i < list->count; i++) {
-        struct move *move = &list->items[i], second = *move;
-        ok = take_room(compiler, buffers, tile_of(compiler, move->to), move->count * move->size,
-                       name, &move->to);
-        second.from = move->to;
-        second.from_stride = move->to_stride = (int32_t)move->size;
-        ok = ok && add_move(compiler, onward, second);
-    }
-    free(buffers);
-    return ok;
-}
-
-bool route_copies(struct compiler *compiler, moves *list, const char *name) {
-    if (!list->count)
-        return true;
-    const struct move *end = list->items + list->count;
-    for (const struct move *move = list->items; move < end; move++)
-        note_read(
-            compiler,
-            (struct extent){move->from.chunk, move->from.offset, move->count, move->from_stride},
-            move->size);
-    for (const struct move *move = list->items; move < end; move++)
-        if (!note_write(
-                compiler,
-                (struct extent){move->to.chunk, move->to.offset, move->count, move->to_stride},
-                move->size))
-            return false;
-    bool overlaps = false;
-    moves onward = {0};
-    bool ok = find_overlap(compiler, list, &overlaps) &&
-              (!overlaps || divert(compiler, list, name, &onward)) && route(compiler, list, name) &&
-              copy_locally(compiler, &onward, name);
-    free(onward.items);
     return ok;
 }

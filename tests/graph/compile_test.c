@@ -199,7 +199,59 @@ START_TEST(regular_copies_take_few_descriptors_and_all_workers) {
 }
 END_TEST
 
+/* Copies a view of x, whose element i is a hash of i, and checks that element i of the copy is
+ * element i / inner * outer_stride + i % inner * inner_stride. */
+static void check_copy(struct fixture *f, uint64_t source_count, const ipusim_tensor *view,
+                       uint64_t count, uint64_t inner, uint64_t outer_stride,
+                       uint64_t inner_stride) {
+    OK(ipusim_program_copy(f->main, view,
+                           new_host_variable(f, "out", IPUSIM_UINT16, LINEARLY, SHAPE(count)),
+                           &failure));
+    compile_and_load(f);
+    uint16_t *source = malloc(2 * source_count), *out = malloc(2 * count);
+    for (uint64_t i = 0, seed = 0; i < source_count; i++)
+        source[i] = (uint16_t)test_random(&seed);
+    OK(ipusim_engine_write_tensor(f->engine, "x", source, 2 * source_count, &failure));
+    OK(ipusim_engine_run(f->engine, 0, &failure));
+    OK(ipusim_engine_read_tensor(f->engine, "out", out, 2 * count, &failure));
+    for (uint64_t i = 0; i < count; i++)
+        if (out[i] != source[i / inner * outer_stride + i % inner * inner_stride])
+            ck_abort_msg("element %d is wrong", (int)i);
+    free(source);
+    free(out);
+}
+
+/* A transpose, and then a row that every tile wants: either way all tiles hear from all. */
+START_TEST(all_to_all_copies_go_through_relays) {
+    struct fixture f = open_fixture(150);
+    ipusim_tensor *x = new_host_variable(&f, "x", IPUSIM_UINT16, LINEARLY,
+                                         SHAPE(_i ? 1 : 201, _i ? 601 : 203)),
+                  *view;
+    if (_i)
+        OK(ipusim_tensor_broadcast(x, SHAPE(150, 601), &view, &failure));
+    else
+        OK(ipusim_tensor_transpose(x, NULL, 0, &view, &failure));
+    if (_i)
+        check_copy(&f, 601, keep(&f, view), 150 * 601, 601, 0, 1);
+    else
+        check_copy(&f, 201 * 203, keep(&f, view), 201 * 203, 201, 1, 203);
+    ck_assert_uint_eq(query(&f, "supersteps"), 3);
+    close_fixture(&f);
+}
+END_TEST
+
+START_TEST(a_great_many_short_rows_are_copied_as_columns) {
+    enum { ROWS = 600000 };
+    struct fixture f = open_fixture(23);
+    ipusim_tensor *x = new_host_variable(&f, "x", IPUSIM_UINT16, LINEARLY, SHAPE(ROWS, 3));
+    check_copy(&f, 3 * ROWS, slice(&f, x, 1, 0, 2), 2 * ROWS, 2, 3, 1);
+    close_fixture(&f);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, all_to_all_copies_go_through_relays, 0, 2);
+    tcase_add_test(tests, a_great_many_short_rows_are_copied_as_columns);
     tcase_add_loop_test(tests, state_has_the_declared_layout, 0, 2);
     tcase_add_test(tests, operands_that_are_apart_share_no_element);
     tcase_add_test(tests, a_multi_vertex_runs_on_six_workers);
