@@ -2,6 +2,7 @@
 #ifndef IPUSIM_TOOLCHAIN_H
 #define IPUSIM_TOOLCHAIN_H
 
+#include "ipusim/run.h"
 #include "ipusim/target.h"
 
 enum { IPUSIM_SHOW_SOURCE = 1 /* a listing shows each source line above its instructions */ };
@@ -24,5 +25,11 @@ IPUSIM_API ipusim_status ipusim_assemble(const char *source, const char *output,
  * that assembles to the same bytes. */
 IPUSIM_API ipusim_status ipusim_disassemble(const char *path, const ipusim_source_options *options,
                                             ipusim_text **listing, ipusim_error **error);
+
+/* Lists what one tile of a program starts with, exchange rows and control code included. Tile -1
+ * is the first that has a program. `flags` are IPUSIM_SHOW_*. */
+IPUSIM_API ipusim_status ipusim_disassemble_tile(const ipusim_executable *executable, int64_t tile,
+                                                 uint32_t flags, ipusim_text **listing,
+                                                 ipusim_error **error);
 
 #endif

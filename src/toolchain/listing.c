@@ -5,6 +5,7 @@
 
 #include "isa/csr.h"
 #include "isa/print/print.h"
+#include "src/support/file.h"
 #include "src/toolchain/relocation.h"
 
 enum { COMMENT_COLUMN = 56, WORDS_ON_A_LINE = 4 };
@@ -78,7 +79,7 @@ static void finish_line(struct listing *listing, const char *statement, uint32_t
         buffer_printf(text, " %08x", (uint32_t)read_bytes(listing, listing->offset + 4 * word, 4));
     if (line) {
         buffer_puts(text, "  ");
-        append_printable(text, span_of(listing->object->files.items[line->file]));
+        append_printable(text, span_of(path_basename(listing->object->files.items[line->file])));
         buffer_printf(text, ":%u", line->line);
     }
     if (*remark) {

@@ -5,6 +5,7 @@ library_sources += files(
   'assembler.c', 'elf_image.c', 'elf_read.c', 'elf_write.c', 'image.c', 'link_place.c',
   'link_resolve.c', 'linker.c', 'load.c', 'names.c', 'object.c', 'preprocess.c', 'process.c',
   'real.c', 'relocation.c', 'disassembler.c', 'listing.c', 'public.c', 'source_files.c',
+  'tile_image.c',
 )
 library_sources += files(
   'call/buffers.c', 'call/call.c', 'call/profile.c', 'call/program.c', 'call/registers.c',

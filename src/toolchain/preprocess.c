@@ -10,7 +10,7 @@
 #include "src/support/file.h"
 #include "src/toolchain/process.h"
 
-enum { TIME_LIMIT_MS = 30000 };
+enum { TIME_LIMIT_MS = 10000 };
 
 /* The headers are part of the library, so that it works wherever it is moved or linked. */
 extern const struct embedded_file tile_headers_poplar[], tile_headers_arch[];
@@ -142,9 +142,10 @@ static bool check_outcome(const char *path, struct process *process, struct erro
     size_t length = ending ? (size_t)(ending - messages) : process->messages.size;
     while (length && messages[length - 1] == '\n')
         length--;
-    if (length == 0)
-        return fail_input(error, "%s: the C preprocessor failed without a message", path);
-    return fail_input(error, "%.*s", (int)min_u64(length, 4000), messages);
+    int shown = (int)min_u64(length, 4000);
+    if (!strstr(messages, path_basename(path)))
+        return fail_input(error, "%s: the C preprocessor failed: %.*s", path, shown, messages);
+    return fail_input(error, "%.*s", shown, messages);
 }
 
 static bool run(const char *path, const char *input, const char *headers,

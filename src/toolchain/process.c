@@ -1,7 +1,10 @@
 #include "src/toolchain/process.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <uv.h>
+
+enum { MOST_CHILD_MEMORY = 256 << 20 };
 
 struct child {
     struct process *process;
@@ -74,6 +77,9 @@ int process_run(char **arguments, struct process *process) {
                                     .stdio = streams};
     status = uv_spawn(&loop, &child.handle, &options);
     if (status == 0) {
+        /* The preprocessor would read a device such as /dev/zero until the host had no memory. */
+        struct rlimit memory = {MOST_CHILD_MEMORY, MOST_CHILD_MEMORY};
+        (void)prlimit(child.handle.pid, RLIMIT_DATA, &memory, NULL);
         uv_read_start((uv_stream_t *)&child.output, on_allocate, on_read);
         uv_read_start((uv_stream_t *)&child.messages, on_allocate, on_read);
         uv_timer_start(&child.timer, on_timeout, process->time_limit_ms, 0);

@@ -1,11 +1,13 @@
 /* The assembler and the disassembler in the public ABI. */
 #include "src/toolchain/public.h"
 
-#include "ipusim/toolchain.h"
+#include <inttypes.h>
+
 #include "src/runtime/target.h"
 #include "src/support/file.h"
 #include "src/support/handle.h"
 #include "src/toolchain/disassembler.h"
+#include "src/toolchain/tile_image.h"
 
 size_t string_count(const char *const *strings) {
     size_t count = 0;
@@ -118,6 +120,36 @@ ipusim_status ipusim_disassemble(const char *path, const ipusim_source_options *
     if (!path || !listing)
         (void)fail_argument(&error, "ipusim_disassemble needs a path and a place for the listing");
     else if (disassemble(path, options, &text, &error))
+        (void)text_publish(&text, listing, &error);
+    buffer_free(&text);
+    return error_publish(&error, out);
+}
+
+static bool list_tile(const ipusim_executable *executable, int64_t tile, bool with_source,
+                      struct buffer *text, struct error *error) {
+    if (tile == -1 && executable->tiles.count)
+        tile = executable->tiles.items[0].tile;
+    const struct tile_program *program =
+        tile >= 0 && tile <= UINT32_MAX ? executable_tile(executable, (uint32_t)tile) : NULL;
+    if (!program)
+        return fail_input(error, "%s: tile %" PRId64 " has no program", executable->name, tile);
+    struct image image;
+    buffer_printf(text, "// tile %u, which starts at 0x%x\n", program->tile, program->entry);
+    bool ok = tile_image(executable, program, &image)
+                  ? disassemble_image(&image, executable->name, with_source, text, error)
+                  : fail_memory(error);
+    image_free(&image);
+    return ok;
+}
+
+ipusim_status ipusim_disassemble_tile(const ipusim_executable *executable, int64_t tile,
+                                      uint32_t flags, ipusim_text **listing, ipusim_error **out) {
+    struct error error = {0};
+    struct buffer text = {0};
+    if (!listing)
+        (void)fail_argument(&error, "ipusim_disassemble_tile needs a place for the listing");
+    else if (handle_check(executable, &executable_type, &error) &&
+             list_tile(executable, tile, flags & IPUSIM_SHOW_SOURCE, &text, &error))
         (void)text_publish(&text, listing, &error);
     buffer_free(&text);
     return error_publish(&error, out);

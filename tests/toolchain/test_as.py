@@ -1,4 +1,5 @@
 """ipusim as and ipusim dis: the preprocessor, included files and the files they write."""
+import json
 import os
 import re
 import shutil
@@ -134,7 +135,8 @@ def test_bad_usage_is_refused(ipusim, tmp_path):
 def test_a_listing_shows_the_source_and_assembles_again(words, ipusim, tmp_path):
     original = words("#define N 3\n.supervisor\n__f: add $m0, $m0, N // three\nbri __f\n")
     listing = ipusim("dis", "t.o", "--source").stdout
-    assert re.search(r"// __f: add .* three\n +add \$m0, \$m0, 3 +// 00000 22000003 .*t.S:3", listing)
+    assert re.search(r"// __f: add .* three\n +add \$m0, \$m0, 3 +// 00000 22000003 .*t.S:3",
+                     listing)
     assert words(listing, name="again.S") == original
 
 
@@ -146,3 +148,18 @@ def test_binutils_read_the_object(words, tmp_path):
     assert result.returncode == 0 and not result.stderr
     assert re.search(r"COMDAT group .*\[f\] contains 2 sections", result.stdout)
     assert re.search(r"00000000 +00000.03 .* x \+ 4", result.stdout)
+
+
+def test_a_tile_of_a_job_is_listed_with_its_exchange_rows(ipusim, tmp_path):
+    (tmp_path / "k.s").write_text(".supervisor\n_start: call $lr, swap\n.data\nx: .long 5, 6\n")
+    (tmp_path / "job.json").write_text(json.dumps({
+        "format": "ipusim-job/1", "programs": [{"tiles": "3-4", "sources": ["k.s"]}],
+        "exchanges": {"swap": [{"from": {"tiles": "3", "at": "x"}, "to": {"tiles": "4", "at": "x"},
+                                "bytes": 8}]}}))
+    sender = ipusim("dis", "job.json").stdout
+    assert sender.startswith("// tile 3,") and "k.s:2  <swap>" in sender and " send " in sender
+    receiver = ipusim("dis", "job.json", "--tile", "4").stdout
+    assert "delaypic" in receiver and " send " not in receiver
+    (tmp_path / "again.s").write_text(receiver)
+    ipusim("as", "again.s", "-o", "again.o")
+    assert "tile 5 has no program" in ipusim("dis", "job.json", "--tile", "5", status=2).stderr

@@ -68,37 +68,42 @@ def test_registers_symbols_and_csrs_can_be_set(report):
     source = ".supervisor\n.globl f\nf: get $m4, $FP_ICTL; setzi $m5, n; br $lr"
     result = report(source, "--reg $m2=u16:1,f16:-2,0xe --reg FP_ICTL=1<<19 --symbol n=6*7 "
                             "--state 1 --arg 9")
-    assert result["m"][:6] == [result["buffers"]["state"]["address"], 9, 0xc0000001, 14, 1 << 19, 42]
+    state = result["buffers"]["state"]["address"]
+    assert result["m"][:6] == [state, 9, 0xc0000001, 14, 1 << 19, 42]
 
 
 def test_vertex_state_has_the_layout_of_a_c_struct(report):
     result = report(RETURN, "--buffer x=float16[2,3]@rows=8 --table t=shortspan:x[*] "
                             "--state u8:1,u16:x.count,ptr:t,span:x[1],f16:0.5,scaled128:x "
-                            "--state scaled64:x+8,scaled32:x,pad:1,i8:-2,align:8,span:x+2:x.bytes/4 "
-                            "--print state --print t")
+                            "--state scaled64:x+8,scaled32:x,pad:1,i8:-2,align:8 "
+                            "--state span:x+2:x.bytes/4 --print state --print t")
     x, t = (result["buffers"][name]["address"] for name in "xt")
-    assert bytes(result["buffers"]["t"]["values"]) == struct.pack("II", x | 3 << 20, x + 8 | 3 << 20)
+    assert bytes(result["buffers"]["t"]["values"]) == struct.pack(
+        "II", x | 3 << 20, x + 8 | 3 << 20)
     assert bytes(result["buffers"]["state"]["values"]) == struct.pack(
         "<BxHIIIeHHHxb6xII", 1, 6, t, x + 8, 3, 0.5, x // 16, x // 8 + 1, (x - 0x4c000) // 4, -2,
         x + 2, 3)
 
 
 def test_buffers_lie_where_they_are_asked_to(report):
-    buffers = report(RETURN, "--buffer a=int8[9] --buffer b=int8[9]@region0 --buffer c=int8[9]@region1 "
-                             "--buffer d=int8[9]@0x70000 --buffer e=int8[9]@packed@align=256@offset=4 "
-                             "--buffer g=int8[9]@packed")["buffers"]
+    places = {"a": "", "b": "@region0", "c": "@region1", "d": "@0x70000",
+              "e": "@packed@align=256@offset=4", "g": "@packed"}
+    buffers = report(RETURN, " ".join(f"--buffer {name}=int8[9]{place}"
+                                      for name, place in places.items()))["buffers"]
     a, b, c, d, e, g = (buffers[name]["address"] for name in "abcdeg")
     assert a >> 14 != b >> 14 and b < 0x80000 <= c and d == 0x70000
     assert e % 256 == 4 and e >> 14 == g >> 14
 
 
 def test_buffers_share_elements_when_they_must(report):
-    assert len(report(RETURN, " ".join(f"--buffer b{n}=int8[9]" for n in range(40)))["buffers"]) == 40
+    result = report(RETURN, " ".join(f"--buffer b{n}=int8[9]" for n in range(40)))
+    assert len({buffer["address"] for buffer in result["buffers"].values()}) == 40
 
 
 def test_values_print_as_they_were_written(call, report):
-    arguments = ("--buffer h=float16[2,2]:0.1,-inf,100 --buffer i=int16:-3,1<<4 --buffer u=uint8:255 "
-                 "--buffer d=float64:0.1,nan --print h --print i --print u --print d")
+    arguments = ("--buffer h=float16[2,2]:0.1,-inf,100 --buffer i=int16:-3,1<<4 "
+                 "--buffer u=uint8:255 --buffer d=float64:0.1,nan "
+                 "--print h --print i --print u --print d")
     assert call(RETURN, arguments).stdout.endswith(
         "h = float16[2, 2]\n  0.1 -inf\n  100 0.1\ni = int16[2] -3 16\nu = uint8[1] 255\n"
         "d = float64[2] 0.1 nan\n")

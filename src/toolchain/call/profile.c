@@ -68,10 +68,14 @@ struct rows {
     size_t count, capacity;
 };
 
+/* The user's files come first, then built-in ones such as "<call>", then code with no source. */
+static int file_rank(const struct row *row) { return !row->file ? 2 : row->file[0] == '<'; }
+
 static int row_order(const void *a, const void *b) {
     const struct row *first = a, *second = b;
-    int order = first->file && second->file ? strcmp(second->file, first->file)
-                                            : !first->file - !second->file;
+    int order = file_rank(first) - file_rank(second);
+    if (order == 0 && first->file)
+        order = strcmp(first->file, second->file);
     if (order == 0)
         order = (first->line > second->line) - (first->line < second->line);
     return order ? order : (first->address > second->address) - (first->address < second->address);
