@@ -179,7 +179,8 @@ static bool pack(struct compiler *compiler) {
     const struct step *first = compiler->steps.items + 1;
     if (compiler->manifest->programs == 1 && first->kind == STEP_COMPUTE)
         compiler->executable->first_step = first->name;
-    return add_initial_values(compiler) && executable_finish(compiler->executable, &graph->error);
+    return add_initial_values(compiler) && replicate(compiler) &&
+           executable_finish(compiler->executable, &graph->error);
 }
 
 static void free_compiler(struct compiler *compiler) {
@@ -220,6 +221,7 @@ static bool start(struct compiler *compiler, size_t programs) {
     if (compiler->options.stack_bytes % 8 || compiler->options.stack_bytes > MOST_STACK_BYTES)
         return graph_fail(graph, "invalid_option", "stack_bytes must be a multiple of 8 up to %d",
                           MOST_STACK_BYTES);
+    graph_map_constants(graph);
     compiler->tile_count = graph_tile_count(graph);
     compiler->tiles = calloc(compiler->tile_count, sizeof *compiler->tiles);
     compiler->executable = executable_create(&graph->target, "graph");
@@ -227,7 +229,6 @@ static bool start(struct compiler *compiler, size_t programs) {
     if (!compiler->tiles || !compiler->manifest)
         return out_of_memory(compiler);
     compiler->manifest->programs = (uint32_t)programs;
-    graph_map_constants(graph);
     return graph_ok(graph);
 }
 

@@ -65,6 +65,7 @@ typedef struct {
 struct transfer {
     struct location from, to;
     uint32_t bytes;
+    const struct replica_pairs *pairs; /* null within a replica */
 };
 
 struct launch {
@@ -94,6 +95,7 @@ struct step {
     const char *name; /* null for control flow */
     uint32_t value;   /* a program, action, function, repeat count or the predicate's size */
     ARRAY(struct launch) launches; /* by tile */
+    uint64_t operand_bytes;        /* of the vertices of a compute set */
     ARRAY(struct transfer) transfers;
     struct location *predicates; /* on each tile */
 };
@@ -238,8 +240,22 @@ bool add_fixup(struct compiler *compiler, uint32_t tile, struct fixup fixup);
 
 /* lower.c */
 bool lower_programs(struct compiler *compiler, const struct program *const *programs, size_t count);
+bool lower_body(struct compiler *compiler, struct body body, const char *prefix);
+/* "prefix/name", kept by the executable. Null only if both are, or on failure. */
+const char *lower_name(struct compiler *compiler, const char *prefix, const char *name);
 /* Turns the chunks in the manifest's actions into addresses. */
 void resolve_actions(struct compiler *compiler);
+
+/* side_by_side.c */
+bool lower_side_by_side(struct compiler *compiler, const struct node *node, const char *prefix);
+
+/* replicas.c */
+bool lower_replica_copy(struct compiler *compiler, const struct node *node, const char *name);
+/* Repeats the first replica's messages for the others, and adds the step's between replicas. */
+bool add_replica_messages(struct compiler *compiler, const struct step *step,
+                          sim_link_messages *messages);
+/* Copies the first replica's tiles, and extends the host's tensors and transfers to the copies. */
+bool replicate(struct compiler *compiler);
 
 /* link.c */
 bool use_codelet(struct compiler *compiler, const struct codelet *codelet, uint32_t *index);

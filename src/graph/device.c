@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <uv.h>
 
-#include "sim/events.h"
+#include "ipusim/pod.h"
+#include "src/runtime/machine.h"
 #include "src/runtime/target.h"
 #include "src/support/suggest.h"
 
@@ -17,6 +18,8 @@ struct cached {
 struct ipusim_device {
     struct handle handle;
     struct sim_target target;
+    struct sim_target
+        condition; /* the same, but its failures change as they happen and are mended */
     uv_mutex_t lock;
     bool has_lock, is_attached, is_running;
     uint64_t ticket; /* of the loaded engine; it moves on to unload that */
@@ -52,7 +55,8 @@ static bool create(const struct sim_target *target, ipusim_device **out, struct 
         return fail_memory(error);
     }
     device->has_lock = true;
-    device->target = *target;
+    device->target = device->condition = *target;
+    device->condition.pod_stop_on_failure = 1;
     *out = device;
     return true;
 }
@@ -125,6 +129,18 @@ ipusim_status ipusim_device_detach(ipusim_device *device, ipusim_error **error) 
     return error_publish(&failure, error);
 }
 
+static bool is_down(const struct sim_failure *failure) {
+    return failure->is_known || !failure->cycle;
+}
+
+static void repair(struct sim_target *condition) {
+    size_t kept = 0;
+    for (size_t i = 0; i < condition->failure_count; i++)
+        if (!is_down(&condition->failures[i]))
+            condition->failures[kept++] = condition->failures[i];
+    condition->failure_count = kept;
+}
+
 ipusim_status ipusim_device_reset(ipusim_device *device, ipusim_recovery action,
                                   ipusim_error **error) {
     struct error failure = {0};
@@ -136,6 +152,8 @@ ipusim_status ipusim_device_reset(ipusim_device *device, ipusim_recovery action,
             device->ticket++;
             if (check_health(device, action, &failure))
                 device->recovery = IPUSIM_RECOVERY_NONE;
+            if (action == IPUSIM_RECOVERY_FULL_RESET)
+                repair(&device->condition);
         }
         uv_mutex_unlock(&device->lock);
     }
@@ -182,6 +200,43 @@ ipusim_status ipusim_device_query(const ipusim_device *device, const char *name,
     return error_publish(&failure, error);
 }
 
+static bool list_links(const struct sim_target *condition, uint32_t *triples, uint64_t capacity,
+                       uint64_t *count, struct error *error) {
+    struct sim_router router;
+    bool ok = sim_router_init(&router, condition) || fail_memory(error);
+    uint64_t spares = condition->pod_spare_cubes;
+    for (const struct sim_failure *failure = condition->failures;
+         ok && failure < condition->failures + condition->failure_count; failure++) {
+        if (is_down(failure) && failure->kind != SIM_FAILED_LINK && spares)
+            spares--;
+        else if (is_down(failure))
+            sim_router_break(&router, failure);
+    }
+    *count = 0;
+    for (uint32_t link = 0; ok && link < sim_pod_chips(condition) * SIM_PORTS; link += 2) {
+        uint32_t triple[] = {link / SIM_PORTS,
+                             sim_neighbour(condition, link / SIM_PORTS, link % SIM_PORTS),
+                             router.link_is_down[link]};
+        if (triple[1] != SIM_NO_CHIP && (*count)++ < capacity)
+            memcpy(triples + 3 * (*count - 1), triple, sizeof triple);
+    }
+    sim_router_free(&router);
+    return ok;
+}
+
+ipusim_status ipusim_device_links(const ipusim_device *device, uint32_t *triples, uint64_t capacity,
+                                  uint64_t *count, ipusim_error **error) {
+    struct error failure = {0};
+    if (device_check_handle(device, &failure) &&
+        require_pointer(count, "the pointer that should receive the count", &failure) &&
+        (!capacity || require_pointer(triples, "the list", &failure))) {
+        uv_mutex_lock((uv_mutex_t *)&device->lock);
+        list_links(&device->condition, triples, capacity, count, &failure);
+        uv_mutex_unlock((uv_mutex_t *)&device->lock);
+    }
+    return error_publish(&failure, error);
+}
+
 ipusim_status ipusim_device_check(ipusim_device *device, uint32_t bytes_per_tile,
                                   ipusim_text **report, ipusim_error **error) {
     struct error failure = {0};
@@ -225,9 +280,24 @@ bool device_begin_run(ipusim_device *device, uint64_t ticket, struct error *erro
     return holds || fail_as(error, "engine_not_loaded", "the device no longer holds the engine");
 }
 
+void device_give_failures(ipusim_device *device, struct machine *machine) {
+    uv_mutex_lock(&device->lock);
+    machine_set_failures(machine, &device->condition);
+    uv_mutex_unlock(&device->lock);
+}
+
+static void note_failures(struct sim_target *condition, const struct error *result) {
+    for (size_t i = 0; i < condition->failure_count; i++)
+        condition->failures[i].is_known = is_down(&condition->failures[i]);
+    for (unsigned i = 0; result->status == IPUSIM_DEVICE_FAILED && i < result->field_count; i++)
+        if (strcmp(result->fields[i].name, "failure") == 0)
+            condition->failures[result->fields[i].value].is_known = true;
+}
+
 void device_end_run(ipusim_device *device, const struct error *result) {
     uv_mutex_lock(&device->lock);
     device->is_running = false;
+    note_failures(&device->condition, result);
     if (result->recovery > device->recovery) {
         device->recovery = result->recovery;
         device->failure =

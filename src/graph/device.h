@@ -4,6 +4,8 @@
 #include "ipusim/device.h"
 #include "src/graph/manifest.h"
 
+struct machine;
+
 bool device_check_handle(const ipusim_device *device, struct error *error);
 const struct sim_target *device_target(const ipusim_device *device);
 
@@ -13,6 +15,9 @@ bool device_holds(ipusim_device *device, uint64_t ticket);
 /* Fails unless the ticket is still good. Each success needs a device_end_run. */
 bool device_begin_run(ipusim_device *device, uint64_t ticket, struct error *error);
 void device_end_run(ipusim_device *device, const struct error *result);
+
+/* Tells a machine which parts are down, and which will fail in its next run. */
+void device_give_failures(ipusim_device *device, struct machine *machine);
 
 /* The few latest executables compiled for the device. The finder releases what it gets. */
 ipusim_executable *device_find_executable(ipusim_device *device, struct digest key);

@@ -154,7 +154,7 @@ static void emit_compute(struct emitter *emitter, const struct step *step) {
 
 static bool schedule(struct compiler *compiler, const struct step *step,
                      struct pod_exchange *exchange) {
-    size_t count = step->transfers.count;
+    size_t count = step->transfers.items[0].pairs ? 0 : step->transfers.count;
     struct exchange_transfer *transfers = malloc((count + 1) * sizeof *transfers);
     if (!transfers)
         return out_of_memory(compiler);
@@ -169,6 +169,8 @@ static bool schedule(struct compiler *compiler, const struct step *step,
     free(transfers);
     if (!ok)
         error_prefix(error, "the step '%s': ", step->name);
+    ok = ok && add_replica_messages(compiler, step, &exchange->messages);
+    exchange->crosses_chips = exchange->messages.count > 0;
     if (ok && exchange->crosses_chips)
         exchange->number = executable_add_link_exchange(compiler->executable, &exchange->messages);
     return ok && (!exchange->crosses_chips || exchange->number || out_of_memory(compiler));

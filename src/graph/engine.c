@@ -181,6 +181,7 @@ static bool prepare_run(ipusim_engine *engine, uint32_t program, struct error *e
     if (!engine_check_loaded(engine, false, error) || !match_recording(engine, error))
         return false;
     simulation_rewind(engine->simulation);
+    device_give_failures(engine->device, simulation_machine(engine->simulation));
     host_select_program(engine->host, engine->simulation, program);
     struct trace_options trace = {.path = engine->trace_path};
     return (!trace.path || simulation_start_trace(engine->simulation, &trace, error)) &&

@@ -21,6 +21,8 @@ static void add_variable(struct digest *digest, struct graph *graph, struct vari
     digest_add_text(digest, variable->name);
     uint64_t elements = !variable->data ? 0 : variable->is_fill ? 1 : variable->elements;
     digest_add_bytes(digest, variable->data, elements * variable->element_bytes);
+    digest_add_bytes(digest, variable->replica_values,
+                     variable->replica_values ? graph->replicas * sizeof(uint32_t) : 0);
     const tile_ranges *mapping = variable_mapping(graph, variable);
     for (size_t i = 0; mapping && i < mapping->count; i++) {
         digest_add(digest, mapping->items[i].begin);
@@ -83,6 +85,16 @@ static void add_node(struct digest *digest, const struct node *node) {
     digest_add_text(digest, node->name);
     add_tensor(digest, node->tensor);
     add_tensor(digest, node->scalar);
+    for (size_t i = 0; node->replica_copies && i < node->count; i++) {
+        add_tensor(digest, node->replica_copies[i].from);
+        add_tensor(digest, node->replica_copies[i].to);
+        digest_add_digest(digest, node->replica_copies[i].pairs->digest);
+    }
+    for (size_t i = 0; node->stages && i < node->count; i++) {
+        digest_add_text(digest, node->stages[i].name);
+        digest_add_bytes(digest, &node->stages[i].tiles, sizeof node->stages[i].tiles);
+        digest_add(digest, node->stages[i].body->id);
+    }
     for (size_t i = 0; i < node->copies; i++) {
         add_tensor(digest, node->from[i]);
         add_tensor(digest, node->to[i]);
@@ -119,6 +131,7 @@ struct digest graph_fingerprint(struct graph *graph, const struct program *const
     digest_add_text(&digest, IPUSIM_VERSION);
     digest_add_text(&digest, graph_sources->data);
     digest_add_text(&digest, graph->target.name);
+    digest_add(&digest, graph->replicas);
     digest_add_bytes(&digest, graph->target.values, sizeof graph->target.values);
     digest_add_bytes(&digest, graph->target.failures,
                      graph->target.failure_count * sizeof *graph->target.failures);

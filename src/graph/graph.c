@@ -33,7 +33,7 @@ const char *ipusim_type_name(ipusim_type type) {
 struct graph *graph_create(const struct sim_target *target) {
     struct graph *graph = calloc(1, sizeof *graph);
     if (graph)
-        graph->target = *target;
+        *graph = (struct graph){.target = *target, .replicas = 1};
     return graph;
 }
 
@@ -64,7 +64,10 @@ void graph_destroy(struct graph *graph) {
 
 const struct sim_target *graph_target(const struct graph *graph) { return &graph->target; }
 
-unsigned graph_tile_count(const struct graph *graph) { return sim_pod_tiles(&graph->target); }
+unsigned graph_tile_count(const struct graph *graph) {
+    return graph->group.count ? graph->group.count
+                              : sim_pod_tiles(&graph->target) / graph->replicas;
+}
 
 void **graph_kernel_cache(struct graph *graph) { return &graph->kernel_cache; }
 
@@ -190,8 +193,11 @@ bool graph_check_type(struct graph *graph, ipusim_type type) {
 
 bool graph_check_tile(struct graph *graph, unsigned tile) {
     if (graph_ok(graph) && tile >= graph_tile_count(graph)) {
-        graph_fail(graph, "invalid_tile_mapping",
-                   "there is no tile %u: the device has tiles 0 to %u", tile,
+        graph_fail(graph, "invalid_tile_mapping", "there is no tile %u: the %s has tiles 0 to %u",
+                   tile,
+                   graph->group.count    ? "group"
+                   : graph->replicas > 1 ? "replica"
+                                         : "device",
                    graph_tile_count(graph) - 1);
         error_add_field(&graph->error, "tile", tile);
     }

@@ -33,7 +33,8 @@ struct tensor {
 struct graph *graph_create(const struct sim_target *target);
 void graph_destroy(struct graph *graph);
 const struct sim_target *graph_target(const struct graph *graph);
-unsigned graph_tile_count(const struct graph *graph); /* of all chips */
+unsigned
+graph_tile_count(const struct graph *graph); /* of all chips, unless pod.h says otherwise */
 
 struct error *graph_error(struct graph *graph);
 bool graph_ok(const struct graph *graph);

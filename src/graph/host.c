@@ -177,15 +177,19 @@ static bool serve(void *user, struct simulation *simulation, unsigned ipu, struc
     const ipusim_executable *executable = host->executable;
     struct machine *machine = simulation_machine(simulation);
     struct sim_chip *chip = machine_chip(machine, ipu);
-    uint32_t index = first_tile_of(chip, (unsigned)executable->target.tiles)->supervisor.m[0];
-    if (index >= host->manifest->actions.count)
-        return fail(error, IPUSIM_PROGRAM_FAILED, "the host has no transfer number %u", index);
-    const struct action *action = &host->manifest->actions.items[index];
-    if (ipu == executable->tiles.items[0].tile / executable->target.tiles &&
-        !move_data(host, simulation, action, error))
-        return false;
+    uint32_t request = first_tile_of(chip, (unsigned)executable->target.tiles)->supervisor.m[0];
+    uint32_t first = request % (1U << GRAPH_ACTION_BITS),
+             last = first + (request >> GRAPH_ACTION_BITS);
+    if (last >= host->manifest->actions.count)
+        return fail(error, IPUSIM_PROGRAM_FAILED, "the host has no transfer number %u", last);
     uint64_t release = machine_barrier_release(machine, ipu);
-    charge(host, simulation, ipu, action, release);
+    for (uint32_t index = first; index <= last; index++) {
+        const struct action *action = &host->manifest->actions.items[index];
+        if (ipu == executable->tiles.items[0].tile / executable->target.tiles &&
+            !move_data(host, simulation, action, error))
+            return false;
+        charge(host, simulation, ipu, action, release);
+    }
     sim_chip_release_external(chip, release);
     return true;
 }

@@ -3,14 +3,11 @@
 
 #include "src/graph/compiler.h"
 
-static bool lower_body(struct compiler *compiler, struct body body, const char *prefix);
-
 static uint32_t latest_step(const struct compiler *compiler) {
     return (uint32_t)compiler->steps.count;
 }
 
-/* "outer/inner", kept by the executable. Null only if both are, or on failure. */
-static const char *join_names(struct compiler *compiler, const char *prefix, const char *name) {
+const char *lower_name(struct compiler *compiler, const char *prefix, const char *name) {
     if (!name)
         return prefix;
     struct buffer text = {0};
@@ -152,7 +149,7 @@ static bool spread_predicate(struct compiler *compiler, const struct tensor *pre
 
 static bool lower_test(struct compiler *compiler, const struct tensor *predicate,
                        const char *prefix) {
-    const char *name = join_names(compiler, prefix, "branch");
+    const char *name = lower_name(compiler, prefix, "branch");
     struct location *places = calloc(compiler->tile_count, sizeof *places);
     struct step *step = name && places && spread_predicate(compiler, predicate, name, places)
                             ? add_step(compiler, STEP_IF, NULL, ipusim_type_size(predicate->type))
@@ -225,7 +222,7 @@ static bool lower_call(struct compiler *compiler, struct body body, const char *
 }
 
 static bool lower_node(struct compiler *compiler, const struct node *node, const char *prefix) {
-    const char *name = join_names(compiler, prefix, node->set ? node->set->name : node->name);
+    const char *name = lower_name(compiler, prefix, node->set ? node->set->name : node->name);
     if (!graph_ok(compiler->graph))
         return false;
     switch (node->kind) {
@@ -239,13 +236,15 @@ static bool lower_node(struct compiler *compiler, const struct node *node, const
     case NODE_WHILE: return lower_loop(compiler, node, name);
     case NODE_IF: return lower_if(compiler, node, name);
     case NODE_CALL: return lower_call(compiler, node->body, name);
+    case NODE_REPLICA_COPY: return lower_replica_copy(compiler, node, name);
+    case NODE_SIDE_BY_SIDE: return lower_side_by_side(compiler, node, name);
     case NODE_SYNC: break;
     }
     return node->count == IPUSIM_SYNC_INTERNAL ? add_step(compiler, STEP_EXCHANGE, name, 0) != NULL
                                                : lower_action(compiler, node, ACTION_SYNC, name);
 }
 
-static bool lower_body(struct compiler *compiler, struct body body, const char *prefix) {
+bool lower_body(struct compiler *compiler, struct body body, const char *prefix) {
     for (size_t i = 0; i < body.count; i++)
         if (!lower_node(compiler, &body.program->nodes.items[i], prefix))
             return false;

@@ -5,8 +5,9 @@
 #include "src/runtime/executable.h"
 
 /* A tile enters with the program's index in $m0. At an external barrier, which is in this zone, $m0
- * holds the index of the action that the host is to take. */
-enum { GRAPH_HOST_ZONE = 7 };
+ * holds the index of the action that the host is to take, and above that how many of those after it
+ * the host takes too. */
+enum { GRAPH_HOST_ZONE = 7, GRAPH_ACTION_BITS = 24 };
 
 /* The next `count` elements of a transfer. */
 struct host_span {
@@ -52,8 +53,10 @@ struct compile_options {
 /* Null if the graph has failed, or fails now. */
 ipusim_executable *graph_compile(struct graph *graph, const struct program *const *programs,
                                  size_t count, const struct compile_options *options);
-/* Maps the large constants that have no tiles yet. Compiling does this first. */
+/* Maps the large constants that have no tiles yet. Compiling does this first, which also ends
+ * any group of tiles. */
 void graph_map_constants(struct graph *graph);
+void graph_map_constants_from(struct graph *graph, size_t first_variable);
 /* Equal for graphs, programs and options that compile to the same executable. */
 struct digest graph_fingerprint(struct graph *graph, const struct program *const *programs,
                                 size_t count, const struct compile_options *options);

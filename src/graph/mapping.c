@@ -106,6 +106,7 @@ static bool map_elements(struct variable *variable, uint64_t begin, uint64_t end
 static void map_view(struct graph *graph, const struct view *view, uint64_t begin, uint64_t end,
                      unsigned tile) {
     bool ok = true;
+    tile += graph->group.first;
     while (ok && begin < end) {
         struct run run = view_run(view, begin, end - begin);
         begin += run.count;
@@ -167,7 +168,7 @@ static struct tile_range range_at(const tile_ranges *mapping, uint64_t element) 
                                IPUSIM_UNMAPPED};
 }
 
-/* The elements from `at` that are known to share a tile. */
+/* The elements from `at` that are known to share a tile, which is one of the group in force. */
 static bool next_range(struct graph *graph, const struct view *view, uint64_t at,
                        struct tile_range *range) {
     struct run run = view_run(view, at, view->elements - at);
@@ -175,6 +176,9 @@ static bool next_range(struct graph *graph, const struct view *view, uint64_t at
     if (!mapping)
         return false;
     struct tile_range home = range_at(mapping, run.offset);
+    struct tile_group group = graph->group;
+    if (group.count && home.tile != IPUSIM_UNMAPPED)
+        home.tile = (home.tile + group.count - group.first % group.count) % group.count;
     *range = (struct tile_range){at, at + run_count_within(run, home.begin, home.end), home.tile};
     return true;
 }
@@ -205,7 +209,8 @@ const struct tensor *tensor_clone(const struct tensor *like, ipusim_type type, c
     for (struct tile_range range = {0}; clone && range.end < like->elements;) {
         if (!next_range(like->graph, like->view, range.end, &range))
             return NULL;
-        if (range.tile != IPUSIM_UNMAPPED && !append(&clone->view->variable->mapping, range))
+        struct tile_range placed = {range.begin, range.end, range.tile + like->graph->group.first};
+        if (range.tile != IPUSIM_UNMAPPED && !append(&clone->view->variable->mapping, placed))
             return graph_fail_memory(like->graph);
     }
     return clone;

@@ -9,6 +9,7 @@ library_sources += files(
   'allocate.c',
   'api.c',
   'api_engine.c',
+  'api_pod.c',
   'api_program.c',
   'api_tensor.c',
   'archive.c',
@@ -32,11 +33,14 @@ library_sources += files(
   'mapping.c',
   'moves.c',
   'operands.c',
+  'pipeline.c',
   'place.c',
   'print.c',
   'program.c',
+  'replicas.c',
   'route.c',
   'saved.c',
+  'side_by_side.c',
   'stage.c',
   'streams.c',
   'task.c',
@@ -44,4 +48,4 @@ library_sources += files(
   'vertex.c',
   'view.c',
 )
-public_headers += ['device.h', 'graph.h', 'engine.h']
+public_headers += ['device.h', 'graph.h', 'engine.h', 'pod.h']

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/graph/digest.h"
-#include "src/graph/graph.h"
+#include "src/graph/pod.h"
 #include "src/toolchain/object.h"
 
 #define GRAPH_MAX_ELEMENTS ((uint64_t)1 << 40)
@@ -19,7 +19,8 @@ struct variable {
     unsigned element_bytes;
     uint64_t elements;
     const char *name;
-    uint8_t *data; /* the initial value, or null; a single element if is_fill */
+    uint8_t *data;                  /* the initial value, or null; a single element if is_fill */
+    const uint32_t *replica_values; /* what its elements hold on each replica, or null */
     bool is_constant, is_fill, is_scratch, is_interleaved;
     unsigned alignment;
     tile_ranges mapping; /* in the order given; variable_mapping sorts it out */
@@ -187,7 +188,9 @@ enum node_kind {
     NODE_IF,
     NODE_CALL,
     NODE_SYNC,
-    NODE_PRINT
+    NODE_PRINT,
+    NODE_REPLICA_COPY,
+    NODE_SIDE_BY_SIDE
 };
 
 /* A program as it stood at some moment: programs only grow, so a count is enough. */
@@ -207,7 +210,9 @@ struct node {
     const struct tensor *scalar; /* a predicate, or a remote buffer's index */
     const struct tensor **from, **to;
     size_t copies;
-    uint32_t count; /* of a repeat; or the ipusim_sync */
+    const struct replica_copy *replica_copies;
+    const struct stage *stages;
+    uint32_t count; /* of a repeat, of replica copies or of stages; or the ipusim_sync */
 };
 
 struct program {
@@ -218,10 +223,15 @@ struct program {
     uint64_t steps; /* counting each call as one */
 };
 
+void program_add_node(struct program *program, struct node node);
+
 struct arena_block;
 
 struct graph {
     struct sim_target target;
+    unsigned replicas;
+    struct tile_group group; /* the tiles that it seems to have, unless their count is 0 */
+    size_t first_variable_of_group;
     struct error error;
     struct arena_block *arena;
     ARRAY(struct variable *) variables;

@@ -13,13 +13,18 @@ static bool is_small_constant(const struct variable *variable) {
             variable->elements * variable->element_bytes <= SMALL_CONSTANT_BYTES);
 }
 
-void graph_map_constants(struct graph *graph) {
-    for (size_t i = 0; i < graph->variables.count; i++) {
+void graph_map_constants_from(struct graph *graph, size_t first) {
+    for (size_t i = first; i < graph->variables.count; i++) {
         const struct variable *variable = graph->variables.items[i];
         if (variable->is_constant && !is_small_constant(variable) &&
             !tensor_is_mapped(variable->whole))
             tensor_map_linearly(variable->whole, 0, 0, 0, 0);
     }
+}
+
+void graph_map_constants(struct graph *graph) {
+    graph_set_tiles(graph, (struct tile_group){0});
+    graph_map_constants_from(graph, 0);
 }
 
 uint32_t add_chunk(struct compiler *compiler, uint32_t tile, uint64_t size, const char *name) {

@@ -20,7 +20,7 @@ static struct body body_of(const struct program *program) {
     return (struct body){program, program ? program->nodes.count : 0};
 }
 
-static void add_node(struct program *program, struct node node) {
+void program_add_node(struct program *program, struct node node) {
     if (!usable(program))
         return;
     unsigned nesting = program->nesting;
@@ -46,13 +46,13 @@ static void add_node(struct program *program, struct node node) {
 }
 
 void program_sequence(struct program *program, const struct program *body, const char *name) {
-    add_node(program, (struct node){NODE_SEQUENCE, .name = name && *name ? name : NULL,
-                                    .body = body_of(body)});
+    program_add_node(program, (struct node){NODE_SEQUENCE, .name = name && *name ? name : NULL,
+                                            .body = body_of(body)});
 }
 
 void program_execute(struct program *program, const struct compute_set *set) {
     if (set)
-        add_node(program, (struct node){NODE_EXECUTE, .set = set});
+        program_add_node(program, (struct node){NODE_EXECUTE, .set = set});
 }
 
 struct copy_end {
@@ -99,8 +99,8 @@ void program_copy_many(struct program *program, const struct tensor *const *from
         ends[count + i] = to[i];
     }
     name = name ? name : graph_format(program->graph, "copy to %s", tensor_name(to[0]));
-    add_node(program, (struct node){NODE_COPY, .name = name, .from = ends, .to = ends + count,
-                                    .copies = count});
+    program_add_node(program, (struct node){NODE_COPY, .name = name, .from = ends,
+                                            .to = ends + count, .copies = count});
 }
 
 void program_copy(struct program *program, const struct tensor *from, const struct tensor *to) {
@@ -127,20 +127,20 @@ void program_copy_in(struct program *program, const struct stream *from, const s
                      const struct tensor *index) {
     if (usable(program) && from && to && check_stream(from, STREAM_TO_DEVICE, index) &&
         check_ends(program->graph, stream_end(from), tensor_end(to)) && check_destination(to))
-        add_node(program, (struct node){NODE_COPY_IN, .name = from->name, .stream = from,
-                                        .tensor = to, .scalar = index});
+        program_add_node(program, (struct node){NODE_COPY_IN, .name = from->name, .stream = from,
+                                                .tensor = to, .scalar = index});
 }
 
 void program_copy_out(struct program *program, const struct tensor *from, const struct stream *to,
                       const struct tensor *index) {
     if (usable(program) && from && to && check_stream(to, STREAM_TO_HOST, index) &&
         check_ends(program->graph, tensor_end(from), stream_end(to)))
-        add_node(program, (struct node){NODE_COPY_OUT, .name = to->name, .stream = to,
-                                        .tensor = from, .scalar = index});
+        program_add_node(program, (struct node){NODE_COPY_OUT, .name = to->name, .stream = to,
+                                                .tensor = from, .scalar = index});
 }
 
 void program_repeat(struct program *program, uint32_t count, const struct program *body) {
-    add_node(program, (struct node){NODE_REPEAT, .count = count, .body = body_of(body)});
+    program_add_node(program, (struct node){NODE_REPEAT, .count = count, .body = body_of(body)});
 }
 
 static bool check_predicate(const struct tensor *predicate) {
@@ -156,29 +156,32 @@ static bool check_predicate(const struct tensor *predicate) {
 void program_repeat_while(struct program *program, const struct program *condition,
                           const struct tensor *predicate, const struct program *body) {
     if (check_predicate(predicate))
-        add_node(program, (struct node){NODE_WHILE, .scalar = predicate, .body = body_of(body),
-                                        .other = body_of(condition)});
+        program_add_node(program,
+                         (struct node){NODE_WHILE, .scalar = predicate, .body = body_of(body),
+                                       .other = body_of(condition)});
 }
 
 void program_if(struct program *program, const struct tensor *predicate,
                 const struct program *then_body, const struct program *else_body) {
     if (check_predicate(predicate))
-        add_node(program, (struct node){NODE_IF, .scalar = predicate, .body = body_of(then_body),
-                                        .other = body_of(else_body)});
+        program_add_node(program,
+                         (struct node){NODE_IF, .scalar = predicate, .body = body_of(then_body),
+                                       .other = body_of(else_body)});
 }
 
 void program_call(struct program *program, const struct program *body) {
-    add_node(program, (struct node){NODE_CALL, .body = body_of(body)});
+    program_add_node(program, (struct node){NODE_CALL, .body = body_of(body)});
 }
 
 void program_sync(struct program *program, ipusim_sync kind) {
     if (usable(program) && (kind < IPUSIM_SYNC_INTERNAL || kind > IPUSIM_SYNC_GLOBAL))
         graph_fail(program->graph, "control_program_error", "%d is not a kind of sync", kind);
-    add_node(program, (struct node){NODE_SYNC, .name = "sync", .count = (uint32_t)kind});
+    program_add_node(program, (struct node){NODE_SYNC, .name = "sync", .count = (uint32_t)kind});
 }
 
 void program_print(struct program *program, const char *title, const struct tensor *tensor) {
     if (tensor_ok(tensor))
-        add_node(program, (struct node){NODE_PRINT, .name = title ? title : tensor_name(tensor),
-                                        .tensor = tensor});
+        program_add_node(program,
+                         (struct node){NODE_PRINT, .name = title ? title : tensor_name(tensor),
+                                       .tensor = tensor});
 }

@@ -36,7 +36,7 @@ static bool add_transfer(struct router *router, struct location from, struct loc
     struct transfer *transfer = ARRAY_PUSH(router->transfers);
     if (!transfer)
         return out_of_memory(router->compiler);
-    *transfer = (struct transfer){from, to, bytes};
+    *transfer = (struct transfer){from, to, bytes, NULL};
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "sim/memory.h"
+#include "sim/pod/failures.h"
 #include "src/graph/archive.h"
 #include "src/graph/manifest.h"
 #include "src/runtime/front_end.h"
@@ -40,6 +41,9 @@ static void archive_target(struct archive *archive, struct sim_target *target) {
     }
     enum sim_parameter_id culprit;
     archive_check(archive, !sim_target_check(target, &culprit), "its target is impossible");
+    for (uint32_t i = 0; i < count && !archive->problem; i++)
+        archive_check(archive, !sim_failure_check(target, &target->failures[i]),
+                      "its target has no such part to fail");
 }
 
 static void archive_image_names(struct archive *archive, struct image *image) {
@@ -241,6 +245,15 @@ static void archive_links(struct archive *archive, ipusim_executable *executable
     }
 }
 
+static void archive_stages(struct archive *archive, ipusim_executable *executable) {
+    ARCHIVE_ARRAY(archive, executable->stages);
+    for (size_t i = 0; i < executable->stages.count; i++) {
+        archive_name(archive, &executable->stages.items[i].name);
+        archive_u32(archive, &executable->stages.items[i].first_tile);
+        archive_u32(archive, &executable->stages.items[i].tile_count);
+    }
+}
+
 static void archive_manifest(struct archive *archive, struct manifest *manifest) {
     archive_u32(archive, &manifest->programs);
     ARCHIVE_ARRAY(archive, manifest->tile_bytes);
@@ -279,6 +292,7 @@ static void archive_executable(struct archive *archive) {
     for (size_t i = 0; i < executable->tensors.count; i++)
         archive_tensor(archive, &executable->tensors.items[i]);
     archive_links(archive, executable);
+    archive_stages(archive, executable);
     archive_manifest(archive, executable->extension.data);
     if (!archive->output) {
         executable->first_step = *first_step ? first_step : NULL;

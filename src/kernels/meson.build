@@ -9,3 +9,4 @@ library_sources += custom_target(
   output: 'kernel_sources.c',
   command: [embed, 'kernel_sources', '@OUTPUT@', '@INPUT@'],
 )
+library_sources += files('collectives.c', 'ring_passes.c', 'rings.c')

@@ -35,6 +35,7 @@ static void destroy_executable(struct handle *handle) {
     for (size_t index = 0; index < executable->link_exchanges.count; index++)
         free(executable->link_exchanges.items[index].items);
     free(executable->link_exchanges.items);
+    free(executable->stages.items);
     free((void *)executable->images.items);
     free(executable->tiles.items);
     free(executable->tensors.items);

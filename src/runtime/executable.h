@@ -66,6 +66,12 @@ struct host_tensor {
     char *path;             /* owned: where an output goes unless the caller says otherwise */
 };
 
+/* A stage of a pipeline, for the report. */
+struct executable_stage {
+    const char *name; /* from executable_intern */
+    uint32_t first_tile, tile_count;
+};
+
 struct simulation;
 
 /* What only one front end understands, such as a graph's programs, streams and host transfers. */
@@ -85,6 +91,7 @@ struct ipusim_executable {
     ARRAY(struct image *) images;
     ARRAY(struct tile_program) tiles; /* in rising order once finished */
     ARRAY(struct host_tensor) tensors;
+    ARRAY(struct executable_stage) stages;
     ARRAY(sim_link_messages) link_exchanges; /* number 1 first */
     struct executable_extension extension;
     const char *first_step; /* the first superstep's name; may be null */

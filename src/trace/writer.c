@@ -63,6 +63,23 @@ static void write_target(const struct trace_writer *writer, struct buffer *out) 
     buffer_puts(out, "}}");
 }
 
+static void write_stages(const struct trace_writer *writer, struct buffer *out) {
+    const ipusim_executable *executable = writer->executable;
+    for (size_t index = 0; index < executable->stages.count; index++) {
+        const struct executable_stage *stage = &executable->stages.items[index];
+        buffer_puts(out, index ? ",{\"name\":" : ",\n\"stages\":[{\"name\":");
+        put_json_string(out, stage->name);
+        buffer_puts(out, ",\"tiles\":[");
+        for (size_t at = 0; at < writer->tile_count; at++) {
+            if (writer->tiles[at].program->tile - stage->first_tile < stage->tile_count) {
+                put_separator(out);
+                put_labelled(out, "", writer->tiles[at].program->tile);
+            }
+        }
+        buffer_puts(out, index + 1 < executable->stages.count ? "]}" : "]}]");
+    }
+}
+
 static bool write_header(struct trace_writer *writer, struct error *error) {
     struct buffer *out = &writer->sink.text;
     buffer_puts(out, "{\"format\":\"" TRACE_FORMAT "\",\"program\":");
@@ -73,6 +90,7 @@ static bool write_header(struct trace_writer *writer, struct error *error) {
     for (size_t at = 0; at < writer->tile_count; at++)
         put_labelled(out, at ? "," : "", writer->tiles[at].program->tile);
     buffer_puts(out, "]");
+    write_stages(writer, out);
     if (!write_memory(writer->executable, writer->level > TRACE_STEPS, out, error))
         return false;
     buffer_puts(out, ",\n\"supersteps\":[");

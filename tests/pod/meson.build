@@ -1,0 +1,11 @@
+check_files += ['pod/collectives_test.c', 'pod/graphs_test.c']
+
+test_programs += mpi_module
+foreach name : ['collective', 'pipeline']
+  test_programs += executable(
+    name,
+    files('../../docs/examples' / name / name + '.c'),
+    dependencies: [ipusim_dep, cc.find_library('m')],
+    build_by_default: false,
+  )
+endforeach

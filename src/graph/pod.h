@@ -1,0 +1,51 @@
+/* Groups of tiles, replicas and pipelines, for builders inside the library. include/ipusim/pod.h
+ * says what they do; src/kernels/collectives.h has the collectives. */
+#pragma once
+
+#include "src/graph/digest.h"
+#include "src/graph/graph.h"
+
+struct tile_group {
+    unsigned first, count;
+};
+
+/* A count of 0 stands for all tiles. Gives the group that was in force. While one is, mappings of
+ * elements on other tiles are reported, and cloned, as if they were on the group's. */
+struct tile_group graph_set_tiles(struct graph *graph, struct tile_group group);
+
+void graph_set_replicas(struct graph *graph, unsigned replicas);
+unsigned graph_replicas(const struct graph *graph);
+
+/* A uint32 constant of `count` elements, the first on tile 0 and so on, all of which hold values[r]
+ * on replica r. The values must live as long as the graph. */
+const struct tensor *graph_add_replica_values(struct graph *graph, const uint32_t *values,
+                                              unsigned count, const char *name);
+
+/* Who sends to whom. Both lists must live as long as the graph. */
+struct replica_pairs {
+    const uint32_t *senders, *receivers;
+    uint32_t count;
+    struct digest digest;
+};
+const struct replica_pairs *graph_pair_replicas(struct graph *graph, const uint32_t *senders,
+                                                const uint32_t *receivers, uint32_t count);
+
+/* The two tensors lie in whole, aligned words, and neither has gaps between its elements. */
+struct replica_copy {
+    const struct tensor *from, *to;
+    const struct replica_pairs *pairs;
+};
+
+/* One external barrier, at which each sender's `from` goes to its receiver's `to`. */
+void program_copy_between_replicas(struct program *program, const struct replica_copy *copies,
+                                   size_t count, const char *name);
+
+struct stage {
+    const char *name;
+    struct tile_group tiles;
+    const struct program *body;
+    const struct tensor *input, *output;
+};
+
+void program_pipeline(struct program *program, const struct stage *stages, size_t count,
+                      uint32_t batches, const char *name);
