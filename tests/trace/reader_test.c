@@ -8,6 +8,12 @@
 #include "src/trace/text.h"
 #include "tests/support/testing.h"
 
+#ifdef __SANITIZE_ADDRESS__
+enum { STRIDE = 7 };
+#else
+enum { STRIDE = 1 };
+#endif
+
 static struct buffer golden_trace(void) {
     struct buffer path = {0}, trace = {0};
     struct error error = {0};
@@ -33,7 +39,7 @@ static ipusim_status report_on(const char *bytes, size_t size) {
 START_TEST(every_truncation_is_refused) {
     struct buffer trace = golden_trace();
     size_t whole = trace.size - strlen("\n");
-    for (size_t size = 0; size < whole; size++)
+    for (size_t size = 0; size < whole; size += STRIDE)
         ck_assert_int_eq(report_on(trace.data, size), IPUSIM_INVALID_INPUT);
     ck_assert_int_eq(report_on(trace.data, whole), IPUSIM_OK);
     buffer_free(&trace);
@@ -44,7 +50,7 @@ START_TEST(changed_bytes_are_read_or_refused) {
     static const char replacements[] = "{}[],:\"\\0199-ntu\xff";
     struct buffer trace = golden_trace();
     uint64_t seed = 1;
-    for (size_t at = 0; at < trace.size; at++) {
+    for (size_t at = 0; at < trace.size; at += STRIDE) {
         char original = trace.data[at];
         trace.data[at] = replacements[test_random(&seed) % sizeof replacements];
         ipusim_status status = report_on(trace.data, trace.size);

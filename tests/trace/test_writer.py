@@ -10,7 +10,7 @@ import jsonschema
 import numpy
 import pytest
 
-from conftest import BUILD, SOURCE
+from conftest import BUILD, SOURCE, full_size
 from sample_traces import GOLDEN, GOLDEN_INSTRUCTIONS, PHASES, RING
 
 SCHEMA = json.loads((SOURCE / "traces" / "trace.schema.json").read_text())
@@ -126,6 +126,7 @@ def test_long_supersteps_keep_every_instruction(ipusim, tmp_path):
     assert order == sorted(set(order))
 
 
+@full_size
 def test_many_pairs_are_grouped(ipusim, tmp_path):
     tiles = 130
     everyone = f"0-{tiles - 1}"
