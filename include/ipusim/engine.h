@@ -56,6 +56,11 @@ IPUSIM_API ipusim_status ipusim_engine_run(ipusim_engine *engine, uint32_t progr
 /* Each later run writes its trace to this file; null turns that off. */
 IPUSIM_API ipusim_status ipusim_engine_set_trace(ipusim_engine *engine, const char *path,
                                                  ipusim_error **error);
+/* How much those traces hold, as `ipusim run --trace-level`, `--trace-tiles` and `--trace-cycles`
+ * say it. Null gives each default. A bad value fails the next run before it starts. */
+IPUSIM_API ipusim_status ipusim_engine_set_trace_detail(ipusim_engine *engine, const char *level,
+                                                        const char *tiles, const char *cycles,
+                                                        ipusim_error **error);
 /* The latest run's summary, as `ipusim run --json` prints it. */
 IPUSIM_API ipusim_status ipusim_engine_summary(const ipusim_engine *engine, ipusim_text **json,
                                                ipusim_error **error);

@@ -83,6 +83,9 @@ typedef struct ipusim_run_options {
     ipusim_progress_callback progress; /* may be null */
     void *progress_user;
     const ipusim_ranks *ranks; /* null for a single process */
+    /* Receives each tensor that a graph prints, as a line without its end; may be null. */
+    void (*print)(void *user, const char *text);
+    void *print_user;
 } ipusim_run_options;
 
 /* One run of an executable. One thread at a time may use it, except to cancel it. */

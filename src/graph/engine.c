@@ -31,6 +31,9 @@ static void destroy_engine(struct handle *handle) {
     free(engine->faults.items);
     free(engine->attachments);
     free(engine->trace_path);
+    free(engine->trace_level);
+    free(engine->trace_tiles);
+    free(engine->trace_cycles);
     buffer_free(&engine->summary_json);
     ipusim_release(engine->executable);
 }
@@ -183,7 +186,8 @@ static bool prepare_run(ipusim_engine *engine, uint32_t program, struct error *e
     simulation_rewind(engine->simulation);
     device_give_failures(engine->device, simulation_machine(engine->simulation));
     host_select_program(engine->host, engine->simulation, program);
-    struct trace_options trace = {.path = engine->trace_path};
+    struct trace_options trace = {engine->trace_path, engine->trace_level, engine->trace_tiles,
+                                  engine->trace_cycles};
     return (!trace.path || simulation_start_trace(engine->simulation, &trace, error)) &&
            device_begin_run(engine->device, engine->ticket, error);
 }
@@ -248,14 +252,31 @@ ipusim_status ipusim_engine_cancel(ipusim_engine *engine, ipusim_error **error) 
     return error_publish(&failure, error);
 }
 
+static void replace_text(char **kept, const char *text, struct error *error) {
+    free(*kept);
+    *kept = text ? strdup(text) : NULL;
+    if (text && !*kept)
+        fail_memory(error);
+}
+
+ipusim_status ipusim_engine_set_trace_detail(ipusim_engine *engine, const char *level,
+                                             const char *tiles, const char *cycles,
+                                             ipusim_error **error) {
+    struct error failure = {0};
+    if (engine_lock_idle(engine, &failure)) {
+        replace_text(&engine->trace_level, level, &failure);
+        replace_text(&engine->trace_tiles, tiles, &failure);
+        replace_text(&engine->trace_cycles, cycles, &failure);
+        engine_unlock(engine);
+    }
+    return error_publish(&failure, error);
+}
+
 ipusim_status ipusim_engine_set_trace(ipusim_engine *engine, const char *path,
                                       ipusim_error **error) {
     struct error failure = {0};
     if (engine_lock_idle(engine, &failure)) {
-        free(engine->trace_path);
-        engine->trace_path = path ? strdup(path) : NULL;
-        if (path && !engine->trace_path)
-            fail_memory(&failure);
+        replace_text(&engine->trace_path, path, &failure);
         engine_unlock(engine);
     }
     return error_publish(&failure, error);

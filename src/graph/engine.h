@@ -47,7 +47,7 @@ struct ipusim_engine {
     struct attachment *attachments; /* by stream */
     ipusim_printer printer;
     void *printer_user;
-    char *trace_path;
+    char *trace_path, *trace_level, *trace_tiles, *trace_cycles;
     ARRAY(struct planted_fault) faults;
 
     uint64_t runs; /* begun so far */

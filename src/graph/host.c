@@ -84,15 +84,13 @@ static void move_spans(struct machine *machine, const struct action *action, uin
     }
 }
 
-static bool print(struct host *host, const struct action *action, const void *data,
-                  struct error *error) {
-    if (!host->ends.print)
-        return true;
+static bool print(struct host *host, struct simulation *simulation, const struct action *action,
+                  const void *data, struct error *error) {
     struct buffer text = {0};
     format_tensor(action, data, &text);
     bool ok = !text.failed || fail_memory(error);
     if (ok)
-        host->ends.print(host->ends.user, buffer_text(&text));
+        host->ends.print(host->ends.user, simulation, buffer_text(&text));
     buffer_free(&text);
     return ok;
 }
@@ -125,7 +123,7 @@ static bool move_data(struct host *host, struct simulation *simulation, const st
     move_spans(machine, action, data);
     if (action->kind == ACTION_COPY_OUT)
         return host->ends.transfer(host->ends.user, simulation, stream, data, error);
-    return action->kind != ACTION_PRINT || print(host, action, data, error);
+    return action->kind != ACTION_PRINT || print(host, simulation, action, data, error);
 }
 
 static uint64_t scale_up(uint64_t value, uint64_t times, uint64_t over) {

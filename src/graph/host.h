@@ -11,8 +11,8 @@ struct host_ends {
     /* Fills or drains one copy. */
     bool (*transfer)(void *user, struct simulation *simulation, const struct stream *stream,
                      void *data, struct error *error);
-    void (*print)(void *user, const char *text); /* may be null */
-    void (*destroy)(void *user);                 /* may be null */
+    void (*print)(void *user, struct simulation *simulation, const char *text);
+    void (*destroy)(void *user); /* may be null */
 };
 
 struct host;

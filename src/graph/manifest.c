@@ -38,10 +38,15 @@ static bool transfer_with_file(void *user, struct simulation *simulation,
     return true;
 }
 
+static void print(void *user, struct simulation *simulation, const char *text) {
+    (void)user;
+    simulation_print(simulation, text);
+}
+
 static bool attach_files(const void *data, struct simulation *simulation, struct error *error) {
     const struct manifest *manifest = data;
     struct host_ends ends = {calloc(manifest->streams.count + 1, sizeof(uint64_t)),
-                             transfer_with_file, NULL, free};
+                             transfer_with_file, print, free};
     struct host *host = ends.user ? host_create(simulation_executable(simulation), &ends) : NULL;
     if (!host) {
         free(ends.user);

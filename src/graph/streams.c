@@ -93,7 +93,8 @@ static bool transfer(void *user, struct simulation *simulation, const struct str
                                         "the stream '%s' is not connected", stream->name);
 }
 
-static void print(void *user, const char *text) {
+static void print(void *user, struct simulation *simulation, const char *text) {
+    (void)simulation;
     const ipusim_engine *engine = user;
     if (engine->printer)
         engine->printer(engine->printer_user, text);

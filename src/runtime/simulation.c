@@ -28,6 +28,8 @@ struct simulation {
     uint64_t max_cycles;
     ipusim_progress_callback progress;
     void *progress_user;
+    void (*print)(void *user, const char *text);
+    void *print_user;
     atomic_bool cancelled;
 
     struct simulation_host host;
@@ -79,6 +81,8 @@ static bool apply_options(struct simulation *simulation, const ipusim_run_option
         return false;
     simulation->progress = simulation->ranks.count == 1 ? options->progress : NULL;
     simulation->progress_user = options->progress_user;
+    simulation->print = options->print;
+    simulation->print_user = options->print_user;
     simulation->recording = options->trace != NULL;
     return choose_host_isa(options->host_isa, &simulation->engine.host_isa, error);
 }
@@ -525,6 +529,11 @@ bool simulation_run(struct simulation *simulation, struct error *error) {
 void simulation_cancel(struct simulation *simulation) { simulation->cancelled = true; }
 
 bool simulation_is_cancelled(const struct simulation *simulation) { return simulation->cancelled; }
+
+void simulation_print(const struct simulation *simulation, const char *text) {
+    if (simulation->print)
+        simulation->print(simulation->print_user, text);
+}
 
 void simulation_name_step(struct simulation *simulation, unsigned ipu, const char *name) {
     simulation->steps[ipu].record.name = name;

@@ -79,6 +79,8 @@ bool simulation_reload(struct simulation *simulation, struct error *error);
  * to call it later instead, create the simulation with the trace "". */
 bool simulation_start_trace(struct simulation *simulation, const struct trace_options *options,
                             struct error *error);
+/* Hands a line to the options' `print`, if there is one. */
+void simulation_print(const struct simulation *simulation, const char *text);
 /* Names the chip's present superstep, over what the executable says. The name is not copied. */
 void simulation_name_step(struct simulation *simulation, unsigned ipu, const char *name);
 /* Adds to the trace's count of what the chip moved to and from the host in this superstep. */

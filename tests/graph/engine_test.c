@@ -238,6 +238,9 @@ START_TEST(a_trace_names_the_steps_and_keeps_memory) {
     compile_and_load(&f);
     OK(ipusim_engine_run(f.engine, 0, &failure));
     OK(ipusim_engine_set_trace(f.engine, in_folder("trace.json"), &failure));
+    OK(ipusim_engine_set_trace_detail(f.engine, "worker", NULL, NULL, &failure));
+    REFUSED(ipusim_engine_run(f.engine, 0, &failure), "invalid_input", "workers");
+    OK(ipusim_engine_set_trace_detail(f.engine, "workers", "1", NULL, &failure));
     for (int run = 0; run < 2; run++) {
         OK(ipusim_engine_run(f.engine, 0, &failure));
         json_t *trace = json_load_file(in_folder("trace.json"), 0, NULL);

@@ -6,3 +6,4 @@ check_files += [
   'graph/release_test.c',
   'graph/thread_test.c',
 ]
+pytest_files += ['graph/test_saved.py']
