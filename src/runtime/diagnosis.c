@@ -62,12 +62,6 @@ static bool join_group(struct groups *groups, const char *story, struct member m
     return tile_list_add(&group->tiles, member.program->tile);
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a;
-    uint32_t right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
 static void print_groups(const member_list *members, story_teller *tell,
                          void (*print)(const struct group *group, struct buffer *text),
                          struct buffer *text) {
@@ -85,7 +79,7 @@ static void print_groups(const member_list *members, story_teller *tell,
         if (index >= MOST_GROUPS_SHOWN) {
             hidden += group->tiles.count;
         } else if (!text->failed) {
-            qsort(group->tiles.items, group->tiles.count, sizeof(uint32_t), compare_numbers);
+            tile_list_sort(&group->tiles);
             print(group, text);
         }
         free(group->tiles.items);
@@ -119,7 +113,7 @@ static int compare_faults(const void *a, const void *b) {
     const struct member *right = b;
     if (left->tile->fault.cycle != right->tile->fault.cycle)
         return left->tile->fault.cycle < right->tile->fault.cycle ? -1 : 1;
-    return compare_numbers(&left->program->tile, &right->program->tile);
+    return left->program->tile < right->program->tile ? -1 : 1;
 }
 
 static bool select_faults(const ipusim_executable *executable, const struct machine *machine,

@@ -8,6 +8,7 @@
 
 #include "isa/fpu/formats.h"
 #include "sim/array.h"
+#include "src/runtime/document.h"
 
 struct figure figure_count(uint64_t count) {
     char digits[24];
@@ -90,4 +91,33 @@ struct figure figure_element(enum dtype dtype, const void *element) {
         return figure;
     default: snprintf(figure.text, sizeof figure.text, "%" PRIu64, value.bits); return figure;
     }
+}
+
+static bool parse_real(enum dtype dtype, const char *text, uint64_t *bits) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    char *end;
+    double wide = strtod_l(text, &end, plain);
+    freelocale(plain);
+    float single = (float)wide;
+    *bits = dtype == DTYPE_FLOAT16 ? f16_from_double(wide) : 0;
+    if (dtype == DTYPE_FLOAT32)
+        memcpy(bits, &single, sizeof single);
+    else if (dtype == DTYPE_FLOAT64)
+        memcpy(bits, &wide, sizeof wide);
+    return end > text && !*end;
+}
+
+bool element_parse(enum dtype dtype, const char *text, uint64_t *bits) {
+    if (dtype == DTYPE_FLOAT16 || dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64)
+        return parse_real(dtype, text, bits);
+    uint64_t largest = UINT64_MAX >> (64 - 8 * dtype_size(dtype));
+    bool is_negative = text[0] == '-';
+    uint64_t size;
+    if (!number_parse(text + is_negative, &size) ||
+        size > (is_negative ? largest / 2 + 1 : largest))
+        return false;
+    *bits = (is_negative ? -size : size) & largest;
+    return true;
 }

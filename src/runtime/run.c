@@ -5,6 +5,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "src/debug/check.h"
 #include "src/runtime/diagnosis.h"
 #include "src/runtime/document.h"
 #include "src/runtime/summary.h"
@@ -24,6 +25,7 @@ static void destroy_run(struct handle *handle) {
         buffer_free(&run->tensors[index].written);
     }
     free(run->tensors);
+    checker_destroy(run->checker);
     simulation_destroy(run->simulation);
 }
 
@@ -46,12 +48,14 @@ static bool prepare(ipusim_simulation *run, const ipusim_executable *executable,
         return false;
     if (options.flags & ~(uint32_t)IPUSIM_RUN_CHECK || options.reserved)
         return fail_argument(error, "the run options have unknown flags");
-    if (options.flags & IPUSIM_RUN_CHECK)
-        return fail(error, IPUSIM_UNIMPLEMENTED, "checking is not implemented");
     if (options.trace && !options.trace[0])
         return fail_input(error, "the name of the trace's file is empty");
     run->simulation = simulation_create(executable, &options, error);
     if (!run->simulation)
+        return false;
+    run->is_traced = options.trace != NULL;
+    if (options.flags & IPUSIM_RUN_CHECK &&
+        !(run->checker = checker_create(run->simulation, error)))
         return false;
     run->tensors = calloc(executable->tensors.count + 1, sizeof *run->tensors);
     return (run->tensors || fail_memory(error)) && attach_host(run, error);
@@ -272,7 +276,8 @@ static bool run_to_end(ipusim_simulation *run, struct error *error) {
     uint64_t start = uv_hrtime();
     bool ok = simulation_run(run->simulation, error);
     run->nanoseconds += uv_hrtime() - start;
-    return ok && write_outputs(run, error);
+    ok = ok && write_outputs(run, error);
+    return (!is_paused || !run->checker || checker_finish(run->checker, error)) && ok;
 }
 
 ipusim_status ipusim_simulation_run(ipusim_simulation *simulation, ipusim_error **error) {
@@ -303,13 +308,24 @@ ipusim_status ipusim_simulation_total(const ipusim_simulation *simulation, const
     return error_publish(&failure, error);
 }
 
+static json_t *summary_with_findings(const ipusim_simulation *run) {
+    json_t *summary = summary_json(run->simulation);
+    if (!run->checker || json_object_set_new(summary, "findings", checker_json(run->checker)) == 0)
+        return summary;
+    json_decref(summary);
+    return NULL;
+}
+
 static bool summarise(const ipusim_simulation *run, int32_t form, struct buffer *text,
                       struct error *error) {
     switch (form) {
     case IPUSIM_SUMMARY_TEXT:
         summary_print(run->simulation, (double)run->nanoseconds / 1e9, text);
+        if (run->checker && simulation_outcome(run->simulation) == OUTCOME_OK &&
+            checker_found_nothing(run->checker))
+            buffer_puts(text, "the check found nothing\n");
         return true;
-    case IPUSIM_SUMMARY_JSON: document_print(summary_json(run->simulation), 0, text); return true;
+    case IPUSIM_SUMMARY_JSON: document_print(summary_with_findings(run), 0, text); return true;
     case IPUSIM_SUMMARY_WARNINGS:
         buffer_puts(text, buffer_text(&executable_of(run)->warnings));
         diagnose_warnings(executable_of(run), simulation_machine(run->simulation), text);

@@ -12,7 +12,9 @@ struct ipusim_simulation {
     struct handle handle;
     struct simulation *simulation;
     struct run_tensor *tensors; /* one for each of the executable's */
-    uint64_t nanoseconds;       /* that the host has spent on it */
+    struct checker *checker;    /* may be null */
+    bool is_traced, is_debugged;
+    uint64_t nanoseconds; /* that the host has spent on it */
 };
 
 extern const struct handle_type simulation_type;

@@ -81,6 +81,17 @@ bool tile_list_parse(const char *text, uint32_t tile_count, tile_list *tiles, st
     return ok;
 }
 
+static int compare_numbers(const void *a, const void *b) {
+    uint32_t left = *(const uint32_t *)a;
+    uint32_t right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+void tile_list_sort(tile_list *tiles) {
+    if (tiles->count)
+        qsort(tiles->items, tiles->count, sizeof *tiles->items, compare_numbers);
+}
+
 void tile_list_describe(const tile_list *tiles, struct buffer *text) {
     if (tiles->count == 1) {
         buffer_printf(text, "tile %u", tiles->items[0]);

@@ -14,5 +14,6 @@ bool tile_list_parse(const char *text, uint32_t tile_count, tile_list *tiles, st
 bool tile_list_parse_repeats(const char *text, uint32_t tile_count, tile_list *tiles,
                              struct error *error);
 bool tile_list_add(tile_list *tiles, uint32_t tile);
+void tile_list_sort(tile_list *tiles);
 /* "tile 7" or "47 tiles (0-45,100)", cut short if it is long. */
 void tile_list_describe(const tile_list *tiles, struct buffer *text);

@@ -1,0 +1,237 @@
+#include "src/debug/check.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/debug/watched.h"
+
+struct checker {
+    const ipusim_executable *executable;
+    const struct machine *machine;
+    const struct simulation *simulation;
+    struct watched *tiles; /* one for each of the executable's */
+    size_t *first_of_chip; /* and one more, for the end */
+    struct findings findings;
+};
+
+static struct watched *find_watched(const struct checker *checker, uint32_t tile) {
+    const struct tile_program *program = executable_tile(checker->executable, tile);
+    return program ? &checker->tiles[program - checker->executable->tiles.items] : NULL;
+}
+
+struct watched *watched_neighbour(const struct watched *watched, unsigned logical) {
+    if (logical >= watched->tile->target->tiles)
+        return NULL;
+    return find_watched(watched->checker,
+                        watched->program->tile - watched->tile->logical + logical);
+}
+
+static void on_issue(void *user, const struct sim_tile *tile, const struct sim_issue *issue) {
+    (void)tile;
+    struct flow flow = flow_of(issue);
+    shadow_issue(user, issue, &flow);
+    races_issue(user, issue, &flow);
+    stacks_issue(user, issue, &flow);
+    rows_issue(user, issue);
+}
+
+static void on_send(void *user, const struct sim_tile *tile, uint64_t cycle, struct sim_access read,
+                    unsigned sctl) {
+    (void)tile;
+    shadow_send(user, cycle, read);
+    rows_send(user, cycle, read, sctl);
+}
+
+static void on_receive(void *user, const struct sim_tile *tile, uint64_t cycle,
+                       struct sim_access write, unsigned sender, uint64_t sent_in) {
+    (void)tile, (void)cycle;
+    shadow_receive(user, write, sender, sent_in);
+}
+
+static void on_control(void *user, const struct sim_tile *tile, uint64_t cycle, unsigned control,
+                       uint32_t value) {
+    (void)tile;
+    rows_control(user, cycle, control, value);
+}
+
+static void on_import(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size) {
+    (void)tile;
+    shadow_define(user, address, size);
+}
+
+static void on_export(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size) {
+    shadow_check_output(user, NULL, address, size, tile->now);
+}
+
+static void on_barrier(void *user, unsigned ipu) {
+    struct checker *checker = user;
+    struct watched *tiles = checker->tiles + checker->first_of_chip[ipu];
+    size_t count = checker->first_of_chip[ipu + 1] - checker->first_of_chip[ipu];
+    uint64_t cycle = sim_chip_cycle(machine_chip(checker->machine, ipu));
+    rows_judge(tiles, count, cycle);
+    for (size_t index = 0; index < count; index++)
+        shadow_forget_sends(&tiles[index], cycle);
+}
+
+static void define_what_is_loaded(struct watched *watched) {
+    const struct tile_program *program = watched->program;
+    const struct image *image = program->image;
+    for (size_t index = 0; index < image->sections.count; index++) {
+        const struct image_section *section = &image->sections.items[index];
+        if (strcmp(section->name, ".stacks") != 0 && !strstr(section->name, ".noinit"))
+            shadow_define(watched, section->address, section->size);
+    }
+    for (size_t index = 0; index < image->segments.count; index++)
+        shadow_define(watched, image->segments.items[index].address,
+                      image->segments.items[index].size);
+    for (size_t index = 0; index < program->segments.count; index++)
+        shadow_define(watched, program->segments.items[index].address,
+                      program->segments.items[index].size);
+}
+
+static bool watch(struct checker *checker, size_t index, struct error *error) {
+    struct watched *watched = &checker->tiles[index];
+    const struct tile_program *program = &checker->executable->tiles.items[index];
+    struct sim_tile *tile = machine_tile(checker->machine, program->tile);
+    if (!tile)
+        return fail_input(error, "the check needs every chip in one process");
+    *watched = (struct watched){
+        .observer = {watched, on_issue, on_send, on_receive, on_control, on_import, on_export},
+        .checker = checker,
+        .program = program,
+        .tile = tile};
+    watched->shadow = shadow_create(watched);
+    watched->races = races_create(watched);
+    watched->stacks = stacks_create();
+    watched->rows = rows_create();
+    if (!watched->shadow || !watched->races || !watched->stacks || !watched->rows)
+        return fail_memory(error);
+    define_what_is_loaded(watched);
+    tile->observer = &watched->observer;
+    return true;
+}
+
+static void define_inputs(const struct checker *checker) {
+    for (size_t index = 0; index < checker->executable->tensors.count; index++) {
+        const struct host_tensor *tensor = &checker->executable->tensors.items[index];
+        for (size_t at = 0; tensor->contents.data && at < tensor->pieces.count; at++) {
+            const struct tensor_piece *piece = &tensor->pieces.items[at];
+            shadow_define(find_watched(checker, piece->tile), piece->address, piece->bytes);
+        }
+    }
+}
+
+static bool prepare(struct checker *checker, struct error *error) {
+    const ipusim_executable *executable = checker->executable;
+    unsigned chips = machine_chip_count(checker->machine);
+    checker->tiles = calloc(executable->tiles.count, sizeof *checker->tiles);
+    checker->first_of_chip = calloc(chips + 1U, sizeof *checker->first_of_chip);
+    if (!checker->tiles || !checker->first_of_chip)
+        return fail_memory(error);
+    for (size_t index = 0; index < executable->tiles.count; index++) {
+        checker
+            ->first_of_chip[executable->tiles.items[index].tile / executable->target.tiles + 1]++;
+        if (!watch(checker, index, error))
+            return false;
+    }
+    for (unsigned ipu = 0; ipu < chips; ipu++)
+        checker->first_of_chip[ipu + 1] += checker->first_of_chip[ipu];
+    define_inputs(checker);
+    return true;
+}
+
+struct checker *checker_create(struct simulation *simulation, struct error *error) {
+    struct checker *checker = calloc(1, sizeof *checker);
+    if (!checker) {
+        fail_memory(error);
+        return NULL;
+    }
+    checker->executable = simulation_executable(simulation);
+    checker->machine = simulation_machine(simulation);
+    checker->simulation = simulation;
+    if (!prepare(checker, error)) {
+        checker_destroy(checker);
+        return NULL;
+    }
+    simulation_watch_barriers(simulation, on_barrier, checker);
+    return checker;
+}
+
+void checker_destroy(struct checker *checker) {
+    if (!checker)
+        return;
+    for (size_t index = 0; checker->tiles && index < checker->executable->tiles.count; index++) {
+        struct watched *watched = &checker->tiles[index];
+        shadow_destroy(watched->shadow);
+        races_destroy(watched->races);
+        free(watched->stacks);
+        rows_destroy(watched->rows);
+        free(watched->findings.list.items);
+    }
+    free(checker->tiles);
+    free(checker->first_of_chip);
+    free(checker->findings.list.items);
+    free(checker);
+}
+
+static void check_outputs(const struct checker *checker) {
+    for (size_t index = 0; index < checker->executable->tensors.count; index++) {
+        const struct host_tensor *tensor = &checker->executable->tensors.items[index];
+        bool is_result = tensor->is_output && !tensor->is_incidental;
+        for (size_t at = 0; is_result && at < tensor->pieces.count; at++) {
+            const struct tensor_piece *piece = &tensor->pieces.items[at];
+            shadow_check_output(find_watched(checker, piece->tile), tensor->name, piece->address,
+                                piece->bytes, machine_cycle(checker->machine));
+        }
+    }
+}
+
+static bool gather(struct checker *checker) {
+    struct findings *all = &checker->findings;
+    all->list.count = 0;
+    for (size_t index = 0; index < checker->executable->tiles.count; index++) {
+        const struct findings *own = &checker->tiles[index].findings;
+        if (own->out_of_memory || !ARRAY_RESERVE(all->list, all->list.count + own->list.count))
+            return false;
+        for (size_t at = 0; at < own->list.count; at++)
+            all->list.items[all->list.count++] = own->list.items[at];
+    }
+    findings_sort(all);
+    return true;
+}
+
+bool checker_finish(struct checker *checker, struct error *error) {
+    enum outcome outcome = simulation_outcome(checker->simulation);
+    /* A run that was cut short may have stopped in the middle of its rows. */
+    bool rows_ended =
+        outcome == OUTCOME_OK || outcome == OUTCOME_FAULT || outcome == OUTCOME_DEADLOCK;
+    for (unsigned ipu = 0; rows_ended && ipu < machine_chip_count(checker->machine); ipu++)
+        if (machine_chip(checker->machine, ipu))
+            on_barrier(checker, ipu);
+    if (outcome == OUTCOME_OK)
+        check_outputs(checker);
+    if (!gather(checker))
+        return fail_memory(error);
+    if (checker->findings.list.count == 0)
+        return true;
+    struct buffer report = {0};
+    findings_print(&checker->findings, checker->executable, checker->machine, &report);
+    if (report.failed) {
+        fail_memory(error);
+    } else if (error->status != IPUSIM_OK) {
+        error_prefix(error, "%s", report.data);
+    } else {
+        fail(error, IPUSIM_PROGRAM_FAILED, "%.*s", (int)report.size - 1, report.data);
+        error->class_name = "check";
+    }
+    buffer_free(&report);
+    return false;
+}
+
+bool checker_found_nothing(const struct checker *checker) {
+    return checker->findings.list.count == 0;
+}
+
+json_t *checker_json(const struct checker *checker) {
+    return findings_json(&checker->findings, checker->executable);
+}

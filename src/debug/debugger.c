@@ -1,0 +1,189 @@
+/* A debugger's life, and the user's changes to the machine. */
+#include "src/debug/debugger.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void destroy_debugger(struct handle *handle) {
+    ipusim_debugger *debugger = (ipusim_debugger *)handle;
+    for (size_t index = 0; debugger->tiles && index < debugger->executable->tiles.count; index++)
+        free(debugger->tiles[index].triggers.items);
+    for (size_t index = 0; index < debugger->points.count; index++) {
+        free(debugger->points.items[index].location);
+        free(debugger->points.items[index].tiles.items);
+    }
+    for (size_t index = 0; index < debugger->edits.count; index++) {
+        free(debugger->edits.items[index].name);
+        buffer_free(&debugger->edits.items[index].bytes);
+    }
+    free(debugger->tiles);
+    free(debugger->points.items);
+    free(debugger->edits.items);
+    ipusim_release(debugger->run);
+}
+
+const struct handle_type debugger_type = {"debugger", destroy_debugger};
+
+static bool can_debug(const ipusim_simulation *run, struct error *error) {
+    if (!handle_check(run, &simulation_type, error))
+        return false;
+    if (run->is_traced || run->checker || run->is_debugged)
+        return fail_argument(error, "the simulation already has a trace, a check or a debugger");
+    if (simulation_outcome(run->simulation) != OUTCOME_PAUSED)
+        return fail_argument(error, "the simulation has already run");
+    if (simulation_ranks(run->simulation)->count > 1)
+        return fail_input(error, "the debugger needs every chip in one process");
+    return run_check_inputs(run, error);
+}
+
+static bool create(ipusim_simulation *run, ipusim_debugger **created, struct error *error) {
+    ipusim_debugger *debugger = handle_create(&debugger_type, sizeof *debugger);
+    if (!debugger)
+        return fail_memory(error);
+    debugger->run = handle_retain(run);
+    debugger->executable = simulation_executable(run->simulation);
+    debugger->passed_breakpoints = UINT64_MAX;
+    debugger->tiles = calloc(debugger->executable->tiles.count, sizeof *debugger->tiles);
+    if (!debugger->tiles) {
+        ipusim_release(debugger);
+        return fail_memory(error);
+    }
+    for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
+        debugger->tiles[index].debugger = debugger;
+        debugger->tiles[index].tile = debugger->executable->tiles.items[index].tile;
+    }
+    debugger->stop = (struct hit){.tile = debugger->tiles[0].tile, .context = SIM_SUPERVISOR};
+    run->is_debugged = true;
+    *created = debugger;
+    return true;
+}
+
+ipusim_status ipusim_debugger_create(ipusim_simulation *simulation, ipusim_debugger **debugger,
+                                     ipusim_error **error) {
+    struct error failure = {0};
+    if (!debugger)
+        fail_argument(&failure, "the pointer that should receive the debugger is null");
+    else if (can_debug(simulation, &failure))
+        create(simulation, debugger, &failure);
+    return error_publish(&failure, error);
+}
+
+bool debugger_focus(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                    struct focus *focus, struct error *error) {
+    if (!handle_check(debugger, &debugger_type, error))
+        return false;
+    *focus = (struct focus){executable_tile(debugger->executable, tile), NULL, context};
+    if (!focus->program)
+        return fail_argument(error, "tile %u has no program", tile);
+    focus->tile = machine_tile(debugger_machine(debugger), tile);
+    return context < SIM_CONTEXTS ||
+           fail_argument(error, "there is no context %u: 0 to 5 are workers, and 6 the supervisor",
+                         context);
+}
+
+const uint8_t *debugger_peek(struct focus focus, uint32_t address, uint64_t bytes,
+                             struct error *error) {
+    const uint8_t *memory = sim_tile_peek(focus.tile, address, bytes);
+    if (!memory)
+        fail_argument(error, "%" PRIu64 " bytes at 0x%x are not all in memory, 0x%x to 0x%" PRIx64,
+                      bytes, address, SIM_MEMORY_BASE,
+                      SIM_MEMORY_BASE + focus.tile->target->memory_bytes - 1);
+    return memory;
+}
+
+bool debugger_make_edit(const ipusim_debugger *debugger, const struct edit *edit,
+                        struct error *error) {
+    struct focus focus;
+    if (!debugger_focus(debugger, edit->tile, edit->context, &focus, error))
+        return false;
+    if (edit->name) {
+        uint64_t value;
+        memcpy(&value, edit->bytes.data, sizeof value);
+        return register_write(focus, edit->name, value, error);
+    }
+    if (!debugger_peek(focus, edit->address, edit->bytes.size, error))
+        return false;
+    memcpy(sim_tile_bytes(focus.tile, edit->address, edit->bytes.size), edit->bytes.data,
+           edit->bytes.size);
+    return true;
+}
+
+static bool record_edit(ipusim_debugger *debugger, struct edit edit, const char *name,
+                        const void *data, size_t size, struct error *error) {
+    edit.cycle = debugger_cycle(debugger);
+    edit.name = name ? strdup(name) : NULL;
+    buffer_append(&edit.bytes, data, size);
+    bool has_room = (edit.name || !name) && edit.bytes.data && !edit.bytes.failed &&
+                    ARRAY_RESERVE(debugger->edits, debugger->edits.count + 1);
+    if ((has_room || fail_memory(error)) && debugger_make_edit(debugger, &edit, error)) {
+        debugger->edits.items[debugger->edits.count++] = edit;
+        debugger->edits_made = debugger->edits.count;
+        return true;
+    }
+    free(edit.name);
+    buffer_free(&edit.bytes);
+    return false;
+}
+
+static bool check_pointer(const void *pointer, struct error *error) {
+    return pointer || fail_argument(error, "a name or a pointer is null");
+}
+
+ipusim_status ipusim_debugger_read_register(const ipusim_debugger *debugger, uint32_t tile,
+                                            uint32_t context, const char *name, uint64_t *value,
+                                            ipusim_error **error) {
+    struct error failure = {0};
+    struct focus focus;
+    unsigned bytes;
+    if (debugger_focus(debugger, tile, context, &focus, &failure) &&
+        check_pointer(name, &failure) && check_pointer(value, &failure))
+        register_read(focus, name, value, &bytes, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_write_register(ipusim_debugger *debugger, uint32_t tile,
+                                             uint32_t context, const char *name, uint64_t value,
+                                             ipusim_error **error) {
+    struct error failure = {0};
+    if (handle_check(debugger, &debugger_type, &failure) && check_pointer(name, &failure))
+        record_edit(debugger, (struct edit){.tile = tile, .context = context}, name, &value,
+                    sizeof value, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_read_memory(const ipusim_debugger *debugger, uint32_t tile,
+                                          uint32_t address, void *data, uint32_t bytes,
+                                          ipusim_error **error) {
+    struct error failure = {0};
+    struct focus focus;
+    const uint8_t *memory = NULL;
+    if (debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, &failure) &&
+        check_pointer(data, &failure))
+        memory = debugger_peek(focus, address, bytes, &failure);
+    if (memory)
+        memcpy(data, memory, bytes);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_write_memory(ipusim_debugger *debugger, uint32_t tile,
+                                           uint32_t address, const void *data, uint32_t bytes,
+                                           ipusim_error **error) {
+    struct error failure = {0};
+    if (handle_check(debugger, &debugger_type, &failure) && check_pointer(data, &failure))
+        record_edit(debugger, (struct edit){.tile = tile, .address = address}, NULL, data, bytes,
+                    &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_resolve(const ipusim_debugger *debugger, uint32_t tile,
+                                      uint32_t context, const char *location, uint32_t *address,
+                                      ipusim_error **error) {
+    struct error failure = {0};
+    struct focus focus;
+    uint32_t bytes;
+    if (debugger_focus(debugger, tile, context, &focus, &failure) &&
+        check_pointer(location, &failure) && check_pointer(address, &failure))
+        location_resolve(focus, location, address, &bytes, &failure);
+    return error_publish(&failure, error);
+}

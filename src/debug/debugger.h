@@ -1,0 +1,106 @@
+/* The inside of ipusim_debugger. */
+#pragma once
+
+#include "ipusim/debug.h"
+#include "src/runtime/run.h"
+#include "src/runtime/tile_list.h"
+
+/* A breakpoint or watchpoint as the user gave it; it has no location once it is removed. */
+struct point {
+    int32_t kind;
+    char *location;
+    tile_list tiles;
+};
+
+/* A point on one tile. */
+struct trigger {
+    uint32_t number, address, bytes;
+    int32_t kind;
+};
+
+/* A reason to stop at `cycle`. Point 0 is the end of an instruction step. */
+struct hit {
+    bool is_set;
+    uint64_t cycle;
+    uint32_t point, tile, context, pc, address;
+    bool is_store, by_exchange;
+};
+
+struct debugged_tile {
+    struct sim_observer observer;
+    ipusim_debugger *debugger;
+    uint32_t tile;
+    ARRAY(struct trigger) triggers;
+    struct hit hit; /* the best that the present stretch of the run has had */
+};
+
+/* A change by the user, which a replay makes again. */
+struct edit {
+    uint64_t cycle;
+    uint32_t tile, context, address;
+    char *name; /* of a register; null for memory */
+    struct buffer bytes;
+};
+
+struct ipusim_debugger {
+    struct handle handle;
+    ipusim_simulation *run;
+    const ipusim_executable *executable;
+    struct debugged_tile *tiles; /* one for each of the executable's */
+    ARRAY(struct point) points;
+    ARRAY(struct edit) edits; /* by cycle */
+    size_t edits_made;        /* in this replay */
+    atomic_bool interrupted;
+
+    /* What the observers look for. */
+    bool looks_back; /* for the latest hit before `cycle_limit`, not the earliest */
+    uint64_t cycle_limit;
+    uint64_t passed_breakpoints; /* a cycle whose breakpoints have been reported already */
+    const struct debugged_tile *stepping;
+    unsigned stepping_context;
+
+    int32_t reason;
+    struct hit stop;
+};
+
+extern const struct handle_type debugger_type;
+
+/* A context of a tile. */
+struct focus {
+    const struct tile_program *program;
+    struct sim_tile *tile;
+    unsigned context;
+};
+
+static inline struct machine *debugger_machine(const ipusim_debugger *debugger) {
+    return simulation_machine(debugger->run->simulation);
+}
+
+static inline uint64_t debugger_cycle(const ipusim_debugger *debugger) {
+    return machine_cycle(debugger_machine(debugger));
+}
+
+/* debugger.c. It checks the handle too. */
+bool debugger_focus(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                    struct focus *focus, struct error *error);
+bool debugger_make_edit(const ipusim_debugger *debugger, const struct edit *edit,
+                        struct error *error);
+/* Null with the error set unless the range is in the tile's memory. */
+const uint8_t *debugger_peek(struct focus focus, uint32_t address, uint64_t bytes,
+                             struct error *error);
+
+/* points.c */
+void points_observe(ipusim_debugger *debugger, bool enabled);
+/* The best hit of all tiles, which it then forgets. */
+struct hit points_take_hit(ipusim_debugger *debugger);
+/* A breakpoint whose instruction issues in the present cycle, as far as that can be foreseen. */
+struct hit points_foresee(const ipusim_debugger *debugger);
+
+/* locations.c. `bytes` becomes the extent of a bare symbol, or 0. */
+bool location_resolve(struct focus focus, const char *location, uint32_t *address, uint32_t *bytes,
+                      struct error *error);
+
+/* registers.c */
+bool register_read(struct focus focus, const char *name, uint64_t *value, unsigned *bytes,
+                   struct error *error);
+bool register_write(struct focus focus, const char *name, uint64_t value, struct error *error);

@@ -1,0 +1,236 @@
+/* Moves a debugged simulation forwards and back. Tiles run ahead of each other, so a point is seen
+ * only after others have passed its cycle, and a replay then brings them all to that cycle. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/debug/debugger.h"
+#include "src/runtime/diagnosis.h"
+
+enum {
+    /* Tile-cycles between looks at the interrupt. */
+    STRETCH_WORK = 1 << 22,
+    FIRST_STRETCH = 64,
+    /* A near point is cheaper to reach in single cycles, each of which costs about this many. */
+    SINGLE_CYCLE_COST = 64
+};
+
+static bool is_paused(const ipusim_debugger *debugger) {
+    return simulation_outcome(debugger->run->simulation) == OUTCOME_PAUSED;
+}
+
+static uint64_t longest_stretch(const ipusim_debugger *debugger) {
+    return max_u64(FIRST_STRETCH, STRETCH_WORK / debugger->executable->tiles.count);
+}
+
+static bool make_due_edits(ipusim_debugger *debugger, struct error *error) {
+    for (; debugger->edits_made < debugger->edits.count; debugger->edits_made++) {
+        const struct edit *edit = &debugger->edits.items[debugger->edits_made];
+        if (edit->cycle > debugger_cycle(debugger))
+            break;
+        if (!debugger_make_edit(debugger, edit, error))
+            return false;
+    }
+    return true;
+}
+
+static bool advance_to(ipusim_debugger *debugger, uint64_t cycle, struct error *error) {
+    bool ok = make_due_edits(debugger, error);
+    while (ok && is_paused(debugger) && debugger_cycle(debugger) < cycle &&
+           !debugger->interrupted) {
+        uint64_t next = min_u64(cycle, debugger_cycle(debugger) + longest_stretch(debugger));
+        if (debugger->edits_made < debugger->edits.count)
+            next = min_u64(next, debugger->edits.items[debugger->edits_made].cycle);
+        ok = simulation_advance(debugger->run->simulation, next, false, error) &&
+             make_due_edits(debugger, error);
+    }
+    return ok;
+}
+
+static bool restart(ipusim_debugger *debugger, struct error *error) {
+    if (!run_restart(debugger->run, error))
+        return false;
+    debugger->edits_made = 0;
+    return true;
+}
+
+static bool replay_to(ipusim_debugger *debugger, uint64_t cycle, struct error *error) {
+    return restart(debugger, error) && advance_to(debugger, cycle, error);
+}
+
+static void drop_future_edits(ipusim_debugger *debugger) {
+    while (debugger->edits.count > debugger->edits_made) {
+        struct edit *edit = &debugger->edits.items[--debugger->edits.count];
+        free(edit->name);
+        buffer_free(&edit->bytes);
+    }
+}
+
+static void note_stop(ipusim_debugger *debugger, struct hit hit) {
+    const struct machine *machine = debugger_machine(debugger);
+    const struct tile_program *faulted =
+        is_paused(debugger) ? NULL : diagnose_first_fault(debugger->executable, machine);
+    if (hit.is_set && hit.cycle != debugger_cycle(debugger))
+        hit = (struct hit){0};
+    if (faulted) {
+        const struct sim_fault *fault = &machine_tile(machine, faulted->tile)->fault;
+        hit = (struct hit){true,      fault->cycle,   0,     faulted->tile, fault->context,
+                           fault->pc, fault->address, false, false};
+        debugger->reason = IPUSIM_STOP_FAULTED;
+    } else if (hit.point) {
+        bool is_break = debugger->points.items[hit.point - 1].kind == IPUSIM_POINT_BREAK;
+        debugger->reason = is_break ? IPUSIM_STOP_BREAKPOINT : IPUSIM_STOP_WATCHPOINT;
+    } else if (!is_paused(debugger)) {
+        debugger->reason = IPUSIM_STOP_ENDED;
+    } else {
+        debugger->reason = debugger->interrupted ? IPUSIM_STOP_INTERRUPTED : IPUSIM_STOP_ARRIVED;
+    }
+    debugger->stop = hit;
+    debugger->passed_breakpoints =
+        debugger->reason == IPUSIM_STOP_BREAKPOINT ? hit.cycle : UINT64_MAX;
+}
+
+static ipusim_status finish_move(ipusim_debugger *debugger, struct hit hit, struct error *failure,
+                                 ipusim_error **error) {
+    debugger->stepping = NULL;
+    debugger->looks_back = false;
+    points_observe(debugger, false);
+    drop_future_edits(debugger);
+    note_stop(debugger, hit);
+    return error_publish(failure, error);
+}
+
+static bool begin_move(ipusim_debugger *debugger, bool is_forward, struct error *error) {
+    if (!handle_check(debugger, &debugger_type, error))
+        return false;
+    debugger->interrupted = false;
+    return !is_forward || is_paused(debugger) ||
+           fail_argument(error, "the run has ended; go to an earlier cycle first");
+}
+
+/* Runs to `end` or to a barrier's release, or until some tile has a hit, and perhaps past that. */
+static struct hit scout(ipusim_debugger *debugger, uint64_t end, bool one_superstep,
+                        struct error *error) {
+    struct simulation *simulation = debugger->run->simulation;
+    uint64_t barriers = simulation_supersteps(simulation);
+    uint64_t now = debugger_cycle(debugger);
+    bool may_hit = debugger->points.count || debugger->stepping;
+    uint64_t single_until = may_hit ? now + FIRST_STRETCH + now / SINGLE_CYCLE_COST : 0;
+    struct hit hit = {0};
+    for (uint64_t stretch = FIRST_STRETCH; !hit.is_set && now < end && is_paused(debugger);) {
+        if (debugger->interrupted ||
+            (one_superstep && simulation_supersteps(simulation) > barriers))
+            break;
+        hit = points_foresee(debugger);
+        if (hit.is_set)
+            break;
+        if (now >= single_until)
+            stretch = min_u64(2 * stretch, longest_stretch(debugger));
+        simulation_advance(simulation, min_u64(end, now + (now < single_until ? 1 : stretch)),
+                           one_superstep, error);
+        hit = points_take_hit(debugger);
+        now = debugger_cycle(debugger);
+    }
+    return hit;
+}
+
+static ipusim_status move_forward(ipusim_debugger *debugger, uint64_t cycles, bool one_superstep,
+                                  ipusim_error **error) {
+    struct error failure = {0};
+    uint64_t now = debugger_cycle(debugger);
+    points_observe(debugger, true);
+    struct hit hit =
+        scout(debugger, now + min_u64(cycles, UINT64_MAX - now), one_superstep, &failure);
+    if (hit.is_set && hit.cycle < debugger_cycle(debugger)) {
+        error_clear(&failure);
+        replay_to(debugger, hit.cycle, &failure);
+    }
+    return finish_move(debugger, hit, &failure, error);
+}
+
+ipusim_status ipusim_debugger_step_cycles(ipusim_debugger *debugger, uint64_t cycles,
+                                          ipusim_error **error) {
+    struct error failure = {0};
+    if (!begin_move(debugger, true, &failure))
+        return error_publish(&failure, error);
+    return move_forward(debugger, cycles, false, error);
+}
+
+ipusim_status ipusim_debugger_step_superstep(ipusim_debugger *debugger, ipusim_error **error) {
+    struct error failure = {0};
+    if (!begin_move(debugger, true, &failure))
+        return error_publish(&failure, error);
+    return move_forward(debugger, UINT64_MAX, true, error);
+}
+
+ipusim_status ipusim_debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile,
+                                               uint32_t context, ipusim_error **error) {
+    struct error failure = {0};
+    struct focus focus;
+    if (!begin_move(debugger, true, &failure) ||
+        !debugger_focus(debugger, tile, context, &focus, &failure))
+        return error_publish(&failure, error);
+    debugger->stepping = &debugger->tiles[focus.program - debugger->executable->tiles.items];
+    debugger->stepping_context = context;
+    return move_forward(debugger, UINT64_MAX, false, error);
+}
+
+ipusim_status ipusim_debugger_go_to(ipusim_debugger *debugger, uint64_t cycle,
+                                    ipusim_error **error) {
+    struct error failure = {0};
+    if (!begin_move(debugger, false, &failure))
+        return error_publish(&failure, error);
+    if (cycle < debugger_cycle(debugger))
+        replay_to(debugger, cycle, &failure);
+    else
+        advance_to(debugger, cycle, &failure);
+    return finish_move(debugger, (struct hit){0}, &failure, error);
+}
+
+ipusim_status ipusim_debugger_reverse(ipusim_debugger *debugger, ipusim_error **error) {
+    struct error failure = {0};
+    if (!begin_move(debugger, false, &failure))
+        return error_publish(&failure, error);
+    /* Other tiles have run on past a fault, and what they did then is of no interest. */
+    debugger->cycle_limit = debugger->reason == IPUSIM_STOP_FAULTED ? debugger->stop.cycle + 1
+                                                                    : debugger_cycle(debugger);
+    debugger->looks_back = true;
+    debugger->passed_breakpoints = UINT64_MAX;
+    struct hit hit = {0};
+    if (restart(debugger, &failure)) {
+        points_observe(debugger, true);
+        advance_to(debugger, debugger->cycle_limit, &failure);
+        hit = points_take_hit(debugger);
+    }
+    if (failure.status == IPUSIM_PROGRAM_FAILED)
+        error_clear(&failure);
+    if (failure.status == IPUSIM_OK && !debugger->interrupted)
+        replay_to(debugger, hit.is_set ? hit.cycle : 0, &failure);
+    return finish_move(debugger, hit, &failure, error);
+}
+
+void ipusim_debugger_interrupt(ipusim_debugger *debugger) {
+    if (handle_is(debugger, &debugger_type))
+        debugger->interrupted = true;
+}
+
+ipusim_status ipusim_debugger_stop(const ipusim_debugger *debugger, ipusim_stop *stop,
+                                   ipusim_error **error) {
+    struct error failure = {0};
+    if (!stop || stop->size < sizeof stop->size) {
+        fail_argument(&failure, "the stop is null, or its size is not set");
+    } else if (handle_check(debugger, &debugger_type, &failure)) {
+        const struct hit *hit = &debugger->stop;
+        ipusim_stop ours = {stop->size,
+                            debugger->reason,
+                            debugger_cycle(debugger),
+                            simulation_supersteps(debugger->run->simulation),
+                            hit->point,
+                            hit->tile,
+                            hit->context,
+                            hit->pc,
+                            hit->address,
+                            0};
+        memcpy(stop, &ours, min_u64(stop->size, sizeof ours));
+    }
+    return error_publish(&failure, error);
+}

@@ -1,0 +1,90 @@
+#include "src/debug/shadow_memory.h"
+
+#include <stdlib.h>
+
+/* A null page is all uninitialised. One with no words is all initialised. */
+struct shadow_page {
+    unsigned tainted_words;
+    struct shadow_word words[];
+};
+
+static const struct shadow_page clean_page;
+static const struct shadow_word untouched = {.taint.bits = UINT32_MAX};
+
+bool shadow_memory_init(struct shadow_memory *memory, size_t page_count) {
+    memory->pages = (struct shadow_page **)calloc(page_count, sizeof *memory->pages);
+    memory->page_count = memory->pages ? page_count : 0;
+    return memory->pages != NULL;
+}
+
+static void make_clean(struct shadow_page **page) {
+    if (*page != &clean_page)
+        free(*page);
+    *page = (struct shadow_page *)&clean_page;
+}
+
+void shadow_memory_free(struct shadow_memory *memory) {
+    for (size_t index = 0; index < memory->page_count; index++)
+        make_clean(&memory->pages[index]);
+    free((void *)memory->pages);
+}
+
+static struct shadow_page **page_of(const struct shadow_memory *memory, uint32_t address) {
+    return &memory->pages[(address - SIM_MEMORY_BASE) / PAGE_BYTES];
+}
+
+struct shadow_word shadow_memory_read(const struct shadow_memory *memory, uint32_t address) {
+    const struct shadow_page *page = *page_of(memory, address);
+    if (page == &clean_page)
+        return (struct shadow_word){0};
+    return page ? page->words[address % PAGE_BYTES / 4] : untouched;
+}
+
+static bool spell_out(struct shadow_page **page) {
+    struct shadow_page *full = calloc(1, sizeof *full + PAGE_WORDS * sizeof *full->words);
+    if (!full)
+        return false;
+    for (; !*page && full->tainted_words < PAGE_WORDS; full->tainted_words++)
+        full->words[full->tainted_words] = untouched;
+    *page = full;
+    return true;
+}
+
+void shadow_memory_write(struct shadow_memory *memory, uint32_t address, struct shadow_word word) {
+    struct shadow_page **page = page_of(memory, address);
+    if (*page == &clean_page && !word.taint.bits)
+        return;
+    if ((!*page || *page == &clean_page) && !spell_out(page)) {
+        memory->out_of_memory = true;
+        return;
+    }
+    struct shadow_word *place = &(*page)->words[address % PAGE_BYTES / 4];
+    (*page)->tainted_words += (word.taint.bits != 0) - (place->taint.bits != 0);
+    *place = word;
+    if ((*page)->tainted_words == 0)
+        make_clean(page);
+}
+
+uint32_t bits_in_range(uint32_t word, uint32_t address, uint32_t size) {
+    uint32_t bits = 0;
+    for (unsigned byte = 0; byte < 4; byte++)
+        if (word + byte - address < size)
+            bits |= 0xffU << 8 * byte;
+    return bits;
+}
+
+void shadow_memory_define(struct shadow_memory *memory, uint32_t address, uint32_t size) {
+    uint64_t end =
+        min_u64((uint64_t)address + size, SIM_MEMORY_BASE + memory->page_count * PAGE_BYTES);
+    for (uint32_t at = (uint32_t)max_u64(address & ~3U, SIM_MEMORY_BASE); at < end;) {
+        if (at % PAGE_BYTES == 0 && at >= address && at + PAGE_BYTES <= end) {
+            make_clean(page_of(memory, at));
+            at += PAGE_BYTES;
+            continue;
+        }
+        struct shadow_word word = shadow_memory_read(memory, at);
+        word.taint.bits &= ~bits_in_range(at, address, size);
+        shadow_memory_write(memory, at, word);
+        at += 4;
+    }
+}

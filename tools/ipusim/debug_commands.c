@@ -1,0 +1,402 @@
+#include "tools/ipusim/debug_commands.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_WORDS = 8, DEFAULT_VALUES = 4, DEFAULT_INSTRUCTIONS = 10 };
+
+/* One command line; `words` end with null. */
+struct request {
+    struct debug_session *session;
+    const struct command *command;
+    char **words;
+    ipusim_error *error;
+};
+
+struct command {
+    const char *name, *abbreviation, *operands, *help;
+    unsigned least, most;
+    bool (*run)(struct request *request);
+    int32_t variant;
+    bool repeats;
+};
+
+__attribute__((format(printf, 1, 2))) static bool complain(const char *format, ...) {
+    fflush(stdout);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    return false;
+}
+
+static bool complain_of_usage(const struct command *command) {
+    return complain("usage: %s %s", command->name, command->operands);
+}
+
+static bool succeeded(struct request *request, ipusim_status status) {
+    if (status != IPUSIM_OK)
+        complain("%s", ipusim_error_message(request->error));
+    ipusim_release(request->error);
+    request->error = NULL;
+    return status == IPUSIM_OK;
+}
+
+static bool parse_value(struct request *request, const char *dtype, const char *word,
+                        uint64_t *bits, uint32_t *bytes) {
+    return succeeded(request,
+                     ipusim_debugger_parse_value(dtype, word, bits, bytes, &request->error));
+}
+
+/* Leaves *number alone if there is no word. */
+static bool parse_count(const char *word, uint64_t most, uint64_t *number) {
+    uint32_t bytes;
+    return !word ||
+           (word[0] != '-' &&
+            ipusim_debugger_parse_value("uint64", word, number, &bytes, NULL) == IPUSIM_OK &&
+            *number <= most) ||
+           complain("expected a number up to %" PRIu64 ", not '%s'", most, word);
+}
+
+static bool resolve(struct request *request, const char *location, uint32_t *address) {
+    const struct debug_session *session = request->session;
+    return succeeded(request,
+                     ipusim_debugger_resolve(session->debugger, session->tile, session->context,
+                                             location, address, &request->error));
+}
+
+static bool describe(struct request *request, int32_t subject) {
+    const struct debug_session *session = request->session;
+    ipusim_text *text = NULL;
+    ipusim_status status = ipusim_debugger_describe(session->debugger, subject, session->tile,
+                                                    session->context, &text, &request->error);
+    cli_print(text);
+    return succeeded(request, status);
+}
+
+static ipusim_stop last_stop(const struct debug_session *session) {
+    ipusim_stop stop = {.size = sizeof stop};
+    ipusim_debugger_stop(session->debugger, &stop, NULL);
+    return stop;
+}
+
+static bool run_where(struct request *request) {
+    return describe(request, IPUSIM_DESCRIBE_STOP) && describe(request, IPUSIM_DESCRIBE_PLACE);
+}
+
+/* A failure of the program is something to look into, not a mistake in the command. */
+static bool report_move(struct request *request, ipusim_status status) {
+    struct debug_session *session = request->session;
+    bool failed = status == IPUSIM_PROGRAM_FAILED || status == IPUSIM_DEVICE_FAILED;
+    if (failed)
+        printf("%s\n", ipusim_error_message(request->error));
+    if (!succeeded(request, failed ? IPUSIM_OK : status))
+        return false;
+    ipusim_stop stop = last_stop(session);
+    session->program_failed =
+        failed || (session->program_failed && stop.reason >= IPUSIM_STOP_ENDED);
+    if (stop.point || stop.reason == IPUSIM_STOP_FAULTED) {
+        session->tile = stop.tile;
+        session->context = stop.context;
+    }
+    return stop.reason == IPUSIM_STOP_ENDED ? describe(request, IPUSIM_DESCRIBE_STOP)
+                                            : run_where(request);
+}
+
+enum { BY_INSTRUCTION, BY_SUPERSTEP, BY_CYCLE, TO_END };
+
+static bool run_step(struct request *request) {
+    const struct debug_session *session = request->session;
+    int32_t unit = request->command->variant;
+    uint64_t count = unit == TO_END ? UINT64_MAX : 1;
+    if (!parse_count(request->words[0], UINT64_MAX, &count))
+        return false;
+    if (unit >= BY_CYCLE)
+        return report_move(request,
+                           ipusim_debugger_step_cycles(session->debugger, count, &request->error));
+    ipusim_status status = IPUSIM_OK;
+    for (bool goes_on = true; goes_on && count > 0; count--) {
+        status = unit == BY_SUPERSTEP
+                     ? ipusim_debugger_step_superstep(session->debugger, &request->error)
+                     : ipusim_debugger_step_instruction(session->debugger, session->tile,
+                                                        session->context, &request->error);
+        goes_on = status == IPUSIM_OK && last_stop(session).reason == IPUSIM_STOP_ARRIVED;
+    }
+    return report_move(request, status);
+}
+
+static bool run_goto(struct request *request) {
+    uint64_t cycle = 1;
+    if (!parse_count(request->words[0], UINT64_MAX, &cycle))
+        return false;
+    uint64_t now = last_stop(request->session).cycle;
+    if (request->command->variant < 0)
+        cycle = cycle < now ? now - cycle : 0;
+    return report_move(request,
+                       ipusim_debugger_go_to(request->session->debugger, cycle, &request->error));
+}
+
+static bool run_reverse(struct request *request) {
+    return report_move(request,
+                       ipusim_debugger_reverse(request->session->debugger, &request->error));
+}
+
+static bool run_point(struct request *request) {
+    const struct debug_session *session = request->session;
+    int32_t kind = request->command->variant;
+    const char *location = request->words[0];
+    char **rest = request->words + 1;
+    uint64_t bytes = 0;
+    if (kind != IPUSIM_POINT_BREAK && *rest && strcmp(*rest, "on") != 0 &&
+        !parse_count(*rest++, UINT32_MAX, &bytes))
+        return false;
+    if (*rest && (strcmp(rest[0], "on") != 0 || !rest[1] || rest[2]))
+        return complain_of_usage(request->command);
+    char own_tile[16];
+    snprintf(own_tile, sizeof own_tile, "%u", session->tile);
+    const char *tiles = *rest ? rest[1] : kind == IPUSIM_POINT_BREAK ? NULL : own_tile;
+    char fixed[16];
+    if (location[0] == '$') {
+        uint32_t address;
+        if (!resolve(request, location, &address))
+            return false;
+        snprintf(fixed, sizeof fixed, "0x%x", address);
+        location = fixed;
+    }
+    if (tiles && strcmp(tiles, "all") == 0)
+        tiles = NULL;
+    uint32_t number;
+    if (!succeeded(request, ipusim_debugger_add_point(session->debugger, kind, tiles, location,
+                                                      (uint32_t)bytes, &number, &request->error)))
+        return false;
+    printf("%s %u at %s\n", kind == IPUSIM_POINT_BREAK ? "breakpoint" : "watchpoint", number,
+           location);
+    return true;
+}
+
+static bool run_delete(struct request *request) {
+    uint64_t number = 0;
+    return parse_count(request->words[0], UINT32_MAX, &number) &&
+           succeeded(request, ipusim_debugger_remove_point(request->session->debugger,
+                                                           (uint32_t)number, &request->error));
+}
+
+static bool run_describe(struct request *request) {
+    return describe(request, request->command->variant);
+}
+
+static bool run_info(struct request *request) {
+    static const struct {
+        const char *name;
+        int32_t subject;
+    } subjects[] = {{"registers", IPUSIM_DESCRIBE_REGISTERS},
+                    {"breakpoints", IPUSIM_DESCRIBE_POINTS},
+                    {"watchpoints", IPUSIM_DESCRIBE_POINTS},
+                    {"workers", IPUSIM_DESCRIBE_CONTEXTS},
+                    {"tiles", IPUSIM_DESCRIBE_TILES}};
+    const char *word = request->words[0];
+    for (size_t index = 0; index < sizeof subjects / sizeof *subjects; index++)
+        if (strncmp(word, subjects[index].name, strlen(word)) == 0)
+            return describe(request, subjects[index].subject);
+    return complain_of_usage(request->command);
+}
+
+enum { CHOOSE_TILE, CHOOSE_WORKER, CHOOSE_SUPERVISOR };
+
+static bool run_choose(struct request *request) {
+    struct debug_session *session = request->session;
+    bool is_tile = request->command->variant == CHOOSE_TILE;
+    uint64_t number = IPUSIM_SUPERVISOR;
+    if (!parse_count(request->words[0], is_tile ? UINT32_MAX : IPUSIM_SUPERVISOR - 1, &number))
+        return false;
+    struct debug_session before = *session;
+    *(is_tile ? &session->tile : &session->context) = (uint32_t)number;
+    if (describe(request, IPUSIM_DESCRIBE_PLACE))
+        return true;
+    *session = before;
+    return false;
+}
+
+static bool is_register(const char *word) { return word[0] == '$' && !strpbrk(word, "+-"); }
+
+static bool run_examine(struct request *request) {
+    const struct debug_session *session = request->session;
+    char **words = request->words;
+    const char *dtype = words[1] && (words[1][0] < '0' || words[1][0] > '9') ? words[1] : NULL;
+    const char *count_word = words[dtype ? 2 : 1];
+    bool prints = request->command->variant;
+    uint64_t count = prints ? 1 : DEFAULT_VALUES;
+    uint32_t address;
+    if (!dtype && count_word && words[2])
+        return complain_of_usage(request->command);
+    ipusim_text *text = NULL;
+    ipusim_status status;
+    if (prints && is_register(words[0]) && !words[1])
+        status = ipusim_debugger_show_register(session->debugger, session->tile, session->context,
+                                               words[0], &text, &request->error);
+    else if (parse_count(count_word, UINT32_MAX, &count) && resolve(request, words[0], &address))
+        status = ipusim_debugger_show_memory(session->debugger, session->tile, address, dtype,
+                                             (uint32_t)count, &text, &request->error);
+    else
+        return false;
+    cli_print(text);
+    return succeeded(request, status);
+}
+
+static const char *dtype_of_literal(const char *value, bool is_wide) {
+    if (!strstr(value, "0x") && strpbrk(value, ".eEnN"))
+        return "float32";
+    return is_wide ? "int64" : "int32";
+}
+
+static bool run_set(struct request *request) {
+    const struct debug_session *session = request->session;
+    const char *place = request->words[0];
+    char **rest = request->words + 1;
+    const char *dtype = rest[1] && strcmp(*rest, "=") != 0 ? *rest++ : NULL;
+    rest += rest[1] && strcmp(*rest, "=") == 0;
+    if (rest[1])
+        return complain_of_usage(request->command);
+    uint64_t bits;
+    uint32_t bytes;
+    uint32_t address;
+    bool is_wide = is_register(place) && (strchr(place, ':') || strstr(place, "CWEI"));
+    if (!parse_value(request, dtype ? dtype : dtype_of_literal(*rest, is_wide), *rest, &bits,
+                     &bytes))
+        return false;
+    if (is_register(place))
+        return succeeded(request, ipusim_debugger_write_register(session->debugger, session->tile,
+                                                                 session->context, place, bits,
+                                                                 &request->error));
+    return resolve(request, place, &address) &&
+           succeeded(request, ipusim_debugger_write_memory(session->debugger, session->tile,
+                                                           address, &bits, bytes, &request->error));
+}
+
+static bool run_disassemble(struct request *request) {
+    const struct debug_session *session = request->session;
+    char **words = request->words;
+    uint64_t count = DEFAULT_INSTRUCTIONS;
+    uint32_t address;
+    if (!resolve(request, words[0] ? words[0] : "$pc", &address) ||
+        !parse_count(words[0] ? words[1] : NULL, UINT32_MAX, &count))
+        return false;
+    ipusim_text *text = NULL;
+    ipusim_status status =
+        ipusim_debugger_disassemble(session->debugger, session->tile, session->context, address,
+                                    (uint32_t)count, &text, &request->error);
+    cli_print(text);
+    return succeeded(request, status);
+}
+
+static bool run_quit(struct request *request) {
+    request->session->has_quit = true;
+    return true;
+}
+
+static bool run_help(struct request *request);
+
+/* clang-format off */
+static const struct command commands[] = {
+    {"break", "b", "LOCATION [on TILES]", "stop before an instruction, on any tile by default",
+     1, 3, run_point, IPUSIM_POINT_BREAK, false},
+    {"watch", "", "LOCATION [BYTES] [on TILES]", "stop after a write, on this tile by default",
+     1, 4, run_point, IPUSIM_POINT_WRITE, false},
+    {"rwatch", "", "LOCATION [BYTES] [on TILES]", "stop after a read",
+     1, 4, run_point, IPUSIM_POINT_READ, false},
+    {"awatch", "", "LOCATION [BYTES] [on TILES]", "stop after a read or a write",
+     1, 4, run_point, IPUSIM_POINT_ACCESS, false},
+    {"delete", "d", "[NUMBER]", "remove a breakpoint or watchpoint, or all of them",
+     0, 1, run_delete, 0, false},
+    {"continue", "c", "", "run until something stops it", 0, 0, run_step, TO_END, true},
+    {"run", "r", "", "the same", 0, 0, run_step, TO_END, false},
+    {"step", "s", "[COUNT]", "run until this context has issued an instruction",
+     0, 1, run_step, BY_INSTRUCTION, true},
+    {"cycle", "", "[COUNT]", "run for a cycle", 0, 1, run_step, BY_CYCLE, true},
+    {"superstep", "ss", "[COUNT]", "run until a barrier releases",
+     0, 1, run_step, BY_SUPERSTEP, true},
+    {"goto", "g", "CYCLE", "go to any cycle, earlier or later", 1, 1, run_goto, 1, false},
+    {"back", "", "[CYCLES]", "go back a cycle", 0, 1, run_goto, -1, true},
+    {"reverse", "rc", "", "go back to the last breakpoint or watchpoint",
+     0, 0, run_reverse, 0, true},
+    {"tile", "t", "NUMBER", "choose the tile", 1, 1, run_choose, CHOOSE_TILE, false},
+    {"worker", "w", "NUMBER", "choose a worker", 1, 1, run_choose, CHOOSE_WORKER, false},
+    {"supervisor", "", "", "choose the supervisor", 0, 0, run_choose, CHOOSE_SUPERVISOR, false},
+    {"where", "", "", "show the cycle and the next instruction", 0, 0, run_where, 0, false},
+    {"registers", "regs", "", "show this context's registers",
+     0, 0, run_describe, IPUSIM_DESCRIBE_REGISTERS, false},
+    {"info", "i", "registers|breakpoints|workers|tiles", "show one of these",
+     1, 1, run_info, 0, false},
+    {"print", "p", "$REGISTER | LOCATION [DTYPE]", "show a register, or a value in memory",
+     1, 3, run_examine, true, false},
+    {"x", "", "LOCATION [DTYPE] [COUNT]", "show memory", 1, 3, run_examine, false, false},
+    {"set", "", "$REGISTER|LOCATION [DTYPE] VALUE", "change a register or memory",
+     2, 4, run_set, 0, false},
+    {"disassemble", "dis", "[LOCATION [COUNT]]", "show instructions with their source",
+     0, 2, run_disassemble, 0, false},
+    {"help", "h", "", "show this list", 0, 1, run_help, 0, false},
+    {"quit", "q", "", "leave", 0, 0, run_quit, 0, false},
+    {0},
+};
+/* clang-format on */
+
+static bool run_help(struct request *request) {
+    (void)request;
+    for (const struct command *command = commands; command->name; command++)
+        printf("%-4s %-11s %-35s %s\n", command->abbreviation, command->name, command->operands,
+               command->help);
+    puts("\nA LOCATION is a symbol, an address, $REGISTER or FILE:LINE, with an optional +OFFSET.\n"
+         "TILES is a list such as 0-45,100, or all. A DTYPE is a NumPy name such as float32.");
+    return true;
+}
+
+const char *debug_command_name(size_t index) { return commands[index].name; }
+
+static const struct command *find_command(const char *word, size_t length) {
+    for (const struct command *command = commands; length && command->name; command++)
+        if ((strlen(command->name) == length && strncmp(word, command->name, length) == 0) ||
+            (strlen(command->abbreviation) == length &&
+             strncmp(word, command->abbreviation, length) == 0))
+            return command;
+    return NULL;
+}
+
+static const char blanks[] = " \t\r\n";
+
+bool debug_repeats(const char *line) {
+    line += strspn(line, blanks);
+    const struct command *command = find_command(line, strcspn(line, blanks));
+    return command && command->repeats;
+}
+
+static bool complain_of_command(const char *word) {
+    const char *names[sizeof commands / sizeof *commands];
+    size_t count = 0;
+    for (; commands[count].name; count++)
+        names[count] = commands[count].name;
+    const char *nearest = ipusim_suggest(word, names, count);
+    return nearest ? complain("unknown command '%s'; did you mean '%s'?", word, nearest)
+                   : complain("unknown command '%s'; 'help' lists them", word);
+}
+
+bool debug_execute(struct debug_session *session, char *line) {
+    char *words[MOST_WORDS + 2] = {0};
+    unsigned count = 0;
+    char *rest;
+    line[strcspn(line, "#")] = '\0';
+    for (char *word = strtok_r(line, blanks, &rest); word && count < MOST_WORDS;
+         word = strtok_r(NULL, blanks, &rest))
+        words[count++] = word;
+    if (count == 0)
+        return true;
+    struct request request = {session, find_command(words[0], strlen(words[0])), words + 1, NULL};
+    if (!request.command)
+        return complain_of_command(words[0]);
+    if (count - 1 < request.command->least || count - 1 > request.command->most)
+        return complain_of_usage(request.command);
+    return request.command->run(&request);
+}
