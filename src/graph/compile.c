@@ -47,7 +47,7 @@ static bool lay_out_tiles(struct compiler *compiler) {
     return true;
 }
 
-static void apply_fixups(const struct compiler *compiler, struct tile_plan *plan) {
+void apply_fixups(const struct compiler *compiler, const struct tile_plan *plan, char *state) {
     for (size_t i = 0; i < plan->fixups.count; i++) {
         struct fixup fixup = plan->fixups.items[i];
         uint32_t address = fixup.kind == FIXUP_CODELET
@@ -55,9 +55,9 @@ static void apply_fixups(const struct compiler *compiler, struct tile_plan *plan
                                : (uint32_t)chunk_at(compiler, fixup.target)->address;
         size_t size = fixup.kind == FIXUP_CHUNK_SCALED ? 2 : 4;
         uint32_t value = 0;
-        memcpy(&value, plan->state.data + fixup.offset, size);
+        memcpy(&value, state + fixup.offset, size);
         value += fixup.kind == FIXUP_CHUNK_SCALED ? address >> 4 : address;
-        memcpy(plan->state.data + fixup.offset, &value, size);
+        memcpy(state + fixup.offset, &value, size);
     }
 }
 
@@ -91,7 +91,7 @@ static bool add_tile(struct compiler *compiler, uint32_t tile) {
     program->steps.count = program->steps.capacity = plan->barriers.count;
     plan->symbols.items = NULL;
     plan->barriers.items = NULL;
-    apply_fixups(compiler, plan);
+    apply_fixups(compiler, plan, plan->state.data);
     return tile_program_add_segment(program, compiler->code_start, plan->code.items,
                                     (uint32_t)code_bytes(plan)) &&
            (!plan->state.size ||
@@ -209,6 +209,7 @@ static void free_compiler(struct compiler *compiler) {
     free(compiler->chunks.items);
     free(compiler->rivals.items);
     free(compiler->steps.items);
+    free(compiler->ticks.items);
     free(compiler->codelets.items);
     free(compiler->functions.items);
     free(compiler->scopes.items);
@@ -240,10 +241,12 @@ ipusim_executable *graph_compile(struct graph *graph, const struct program *cons
     if (options)
         compiler.options = *options;
     /* With a variable larger than its tile, the allocator's report is all that is left to make. */
-    bool ok = start(&compiler, count) && place_variables(&compiler) &&
-              (compiler.has_oversized_chunk || lower_programs(&compiler, programs, count)) &&
-              link_codelets(&compiler) && prepare_allocation(&compiler) &&
-              lay_out_tiles(&compiler) && pack(&compiler);
+    bool ok =
+        start(&compiler, count) && place_variables(&compiler) &&
+        (compiler.has_oversized_chunk || lower_programs(&compiler, programs, count)) &&
+        link_codelets(&compiler) && prepare_allocation(&compiler) && lay_out_tiles(&compiler) &&
+        (!compiler.ticks.count || (interleave_stages(&compiler) && lay_out_tiles(&compiler))) &&
+        pack(&compiler);
     free_compiler(&compiler);
     if (ok)
         return compiler.executable;

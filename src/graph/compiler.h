@@ -90,14 +90,32 @@ enum step_kind {
     STEP_CALL
 };
 
+/* Words [start, end) of a tile's supervisor code. */
+struct code_sample {
+    uint32_t tile, start, end;
+};
+
+enum { STEP_SAMPLES = 4 };
+
 struct step {
     enum step_kind kind;
     const char *name; /* null for control flow */
     uint32_t value;   /* a program, action, function, repeat count or the predicate's size */
     ARRAY(struct launch) launches; /* by tile */
-    uint64_t operand_bytes;        /* of the vertices of a compute set */
     ARRAY(struct transfer) transfers;
     struct location *predicates; /* on each tile */
+
+    /* For the steps of a pipeline's stages. */
+    const struct stage *stage;
+    bool crosses_chips, is_for_stage_alone;
+    uint64_t cycles;
+    struct code_sample samples[STEP_SAMPLES];
+    unsigned sample_count;
+};
+
+/* The steps in which stages run side by side: after the opening barrier, and before `end`. */
+struct tick {
+    size_t opening, end;
 };
 
 /* Adds an address to what the vertex state holds at `offset`. */
@@ -109,6 +127,7 @@ struct fixup {
 
 struct tile_plan {
     bool is_used;
+    bool owes_sync; /* for barriers that it has promised to sit out */
     struct buffer state;
     uint32_t state_chunk;
     ARRAY(struct fixup) fixups;
@@ -148,6 +167,7 @@ struct compiler {
     ARRAY(struct chunk) chunks;
     ARRAY(struct rival) rivals;
     ARRAY(struct step) steps;
+    ARRAY(struct tick) ticks;
     ARRAY(struct used_codelet) codelets;
     ARRAY(struct function) functions;
     ARRAY(struct scope) scopes;
@@ -248,6 +268,18 @@ void resolve_actions(struct compiler *compiler);
 
 /* side_by_side.c */
 bool lower_side_by_side(struct compiler *compiler, const struct node *node, const char *prefix);
+/* Once the code has been written, reorders the ticks' steps; it must then be written again. */
+bool interleave_stages(struct compiler *compiler);
+bool sits_out(const struct step *step, uint32_t tile);
+/* The other stages' barriers on the tile's chip, between this barrier and the tile's next. */
+uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct step *after,
+                             uint32_t tile);
+
+/* rehearse.c */
+bool time_stages(struct compiler *compiler);
+
+/* compile.c: adds the addresses to a tile's vertex state, or to a copy of it. */
+void apply_fixups(const struct compiler *compiler, const struct tile_plan *plan, char *state);
 
 /* replicas.c */
 bool lower_replica_copy(struct compiler *compiler, const struct node *node, const char *name);

@@ -6,7 +6,7 @@
 #include "src/exchange/pod_exchange.h"
 #include "src/graph/compiler.h"
 
-enum { M0, M1, COUNTER = 9, SINK = 14, ZONE_LOCAL = 2, ZONE_CHIP = 3 };
+enum { M0, M1, COUNTER = 9, SINK = 14, ZONE_SANS = 1, ZONE_LOCAL = 2, ZONE_CHIP = 3 };
 enum { SETZI_MASK = 0xfffff, TARGET_MASK = 0x7ffff, DISPATCH_WORDS = 4 };
 
 /* Where a loop, branch or function begins, and the place that its end jumps to or fills in. */
@@ -139,7 +139,8 @@ static struct pen pen_for(struct emitter *emitter, uint32_t tile) {
     return (struct pen){emitter, &emitter->compiler->tiles[tile], tile};
 }
 
-static void emit_compute(struct emitter *emitter, const struct step *step) {
+static void emit_compute(struct emitter *emitter, struct step *step) {
+    step->sample_count = 0;
     const struct launch *all_end = step->launches.items + step->launches.count;
     for (const struct launch *first = step->launches.items, *end = first; first < all_end;
          first = end) {
@@ -148,6 +149,10 @@ static void emit_compute(struct emitter *emitter, const struct step *step) {
         struct pen pen = pen_for(emitter, first->tile);
         uint32_t start = position(pen);
         put_launches(pen, first, end);
+        size_t done = (size_t)(first - step->launches.items);
+        if (step->stage && done * STEP_SAMPLES >= step->sample_count * step->launches.count)
+            step->samples[step->sample_count++] =
+                (struct code_sample){pen.tile, start, position(pen)};
         label(pen, step->name, start);
     }
 }
@@ -182,10 +187,23 @@ static void align_after(struct pen pen, unsigned words) {
         put(pen, ISA_OP_SETZI, 1, (int64_t[]){SINK, 0});
 }
 
-static void put_row(struct pen pen, const struct exchange_row *row) {
+static void put_sans(struct pen pen, uint32_t barriers) {
+    if (barriers)
+        put(pen, ISA_OP_SANS, 0, (int64_t[]){barriers - 1});
+}
+
+static void settle_sans(struct pen pen) {
+    if (pen.plan->owes_sync)
+        put_sync(pen, ZONE_SANS);
+    pen.plan->owes_sync = false;
+}
+
+/* The promise comes before the row, so that the others' barriers need not wait for its end. */
+static void put_row(struct pen pen, const struct exchange_row *row, uint32_t to_sit_out) {
     if (row->word_count)
-        align_after(pen, 1);
+        align_after(pen, to_sit_out ? 2 : 1);
     put_sync(pen, ZONE_CHIP);
+    put_sans(pen, to_sit_out);
     for (uint32_t i = 0; i < row->word_count; i++)
         put_word(pen, row->words[i]);
 }
@@ -218,27 +236,39 @@ static void name_barriers(struct pen pen, const char *name, uint32_t start) {
 static void put_barrier(struct pen pen, const struct step *step,
                         const struct pod_exchange *exchange) {
     static const struct exchange_row no_row;
+    uint32_t to_sit_out = barriers_to_sit_out(pen.emitter->compiler, step, pen.tile);
+    pen.plan->owes_sync = to_sit_out > 0;
     if (step->kind == STEP_HOST) {
-        put_constant(pen, M0, step->value);
+        put_constant(pen, M0, step->value | (to_sit_out ? GRAPH_SITS_OUT : 0));
+        if (to_sit_out)
+            put_constant(pen, M1, to_sit_out);
         put_sync(pen, GRAPH_HOST_ZONE);
     } else if (!step->transfers.count) {
-        put_row(pen, &no_row);
+        put_row(pen, &no_row, to_sit_out);
     } else if (exchange->crosses_chips) {
         put_link_routine(pen, exchange);
-    } else if (exchange->chips[pen.tile / exchange->tiles_per_chip].rows) {
-        put_row(pen, pod_exchange_row(exchange, pen.tile));
+        put_sans(pen, to_sit_out);
+    } else if (step->is_for_stage_alone ||
+               exchange->chips[pen.tile / exchange->tiles_per_chip].rows) {
+        put_row(pen, pod_exchange_row(exchange, pen.tile), to_sit_out);
     }
 }
 
-static bool emit_barrier(struct emitter *emitter, const struct step *step) {
+static bool emit_barrier(struct emitter *emitter, struct step *step) {
     struct compiler *compiler = emitter->compiler;
     struct pod_exchange exchange = {0};
     bool ok = !step->transfers.count || schedule(compiler, step, &exchange);
+    step->crosses_chips = exchange.crosses_chips;
+    step->cycles = 0;
+    for (unsigned chip = 0; step->stage && chip < exchange.chip_count; chip++)
+        step->cycles = max_u64(step->cycles,
+                               compiler->graph->target.sync_internal + exchange.chips[chip].cycles);
     uint64_t named_chip = UINT64_MAX;
     for (uint32_t tile = 0; ok && tile < compiler->tile_count; tile++) {
         struct pen pen = pen_for(emitter, tile);
-        if (!pen.plan->is_used)
+        if (!pen.plan->is_used || sits_out(step, tile))
             continue;
+        settle_sans(pen);
         uint32_t start = position(pen);
         put_barrier(pen, step, &exchange);
         label(pen, step->name, start);
@@ -297,6 +327,7 @@ static void put_control(struct pen pen, const struct step *step, size_t depth) {
     struct emitter *emitter = pen.emitter;
     size_t tiles = emitter->compiler->tile_count;
     struct opening *next = &emitter->openings[depth * tiles + pen.tile];
+    settle_sans(pen);
     switch (step->kind) {
     case STEP_PROGRAM:
         if (emitter->compiler->manifest->programs > 1)
@@ -356,7 +387,7 @@ static bool emit_steps(struct emitter *emitter) {
     struct compiler *compiler = emitter->compiler;
     size_t depth = 0;
     for (size_t i = 0; i < compiler->steps.count && !emitter->failed; i++) {
-        const struct step *step = &compiler->steps.items[i];
+        struct step *step = &compiler->steps.items[i];
         bool is_barrier = step->kind == STEP_EXCHANGE || step->kind == STEP_HOST;
         if (is_barrier && !emit_barrier(emitter, step))
             return false;

@@ -169,13 +169,23 @@ static const struct sim_tile *first_tile_of(const struct sim_chip *chip, unsigne
     return tile;
 }
 
+/* The release of the present barrier takes one of the credits. */
+static void excuse_tiles(struct sim_chip *chip, unsigned tiles) {
+    for (unsigned logical = 0; logical < tiles; logical++) {
+        struct sim_tile *tile = sim_chip_tile(chip, logical);
+        if (tile && tile->supervisor.m[0] & GRAPH_SITS_OUT)
+            tile->sans_credits = tile->supervisor.m[1] + 1;
+    }
+}
+
 /* All chips have arrived when the first is served, so the data moves then. */
 static bool serve(void *user, struct simulation *simulation, unsigned ipu, struct error *error) {
     struct host *host = user;
     const ipusim_executable *executable = host->executable;
     struct machine *machine = simulation_machine(simulation);
     struct sim_chip *chip = machine_chip(machine, ipu);
-    uint32_t request = first_tile_of(chip, (unsigned)executable->target.tiles)->supervisor.m[0];
+    uint32_t request =
+        first_tile_of(chip, (unsigned)executable->target.tiles)->supervisor.m[0] % GRAPH_SITS_OUT;
     uint32_t first = request % (1U << GRAPH_ACTION_BITS),
              last = first + (request >> GRAPH_ACTION_BITS);
     if (last >= host->manifest->actions.count)
@@ -188,6 +198,7 @@ static bool serve(void *user, struct simulation *simulation, unsigned ipu, struc
             return false;
         charge(host, simulation, ipu, action, release);
     }
+    excuse_tiles(chip, (unsigned)executable->target.tiles);
     sim_chip_release_external(chip, release);
     return true;
 }

@@ -8,6 +8,9 @@
  * holds the index of the action that the host is to take, and above that how many of those after it
  * the host takes too. */
 enum { GRAPH_HOST_ZONE = 7, GRAPH_ACTION_BITS = 24 };
+/* With this bit of $m0, the tile then sits out as many barriers as $m1 says. It cannot promise that
+ * with sans, because it is held until its data is through. */
+enum { GRAPH_SITS_OUT = 1 << 30 };
 
 /* The next `count` elements of a transfer. */
 struct host_span {

@@ -37,6 +37,7 @@ library_sources += files(
   'place.c',
   'print.c',
   'program.c',
+  'rehearse.c',
   'replicas.c',
   'route.c',
   'saved.c',

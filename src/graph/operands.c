@@ -248,7 +248,6 @@ static bool add_compute_step(struct lowering *lowering) {
     for (size_t i = 0; i < lowering->operands.count; i++) {
         const struct operand *operand = &lowering->operands.items[i];
         touch(compiler, operand->place.chunk);
-        step->operand_bytes += operand->count * element_bytes(operand);
         if (operand->edge->direction & EDGE_IN)
             note_read(compiler, extent_of(operand), element_bytes(operand));
     }

@@ -3,8 +3,6 @@
 
 #include "src/graph/manifest.h"
 
-enum { MOST_STAGES = 64 };
-
 struct tile_group graph_set_tiles(struct graph *graph, struct tile_group group) {
     struct tile_group before = graph->group;
     unsigned tiles = sim_pod_tiles(&graph->target) / graph->replicas;

@@ -40,6 +40,8 @@ struct replica_copy {
 void program_copy_between_replicas(struct program *program, const struct replica_copy *copies,
                                    size_t count, const char *name);
 
+enum { MOST_STAGES = 64 };
+
 struct stage {
     const char *name;
     struct tile_group tiles;

@@ -1,29 +1,13 @@
-/* Makes stages that were lowered one after another run at once. A chip has one barrier, so their
- * exchanges must be merged; they are lined up so that each stage's heaviest stretch of work, or its
- * wait for the host, falls in the same superstep.
+/* Makes a pipeline's stages run at once. A chip has one barrier, so the tiles of a stage sit out
+ * the other stages' exchanges with sans, and all these must be put in one order. In the order in
+ * which they fall due, no stage holds up another; so the stages are first compiled one after
+ * another, their steps are timed, and then they are interleaved.
  *
  * Stages share no tile, so each tile keeps the order of its own steps, and the lifetimes of its
  * chunks stay right although the steps are renumbered. */
 #include <stdlib.h>
 
 #include "src/graph/compiler.h"
-
-/* The steps of a stage, and how far they have been merged. */
-struct strand {
-    size_t next, anchor, end; /* the anchor is the first step of its heaviest stretch */
-    size_t barriers_before;   /* the anchor */
-};
-
-struct merger {
-    struct compiler *compiler;
-    const char *name;
-    struct strand *strands;
-    size_t count;
-    struct step *merged;
-    size_t merged_count;
-};
-
-static bool is_barrier(const struct step *step) { return step->kind != STEP_COMPUTE; }
 
 static bool check_tile(struct compiler *compiler, const struct stage *stage,
                        const struct step *step, uint32_t tile) {
@@ -51,108 +35,6 @@ static bool check_step(struct compiler *compiler, const struct stage *stage,
     return ok;
 }
 
-/* There is no cycle count before a run, so the bytes of a step's operands stand in for one. */
-static struct strand find_anchor(const struct step *steps, size_t first, size_t end) {
-    struct strand strand = {first, first, end, 0};
-    uint64_t heaviest = 0, weight = 0;
-    size_t start = first, barriers = 0;
-    for (size_t at = first; at < end; at++) {
-        if (steps[at].kind == STEP_HOST)
-            return (struct strand){first, at, end, barriers};
-        weight = is_barrier(&steps[at]) ? 0 : weight + steps[at].operand_bytes;
-        if (is_barrier(&steps[at])) {
-            start = at + 1;
-            barriers++;
-        } else if (weight > heaviest) {
-            heaviest = weight;
-            strand = (struct strand){first, start, end, barriers};
-        }
-    }
-    return strand;
-}
-
-static struct step take(struct merger *merger, struct strand *strand) {
-    struct step *place = &merger->compiler->steps.items[strand->next++], step = *place;
-    *place = (struct step){STEP_COMPUTE, step.name, .value = 0};
-    return step;
-}
-
-static const struct step *peek(const struct merger *merger, const struct strand *strand,
-                               size_t end) {
-    return strand->next < end ? &merger->compiler->steps.items[strand->next] : NULL;
-}
-
-static void take_compute(struct merger *merger, struct strand *strand, size_t end) {
-    while (peek(merger, strand, end) && !is_barrier(peek(merger, strand, end)))
-        merger->merged[merger->merged_count++] = take(merger, strand);
-}
-
-static bool join_exchange(struct merger *merger, struct step *barrier, struct step step) {
-    size_t count = barrier->transfers.count + step.transfers.count;
-    bool ok = ARRAY_RESERVE(barrier->transfers, count) || out_of_memory(merger->compiler);
-    for (size_t i = 0; ok && i < step.transfers.count; i++)
-        barrier->transfers.items[barrier->transfers.count++] = step.transfers.items[i];
-    free(step.transfers.items);
-    return ok;
-}
-
-/* The actions of one barrier must be neighbours, so each moves to the end of the list. */
-static bool join_host(struct merger *merger, struct step *barrier, struct step step) {
-    struct manifest *manifest = merger->compiler->manifest;
-    struct action *moved = ARRAY_PUSH(manifest->actions);
-    if (!moved)
-        return out_of_memory(merger->compiler);
-    *moved = manifest->actions.items[step.value];
-    manifest->actions.items[step.value] = (struct action){ACTION_SYNC, .name = moved->name};
-    barrier->value = barrier->value == UINT32_MAX ? (uint32_t)manifest->actions.count - 1
-                                                  : barrier->value + (1U << GRAPH_ACTION_BITS);
-    return true;
-}
-
-/* Makes one barrier of the strands' next steps of a kind. Before the anchors, only strands with
- * `due` barriers left take part, so that all reach their anchors together. */
-static bool merge_barriers(struct merger *merger, enum step_kind kind, size_t due) {
-    struct step barrier = {kind, merger->name, .value = UINT32_MAX};
-    bool ok = true, any = false;
-    for (struct strand *strand = merger->strands; ok && strand < merger->strands + merger->count;
-         strand++) {
-        const struct step *next = peek(merger, strand, strand->end);
-        if (!next || next->kind != kind || strand->barriers_before != due)
-            continue;
-        strand->barriers_before -= due > 0;
-        any = true;
-        ok =
-            (kind == STEP_HOST ? join_host : join_exchange)(merger, &barrier, take(merger, strand));
-    }
-    if (any)
-        merger->merged[merger->merged_count++] = barrier;
-    return ok;
-}
-
-static bool merge(struct merger *merger) {
-    struct strand *end = merger->strands + merger->count;
-    size_t due = 0;
-    bool ok = true;
-    for (struct strand *strand = merger->strands; strand < end; strand++)
-        due = max_u64(due, strand->barriers_before);
-    for (;; due--) {
-        for (struct strand *strand = merger->strands; strand < end; strand++)
-            take_compute(merger, strand, strand->anchor);
-        if (!due || !(ok = merge_barriers(merger, STEP_EXCHANGE, due)))
-            break;
-    }
-    for (bool more = true; ok && more;) {
-        ok = merge_barriers(merger, STEP_HOST, 0);
-        more = false;
-        for (struct strand *strand = merger->strands; strand < end; strand++) {
-            take_compute(merger, strand, strand->end);
-            more |= strand->next < strand->end;
-        }
-        ok = ok && merge_barriers(merger, STEP_EXCHANGE, 0);
-    }
-    return ok;
-}
-
 static bool list_stage(struct compiler *compiler, const struct stage *stage) {
     ipusim_executable *executable = compiler->executable;
     const char *name = executable_intern(executable, stage->name);
@@ -165,30 +47,166 @@ static bool list_stage(struct compiler *compiler, const struct stage *stage) {
     return listed || out_of_memory(compiler);
 }
 
+/* A tick opens with a barrier of all tiles, after which they promise what they will sit out. */
 bool lower_side_by_side(struct compiler *compiler, const struct node *node, const char *prefix) {
-    struct merger merger = {compiler, lower_name(compiler, prefix, "stages"),
-                            calloc(node->count, sizeof *merger.strands), .count = node->count};
-    size_t first = compiler->steps.count;
-    bool ok = (merger.strands && merger.name) || out_of_memory(compiler);
+    const char *name = lower_name(compiler, prefix, "start");
+    struct tick *tick = name ? ARRAY_PUSH(compiler->ticks) : NULL;
+    if (!tick || !add_step(compiler, STEP_EXCHANGE, name, 0))
+        return out_of_memory(compiler);
+    tick->opening = compiler->steps.count - 1;
+    bool ok = true;
     for (size_t i = 0; ok && i < node->count; i++) {
         const struct stage *stage = &node->stages[i];
         size_t start = compiler->steps.count;
         ok = list_stage(compiler, stage) &&
              lower_body(compiler, (struct body){stage->body, stage->body->nodes.count},
                         lower_name(compiler, prefix, stage->name));
-        for (size_t at = start; ok && at < compiler->steps.count; at++)
+        for (size_t at = start; ok && at < compiler->steps.count; at++) {
+            compiler->steps.items[at].stage = stage;
             ok = check_step(compiler, stage, &compiler->steps.items[at]);
-        merger.strands[i] = find_anchor(compiler->steps.items, start, compiler->steps.count);
+        }
     }
-    merger.merged = ok ? calloc(compiler->steps.count - first + 1, sizeof *merger.merged) : NULL;
-    ok = ok && (merger.merged || out_of_memory(compiler)) && merge(&merger);
-    for (size_t at = 0; at < merger.merged_count; at++) {
-        struct step *place = &compiler->steps.items[first + at];
-        free(place->launches.items);
-        free(place->transfers.items);
-        *place = merger.merged[at];
-    }
-    free(merger.merged);
-    free(merger.strands);
+    tick->end = compiler->steps.count;
     return ok;
+}
+
+/* The steps of a stage that have no place yet, and when the first of them falls due. */
+struct strand {
+    struct step *next, *end;
+    uint64_t clock;
+};
+
+struct weaver {
+    struct compiler *compiler;
+    struct strand strands[MOST_STAGES];
+    size_t count;
+    struct step *woven;
+    size_t woven_count;
+};
+
+/* Barriers with the host or other chips cannot be sat out: every tile comes to them. */
+static bool involves_all(const struct step *step) {
+    return step->kind == STEP_HOST || step->crosses_chips;
+}
+
+static struct strand *due_first(struct weaver *weaver) {
+    struct strand *first = NULL;
+    for (struct strand *strand = weaver->strands; strand < weaver->strands + weaver->count;
+         strand++)
+        if (strand->next < strand->end &&
+            (!first || strand->clock < first->clock ||
+             (strand->clock == first->clock && strand->next->kind == STEP_HOST)))
+            first = strand;
+    return first;
+}
+
+/* Leaves an empty step in its place. */
+static struct step take(struct strand *strand) {
+    struct step step = *strand->next;
+    *strand->next++ = (struct step){STEP_COMPUTE, step.name, .value = 0};
+    strand->clock += step.cycles;
+    return step;
+}
+
+static bool join_exchange(struct compiler *compiler, struct step *barrier, struct step step) {
+    size_t count = barrier->transfers.count + step.transfers.count;
+    bool ok = ARRAY_RESERVE(barrier->transfers, count) || out_of_memory(compiler);
+    for (size_t i = 0; ok && i < step.transfers.count; i++)
+        barrier->transfers.items[barrier->transfers.count++] = step.transfers.items[i];
+    free(step.transfers.items);
+    return ok;
+}
+
+/* The actions of one barrier must be neighbours, so each moves to the end of the list. */
+static bool join_host(struct compiler *compiler, struct step *barrier, struct step step) {
+    struct manifest *manifest = compiler->manifest;
+    struct action *moved = ARRAY_PUSH(manifest->actions);
+    if (!moved)
+        return out_of_memory(compiler);
+    *moved = manifest->actions.items[step.value];
+    manifest->actions.items[step.value] = (struct action){ACTION_SYNC, .name = moved->name};
+    barrier->value = barrier->value == UINT32_MAX ? (uint32_t)manifest->actions.count - 1
+                                                  : barrier->value + (1U << GRAPH_ACTION_BITS);
+    return true;
+}
+
+/* Makes one barrier of every stage's next step, where that is of the same kind as `model`. */
+static bool weave_common_barrier(struct weaver *weaver, struct step model) {
+    struct strand *end = weaver->strands + weaver->count;
+    struct step barrier = {model.kind, model.name, .value = UINT32_MAX};
+    uint64_t release = 0;
+    bool ok = true;
+    for (struct strand *strand = weaver->strands; strand < end; strand++)
+        release = max_u64(release, strand->clock);
+    for (struct strand *strand = weaver->strands; ok && strand < end; strand++) {
+        strand->clock = release;
+        if (strand->next < strand->end && strand->next->kind == model.kind &&
+            involves_all(strand->next))
+            ok = (model.kind == STEP_HOST ? join_host : join_exchange)(weaver->compiler, &barrier,
+                                                                       take(strand));
+    }
+    weaver->woven[weaver->woven_count++] = barrier;
+    return ok;
+}
+
+static bool weave(struct weaver *weaver) {
+    bool ok = true;
+    for (struct strand *strand; ok && (strand = due_first(weaver));) {
+        if (involves_all(strand->next)) {
+            ok = weave_common_barrier(weaver, *strand->next);
+            continue;
+        }
+        struct step step = take(strand);
+        step.is_for_stage_alone = step.kind == STEP_EXCHANGE;
+        weaver->woven[weaver->woven_count++] = step;
+    }
+    return ok;
+}
+
+static bool interleave_tick(struct compiler *compiler, struct tick tick) {
+    struct step *first = compiler->steps.items + tick.opening + 1,
+                *end = compiler->steps.items + tick.end;
+    struct weaver weaver = {compiler,
+                            .woven = calloc(tick.end - tick.opening, sizeof *weaver.woven)};
+    for (struct step *step = first; step < end; step++) {
+        if (step == first || step->stage != step[-1].stage)
+            weaver.strands[weaver.count++].next = step;
+        weaver.strands[weaver.count - 1].end = step + 1;
+    }
+    bool ok = weaver.woven ? weave(&weaver) : out_of_memory(compiler);
+    for (size_t at = 0; at < weaver.woven_count; at++) {
+        free(first[at].launches.items);
+        free(first[at].transfers.items);
+        first[at] = weaver.woven[at];
+    }
+    if (weaver.woven_count && first->kind == STEP_HOST)
+        first[-1].kind = STEP_COMPUTE; /* the host's barrier will do as the opening */
+    free(weaver.woven);
+    return ok;
+}
+
+bool interleave_stages(struct compiler *compiler) {
+    bool ok = time_stages(compiler);
+    for (size_t i = 0; ok && i < compiler->ticks.count; i++)
+        ok = interleave_tick(compiler, compiler->ticks.items[i]);
+    return ok;
+}
+
+bool sits_out(const struct step *step, uint32_t tile) {
+    return step->is_for_stage_alone && tile - step->stage->tiles.first >= step->stage->tiles.count;
+}
+
+uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct step *after,
+                             uint32_t tile) {
+    uint64_t tiles = compiler->graph->target.tiles, chip = tile / tiles;
+    uint32_t count = 0;
+    for (const struct step *step = after + 1; compiler->ticks.count && step->name; step++) {
+        if (step->kind == STEP_COMPUTE)
+            continue;
+        if (!sits_out(step, tile))
+            break;
+        struct tile_group group = step->stage->tiles;
+        count += group.first / tiles <= chip && chip <= (group.first + group.count - 1) / tiles;
+    }
+    return count;
 }

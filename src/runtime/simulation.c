@@ -364,24 +364,31 @@ static bool finish_trace(struct simulation *simulation, struct error *error) {
            write_ending(simulation, cycles, error);
 }
 
-static const char *name_of_step(const struct simulation *simulation, const struct step *step) {
-    const char *name = NULL;
-    for (size_t index = 0; !name && index < step->namer_count; index++) {
+/* A tile that has come to this very barrier knows better than one that answered it long ago. */
+static const char *name_of_step(const struct simulation *simulation, const struct step *step,
+                                uint64_t previous_release) {
+    const char *guess = NULL;
+    for (size_t index = 0; index < step->namer_count; index++) {
         const struct tile_program *program = simulation->namers.items[step->first_namer + index];
-        name =
-            tile_program_step(program, machine_tile(simulation->machine, program->tile)->sync_pc);
+        const struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
+        const char *name = tile_program_step(program, tile->sync_pc);
+        if (name && tile->wait_start >= previous_release)
+            return name;
+        guess = guess ? guess : name;
     }
-    return name;
+    return guess;
 }
 
 static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct error *error) {
     struct step *step = &simulation->steps[ipu];
+    uint64_t previous_release = step->start;
     simulation->barriers++;
     step->start = sim_chip_cycle(machine_chip(simulation->machine, ipu));
     if (simulation->trace) {
         if (!record_step(simulation, ipu, error))
             return false;
-        step->record = (struct trace_step){.ipu = ipu, .name = name_of_step(simulation, step)};
+        step->record = (struct trace_step){
+            .ipu = ipu, .name = name_of_step(simulation, step, previous_release)};
         machine_take_link_bytes(simulation->machine, ipu, &step->record.off_chip.link_bytes_in,
                                 &step->record.off_chip.link_bytes_out);
     }
