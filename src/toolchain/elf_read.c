@@ -296,7 +296,7 @@ static bool read_header(struct elf_reader *reader) {
     if ((header->e_flags & 0xff) == ISA_IPU1)
         return fail_input(reader->error, "%s: is built for the Mk1 IPU, not for Mk2", name);
     if (elf_getshdrnum(reader->elf, &reader->section_count) != 0 ||
-        reader->section_count != header->e_shnum)
+        reader->section_count != header->e_shnum || header->e_shoff % 4)
         return fail_input(reader->error, "%s: the ELF file is cut short or damaged", name);
     return true;
 }

@@ -23,6 +23,7 @@ static bool link_sources(struct link_options options, const char *const *sources
     return ok;
 }
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): START is joined to the source after it. */
 #define LINK_WITH(options, ...) link_sources(options, (const char *const[]){__VA_ARGS__, NULL})
 #define LINK(...) LINK_WITH((struct link_options){0}, __VA_ARGS__)
 
@@ -214,6 +215,8 @@ START_TEST(addresses_have_names_and_lines) {
     ck_assert(!image_line_at(&image, image.entry + 12, &file, &line));
 }
 END_TEST
+
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void free_image(void) { image_free(&image); }
 
