@@ -96,9 +96,31 @@
 #define TAMP_F8V8_E4_P2 50
 #define TAMP_F8V8_E4_P3 51
 
-/* SLIC immediates: (engines - 1) << 4 | weight column. */
+/* SLIC immediates: (engines - 1) << 4 | phase << 2 | weight column. */
+#define TSLIC_F16V4_1x3_W0 32
+#define TSLIC_F16V4_1x3_W1 33
+#define TSLIC_F16V4_1x3_W2 34
+#define TSLIC_F16V4_1x3_W3 35
 #define TSLIC_F16V4_1x4_W0 48
 #define TSLIC_F16V4_1x4_W1 49
+#define TSLIC_F16V4_1x4_W2 50
+#define TSLIC_F16V4_1x4_W3 51
+#define TSLIC_F32_1x3_W0_P0 32
+#define TSLIC_F32_1x3_W0_P1 36
+#define TSLIC_F32_1x3_W1_P0 33
+#define TSLIC_F32_1x3_W1_P1 37
+#define TSLIC_F32_1x3_W2_P0 34
+#define TSLIC_F32_1x3_W2_P1 38
+#define TSLIC_F32_1x3_W3_P0 35
+#define TSLIC_F32_1x3_W3_P1 39
+#define TSLIC_F32_1x4_W0_P0 48
+#define TSLIC_F32_1x4_W0_P1 52
+#define TSLIC_F32_1x4_W1_P0 49
+#define TSLIC_F32_1x4_W1_P1 53
+#define TSLIC_F32_1x4_W2_P0 50
+#define TSLIC_F32_1x4_W2_P1 54
+#define TSLIC_F32_1x4_W3_P0 51
+#define TSLIC_F32_1x4_W3_P1 55
 
 /* Phases of f16v4stacc and f16v4istacc. */
 #define TSTACC_P0 0
