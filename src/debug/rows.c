@@ -20,9 +20,9 @@ struct window {
     bool is_paired;
 };
 
-struct pointer_write {
+struct control_write {
     int64_t cycle;
-    uint32_t pc;
+    uint32_t pc, value;
 };
 
 struct rows {
@@ -30,7 +30,7 @@ struct rows {
     ARRAY(struct burst) bursts;
     ARRAY(bool) heard; /* for each item sent: some tile took it */
     ARRAY(struct window) windows;
-    ARRAY(struct pointer_write) pointers;
+    ARRAY(struct control_write) pointers, formats;
 };
 
 struct rows *rows_create(void) {
@@ -44,6 +44,7 @@ void rows_destroy(struct rows *rows) {
     free(rows->heard.items);
     free(rows->windows.items);
     free(rows->pointers.items);
+    free(rows->formats.items);
     free(rows);
 }
 
@@ -84,14 +85,14 @@ void rows_control(struct watched *watched, uint64_t cycle, unsigned control, uin
     /* A delay writes its control after its issue, and any other instruction during it. */
     uint32_t pc =
         cycle < watched->tile->exchange_until ? rows->latest_pc : watched->tile->supervisor.pc;
-    if (control == SIM_CONTROL_POINTER) {
-        struct pointer_write *write = ARRAY_PUSH(rows->pointers);
+    if (control == SIM_CONTROL_POINTER || control == SIM_CONTROL_FORMAT) {
+        struct control_write *write =
+            control == SIM_CONTROL_POINTER ? ARRAY_PUSH(rows->pointers) : ARRAY_PUSH(rows->formats);
         watched->findings.out_of_memory |= !write;
         if (write)
-            *write = (struct pointer_write){(int64_t)cycle, pc};
-    }
-    if (control != SIM_CONTROL_MUX && control != SIM_CONTROL_PAIR_MUX)
+            *write = (struct control_write){(int64_t)cycle, pc, value};
         return;
+    }
     struct window *window = open_window(rows);
     if (window) {
         window->end = (int64_t)cycle;
@@ -199,6 +200,16 @@ static void judge_silence(const struct view *view) {
     report_opening(view, selects, nearest, view->start - nearest->start);
 }
 
+/* The scheduler alone is known to take a message apart on purpose. */
+static bool is_scheduled(const struct watched *watched, uint32_t pc) {
+    for (size_t index = 0; index < watched->program->segments.count; index++) {
+        const struct tile_segment *segment = &watched->program->segments.items[index];
+        if (pc - segment->address < segment->size)
+            return true;
+    }
+    return false;
+}
+
 /* Gives whether the window is sound. */
 static bool judge_window(const struct view *view) {
     bool is_closed = view->window->closed_at;
@@ -209,7 +220,10 @@ static bool judge_window(const struct view *view) {
     }
     const struct burst *head = view->first;
     const struct burst *tail = view->last - 1;
-    if (head == tail && !(head->sctl & view->direction)) {
+    unsigned directions = 0;
+    for (const struct burst *burst = head; burst <= tail; burst++)
+        directions |= burst->sctl;
+    if (!(directions & view->direction)) {
         if (is_closed)
             report_opening(view, "words are lost: they are not sent in this tile's direction", head,
                            0);
@@ -223,6 +237,12 @@ static bool judge_window(const struct view *view) {
     }
     int64_t before = count_lost(view, head, view->start - 1, -1);
     int64_t after = is_closed ? count_lost(view, tail, view->end, 1) : 0;
+    /* So should one that hangs over one end of the burst, and falls short of the other. */
+    if (is_closed && head == tail && !before && !after &&
+        !is_scheduled(view->receiver, view->window->opened_at)) {
+        before = view->end > head->end ? later(0, view->start - head->start) : 0;
+        after = view->start < head->start ? later(0, head->end - view->end) : 0;
+    }
     if (before)
         report_opening(view, selects, head, before);
     else if (after)
@@ -238,19 +258,10 @@ struct arrival {
     int64_t start, end;
 };
 
-static bool is_scheduled(const struct watched *watched, uint32_t pc) {
-    for (size_t index = 0; index < watched->program->segments.count; index++) {
-        const struct tile_segment *segment = &watched->program->segments.items[index];
-        if (pc - segment->address < segment->size)
-            return true;
-    }
-    return false;
-}
-
 /* A pointer that is written in the middle of a message, while an edge of the message lacks one,
- * was meant for that edge. Only the scheduler is known to scatter a message on purpose. */
+ * was meant for that edge. */
 static void judge_pointers(const struct rows *rows, const struct arrival *arrivals, size_t count) {
-    const struct pointer_write *writes = rows->pointers.items;
+    const struct control_write *writes = rows->pointers.items;
     size_t next = 0;
     for (const struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
         bool start_has_one = false;
@@ -258,7 +269,7 @@ static void judge_pointers(const struct rows *rows, const struct arrival *arriva
             start_has_one = true;
         if (next == rows->pointers.count || writes[next].cycle >= arrival->end)
             continue;
-        const struct pointer_write *inside = &writes[next];
+        const struct control_write *inside = &writes[next];
         while (next < rows->pointers.count && writes[next].cycle < arrival->end)
             next++;
         bool end_lacks_one =
@@ -275,6 +286,25 @@ static void judge_pointers(const struct rows *rows, const struct arrival *arriva
     }
 }
 
+/* Both tiles of a pair take 64-bit items, and each must have its format on a cycle before the
+ * first would be stored, until as long before the end. */
+static void judge_format(struct view view, struct watched *member, int64_t flight) {
+    int64_t lead = view.window->start - view.start + flight - 1;
+    int64_t start = later(view.first->start, view.start) + lead;
+    int64_t end = earlier(view.last[-1].end, view.end) + lead;
+    view.receiver = member;
+    bool is_on = false;
+    for (size_t index = 0; member && index < member->rows->formats.count; index++) {
+        const struct control_write *write = &member->rows->formats.items[index];
+        if (write->cycle > start && write->cycle < end && is_on != (write->value != 0)) {
+            report(&view, "words are lost: the 64-bit format changes", write->cycle, write->pc,
+                   view.first, write->cycle - (is_on ? end : start));
+            return;
+        }
+        is_on = write->value != 0;
+    }
+}
+
 static void judge_receiver(struct watched *watched) {
     const struct rows *rows = watched->rows;
     int64_t flight = sim_mux_to_store(watched->tile->target, watched->tile->physical);
@@ -283,9 +313,14 @@ static void judge_receiver(struct watched *watched) {
     for (size_t index = 0; index < rows->windows.count; index++) {
         struct view view = view_of(watched, &rows->windows.items[index]);
         bool was_cut_short = view.sender && view.sender->tile->state == SIM_TILE_FAULTED;
-        is_sound &= !was_cut_short && judge_window(&view) && !view.window->is_paired;
+        is_sound &= !was_cut_short && judge_window(&view);
+        if (is_sound && view.window->is_paired && view.first != view.last) {
+            judge_format(view, watched, flight);
+            judge_format(view, watched_neighbour(watched, watched->tile->logical ^ 1), flight);
+        }
         int64_t to_slot = view.window->start - view.start + flight;
-        for (const struct burst *burst = view.first; is_sound && burst != view.last; burst++) {
+        for (const struct burst *burst = view.first;
+             is_sound && !view.window->is_paired && burst != view.last; burst++) {
             struct arrival *arrival = ARRAY_PUSH(arrivals);
             watched->findings.out_of_memory |= !arrival;
             if (arrival)
@@ -305,7 +340,7 @@ static void start_afresh(struct rows *rows, int64_t cycle) {
         rows->windows.items[0].start = cycle;
     }
     rows->windows.count = open != NULL;
-    rows->bursts.count = rows->heard.count = rows->pointers.count = 0;
+    rows->bursts.count = rows->heard.count = rows->pointers.count = rows->formats.count = 0;
 }
 
 void rows_judge(struct watched *tiles, size_t count, uint64_t cycle) {

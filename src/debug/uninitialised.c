@@ -14,6 +14,7 @@ enum { LONGEST_FLIGHT = 8192 /* cycles from a send to its store, on any target *
 
 struct shadow_context {
     struct taint taints[FLOW_REGISTERS];
+    uint32_t tainted;                /* a bit for each register */
     uint32_t values[FLOW_REGISTERS]; /* the real ones, before the instruction at hand */
     struct isa_fpu twin_fpu;
     struct taint fpu_taint; /* the last that went into it */
@@ -61,10 +62,8 @@ void shadow_destroy(struct shadow *shadow) {
 
 /* `registers` has a bit for each. */
 static const struct taint *first_taint(const struct shadow_context *own, uint32_t registers) {
-    for (; registers; registers &= registers - 1)
-        if (own->taints[__builtin_ctz(registers)].bits)
-            return &own->taints[__builtin_ctz(registers)];
-    return NULL;
+    registers &= own->tainted;
+    return registers ? &own->taints[__builtin_ctz(registers)] : NULL;
 }
 
 static struct taint with_bits(const struct taint *source, uint32_t bits) {
@@ -72,8 +71,10 @@ static struct taint with_bits(const struct taint *source, uint32_t bits) {
 }
 
 static void set_taint(struct shadow_context *own, unsigned reg, struct taint taint) {
-    if (flow_is_writable(reg))
-        own->taints[reg] = taint;
+    if (!flow_is_writable(reg) || !(taint.bits || own->tainted >> reg & 1))
+        return;
+    own->taints[reg] = taint;
+    own->tainted = (own->tainted & ~(1U << reg)) | (uint32_t)(taint.bits != 0) << reg;
 }
 
 static void make_twin_registers(const struct shadow_context *own, unsigned first, uint32_t *twin) {
@@ -136,13 +137,14 @@ static void follow_aux(struct shadow *shadow, const struct sim_worker *worker, u
                                                                      << insn->t;
     const struct taint *source = first_taint(own, operands << FLOW_A);
     uint32_t twin[FLOW_A];
-    make_twin_registers(own, FLOW_A, twin);
+    if (source)
+        make_twin_registers(own, FLOW_A, twin);
     struct isa_fpu *fpu = &own->twin_fpu;
     fpu->ctl = worker->fpu.ctl;
     fpu->sts = worker->fpu.sts;
     fpu->nfmt = worker->fpu.nfmt;
     fpu->scl = worker->fpu.scl;
-    uint64_t value = isa_call_handler(fpu, twin, insn);
+    uint64_t value = isa_call_handler(fpu, source ? twin : own->values + FLOW_A, insn);
     memcpy(fpu->prng, worker->fpu.prng, sizeof fpu->prng);
     if (source)
         own->fpu_taint = *source;
@@ -259,9 +261,11 @@ void shadow_issue(struct watched *watched, const struct sim_issue *issue, const 
         follow_main(watched, issue, flow);
     for (unsigned word = 0; issue->aux && word < issue->aux->form->data_words; word++)
         set_taint(own, FLOW_A + issue->aux->d + word, results[word]);
-    memcpy(own->values, m, FLOW_A * sizeof *m);
-    if (issue->context < SIM_WORKERS)
-        memcpy(own->values + FLOW_A, watched->tile->workers[issue->context].a, FLOW_A * sizeof *m);
+    for (unsigned left = issue->m_written; left; left &= left - 1)
+        own->values[__builtin_ctz(left)] = m[__builtin_ctz(left)];
+    for (unsigned left = issue->a_written; left; left &= left - 1)
+        own->values[FLOW_A + __builtin_ctz(left)] =
+            watched->tile->workers[issue->context].a[__builtin_ctz(left)];
     watched->findings.out_of_memory |= shadow->memory.out_of_memory;
 }
 
