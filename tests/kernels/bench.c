@@ -4,11 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ipusim/run.h"
 #include "isa/fpu/formats.h"
+#include "src/graph/engine.h"
 
 void bench_ok(struct bench *bench, ipusim_status status) {
     if (status != IPUSIM_OK)
-        ck_abort_msg("%s", ipusim_error_message(bench->error));
+        ck_abort_msg("%.2000s", ipusim_error_message(bench->error));
 }
 
 void bench_refused(struct bench *bench, ipusim_status status, const char *words) {
@@ -162,6 +164,15 @@ static void check(struct bench *bench, ipusim_engine *engine, const struct expec
     }
 }
 
+static void run_checker(struct bench *bench, const ipusim_engine *engine) {
+    ipusim_simulation *simulation;
+    ipusim_run_options options = {.size = sizeof options, .flags = IPUSIM_RUN_CHECK, .threads = 1};
+    bench_ok(bench,
+             ipusim_simulation_create(engine->executable, &options, &simulation, &bench->error));
+    bench_ok(bench, ipusim_simulation_run(simulation, &bench->error));
+    ipusim_release(simulation);
+}
+
 static void run_and_check(struct bench *bench) {
     ipusim_engine *engine;
     ipusim_engine_options options = {.size = sizeof options, .threads = 1, .max_cycles = 100000000};
@@ -172,6 +183,8 @@ static void run_and_check(struct bench *bench) {
     bench_ok(bench, ipusim_engine_query(engine, "supersteps", &bench->supersteps, &bench->error));
     for (size_t i = 0; i < bench->expectations.count; i++)
         check(bench, engine, &bench->expectations.items[i]);
+    if (bench->checked)
+        run_checker(bench, engine);
     ipusim_release(engine);
 }
 

@@ -41,6 +41,7 @@ struct bench {
     ARRAY(void *) handles;
     ARRAY(void *) blocks;
     ARRAY(struct expectation) expectations;
+    bool checked;        /* also run it under the checker of races and uninitialised data */
     uint64_t supersteps; /* of the run */
 };
 

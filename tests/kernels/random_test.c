@@ -58,6 +58,7 @@ static void write_tree(struct generator *generator, int depth, double *values) {
 START_TEST(random_expressions) {
     struct bench bench;
     bench_open(&bench, 2);
+    bench.checked = true;
     bench.seed = _i;
     for (int round = 0; round < 12; round++) {
         struct generator generator = {.bench = &bench,
@@ -98,6 +99,7 @@ START_TEST(random_products_and_their_sums) {
     struct bench bench;
     uint64_t seed = _i;
     bench_open(&bench, 1 + test_random(&seed) % 48);
+    bench.checked = true;
     bench.seed = seed;
     ipusim_type type = _i % 2 ? IPUSIM_HALF : IPUSIM_FLOAT;
     uint64_t sizes[3];

@@ -168,6 +168,7 @@ static void expect_softmax(struct bench *bench, struct sample x, uint32_t axis, 
 START_TEST(softmax) {
     struct bench bench;
     bench_open(&bench, 4);
+    bench.checked = true;
     struct sample large = bench_random(&bench, _i, DIMS(3, 7, 33), 195, 200); /* exp overflows */
     for (uint32_t run = 0; run < 6; run++)
         expect_softmax(&bench, large, run / 2, run % 2);
@@ -213,6 +214,7 @@ START_TEST(distances) {
                                     {DIMS(0, 3), DIMS(3), DIMS(0, 3)}};
     struct bench bench;
     bench_open(&bench, 6);
+    bench.checked = true;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct sample a = bench_random(&bench, _i, cases[i][0], -1, 1);
         struct sample b = bench_random(&bench, _i, cases[i][1], -1, 1);
@@ -247,6 +249,7 @@ static void expect_gather(struct bench *bench, struct sample table, struct sampl
 START_TEST(gather) {
     struct bench bench;
     bench_open(&bench, 8);
+    bench.checked = true;
     struct sample small = any_values(&bench, _i, DIMS(5, 4, 3));
     for (uint32_t axis = 0; axis < 3; axis++)
         expect_gather(&bench, small, bench_random(&bench, IPUSIM_INT32, DIMS(2, 5), -6, 6), axis);

@@ -29,7 +29,7 @@ def test_gemm_is_right_and_near_peak(ipusim, tmp_path):
         job["outputs"][name]["tiles"] = "0-7"
         job["outputs"][name]["shape"][0] = 8
     (tmp_path / "job.json").write_text(json.dumps(job))
-    summary = json.loads(ipusim("run", "job.json", "--json",
+    summary = json.loads(ipusim("run", "job.json", "--json", "--check",
                                 *(f"--out={name}={name}.npy" for name in "abc")).stdout)
     subprocess.run([sys.executable, EXAMPLES / "gemm/check.py", "a.npy", "b.npy", "c.npy"],
                    cwd=tmp_path, check=True)
