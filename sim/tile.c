@@ -90,23 +90,19 @@ struct sim_counters sim_tile_counters(const struct sim_tile *tile, uint64_t cycl
     return counters;
 }
 
-static int by_end(const void *left, const void *right) {
-    uint64_t a = ((const struct sim_span *)left)->end;
-    uint64_t b = ((const struct sim_span *)right)->end;
-    return (a > b) - (a < b);
-}
-
 const struct sim_span *sim_tile_take_spans(struct sim_tile *tile, size_t *count) {
+    struct sim_span *spans = tile->spans.items;
     *count = tile->spans.count;
     tile->spans.count = 0;
-    /* The fast engine finishes workers out of order. */
-    for (size_t index = 1; index < *count; index++) {
-        if (by_end(&tile->spans.items[index - 1], &tile->spans.items[index]) > 0) {
-            qsort(tile->spans.items, *count, sizeof *tile->spans.items, by_end);
-            break;
-        }
+    /* The fast engine finishes workers out of order, but each is only a few places off. */
+    for (size_t next = 1; next < *count; next++) {
+        struct sim_span span = spans[next];
+        size_t place = next;
+        for (; place && spans[place - 1].end > span.end; place--)
+            spans[place] = spans[place - 1];
+        spans[place] = span;
     }
-    return tile->spans.items;
+    return spans;
 }
 
 const struct sim_message *sim_tile_take_messages(struct sim_tile *tile, size_t *count) {

@@ -118,6 +118,66 @@ static void emit_accumulation(struct emitter *emitter, const struct isa_insn *in
         detour->resume = code->size;
 }
 
+void aux_add_to_boldness(const struct emitter *emitter, const struct isa_insn *aux,
+                         struct boldness *boldness) {
+    enum shape shape = shape_of(aux);
+    struct amp_variant variant = amp_variant_of(aux);
+    if (variant.sets && emitter->host_isa == SIM_HOST_AVX512) {
+        boldness->is_impossible |= boldness->uses_amp && boldness->amp_input != variant.input;
+        boldness->uses_amp = true;
+        boldness->amp_input = variant.input;
+        boldness->multiplies |= variant.input == AMP_F32;
+    } else {
+        boldness->is_impossible |= shape == SHAPE_CALL;
+        boldness->uses_pair |= shape == SHAPE_AXPY || shape == SHAPE_MAC;
+        boldness->multiplies |= boldness->uses_pair || (shape == SHAPE_ARITHMETIC &&
+                                                        opcode_of(aux->form->op) == X86_VMULPS);
+    }
+    boldness->sets = (unsigned)max_u64(boldness->sets, max_u64(variant.sets, boldness->uses_pair));
+    boldness->is_impossible |= boldness->uses_amp && boldness->uses_pair;
+}
+
+void emit_bold_begin(struct emitter *emitter, struct boldness boldness) {
+    if (boldness.uses_amp)
+        emit_amp_begin(emitter);
+    if (boldness.uses_pair)
+        x86_vex(&emitter->code, X86_VMOVQ, XMM_SUM, 0, IN_WORKER(fpu.even));
+}
+
+void emit_bold_end(struct emitter *emitter, struct boldness boldness) {
+    if (boldness.uses_amp)
+        emit_amp_end(emitter);
+    if (boldness.uses_pair)
+        x86_vex(&emitter->code, X86_VMOVQ_TO, XMM_SUM, 0, IN_WORKER(fpu.even));
+}
+
+/* Unlike arithmetic, a maximum raises the invalid flag for a quiet NaN too. */
+static void emit_doubt_if_nan(struct emitter *emitter, unsigned xmm) {
+    x86_vex(&emitter->code, X86_VMAXPS, XMM_TEST, xmm, x86_reg(xmm));
+}
+
+void emit_doubt_unless_finite(struct emitter *emitter, unsigned xmm) {
+    x86_vex(&emitter->code, X86_VSUBPS, XMM_TEST, xmm, x86_reg(xmm));
+    emit_doubt_if_nan(emitter, XMM_TEST);
+}
+
+/* XMM_SUM holds the accumulators for the whole loop, which checks them at its end. */
+static void emit_bold_accumulation(struct emitter *emitter, const struct isa_insn *insn, unsigned s,
+                                   unsigned t) {
+    struct x86_code *code = &emitter->code;
+    if (shape_of(insn) == SHAPE_MAC) {
+        x86_vex(code, X86_VMULPS, XMM_TEST, s, x86_reg(t));
+        x86_vex(code, insn->form->s_words == 2 ? X86_VADDPS : X86_VADDSS, XMM_SUM, XMM_SUM,
+                x86_reg(XMM_TEST));
+        return;
+    }
+    emit_doubt_unless_finite(emitter, XMM_SUM);
+    x86_vex(code, X86_VMOVUPS, XMM_AUX_RESULT, 0, x86_reg(XMM_SUM));
+    x86_vex(code, X86_VBROADCASTSS, XMM_SUM, 0, IN_WORKER(fpu.tas));
+    x86_vex(code, X86_VMULPS, XMM_SUM, XMM_SUM, x86_reg(s));
+    x86_vex(code, X86_VADDPS, XMM_SUM, XMM_SUM, x86_reg(t));
+}
+
 /* Leaves the result in XMM_AUX_RESULT. */
 static void emit_in_line(struct emitter *emitter, const struct isa_insn *insn) {
     struct x86_code *code = &emitter->code;
@@ -148,7 +208,12 @@ static void emit_in_line(struct emitter *emitter, const struct isa_insn *insn) {
         x86_vex(code, X86_VMOVUPS, XMM_AUX_RESULT, 0, x86_reg(0));
     } else if (shape == SHAPE_ARITHMETIC) {
         x86_vex(code, opcode_of(form->op), XMM_AUX_RESULT, s, x86_reg(t));
-        emit_value_check(emitter, XMM_AUX_RESULT, fallback);
+        if (emitter->is_bold)
+            emit_doubt_if_nan(emitter, XMM_AUX_RESULT);
+        else
+            emit_value_check(emitter, XMM_AUX_RESULT, fallback);
+    } else if (emitter->is_bold) {
+        emit_bold_accumulation(emitter, insn, s, t);
     } else {
         emit_accumulation(emitter, insn, fallback);
     }
@@ -229,8 +294,8 @@ bool emit_aux(struct emitter *emitter, const struct group *group) {
     if (!aux->form)
         return false;
     bool is_held = a_registers(aux, "d") & a_registers(&group->main, "dgsv");
-    if (shape_of(aux) != SHAPE_CALL) {
-        emit_in_line(emitter, aux);
+    if (shape_of(aux) != SHAPE_CALL || emitter->is_bold) {
+        (shape_of(aux) == SHAPE_CALL ? emit_amp : emit_in_line)(emitter, aux);
         if (!is_held)
             emit_aux_result(emitter, group);
         return is_held;

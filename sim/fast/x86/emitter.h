@@ -34,6 +34,10 @@ struct emitter {
     enum sim_host_isa host_isa;
     size_t thunks[THUNK_COUNT];
     bool calls_handlers;
+    /* Bold code has no fall-back for unusual values. It flushes denormal results in hardware, and
+     * makes the host raise a sticky flag for anything else that the plain handler would treat
+     * apart. */
+    bool is_bold;
     uint8_t m_hosts[16]; /* NO_REGISTER for one that stays in memory */
     /* A bit for each pair whose odd register is, for now, in a vector register of its own, so that
      * writing one of the two does not wait for the other. Pairs are whole between blocks. */
@@ -106,3 +110,22 @@ uint32_t group_worst_turns(const struct sim_target *target, const struct group *
  * true, and emit_aux_result follows the main half. */
 bool emit_aux(struct emitter *emitter, const struct group *group);
 void emit_aux_result(struct emitter *emitter, const struct group *group);
+
+/* What a body needs in order to be bold. */
+struct boldness {
+    bool is_impossible, uses_amp, uses_pair; /* the first two even accumulators */
+    bool multiplies; /* the host flushes some products that round to a normal number */
+    unsigned amp_input, sets;
+};
+
+void aux_add_to_boldness(const struct emitter *emitter, const struct isa_insn *aux,
+                         struct boldness *boldness);
+void emit_bold_begin(struct emitter *emitter, struct boldness boldness);
+void emit_bold_end(struct emitter *emitter, struct boldness boldness);
+void emit_doubt_unless_finite(struct emitter *emitter, unsigned xmm);
+
+void amp_fill_selectors(struct frame *frame);
+void emit_amp_begin(struct emitter *emitter);
+void emit_amp_end(struct emitter *emitter);
+/* Leaves the result in XMM_AUX_RESULT. */
+void emit_amp(struct emitter *emitter, const struct isa_insn *insn);

@@ -15,15 +15,16 @@ static void little_endian(struct x86_code *code, uint64_t value, unsigned bytes)
 
 static bool fits_byte(int32_t value) { return value >= INT8_MIN && value <= INT8_MAX; }
 
-static void operand_bytes(struct x86_code *code, unsigned reg, struct x86_operand operand) {
+static void operand_bytes(struct x86_code *code, unsigned reg, struct x86_operand operand,
+                          bool may_be_short) {
     unsigned base = operand.base & 7;
     if (!operand.is_memory) {
         x86_byte(code, 0xc0 | (reg & 7) << 3 | base);
         return;
     }
-    unsigned mode = !operand.displacement && base != RBP ? 0
-                    : fits_byte(operand.displacement)    ? 1
-                                                         : 2;
+    unsigned mode = !operand.displacement && base != RBP              ? 0
+                    : may_be_short && fits_byte(operand.displacement) ? 1
+                                                                      : 2;
     bool has_index_byte = operand.index != NO_REGISTER || base == RSP;
     x86_byte(code, mode << 6 | (reg & 7) << 3 | (has_index_byte ? RSP : base));
     if (has_index_byte)
@@ -48,18 +49,36 @@ void x86_op(struct x86_code *code, unsigned opcode, unsigned reg, struct x86_ope
     if (escape_of(opcode))
         x86_byte(code, 0x0f);
     x86_byte(code, opcode);
-    operand_bytes(code, reg, operand);
+    operand_bytes(code, reg, operand, true);
 }
+
+static unsigned source_byte(unsigned opcode, unsigned source) {
+    unsigned prefix = prefix_of(opcode);
+    unsigned prefix_code = prefix == 0x66 ? 1 : prefix == 0xf3 ? 2 : prefix == 0xf2 ? 3 : 0;
+    return (opcode & X86_WIDE ? 0x80 : 0) | (~source & 15) << 3 | prefix_code;
+}
+
+void x86_evex(struct x86_code *code, unsigned opcode, unsigned reg, unsigned source,
+              struct x86_operand operand, unsigned mask) {
+    unsigned high = high_bits(reg, operand) | (operand.is_memory ? 0 : (operand.base & 16U) >> 3);
+    x86_byte(code, 0x62);
+    x86_byte(code, (~high & 7) << 5 | (~reg & 16) | escape_of(opcode));
+    x86_byte(code, source_byte(opcode, source) | 4);
+    x86_byte(code, (opcode & X86_ZEROING ? 0x80 : 0) | 0x40 | (~source & 16) >> 1 | mask);
+    x86_byte(code, opcode);
+    operand_bytes(code, reg, operand, false); /* a short displacement would be scaled */
+}
+
+void x86_vzeroupper(struct x86_code *code) { little_endian(code, 0x77f8c5, 3); }
 
 void x86_vex(struct x86_code *code, unsigned opcode, unsigned reg, unsigned source,
              struct x86_operand operand) {
-    unsigned prefix = prefix_of(opcode);
-    unsigned prefix_code = prefix == 0x66 ? 1 : prefix == 0xf3 ? 2 : prefix == 0xf2 ? 3 : 0;
+
     x86_byte(code, 0xc4);
     x86_byte(code, (~high_bits(reg, operand) & 7) << 5 | escape_of(opcode));
-    x86_byte(code, (opcode & X86_WIDE ? 0x80 : 0) | (~source & 15) << 3 | prefix_code);
+    x86_byte(code, source_byte(opcode, source));
     x86_byte(code, opcode);
-    operand_bytes(code, reg, operand);
+    operand_bytes(code, reg, operand, true);
 }
 
 void x86_immediate(struct x86_code *code, unsigned opcode, struct x86_operand operand,

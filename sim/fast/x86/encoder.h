@@ -99,7 +99,23 @@ enum x86_opcode {
     X86_VSUBPS = 0x15c,
     X86_VPADDD = 0x6601fe,
     X86_VPCMPGTD = 0x660166,
-    X86_VPTEST = 0x660217
+    X86_VPTEST = 0x660217,
+    X86_VMAXPS = 0x15f,
+    X86_VADDSS = 0xf30158,
+    X86_VCVTPH2PS = 0x660213,
+    X86_VCVTPS2PH_TO = 0x66031d,
+    X86_KMOVW = 0x192,
+    /* Only for x86_evex. */
+    X86_VBROADCASTSD = X86_WIDE | 0x660219,
+    X86_VPERMPD = X86_WIDE | 0x660216,
+    X86_VPERMPS = 0x660216,
+    X86_VPERMT2PS = 0x66027f,
+    X86_VCVTPS2PD = 0x15a,
+    X86_VCVTPD2PS = X86_WIDE | 0x66015a,
+    X86_VMULPD = X86_WIDE | 0x660159,
+    X86_VFMADD231PD = X86_WIDE | 0x6602b8,
+    X86_VINSERTF64X4 = X86_WIDE | 0x66031a,
+    X86_ZEROING = 0x2000000 /* flag: clear the lanes outside the mask */
 };
 
 enum x86_condition {
@@ -134,6 +150,10 @@ void x86_byte(struct x86_code *code, unsigned byte);
 void x86_op(struct x86_code *code, unsigned opcode, unsigned reg, struct x86_operand operand);
 void x86_vex(struct x86_code *code, unsigned opcode, unsigned reg, unsigned source,
              struct x86_operand operand);
+/* On 512 bits, with vector registers up to 31. Mask register 0 means no mask. */
+void x86_evex(struct x86_code *code, unsigned opcode, unsigned reg, unsigned source,
+              struct x86_operand operand, unsigned mask);
+void x86_vzeroupper(struct x86_code *code);
 /* `opcode` is one of X86_ADD to X86_CMP, or X86_MOV; it may be X86_WIDE. */
 void x86_immediate(struct x86_code *code, unsigned opcode, struct x86_operand operand,
                    uint32_t value);

@@ -5,9 +5,20 @@
 
 enum { MAX_LOOP_STREAMS = 96 };
 
+/* Lane numbers for the permutes of emit_amp.c. */
+enum {
+    SELECT_SHIFT_PAIR,
+    SELECT_SHIFT_QUAD,
+    SELECT_BOTH_HEADS,
+    SELECT_SECOND_HEAD,
+    SELECT_DOUBLE,
+    SELECTOR_COUNT = SELECT_DOUBLE + 3
+};
+
 struct frame {
     /* Constants for vector instructions. */
-    _Alignas(16) uint32_t exponent_offset[4], last_unusual[4];
+    _Alignas(64) uint32_t selectors[SELECTOR_COUNT][ISA_AMP_UNITS];
+    uint32_t negative_zeros[4], exponent_offset[4], last_unusual[4];
     uint64_t worker_bits; /* the worker's bit in the footprint, in every byte */
     uint8_t *memory;      /* where the tile's address 0 would be */
     int64_t turns;        /* left in the window */
@@ -27,6 +38,8 @@ struct frame {
     struct sim_worker *worker;
     unsigned worker_id;
     bool must_undo;
+    bool is_doubted;          /* a bold loop met an unusual value */
+    unsigned careful_windows; /* that are left before loops are bold again */
     struct sim_engine_statistics *statistics;
     struct quick_cache quick;
     struct footprint footprint;

@@ -22,8 +22,12 @@ struct move {
     uint32_t constant, scale, step;
 };
 
+typedef void loop_body(struct frame *frame);
+
 struct loop {
-    void (*body)(struct frame *frame);
+    loop_body *careful_body, *bold_body; /* the second may be null */
+    struct boldness boldness;
+    bool delays_input; /* through $TAS */
     uint32_t length, worst_turns;
     uint64_t tally;
     unsigned packed_pairs; /* a bit for the first register of each */
@@ -163,15 +167,19 @@ static void emit_streams(struct emitter *emitter, const struct isa_insn *insn, s
     }
 }
 
-static void emit_body(struct emitter *emitter, struct loop *loop, const struct group *body) {
+static loop_body *emit_body(struct emitter *emitter, const struct loop *loop,
+                            const struct group *body, bool is_bold) {
     struct x86_code *code = &emitter->code;
     emitter->calls_handlers = false;
-    for (size_t index = 0; index < loop->length; index++)
+    emitter->is_bold = is_bold;
+    for (size_t index = 0; !is_bold && index < loop->length; index++)
         emitter->calls_handlers |= aux_calls_handler(&body[index].aux);
     x86_align(code, 16);
-    loop->body = (void (*)(struct frame *))(uintptr_t)(code->bytes + code->size);
+    loop_body *start = (loop_body *)(uintptr_t)(code->bytes + code->size);
     emit_prologue(emitter);
     emit_fill_a(emitter);
+    if (is_bold)
+        emit_bold_begin(emitter, loop->boldness);
     for (size_t stream = 0; stream < min_u64(loop->stream_count, cursors_in_registers(emitter));
          stream++)
         x86_op(code, X86_MOV | X86_WIDE, cursor_registers[stream], cursor_of(stream));
@@ -189,9 +197,13 @@ static void emit_body(struct emitter *emitter, struct loop *loop, const struct g
     emit_join_pairs(emitter);
     x86_immediate(code, X86_SUB | X86_WIDE, passes, 1);
     x86_aim(code, x86_jump(code, X86_NOT_ZERO), top);
+    if (is_bold)
+        emit_bold_end(emitter, loop->boldness);
     emit_spill_a(emitter);
     emit_epilogue(emitter);
     emit_detours(emitter, 0);
+    emitter->is_bold = false;
+    return start;
 }
 
 struct loop *loop_translate(struct emitter *emitter, const struct group *body, size_t length) {
@@ -201,6 +213,8 @@ struct loop *loop_translate(struct emitter *emitter, const struct group *body, s
         qualifies = describe(&body[index].main, loop);
         loop->worst_turns += group_worst_turns(emitter->target, &body[index]);
         loop->tally += group_tally(&body[index]);
+        loop->delays_input |= body[index].aux.form->op == ISA_OP_F32SISOV2AMP;
+        aux_add_to_boldness(emitter, &body[index].aux, &loop->boldness);
     }
     for (size_t index = 0; qualifies && index < loop->move_count; index++)
         loop->stream_count += loop->moves[index].bytes != 0;
@@ -209,7 +223,9 @@ struct loop *loop_translate(struct emitter *emitter, const struct group *body, s
         return NULL;
     }
     loop->length = (uint32_t)length;
-    emit_body(emitter, loop, body);
+    loop->careful_body = emit_body(emitter, loop, body, false);
+    if (!loop->boldness.is_impossible && loop->tally >> TALLY_FLOP_SHIFT)
+        loop->bold_body = emit_body(emitter, loop, body, true);
     return loop;
 }
 
@@ -322,6 +338,30 @@ static void step_registers(uint32_t *m, const struct loop *loop, uint32_t *varia
     }
 }
 
+/* An unusual accumulator stays one until it is read out, so looking before and after is enough. */
+static void run_body(struct frame *frame, const struct loop *loop) {
+    struct isa_fpu *fpu = &frame->worker->fpu;
+    struct boldness boldness = loop->boldness;
+    if (!loop->bold_body || frame->careful_windows ||
+        !quick_accumulators_are_usual(fpu, boldness.sets)) {
+        loop->careful_body(frame);
+        return;
+    }
+    if (boldness.uses_amp)
+        quick_prepare(&frame->quick, fpu, boldness.amp_input);
+    unsigned mode = _mm_getcsr() & ~(unsigned)_MM_EXCEPT_MASK;
+    _mm_setcsr(mode | _MM_FLUSH_ZERO_ON);
+    loop->bold_body(frame);
+    unsigned flags = _mm_getcsr();
+    _mm_setcsr(mode);
+    unsigned watched =
+        _MM_EXCEPT_INVALID | _MM_EXCEPT_OVERFLOW | (boldness.multiplies ? _MM_EXCEPT_UNDERFLOW : 0);
+    frame->is_doubted |= flags & watched || !quick_accumulators_are_usual(fpu, boldness.sets);
+    if (loop->delays_input)
+        fpu->tas = f32_flush(fpu->tas);
+    frame->statistics->counts[SIM_PATH_LOOP_BOLD]++;
+}
+
 void loop_run(struct frame *frame, const struct loop *loop) {
     struct sim_worker *worker = frame->worker;
     uint32_t passes =
@@ -347,7 +387,7 @@ void loop_run(struct frame *frame, const struct loop *loop) {
     add_to_footprint(frame, streams, loop->stream_count);
     uint32_t earlier_stall = frame->multi_turn_stall;
     frame->passes = passes;
-    loop->body(frame);
+    run_body(frame, loop);
     step_registers(worker->m, loop, variables, gains, passes);
     worker->repeat_count -= passes;
     frame->turns -= passes * loop->length + (frame->multi_turn_stall - earlier_stall);

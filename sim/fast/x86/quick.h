@@ -4,8 +4,7 @@
 
 #include <immintrin.h>
 
-#include "isa/fpu.h"
-#include "isa/fpu/formats.h"
+#include "isa/fpu/handler.h"
 #include "sim/chip.h"
 #include "sim/fast/x86/footprint.h"
 
@@ -16,7 +15,9 @@ struct quick_cache {
     /* The weight store, widened, with the units side by side. */
     _Alignas(64) double wide[WEIGHT_COLUMNS][8][ISA_AMP_UNITS];
     float single[2 * WEIGHT_COLUMNS][ISA_AMP_UNITS];
-    unsigned weight_format; /* reset at the start of each window */
+    double f8_inputs[256];   /* scaled, by code */
+    unsigned f8_inputs_mode; /* 0, or 1 + the $FP_SCL and $FP_NFMT that they are for */
+    unsigned weight_format;  /* reset at the start of each window */
     /* Results of the f16 transcendentals by argument, as they have come up. */
     uint32_t half_results[HALF_FUNCTIONS][1 << 16];
 };
@@ -24,16 +25,29 @@ struct quick_cache {
 typedef uint64_t quick_handler(struct isa_fpu *fpu, uint64_t s, uint64_t t, uint32_t immediate,
                                struct quick_cache *cache);
 
+struct amp_variant {
+    bool is_slic;
+    enum { AMP_F16, AMP_F32, AMP_F8 } input;
+    bool half_partials, half_results;
+    unsigned sets; /* 0 unless it is an AMP or SLIC that has a quick handler */
+};
+
+struct amp_variant amp_variant_of(const struct isa_insn *insn);
+
+/* Brings the cache up to date for in-line code with that input format. */
+void quick_prepare(struct quick_cache *cache, const struct isa_fpu *fpu, unsigned input);
+
+/* Whether the accumulators of the first `sets` sets hold no NaN, infinity or denormal. */
+bool quick_accumulators_are_usual(const struct isa_fpu *fpu, unsigned sets);
+
 /* Null if the plain handler is all there is. */
 quick_handler *quick_amp_handler(const struct isa_insn *insn, enum sim_host_isa host_isa);
 quick_handler *quick_half_handler(enum isa_op op);
 
 #define QUICK_INLINE USES_AVX2 static inline __attribute__((always_inline))
 #define QUICK_PARAMETERS                                                                           \
-    ISA_MAYBE_UNUSED struct isa_fpu *fpu, ISA_MAYBE_UNUSED uint64_t s,                             \
-        ISA_MAYBE_UNUSED uint64_t t, ISA_MAYBE_UNUSED uint32_t immediate,                          \
-        ISA_MAYBE_UNUSED struct quick_cache *cache
-#define ISA_MAYBE_UNUSED __attribute__((unused))
+    ISA_UNUSED struct isa_fpu *fpu, ISA_UNUSED uint64_t s, ISA_UNUSED uint64_t t,                  \
+        ISA_UNUSED uint32_t immediate, ISA_UNUSED struct quick_cache *cache
 
 #define LARGEST_HALF 65504.0F
 

@@ -1,4 +1,5 @@
 /* AMP and SLIC with all four engines on. A set of eight units is one vector of f32. */
+
 #include "sim/fast/x86/quick.h"
 
 enum { SET_UNITS = ISA_AMP_UNITS / 2, ALL_ENGINES = 0x30 };
@@ -69,17 +70,25 @@ QUICK_INLINE void widen_row(struct quick_cache *cache, unsigned format, unsigned
     }
 }
 
-/* Widens the weights, then makes the call that found them stale. */
-USES_AVX2 __attribute__((noinline)) static uint64_t widen_and_retry(struct isa_fpu *fpu, uint64_t s,
-                                                                    uint64_t t, uint32_t immediate,
-                                                                    struct quick_cache *cache,
-                                                                    quick_handler *handler) {
+static unsigned weight_format_for(const struct isa_fpu *fpu, unsigned input) {
+    return input == AMP_F8    ? WEIGHTS_F8 + (fpu->nfmt & 1)
+           : input == AMP_F32 ? WEIGHTS_F32
+                              : WEIGHTS_F16;
+}
+
+USES_AVX2 static void widen_weights(struct quick_cache *cache, const struct isa_fpu *fpu) {
     for (unsigned set = 0; set < 2; set++) {
         __m256 rows[8];
         gather_words(fpu->weights, set, rows);
         for (unsigned word = 0; word < 8; word++)
             widen_row(cache, cache->weight_format, word, SET_UNITS * set, rows[word]);
     }
+}
+
+/* Out of line, so that the handlers save no registers for it. */
+__attribute__((noinline)) static uint64_t widen_and_retry(QUICK_PARAMETERS,
+                                                          quick_handler *handler) {
+    widen_weights(cache, fpu);
     return handler(fpu, s, t, immediate, cache);
 }
 
@@ -160,18 +169,13 @@ QUICK_INLINE uint64_t pair_bits(__m128 pair) {
     return (uint64_t)_mm_cvtsi128_si64(_mm_castps_si128(pair));
 }
 
-struct variant {
-    bool is_slic, f8_input, half_partials, half_results;
-    unsigned sets;
-};
-
 QUICK_INLINE void widen_input(const struct isa_fpu *fpu, uint64_t s, bool is_f8,
                               __m256d inputs[2]) {
     if (!is_f8) {
         inputs[0] = _mm256_cvtps_pd(widen_halves(s));
         return;
     }
-    __m256 scale = _mm256_set1_ps(f32_power_of_two((int)(fpu->scl & 31) - (int)(fpu->scl & 32)));
+    __m256 scale = _mm256_set1_ps(f8_scale(fpu));
     __m256i codes = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)s));
     __m256 values =
         _mm256_mul_ps(fpu->nfmt & 2 ? widen_f8(codes, F8_143) : widen_f8(codes, F8_152), scale);
@@ -179,14 +183,14 @@ QUICK_INLINE void widen_input(const struct isa_fpu *fpu, uint64_t s, bool is_f8,
     inputs[1] = _mm256_cvtps_pd(_mm256_extractf128_ps(values, 1));
 }
 
-QUICK_INLINE uint64_t dot_product_step(QUICK_PARAMETERS, struct variant variant,
+QUICK_INLINE uint64_t dot_product_step(QUICK_PARAMETERS, struct amp_variant variant,
                                        dot_products *multiply, quick_handler *self,
                                        isa_aux_handler *plain) {
-    if (!weights_are_ready(cache, variant.f8_input ? WEIGHTS_F8 + (fpu->nfmt & 1) : WEIGHTS_F16))
+    if (!weights_are_ready(cache, weight_format_for(fpu, variant.input)))
         return widen_and_retry(fpu, s, t, immediate, cache, self);
     unsigned column = immediate & 3;
     __m256d inputs[2];
-    widen_input(fpu, s, variant.f8_input, inputs);
+    widen_input(fpu, s, variant.input == AMP_F8, inputs);
     __m128 partials = variant.half_partials ? widen_halves(t) : float_pair(t);
     /* The first phase of an AMP swaps the roles of the even and odd accumulators. */
     bool swaps = !variant.is_slic && column == 0;
@@ -197,8 +201,8 @@ QUICK_INLINE uint64_t dot_product_step(QUICK_PARAMETERS, struct variant variant,
     for (unsigned set = 0; set < variant.sets; set++) {
         chains[set] = load_set(leaving, set);
         shifted[set] = shift_in(chains[set], set ? _mm_movehl_ps(partials, partials) : partials);
-        __m256 terms =
-            multiply(inputs, variant.f8_input ? 8 : 4, &cache->wide[column][0][SET_UNITS * set]);
+        __m256 terms = multiply(inputs, variant.input == AMP_F8 ? 8 : 4,
+                                &cache->wide[column][0][SET_UNITS * set]);
         sums[set] = _mm256_add_ps(variant.is_slic ? shifted[set] : load_set(starting, set), terms);
     }
     __m128 results = variant.sets == 2 ? _mm_movelh_ps(_mm256_castps256_ps128(chains[0]),
@@ -225,26 +229,26 @@ QUICK_INLINE uint64_t dot_product_step(QUICK_PARAMETERS, struct variant variant,
     return variant.half_results ? narrow_to_halves(results) : pair_bits(results);
 }
 
-/* mnemonic, op, then the fields of struct variant. */
+/* mnemonic, op, then the fields of struct amp_variant. */
 #define DOT_PRODUCT_FORMS(FORM)                                                                    \
-    FORM(f16v4sisoamp, F16V4SISOAMP, false, false, false, false, 1)                                \
-    FORM(f16v4sihoamp, F16V4SIHOAMP, false, false, false, true, 1)                                 \
-    FORM(f16v4hihoamp, F16V4HIHOAMP, false, false, true, true, 1)                                  \
-    FORM(f16v4hihov4amp, F16V4HIHOV4AMP, false, false, true, true, 2)                              \
-    FORM(f8v8hihov4amp, F8V8HIHOV4AMP, false, true, true, true, 2)                                 \
-    FORM(f16v4sisoslic, F16V4SISOSLIC, true, false, false, false, 1)                               \
-    FORM(f16v4sihoslic, F16V4SIHOSLIC, true, false, false, true, 1)                                \
-    FORM(f16v4hihoslic, F16V4HIHOSLIC, true, false, true, true, 1)                                 \
-    FORM(f16v4hihov4slic, F16V4HIHOV4SLIC, true, false, true, true, 2)                             \
-    FORM(f8v8hihov4slic, F8V8HIHOV4SLIC, true, true, true, true, 2)
+    FORM(f16v4sisoamp, F16V4SISOAMP, false, AMP_F16, false, false, 1)                              \
+    FORM(f16v4sihoamp, F16V4SIHOAMP, false, AMP_F16, false, true, 1)                               \
+    FORM(f16v4hihoamp, F16V4HIHOAMP, false, AMP_F16, true, true, 1)                                \
+    FORM(f16v4hihov4amp, F16V4HIHOV4AMP, false, AMP_F16, true, true, 2)                            \
+    FORM(f8v8hihov4amp, F8V8HIHOV4AMP, false, AMP_F8, true, true, 2)                               \
+    FORM(f16v4sisoslic, F16V4SISOSLIC, true, AMP_F16, false, false, 1)                             \
+    FORM(f16v4sihoslic, F16V4SIHOSLIC, true, AMP_F16, false, true, 1)                              \
+    FORM(f16v4hihoslic, F16V4HIHOSLIC, true, AMP_F16, true, true, 1)                               \
+    FORM(f16v4hihov4slic, F16V4HIHOV4SLIC, true, AMP_F16, true, true, 2)                           \
+    FORM(f8v8hihov4slic, F8V8HIHOV4SLIC, true, AMP_F8, true, true, 2)
 
 #define DEFINE_HANDLERS(mnemonic, op, ...)                                                         \
     USES_AVX2 static uint64_t mnemonic##_avx2(QUICK_PARAMETERS) {                                  \
-        return dot_product_step(fpu, s, t, immediate, cache, (struct variant){__VA_ARGS__},        \
+        return dot_product_step(fpu, s, t, immediate, cache, (struct amp_variant){__VA_ARGS__},    \
                                 dot_products_avx2, mnemonic##_avx2, isa_##mnemonic);               \
     }                                                                                              \
     USES_AVX512 __attribute__((flatten)) static uint64_t mnemonic##_avx512(QUICK_PARAMETERS) {     \
-        return dot_product_step(fpu, s, t, immediate, cache, (struct variant){__VA_ARGS__},        \
+        return dot_product_step(fpu, s, t, immediate, cache, (struct amp_variant){__VA_ARGS__},    \
                                 dot_products_avx512, mnemonic##_avx512, isa_##mnemonic);           \
     }
 DOT_PRODUCT_FORMS(DEFINE_HANDLERS)
@@ -291,7 +295,7 @@ USES_AVX2 static uint64_t quick_f32sisov2amp(QUICK_PARAMETERS) {
     case ISA_OP_##op: return host_isa == SIM_HOST_AVX512 ? mnemonic##_avx512 : mnemonic##_avx2;
 
 quick_handler *quick_amp_handler(const struct isa_insn *insn, enum sim_host_isa host_isa) {
-    if ((insn->i & ALL_ENGINES) != ALL_ENGINES)
+    if (!amp_variant_of(insn).sets)
         return NULL;
     switch (insn->form->op) {
         DOT_PRODUCT_FORMS(CHOOSE_HANDLER)
@@ -299,4 +303,36 @@ quick_handler *quick_amp_handler(const struct isa_insn *insn, enum sim_host_isa 
     case ISA_OP_F32SISOV2AMP: return quick_f32sisov2amp;
     default: return NULL;
     }
+}
+
+#define DESCRIBE(mnemonic, op, ...)                                                                \
+    case ISA_OP_##op: return (struct amp_variant){__VA_ARGS__};
+
+struct amp_variant amp_variant_of(const struct isa_insn *insn) {
+    switch ((insn->i & ALL_ENGINES) == ALL_ENGINES ? insn->form->op : ISA_OP_COUNT) {
+        DOT_PRODUCT_FORMS(DESCRIBE)
+    case ISA_OP_F32SISOAMP: return (struct amp_variant){.input = AMP_F32, .sets = 1};
+    case ISA_OP_F32SISOV2AMP: return (struct amp_variant){.input = AMP_F32, .sets = 2};
+    default: return (struct amp_variant){0};
+    }
+}
+
+USES_AVX2 void quick_prepare(struct quick_cache *cache, const struct isa_fpu *fpu, unsigned input) {
+    if (!weights_are_ready(cache, weight_format_for(fpu, input)))
+        widen_weights(cache, fpu);
+    unsigned mode = 1 + 4 * fpu->scl + fpu->nfmt;
+    if (input != AMP_F8 || cache->f8_inputs_mode == mode)
+        return;
+    cache->f8_inputs_mode = mode;
+    for (unsigned code = 0; code < COUNT_OF(cache->f8_inputs); code++)
+        cache->f8_inputs[code] =
+            f8_to_float((uint8_t)code, f8_register_format(fpu)) * f8_scale(fpu);
+}
+
+USES_AVX2 bool quick_accumulators_are_usual(const struct isa_fpu *fpu, unsigned sets) {
+    for (unsigned set = 0; set < sets; set++)
+        if (_mm256_movemask_ps(
+                _mm256_or_ps(unusual(load_set(fpu->even, set)), unusual(load_set(fpu->odd, set)))))
+            return false;
+    return true;
 }

@@ -123,7 +123,7 @@ USES_AVX2 static uint64_t quick_f16v4mix(QUICK_PARAMETERS) {
 }
 
 /* Adds to the first four even accumulators; false, with nothing changed, if a sum is not finite. */
-QUICK_INLINE bool accumulate(struct isa_fpu *fpu, __m128 terms) {
+QUICK_INLINE bool add_to_sums(struct isa_fpu *fpu, __m128 terms) {
     __m128 sums = _mm_add_ps(_mm_loadu_ps((const float *)fpu->even), terms);
     if (any(_mm_cmp_ps(magnitudes(sums), _mm_set1_ps(INFINITY), _CMP_NLT_UQ)))
         return false;
@@ -133,11 +133,11 @@ QUICK_INLINE bool accumulate(struct isa_fpu *fpu, __m128 terms) {
 }
 
 USES_AVX2 static uint64_t quick_f16v4acc(QUICK_PARAMETERS) {
-    return accumulate(fpu, widen_halves(s)) ? 0 : isa_f16v4acc(fpu, s, t, immediate);
+    return add_to_sums(fpu, widen_halves(s)) ? 0 : isa_f16v4acc(fpu, s, t, immediate);
 }
 
 USES_AVX2 static uint64_t quick_f32v4acc(QUICK_PARAMETERS) {
-    return accumulate(fpu, words(s, t)) ? 0 : isa_f32v4acc(fpu, s, t, immediate);
+    return add_to_sums(fpu, words(s, t)) ? 0 : isa_f32v4acc(fpu, s, t, immediate);
 }
 
 enum { RESULT_KNOWN = 1 << 16, RESULT_IS_PLAIN = 1 << 17, RESULT_SHORTCUT = 1 << 18 };

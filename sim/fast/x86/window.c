@@ -4,7 +4,11 @@
 #include "sim/fast/x86/translations.h"
 #include "sim/platform.h"
 
-enum { ZONE_LOCAL = 2 };
+enum {
+    ZONE_LOCAL = 2,
+    /* Unusual values seldom come alone, and each doubt costs a wasted window. */
+    CAREFUL_WINDOWS = 4
+};
 
 struct fast_window {
     struct frame frame;
@@ -24,9 +28,11 @@ struct fast_window *fast_window_create(const struct sim_target *target, enum sim
     window->stepper = stepper;
     window->frame.statistics = statistics;
     for (unsigned lane = 0; lane < 4; lane++) {
+        window->frame.negative_zeros[lane] = F32_SIGN;
         window->frame.exponent_offset[lane] = F32_SIGN + 2 * F32_MIN_NORMAL;
         window->frame.last_unusual[lane] = F32_SIGN + 4 * F32_MIN_NORMAL - 1;
     }
+    amp_fill_selectors(&window->frame);
     if (translations_init(&window->translations, target, host_isa))
         return window;
     fast_window_destroy(window);
@@ -225,7 +231,8 @@ enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *t
     copy_changeable(&window->before, tile);
     frame->tile = tile;
     frame->memory = (uint8_t *)((uintptr_t)tile->sram - SIM_MEMORY_BASE);
-    frame->must_undo = window->supervisor_clashed = false;
+    frame->must_undo = frame->is_doubted = window->supervisor_clashed = false;
+    frame->careful_windows -= frame->careful_windows != 0;
     frame->quick.weight_format = WEIGHTS_STALE;
     window->issued_until = tile->now;
     window->translations.window++;
@@ -233,13 +240,18 @@ enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *t
     window->stepper->watcher = window;
     uint64_t cycle = speculate(window, end);
     window->stepper->before_access = NULL;
-    bool is_clean = !frame->must_undo && cycle == SIM_NEVER;
+    bool is_clean = !frame->must_undo && !frame->is_doubted && cycle == SIM_NEVER;
     if (footprint_close(&frame->footprint, tile, is_clean)) {
         frame->statistics->counts[SIM_PATH_WINDOW_KEPT]++;
         return FAST_DONE;
     }
     copy_changeable(tile, &window->before);
     tile->fault = (struct sim_fault){0};
+    if (frame->is_doubted) {
+        frame->statistics->counts[SIM_PATH_WINDOW_DOUBTED]++;
+        frame->careful_windows = CAREFUL_WINDOWS;
+        return fast_window_run(window, tile, end, interference);
+    }
     frame->statistics->counts[is_clean           ? SIM_PATH_WINDOW_SHARED
                               : frame->must_undo ? SIM_PATH_WINDOW_FAULTED
                                                  : SIM_PATH_WINDOW_INTERFERED]++;
