@@ -42,6 +42,10 @@ typedef struct ipusim_engine_options {
     uint32_t reference_engine; /* 1: step slot by slot */
     uint32_t host_timeout_ms;  /* the longest wait for a stream; 0 for 300,000 */
     uint64_t max_cycles;       /* of each run; 0 for no limit */
+    /* 1: runs and reads of tensors fail on what `ipusim run --check` finds, with the class "check".
+     * The environment variable IPUSIM_CHECK=1 does the same for every engine. */
+    uint32_t check;
+    uint32_t reserved; /* 0 */
 } ipusim_engine_options;
 
 /* Gives the engine fresh memory on an attached device, in place of the device's former engine.

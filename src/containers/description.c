@@ -190,8 +190,9 @@ bool describe_poplar_exec(json_t *document, const struct poplar_exec *exec, uint
     }
     for (size_t i = 0; ok && i < exec->tiles[tile].symbols.count; i++) {
         const struct poplar_symbol *symbol = &exec->tiles[tile].symbols.items[i];
-        ok = add_placed_symbol(document, (struct tile_symbol){symbol->name, symbol->address,
-                                                              symbol->size, symbol->is_code});
+        ok =
+            add_placed_symbol(document, (struct tile_symbol){symbol->name, symbol->address,
+                                                             symbol->size, symbol->is_code, false});
     }
     return ok;
 }
@@ -218,8 +219,9 @@ static bool add_program_symbols(json_t *document, const struct tile_program *pro
     for (size_t i = 0; ok && i < program->image->symbols.count; i++) {
         const struct image_symbol *symbol = &program->image->symbols.items[i];
         ok = symbol->is_absolute ||
-             add_placed_symbol(document, (struct tile_symbol){symbol->name, symbol->address,
-                                                              symbol->extent, symbol->is_code});
+             add_placed_symbol(document,
+                               (struct tile_symbol){symbol->name, symbol->address, symbol->extent,
+                                                    symbol->is_code, false});
     }
     for (size_t i = 0; ok && i < program->symbols.count; i++)
         ok = add_placed_symbol(document, program->symbols.items[i]);

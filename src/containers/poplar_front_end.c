@@ -58,7 +58,7 @@ static bool add_tile(ipusim_executable *executable, const struct poplar_tile *ti
         struct tile_symbol *symbol = name ? ARRAY_PUSH(program->symbols) : NULL;
         if (!symbol)
             return false;
-        *symbol = (struct tile_symbol){name, from->address, from->size, from->is_code};
+        *symbol = (struct tile_symbol){name, from->address, from->size, from->is_code, false};
     }
     return program;
 }

@@ -87,6 +87,10 @@ static void define_what_is_loaded(struct watched *watched) {
     for (size_t index = 0; index < program->segments.count; index++)
         shadow_define(watched, program->segments.items[index].address,
                       program->segments.items[index].size);
+    for (size_t index = 0; index < program->symbols.count; index++)
+        if (program->symbols.items[index].is_zeroed)
+            shadow_define(watched, program->symbols.items[index].address,
+                          program->symbols.items[index].size);
 }
 
 static bool watch(struct checker *checker, size_t index, struct error *error) {
@@ -174,15 +178,31 @@ void checker_destroy(struct checker *checker) {
     free(checker);
 }
 
-static void check_outputs(const struct checker *checker) {
-    for (size_t index = 0; index < checker->executable->tensors.count; index++) {
-        const struct host_tensor *tensor = &checker->executable->tensors.items[index];
-        bool is_result = tensor->is_output && !tensor->is_incidental;
-        for (size_t at = 0; is_result && at < tensor->pieces.count; at++) {
-            const struct tensor_piece *piece = &tensor->pieces.items[at];
-            shadow_check_output(find_watched(checker, piece->tile), tensor->name, piece->address,
-                                piece->bytes, machine_cycle(checker->machine));
-        }
+void checker_rewind(struct checker *checker) {
+    for (size_t index = 0; index < checker->executable->tiles.count; index++) {
+        struct watched *watched = &checker->tiles[index];
+        shadow_rewind(watched);
+        races_rewind(watched->races);
+        stacks_rewind(watched->stacks);
+        rows_rewind(watched->rows);
+    }
+}
+
+static void check_pieces(const struct checker *checker, const struct host_tensor *tensor) {
+    for (size_t index = 0; index < tensor->pieces.count; index++) {
+        const struct tensor_piece *piece = &tensor->pieces.items[index];
+        shadow_check_output(find_watched(checker, piece->tile), tensor->name, piece->address,
+                            piece->bytes, machine_cycle(checker->machine));
+    }
+}
+
+void checker_check_output(struct checker *checker, const struct host_tensor *tensor) {
+    if (tensor)
+        check_pieces(checker, tensor);
+    for (size_t index = 0; !tensor && index < checker->executable->tensors.count; index++) {
+        const struct host_tensor *each = &checker->executable->tensors.items[index];
+        if (each->is_output && !each->is_incidental)
+            check_pieces(checker, each);
     }
 }
 
@@ -190,17 +210,18 @@ static bool gather(struct checker *checker) {
     struct findings *all = &checker->findings;
     all->list.count = 0;
     for (size_t index = 0; index < checker->executable->tiles.count; index++) {
-        const struct findings *own = &checker->tiles[index].findings;
+        struct findings *own = &checker->tiles[index].findings;
         if (own->out_of_memory || !ARRAY_RESERVE(all->list, all->list.count + own->list.count))
             return false;
         for (size_t at = 0; at < own->list.count; at++)
             all->list.items[all->list.count++] = own->list.items[at];
+        own->list.count = 0;
     }
     findings_sort(all);
     return true;
 }
 
-bool checker_finish(struct checker *checker, struct error *error) {
+bool checker_report(struct checker *checker, struct error *error) {
     enum outcome outcome = simulation_outcome(checker->simulation);
     /* A run that was cut short may have stopped in the middle of its rows. */
     bool rows_ended =
@@ -208,8 +229,6 @@ bool checker_finish(struct checker *checker, struct error *error) {
     for (unsigned ipu = 0; rows_ended && ipu < machine_chip_count(checker->machine); ipu++)
         if (machine_chip(checker->machine, ipu))
             on_barrier(checker, ipu);
-    if (outcome == OUTCOME_OK)
-        check_outputs(checker);
     if (!gather(checker))
         return fail_memory(error);
     if (checker->findings.list.count == 0)

@@ -11,10 +11,19 @@ struct checker;
 struct checker *checker_create(struct simulation *simulation, struct error *error);
 void checker_destroy(struct checker *checker);
 
-/* Call when the run has ended. Findings fail with IPUSIM_PROGRAM_FAILED and the class "check", or
- * join the message of the program's own failure. */
-bool checker_finish(struct checker *checker, struct error *error);
+/* Call after simulation_rewind. What is known of memory stays. */
+void checker_rewind(struct checker *checker);
 
+/* Looks for uninitialised data in a tensor that is about to be read, or with null in every output.
+ */
+void checker_check_output(struct checker *checker, const struct host_tensor *tensor);
+
+/* Call when the run has ended, and after checker_check_output. The findings since the last call
+ * fail with IPUSIM_PROGRAM_FAILED and the class "check", or join the message of an earlier failure.
+ */
+bool checker_report(struct checker *checker, struct error *error);
+
+/* These give what the last report held. */
 bool checker_found_nothing(const struct checker *checker);
 /* The findings, earliest first; null without memory. */
 json_t *checker_json(const struct checker *checker);

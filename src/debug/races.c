@@ -68,6 +68,11 @@ static void forget_history(struct races *races) {
     races->launches = 0;
 }
 
+void races_rewind(struct races *races) {
+    forget_history(races);
+    races->running = 0;
+}
+
 void races_destroy(struct races *races) {
     if (!races)
         return;

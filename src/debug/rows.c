@@ -48,6 +48,11 @@ void rows_destroy(struct rows *rows) {
     free(rows);
 }
 
+void rows_rewind(struct rows *rows) {
+    rows->windows.count = rows->bursts.count = rows->heard.count = 0;
+    rows->pointers.count = rows->formats.count = 0;
+}
+
 void rows_issue(struct watched *watched, const struct sim_issue *issue) {
     if (issue->context == SIM_SUPERVISOR)
         watched->rows->latest_pc = issue->pc;
@@ -335,12 +340,11 @@ static void judge_receiver(struct watched *watched) {
 
 static void start_afresh(struct rows *rows, int64_t cycle) {
     const struct window *open = open_window(rows);
+    rows_rewind(rows);
     if (open) {
-        rows->windows.items[0] = *open;
+        rows->windows.items[rows->windows.count++] = *open;
         rows->windows.items[0].start = cycle;
     }
-    rows->windows.count = open != NULL;
-    rows->bursts.count = rows->heard.count = rows->pointers.count = rows->formats.count = 0;
 }
 
 void rows_judge(struct watched *tiles, size_t count, uint64_t cycle) {

@@ -19,10 +19,15 @@ struct bounds {
     uint32_t low, top, high;
 };
 
+void stacks_rewind(struct stacks *stacks) {
+    *stacks = (struct stacks){0};
+    stacks->registers[SIM_SUPERVISOR][ISA_M_SP].weight = 1;
+}
+
 struct stacks *stacks_create(void) {
     struct stacks *stacks = calloc(1, sizeof *stacks);
     if (stacks)
-        stacks->registers[SIM_SUPERVISOR][ISA_M_SP].weight = 1;
+        stacks_rewind(stacks);
     return stacks;
 }
 

@@ -60,6 +60,13 @@ void shadow_destroy(struct shadow *shadow) {
     free(shadow);
 }
 
+void shadow_rewind(struct watched *watched) {
+    struct shadow_context *supervisor = &watched->shadow->contexts[SIM_SUPERVISOR];
+    *supervisor = (struct shadow_context){0};
+    memcpy(supervisor->values, watched->tile->supervisor.m, sizeof watched->tile->supervisor.m);
+    watched->shadow->sent.count = 0;
+}
+
 /* `registers` has a bit for each. */
 static const struct taint *first_taint(const struct shadow_context *own, uint32_t registers) {
     registers &= own->tainted;

@@ -70,7 +70,8 @@ static bool name_data(struct compiler *compiler, struct tile_plan *plan) {
         if (!symbol)
             return false;
         *symbol = (struct tile_symbol){executable_intern(compiler->executable, chunk->name),
-                                       (uint32_t)chunk->address, (uint32_t)chunk->size, false};
+                                       (uint32_t)chunk->address, (uint32_t)chunk->size, false,
+                                       chunk->is_persistent};
         if (!symbol->name)
             return false;
     }

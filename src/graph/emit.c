@@ -104,7 +104,7 @@ static void label(struct pen pen, const char *name, uint32_t start) {
     }
     last = ARRAY_PUSH(pen.plan->symbols);
     if (last)
-        *last = (struct tile_symbol){name, address, size, true};
+        *last = (struct tile_symbol){name, address, size, true, false};
     pen.emitter->failed |= !last;
 }
 

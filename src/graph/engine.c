@@ -3,14 +3,18 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "sim/memory.h"
+#include "src/debug/check.h"
 #include "src/runtime/document.h"
 #include "src/runtime/summary.h"
 
 enum { DEFAULT_HOST_TIMEOUT_MS = 300000, PAGE_BYTES = 4096 };
 
 static void unload(ipusim_engine *engine) {
+    checker_destroy(engine->checker);
+    engine->checker = NULL;
     simulation_destroy(engine->simulation);
     host_destroy(engine->host);
     ipusim_release(engine->device);
@@ -100,6 +104,11 @@ static bool check_same_machine(const struct sim_target *compiled, const struct s
     return true;
 }
 
+static bool wants_check(const ipusim_engine *engine) {
+    const char *variable = getenv("IPUSIM_CHECK");
+    return engine->options.check || (variable && strcmp(variable, "1") == 0);
+}
+
 static struct simulation *create_simulation(ipusim_engine *engine, struct error *error) {
     ipusim_run_options options = {
         .size = sizeof options,
@@ -109,6 +118,15 @@ static struct simulation *create_simulation(ipusim_engine *engine, struct error 
         .trace = engine->trace_path ? "" : NULL,
     };
     struct simulation *simulation = simulation_create(engine->executable, &options, error);
+    if (simulation && wants_check(engine)) {
+        struct checker *checker = checker_create(simulation, error);
+        if (!checker) {
+            simulation_destroy(simulation);
+            return NULL;
+        }
+        checker_destroy(engine->checker);
+        engine->checker = checker;
+    }
     if (simulation) {
         host_attach(engine->host, simulation, false);
         engine->is_recording = engine->trace_path != NULL;
@@ -153,10 +171,11 @@ ipusim_status ipusim_engine_load(ipusim_engine *engine, ipusim_device *device,
 }
 
 static void copy_memory(const struct sim_tile *from, struct sim_tile *to) {
+    uint8_t *memory = sim_tile_bytes(to, SIM_MEMORY_BASE, to->target->memory_bytes);
     for (uint32_t at = 0; at < from->target->memory_bytes; at += PAGE_BYTES) {
         const uint8_t *page = sim_tile_peek(from, SIM_MEMORY_BASE + at, PAGE_BYTES);
-        if (memcmp(page, sim_tile_peek(to, SIM_MEMORY_BASE + at, PAGE_BYTES), PAGE_BYTES) != 0)
-            memcpy(sim_tile_bytes(to, SIM_MEMORY_BASE + at, PAGE_BYTES), page, PAGE_BYTES);
+        if (memcmp(page, memory + at, PAGE_BYTES) != 0)
+            memcpy(memory + at, page, PAGE_BYTES);
     }
 }
 
@@ -184,6 +203,8 @@ static bool prepare_run(ipusim_engine *engine, uint32_t program, struct error *e
     if (!engine_check_loaded(engine, false, error) || !match_recording(engine, error))
         return false;
     simulation_rewind(engine->simulation);
+    if (engine->checker)
+        checker_rewind(engine->checker);
     device_give_failures(engine->device, simulation_machine(engine->simulation));
     host_select_program(engine->host, engine->simulation, program);
     struct trace_options trace = {engine->trace_path, engine->trace_level, engine->trace_tiles,
@@ -206,6 +227,7 @@ bool engine_begin_run(ipusim_engine *engine, uint32_t program, uint64_t *run, st
 
 bool engine_finish_run(ipusim_engine *engine, struct error *error) {
     bool ok = run_with_faults(engine, error);
+    ok = (!engine->checker || checker_report(engine->checker, error)) && ok;
     uv_mutex_lock(&engine->lock);
     engine->summary = simulation_summarise(engine->simulation);
     buffer_free(&engine->summary_json);
@@ -336,8 +358,11 @@ ipusim_status ipusim_engine_read_tensor(ipusim_engine *engine, const char *name,
     struct error failure = {0};
     if (engine_lock_idle(engine, &failure)) {
         const struct host_tensor *tensor = find_tensor(engine, name, true, data, bytes, &failure);
-        if (tensor)
-            simulation_read_tensor(engine->simulation, tensor, data, &failure);
+        if (tensor && simulation_read_tensor(engine->simulation, tensor, data, &failure) &&
+            engine->checker) {
+            checker_check_output(engine->checker, tensor);
+            checker_report(engine->checker, &failure);
+        }
         engine_unlock(engine);
     }
     return error_publish(&failure, error);

@@ -41,7 +41,8 @@ struct ipusim_engine {
     uint64_t ticket;
     ipusim_engine_options options;
     struct simulation *simulation;
-    bool is_recording; /* the simulation can be traced */
+    struct checker *checker; /* may be null */
+    bool is_recording;       /* the simulation can be traced */
     struct host *host;
 
     struct attachment *attachments; /* by stream */

@@ -115,6 +115,7 @@ static void archive_tile(struct archive *archive, struct tile_program *program) 
         archive_u32(archive, &symbol->address);
         archive_u32(archive, &symbol->size);
         archive_bool(archive, &symbol->is_code);
+        archive_bool(archive, &symbol->is_zeroed);
     }
     ARCHIVE_ARRAY(archive, program->steps);
     for (size_t i = 0; i < program->steps.count; i++) {

@@ -215,7 +215,8 @@ const char *tile_program_step(const struct tile_program *program, uint32_t pc) {
 
 static bool from_image(const struct image_symbol *found, struct tile_symbol *symbol) {
     if (found)
-        *symbol = (struct tile_symbol){found->name, found->address, found->extent, found->is_code};
+        *symbol =
+            (struct tile_symbol){found->name, found->address, found->extent, found->is_code, false};
     return found != NULL;
 }
 

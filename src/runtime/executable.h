@@ -22,6 +22,7 @@ struct tile_symbol {
     const char *name; /* from executable_intern */
     uint32_t address, size;
     bool is_code;
+    bool is_zeroed; /* the program may rely on its starting as zeros */
 };
 
 /* Names the superstep that begins at a barrier which the tile answers with the sync or sans at

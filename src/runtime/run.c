@@ -277,7 +277,9 @@ static bool run_to_end(ipusim_simulation *run, struct error *error) {
     bool ok = simulation_run(run->simulation, error);
     run->nanoseconds += uv_hrtime() - start;
     ok = ok && write_outputs(run, error);
-    return (!is_paused || !run->checker || checker_finish(run->checker, error)) && ok;
+    if (ok && run->checker)
+        checker_check_output(run->checker, NULL);
+    return (!is_paused || !run->checker || checker_report(run->checker, error)) && ok;
 }
 
 ipusim_status ipusim_simulation_run(ipusim_simulation *simulation, ipusim_error **error) {

@@ -44,6 +44,8 @@ struct simulation {
     ARRAY(const struct tile_program *) namers; /* the tiles that have names for steps */
 
     struct trace_writer *trace;
+    const struct sim_observer *
+        *observers; /* each tile's, from before the trace put its own there */
     bool recording, trace_attached;
 };
 
@@ -223,6 +225,15 @@ struct simulation *simulation_create(const ipusim_executable *executable,
 }
 
 static void close_trace(struct simulation *simulation) {
+    const ipusim_executable *executable = simulation->executable;
+    for (size_t index = 0; simulation->observers && index < executable->tiles.count; index++) {
+        struct sim_tile *tile =
+            machine_tile(simulation->machine, executable->tiles.items[index].tile);
+        if (tile)
+            tile->observer = simulation->observers[index];
+    }
+    free((void *)simulation->observers);
+    simulation->observers = NULL;
     trace_close(simulation->trace);
     simulation->trace = NULL;
     simulation->trace_attached = false;
@@ -298,6 +309,15 @@ static bool take_line(void *user, const char *line, size_t size, struct error *e
 static bool attach_trace(struct simulation *simulation, struct error *error) {
     if (!simulation->trace || simulation->trace_attached)
         return true;
+    const ipusim_executable *executable = simulation->executable;
+    simulation->observers = calloc(executable->tiles.count, sizeof *simulation->observers);
+    if (!simulation->observers)
+        return fail_memory(error);
+    for (size_t index = 0; index < executable->tiles.count; index++) {
+        const struct sim_tile *tile =
+            machine_tile(simulation->machine, executable->tiles.items[index].tile);
+        simulation->observers[index] = tile ? tile->observer : NULL;
+    }
     simulation->trace_attached = true;
     simulation->ranks.take_line = take_line;
     simulation->ranks.user = simulation;

@@ -57,7 +57,7 @@ static bool count_use(struct memory_account *account, const struct tile_program 
         const struct image_section *section = &program->image->sections.items[at];
         ok =
             add_symbol(account, (struct tile_symbol){section->name, section->address, section->size,
-                                                     section->flags & SECTION_CODE});
+                                                     section->flags & SECTION_CODE, false});
     }
     for (size_t at = 0; ok && at < program->symbols.count; at++)
         ok = add_symbol(account, program->symbols.items[at]);
@@ -65,8 +65,8 @@ static bool count_use(struct memory_account *account, const struct tile_program 
         const struct tile_segment *segment = &program->segments.items[at];
         struct tile_symbol first;
         bool is_code = tile_program_symbol_at(program, segment->address, &first) && first.is_code;
-        ok =
-            add_symbol(account, (struct tile_symbol){"", segment->address, segment->size, is_code});
+        ok = add_symbol(account,
+                        (struct tile_symbol){"", segment->address, segment->size, is_code, false});
     }
     sort_symbols(account, by_address);
     uint64_t reached = 0;
@@ -93,7 +93,7 @@ static bool list_symbols(struct memory_account *account, const struct tile_progr
             continue;
         reached = (uint64_t)symbol->address + symbol->extent;
         ok = add_symbol(account, (struct tile_symbol){symbol->name, symbol->address, symbol->extent,
-                                                      symbol->is_code});
+                                                      symbol->is_code, false});
     }
     for (size_t at = 0; ok && at < program->symbols.count; at++)
         ok = add_symbol(account, program->symbols.items[at]);
