@@ -2,6 +2,9 @@
  * in $m8, a counter in $m9 and scratch offsets in $m10 and $m11. */
 #include "tests/sim/random_program.h"
 
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "isa/csr.h"
@@ -24,7 +27,7 @@ static uint32_t here(const struct random_program *program) {
 }
 
 static void put_word(struct random_program *program, uint32_t word) {
-    ck_assert_uint_lt(program->count, RANDOM_CODE_WORDS);
+    assert(program->count < RANDOM_CODE_WORDS);
     program->words[program->count++] = word;
 }
 
@@ -37,8 +40,8 @@ static uint32_t encode(enum isa_op op, bool is_aux, bool has_immediate, const in
         if (fits)
             return isa_encode(form, values);
     }
-    ck_abort_msg("no form of %s fits", isa_first_form(op)->mnemonic);
-    return 0;
+    fprintf(stderr, "no form of %s fits\n", isa_first_form(op)->mnemonic);
+    abort();
 }
 
 #define VALUES(...) ((const int64_t[ISA_MAX_OPERANDS]){__VA_ARGS__})
