@@ -7,7 +7,7 @@ test_programs = [] # built before the Python tests run
 
 foreach folder : [
   'isa', 'sim', 'toolchain', 'containers', 'exchange', 'job', 'runtime', 'trace', 'graph',
-  'kernels', 'debug', 'pod', 'onnx', 'abi',
+  'kernels', 'debug', 'pod', 'onnx', 'abi', 'fuzz', 'robustness',
 ]
   subdir(folder)
 endforeach

@@ -1,0 +1,185 @@
+"""Makes each fuzz target's first inputs, and the files that they name, from our own sources.
+
+usage: seeds.py TARGET FOLDER     fills FOLDER/files and FOLDER/corpus; IPUSIM_BUILD names a build
+"""
+import gzip
+import io
+import json
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+sys.path[:0] = [str(HERE.parent), str(HERE.parent / "containers"), str(HERE.parent / "onnx")]
+
+import test_gp  # noqa: E402
+import test_poplar_exec  # noqa: E402
+import writers  # noqa: E402
+from conftest import BUILD, SOURCE, run_ipusim  # noqa: E402
+from programs import copy, place  # noqa: E402
+
+RING = ".set DOUBLINGS, 2\n" + (SOURCE / "traces/ring/ring.S").read_text()
+LONE = RING + ".text\n.supervisor\npass: br $lr\n"
+MACROS = r"""
+    .macro fill name, count=2, rest:vararg
+    .if \count > 0 && 1 << 2
+    .pushsection .data.interleaved.\name, "aw", @progbits
+    .p2align 3
+\name\()\@: .float 1.5e-3, -2; .short -1; .asciz "a\tb\101"; .fill \count, 2, 0x55
+    .popsection
+    fill \name, (\count-1)
+    .elseif ~0 % 3
+    .exitm
+    .else
+    .error "never"
+    .endif
+    .endm
+    .irp name, x, y
+    fill \name
+    .endr
+    .irpc n, 12
+    .rept \n
+1:  setzi $m\n, 1b + 4
+    .endr
+    .endr
+    .equ size, . - 1b
+    .weak maybe
+    .comm shared, 8, 4
+    .type f, @function
+f:  .align 8; nop
+    rpt $m0, (2f - 1f) / 8 - 1
+1:  { ld64step $a0:1, $mzero, $m1+=, 1; f32v2add $a2:3, $a0:1, $a2:3 }
+2:  .long f, maybe, size
+    .size f, . - f
+"""
+
+
+def assemble(files, source, *options):
+    (files / "seed.s").write_text(source)
+    run_ipusim("as", "seed.s", "-o", "seed.o", *options, cwd=files)
+    return (files / "seed.o").read_bytes()
+
+
+def npy(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def assembler(files):
+    library = SOURCE / "src/containers/library"
+    routine = (library / "routine.s").read_text()
+    yield from (text.encode() for text in (LONE, MACROS, test_gp.SOURCE))
+    yield b".set FIRST, 1\n" + test_poplar_exec.SOURCE.encode()
+    for path in sorted(library.glob("[dmt]*.s")):
+        yield (routine + path.read_text()).encode()
+
+
+def elf(files):
+    yield assemble(files, LONE)
+    yield assemble(files, MACROS)
+    yield test_gp.without_own_lines(assemble(files, test_gp.SOURCE))
+    code = writers.linked_text(assemble(files, ".supervisor; setzi $m0, 1; br $lr"), 0x4c000)
+    yield writers.tile_elf(0x4c000, {0x4c000: code, 0x54000: bytes(range(8))})
+
+
+def containers(files):
+    source = test_gp.SOURCE + ".text; .supervisor; .globl _start; _start: br $lr"
+    objects = {"ipu2": [test_gp.without_own_lines(assemble(files, source))]}
+    for packed in False, True:
+        yield writers.gp(objects, test_gp.VERTICES, packed=packed, far=packed)
+    code = [writers.linked_text(assemble(files, test_poplar_exec.SOURCE, "-D", f"FIRST={first}"),
+                                test_poplar_exec.ENTRY) for first in (1, 0, 0)]
+    yield test_poplar_exec.container(code)
+    archive = writers.archive(test_poplar_exec.members_of(code))
+    yield archive + b"METADATA" + writers.Message(test_poplar_exec.metadata_of()).packed()
+
+
+def arrays(files):
+    cube = np.arange(24).reshape(2, 3, 4)
+    yield npy(cube.astype("<f4"))
+    yield npy(np.asfortranarray(cube.astype(">i2")), (2, 0))
+    yield npy(np.asfortranarray(cube > 3), (3, 0))
+    yield npy(np.array(1.5))
+    yield npy(np.zeros((0, 2), np.float16))
+
+
+def ring_job(tiles, **keys):
+    turned = ",".join(tiles[1:] + tiles[:1])
+    tiles = ",".join(tiles)
+    return {"format": "ipusim-job/1",
+            "programs": [{"tiles": tiles, "sources": ["ring.s"], "defines": {"A": 1, "B": True},
+                          "include": ["."], "entry": "_start", "stack": {"worker": 64}}],
+            "inputs": {"x": place(tiles, "outbox", dtype="float32", shape=[3], file="x.npy"),
+                       "r": place(tiles, "0x60000", dtype="float16", shape=[3, 2], fill="random")},
+            "outputs": {"y": place(tiles, "inbox+4", dtype="uint8", shape=[3, 4], file="out.npy")},
+            "exchanges": {"pass": [copy((tiles, "outbox"), (turned, "inbox"), 4),
+                                   copy((0, "0x60000"), (tiles, "0x80000"), 64)]}, **keys}
+
+
+def job(files):
+    pod = {"format": "ipusim-target/1", "name": "pod", "base": "bow",
+           "parameters": {"tiles": 1, "pod": {"x": 2, "y": 2}, "sync.internal": 100}}
+    documents = [ring_job(["0", "1", "46"]), ring_job(["0", "1472", "5000"], target="m2000"), pod]
+    documents += [json.loads((SOURCE / "src/runtime/targets" / name).read_text())
+                  for name in ("c600.json", "m2000.json")]
+    yield from (json.dumps(document).encode() for document in documents)
+
+
+def trace(files):
+    yield (files / "trace.json").read_bytes()
+    yield gzip.compress((files / "trace.json").read_bytes(), mtime=0)
+    yield (SOURCE / "traces/ring.instructions.json").read_bytes()
+    (files / "seed.json").write_text(json.dumps(ring_job(["0", "1472", "5000"], target="m2000")))
+    for options in [], ["--set", "fail.link=0-1@200"], ["--max-cycles", "300"]:
+        run_ipusim("run", "seed.json", "--trace", "out.json", "--trace-level", "messages", *options,
+                   cwd=files, status=None)
+        yield (files / "out.json").read_bytes()
+
+
+def executable(files):
+    subprocess.run([BUILD / "tests/fuzz/save_graphs"], cwd=files, check=True)
+    for name in "chip", "pod":
+        yield (files / f"{name}.ipuexe").read_bytes()[:-4]
+
+
+def machine(files):
+    code = writers.linked_text(assemble(files, LONE.replace(".bss", ".text")), 0x4c000)
+    yield struct.pack("<4BI", 0, 0, 0, 0, 0) + code
+    for seed in range(24):
+        yield struct.pack("<4BI8x", 1 + (seed % 4 == 0), seed, seed, seed % 3 * 4, seed)
+
+
+def onnx(files):
+    yield b""
+
+
+TARGETS = {"assembler": assembler, "elf": elf, "containers": containers, "npy": arrays, "job": job,
+           "trace": trace, "executable": executable, "machine": machine}
+
+
+def write_files(files):
+    files.mkdir(parents=True, exist_ok=True)
+    (files / "ring.s").write_text(RING)
+    np.save(files / "x.npy", np.arange(3, dtype=np.float32))
+    np.save(files / "stream.npy", np.arange(3 * test_poplar_exec.WORDS, dtype=np.int32))
+    shutil.copy(SOURCE / "traces/ring.json", files / "trace.json")
+
+
+def write_seeds(target, files, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for index, contents in enumerate(TARGETS[target](files)):
+        paths.append(folder / f"seed-{index}")
+        paths[-1].write_bytes(contents)
+    return paths
+
+
+if __name__ == "__main__":
+    name, work = sys.argv[1], Path(sys.argv[2])
+    write_files(work / "files")
+    write_seeds(name, work / "files", work / "corpus")

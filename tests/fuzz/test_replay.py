@@ -1,0 +1,49 @@
+"""The fuzz targets, on their seeds and on every input that once found a bug."""
+import json
+import os
+import subprocess
+
+import pytest
+from conftest import BUILD
+
+import seeds
+
+# What the seeds must reach, lest fuzzing stop at the first check.
+REACHED = {"assembler": "list: ok", "elf": "run: ok", "containers": "run: ok", "npy": "parse: ok",
+           "job": "run: ok", "trace": "diff: ok", "executable": "summary: ok",
+           "onnx": "summary: ok", "machine": ""}
+
+
+@pytest.fixture
+def replay(tmp_path):
+    seeds.write_files(tmp_path / "files")
+
+    def run(target, paths):
+        result = subprocess.run([BUILD / "tests/fuzz/replay", target, *paths], timeout=300,
+                                cwd=tmp_path / "files", capture_output=True, errors="replace",
+                                env={**os.environ, "IPUSIM_FUZZ_VERBOSE": "1"})
+        assert result.returncode == 0, result.stderr[-4000:]
+        return result.stderr
+    return run
+
+
+@pytest.mark.parametrize("target", seeds.TARGETS)
+def test_seeds_and_earlier_findings_pass(replay, tmp_path, target):
+    paths = seeds.write_seeds(target, tmp_path / "files", tmp_path / "corpus")
+    assert REACHED[target] in replay(target, paths)
+    replay(target, sorted((seeds.HERE / "inputs").glob(f"{target}-*")))
+
+
+@pytest.mark.parametrize("source, output, refusal", [
+    ("../outside.s", "out.npy", "permission denied"), ("ABSOLUTE", "out.npy", "permission denied"),
+    ("inside.S", "out.npy", "cannot preprocess"), ("ring.s", "../y.npy", "cannot write"),
+    ("ring.s", "x.npy", "cannot write")])
+def test_an_input_is_confined(replay, tmp_path, source, output, refusal):
+    (tmp_path / "outside.s").write_text(seeds.RING)
+    (tmp_path / "files/inside.S").write_text("#define A\n" + seeds.RING)
+    job = seeds.ring_job(["0", "1", "2"])
+    job["programs"][0]["sources"] = [source.replace("ABSOLUTE", str(tmp_path / "outside.s"))]
+    job["outputs"]["y"]["file"] = output
+    (tmp_path / "job").write_text(json.dumps(job))
+    log = replay("job", [tmp_path / "job"])
+    assert refusal in log and "run: ok" not in log
