@@ -1,2 +1,2 @@
-check_files += ['debug/debugger_test.c']
+check_files += ['debug/debugger_test.c', 'debug/engine_check_test.c']
 pytest_files += ['debug/test_check.py', 'debug/test_prompt.py']
