@@ -188,21 +188,11 @@ void checker_rewind(struct checker *checker) {
     }
 }
 
-static void check_pieces(const struct checker *checker, const struct host_tensor *tensor) {
+void checker_check_output(struct checker *checker, const struct host_tensor *tensor) {
     for (size_t index = 0; index < tensor->pieces.count; index++) {
         const struct tensor_piece *piece = &tensor->pieces.items[index];
         shadow_check_output(find_watched(checker, piece->tile), tensor->name, piece->address,
                             piece->bytes, machine_cycle(checker->machine));
-    }
-}
-
-void checker_check_output(struct checker *checker, const struct host_tensor *tensor) {
-    if (tensor)
-        check_pieces(checker, tensor);
-    for (size_t index = 0; !tensor && index < checker->executable->tensors.count; index++) {
-        const struct host_tensor *each = &checker->executable->tensors.items[index];
-        if (each->is_output && !each->is_incidental)
-            check_pieces(checker, each);
     }
 }
 
@@ -229,6 +219,9 @@ bool checker_report(struct checker *checker, struct error *error) {
     for (unsigned ipu = 0; rows_ended && ipu < machine_chip_count(checker->machine); ipu++)
         if (machine_chip(checker->machine, ipu))
             on_barrier(checker, ipu);
+    for (size_t index = 0; outcome == OUTCOME_FAULT && index < checker->executable->tiles.count;
+         index++)
+        stacks_check_fault(&checker->tiles[index]);
     if (!gather(checker))
         return fail_memory(error);
     if (checker->findings.list.count == 0)

@@ -14,8 +14,7 @@ void checker_destroy(struct checker *checker);
 /* Call after simulation_rewind. What is known of memory stays. */
 void checker_rewind(struct checker *checker);
 
-/* Looks for uninitialised data in a tensor that is about to be read, or with null in every output.
- */
+/* Looks for uninitialised data in a tensor that is about to be read. */
 void checker_check_output(struct checker *checker, const struct host_tensor *tensor);
 
 /* Call when the run has ended, and after checker_check_output. The findings since the last call

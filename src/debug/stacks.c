@@ -1,6 +1,7 @@
 /* Finds stores that leave a context's stack through a pointer into it. Kernels use $sp as they do
  * any register, so what counts is where a pointer came from, not which register holds it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/debug/watched.h"
 #include "src/toolchain/linker.h"
@@ -98,4 +99,24 @@ void stacks_issue(struct watched *watched, const struct sim_issue *issue, const 
                                                            : result,
                                               issue->pc};
     }
+}
+
+void stacks_check_fault(struct watched *watched) {
+    const struct sim_fault *fault = &watched->tile->fault;
+    const uint8_t *code = sim_tile_peek(watched->tile, fault->pc, sizeof(uint32_t));
+    uint32_t word;
+    struct isa_insn insn;
+    if (watched->tile->state != SIM_TILE_FAULTED || !fault->has_address || !code)
+        return;
+    memcpy(&word, code, sizeof word);
+    if (!isa_decode(word, &insn) || insn.form->classes != ISA_CLASS_STORE)
+        return;
+    struct sim_issue issue = {.context = fault->context,
+                              .cycle = fault->cycle,
+                              .pc = fault->pc,
+                              .main = &insn,
+                              .accesses = {{fault->address, insn.form->access_bytes, true}},
+                              .access_count = 1};
+    struct flow flow = flow_of(&issue);
+    stacks_issue(watched, &issue, &flow);
 }

@@ -60,6 +60,8 @@ void races_issue(struct watched *watched, const struct sim_issue *issue, const s
 struct stacks *stacks_create(void);
 void stacks_rewind(struct stacks *stacks);
 void stacks_issue(struct watched *watched, const struct sim_issue *issue, const struct flow *flow);
+/* A store that overflows into the element of the code faults, and is never seen to issue. */
+void stacks_check_fault(struct watched *watched);
 
 /* rows.c */
 struct rows *rows_create(void);

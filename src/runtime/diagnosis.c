@@ -150,6 +150,15 @@ static void tell_fault(struct member member, struct buffer *story) {
         buffer_printf(story, ", %s", cause ? cause : fault->cause);
 }
 
+/* The supervisor's stack is the lowest, and next to the memory element of the code. */
+static bool has_overflowed_stack(struct member member) {
+    const struct image *image = member.program->image;
+    uint32_t bottom = image->stack_pointer - image->supervisor_stack_bytes;
+    uint32_t pointer = member.tile->supervisor.m[ISA_M_SP];
+    return member.tile->fault.context == SIM_SUPERVISOR && pointer >= SIM_MEMORY_BASE &&
+           member.tile->fault.address >= pointer && member.tile->fault.address < bottom;
+}
+
 static void print_fault(const struct group *group, struct buffer *text) {
     const struct tile_program *program = group->first.program;
     const struct sim_fault *fault = &group->first.tile->fault;
@@ -162,6 +171,8 @@ static void print_fault(const struct group *group, struct buffer *text) {
     if (fault->has_address) {
         buffer_puts(text, "\n  the address is ");
         describe_address(program, fault->address, text);
+        if (has_overflowed_stack(group->first))
+            buffer_puts(text, ", below the stack, as $sp is: the stack has overflowed");
     }
     if (fault->fp_flags)
         buffer_printf(text, "\n  it raised%s%s%s", fault->fp_flags & ISA_FP_INV ? " INV" : "",

@@ -261,6 +261,14 @@ bool run_restart(ipusim_simulation *run, struct error *error) {
     return attach_host(run, error);
 }
 
+static void check_outputs(const ipusim_simulation *run) {
+    for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
+        const struct host_tensor *tensor = &executable_of(run)->tensors.items[index];
+        if (tensor->is_output && (!tensor->is_incidental || run->tensors[index].file.stream))
+            checker_check_output(run->checker, tensor);
+    }
+}
+
 static bool run_to_end(ipusim_simulation *run, struct error *error) {
     bool is_paused = simulation_outcome(run->simulation) == OUTCOME_PAUSED;
     if (!run_check_inputs(run, error))
@@ -276,9 +284,9 @@ static bool run_to_end(ipusim_simulation *run, struct error *error) {
     uint64_t start = uv_hrtime();
     bool ok = simulation_run(run->simulation, error);
     run->nanoseconds += uv_hrtime() - start;
-    ok = ok && write_outputs(run, error);
     if (ok && run->checker)
-        checker_check_output(run->checker, NULL);
+        check_outputs(run);
+    ok = ok && write_outputs(run, error);
     return (!is_paused || !run->checker || checker_report(run->checker, error)) && ok;
 }
 

@@ -129,6 +129,20 @@ def test_a_correct_kernel_raises_nothing(ipusim, tmp_path, parts):
     assert check_kernel(ipusim, tmp_path, **parts) == ([], "")
 
 
+def test_a_stack_overflow_that_faults(ipusim, tmp_path):
+    findings, report = check_kernel(
+        ipusim, tmp_path, before="grow: add $sp, $sp, -1032\npush: st32 $lr, $sp, $mzero, 0")
+    assert [(each["kind"], each["symbol"]) for each in findings] == [("stack_overflow", "push")]
+    assert "CONFLICT" in report and "the stack has overflowed" in report
+
+
+def test_a_lone_program_has_the_outputs_that_are_asked_for(ipusim, tmp_path):
+    assert check_kernel(ipusim, tmp_path, before="setzi $m0, junk") == ([], "")
+    assert checked(ipusim, "main.s") == ([], "")
+    assert "nothing wrote part of the output 'junk'" in checked(ipusim, "main.s",
+                                                                "--out", "junk=j.npy")[1]
+
+
 def test_the_report_is_grouped_and_the_same_everywhere(ipusim, tmp_path):
     _, report = check_kernel(ipusim, tmp_path, work=HALF_OF_A_SHARED_WORD)
     assert "race on 2 tiles (0-1): one context reads a word that another writes" in report
