@@ -36,6 +36,15 @@ unsigned sim_port_between(const struct sim_target *target, unsigned from, unsign
     return port;
 }
 
+unsigned sim_cable_count(const struct sim_target *target) {
+    unsigned cables = 0;
+    for (unsigned axis = 0; axis < SIM_AXES; axis++) {
+        unsigned length = sim_axis_length(target, axis);
+        cables += sim_pod_chips(target) / length * (length - !sim_axis_is_ring(target, axis));
+    }
+    return cables;
+}
+
 unsigned sim_cube_of(const struct sim_target *target, unsigned chip) {
     unsigned cube = 0;
     for (unsigned axis = SIM_AXES; axis-- > 0;)

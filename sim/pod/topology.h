@@ -17,6 +17,8 @@ unsigned sim_neighbour(const struct sim_target *target, unsigned chip, unsigned 
 /* SIM_PORTS if the chips are not neighbours. */
 unsigned sim_port_between(const struct sim_target *target, unsigned from, unsigned to);
 
+unsigned sim_cable_count(const struct sim_target *target);
+
 /* Cubes are numbered as chips are, along the first axis first. */
 unsigned sim_cube_of(const struct sim_target *target, unsigned chip);
 unsigned sim_cube_count(const struct sim_target *target);

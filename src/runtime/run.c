@@ -48,6 +48,8 @@ static bool prepare(ipusim_simulation *run, const ipusim_executable *executable,
         return false;
     if (options.flags & ~(uint32_t)IPUSIM_RUN_CHECK || options.reserved)
         return fail_argument(error, "the run options have unknown flags");
+    if (options.flags & IPUSIM_RUN_CHECK && options.ranks)
+        return fail_input(error, "a run can be checked only in one process");
     if (options.trace && !options.trace[0])
         return fail_input(error, "the name of the trace's file is empty");
     run->simulation = simulation_create(executable, &options, error);

@@ -1,6 +1,8 @@
 /* The public side of targets: handles, and their descriptions. */
 #include <inttypes.h>
 
+#include "sim/array.h"
+#include "sim/pod/topology.h"
 #include "src/runtime/document.h"
 #include "src/runtime/figures.h"
 #include "src/runtime/target.h"
@@ -96,11 +98,30 @@ static json_t *target_json(const struct sim_target *target) {
     return document;
 }
 
+static void print_chips(const struct sim_target *target, struct buffer *text) {
+    enum { MOST_LISTED = 64 };
+    unsigned chips = sim_pod_chips(target);
+    buffer_printf(text, "\n%u chips and %u links in a %s\n", chips, sim_cable_count(target),
+                  sim_topology_name(target));
+    for (unsigned chip = 0; chip < min_u64(chips, MOST_LISTED); chip++) {
+        buffer_printf(text, "  chip %u: tiles %" PRIu64 "-%" PRIu64 ", links to", chip,
+                      chip * target->tiles, (chip + 1) * target->tiles - 1);
+        for (unsigned port = 0; port < SIM_PORTS; port++)
+            if (sim_neighbour(target, chip, port) != SIM_NO_CHIP)
+                buffer_printf(text, " %u", sim_neighbour(target, chip, port));
+        buffer_puts(text, "\n");
+    }
+    if (chips > MOST_LISTED)
+        buffer_printf(text, "  and %u more\n", chips - MOST_LISTED);
+}
+
 static void print_parameters(const struct sim_target *target, struct buffer *text) {
     buffer_printf(text, "%-24s %14s  %-10s  %s\n", target->name, "value", "provenance", "meaning");
     for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
         buffer_printf(text, "%-24s %14" PRIu64 "  %-10s  %s\n", sim_parameters[id].name,
                       target->values[id], provenance(target, id), sim_parameters[id].description);
+    if (sim_pod_chips(target) > 1)
+        print_chips(target, text);
 }
 
 static bool list_built_in(const char *name, json_t *list, struct buffer *text,
@@ -116,7 +137,8 @@ static bool list_built_in(const char *name, json_t *list, struct buffer *text,
         text->failed |= json_object_set(entry, "description", description) != 0;
         text->failed |= json_array_append_new(list, entry) != 0;
     } else if (description) {
-        buffer_printf(text, "%-10s %7s  %-9s  %4" PRIu64 " KiB  %s\n", name,
+        buffer_printf(text, "%-10s %5u %5u %7s  %-9s  %4" PRIu64 " KiB  %s\n", name,
+                      sim_pod_chips(&target), sim_cable_count(&target),
                       figure_count(sim_pod_tiles(&target)).text,
                       figure_si((double)target.clock_hz, "Hz").text, target.memory_bytes / 1024,
                       json_string_value(description));
@@ -128,7 +150,8 @@ static bool list_built_in(const char *name, json_t *list, struct buffer *text,
 static bool list_targets(bool as_json, struct buffer *text, struct error *error) {
     json_t *list = as_json ? json_array() : NULL;
     if (!as_json)
-        buffer_printf(text, "%-10s %7s  %-9s  %8s\n", "name", "tiles", "clock", "SRAM");
+        buffer_printf(text, "%-10s %5s %5s %7s  %-9s  %8s\n", "name", "chips", "links", "tiles",
+                      "clock", "SRAM");
     bool ok = true;
     for (size_t index = 0; ok && target_built_in_name(index); index++)
         ok = list_built_in(target_built_in_name(index), list, text, error);

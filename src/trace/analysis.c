@@ -1,6 +1,7 @@
 #include "src/trace/analysis.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool analysis_start(struct analysis *analysis, struct trace_reader *reader) {
     *analysis = (struct analysis){
@@ -97,6 +98,10 @@ static void blame_straggler(struct analysis *analysis, struct tile_totals *tile,
 }
 
 static void add_to_stages(struct analysis *analysis, const struct trace_superstep *step) {
+    static const char *const phases[PIPELINE_PHASES] = {"/fill/", "/steady/", "/drain/"};
+    for (unsigned phase = 0; phase < PIPELINE_PHASES && step->chip->first == 0; phase++)
+        if (strstr(trace_name(analysis->reader, step->name), phases[phase]))
+            analysis->phase_cycles[phase] += step->end - step->start;
     for (size_t at = 0; at < step->chip->count; at++) {
         uint32_t place = analysis->stage_of_tile[step->chip->first + at];
         if (!place || !step->series[TRACE_WORKER_ISSUED].items[at])

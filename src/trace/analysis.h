@@ -32,6 +32,8 @@ struct stage_totals {
     uint64_t latest_index, latest_compute;
 };
 
+enum { PIPELINE_PHASES = 3 }; /* fill, steady state and drain */
+
 struct analysis {
     struct trace_reader *reader;
     struct step_totals whole;
@@ -44,6 +46,7 @@ struct analysis {
     struct barrier worst[ANALYSIS_WORST_BARRIERS];
     size_t worst_count;
     struct trace_off_chip off_chip;
+    uint64_t phase_cycles[PIPELINE_PHASES]; /* on the first chip, as its steps' names tell them */
     struct stage_totals *stages;
     uint32_t *stage_of_tile; /* a place in `stages` plus one */
 };

@@ -224,10 +224,23 @@ static json_t *failures_json(const struct trace_reader *reader, size_t rows) {
                      "rerouted_messages", whole(reader->rerouted_messages));
 }
 
-/* The steady state is the time in which every stage has begun its work and none has finished. */
+/* Of the stage's busiest tile, with its exchanges and its waits for the host. */
+static uint64_t busy_cycles(const struct analysis *analysis, size_t stage) {
+    uint64_t most = 0;
+    for (size_t tile = 0; tile < analysis->reader->tiles.count; tile++) {
+        const uint64_t *series = analysis->tiles[tile].series;
+        if (analysis->stage_of_tile[tile] == stage + 1)
+            most = max_u64(most, series[TRACE_COMPUTE] + series[TRACE_EXCHANGE]);
+    }
+    return most;
+}
+
+/* Unless the steps' names tell the phases, the steady state is the time in which every stage has
+ * begun its work and none has finished. */
 static json_t *pipeline_json(const struct analysis *analysis) {
     const struct trace_reader *reader = analysis->reader;
     uint64_t filled = 0, draining = reader->cycles;
+    uint64_t most_busy = 0;
     size_t slowest = 0;
     if (reader->stages.count == 0)
         return json_null();
@@ -238,17 +251,22 @@ static json_t *pipeline_json(const struct analysis *analysis) {
             filled = max_u64(filled, stage->first_start);
             draining = min_u64(draining, stage->last_end);
         }
-        slowest = stage->compute > analysis->stages[slowest].compute ? at : slowest;
-        stages = with_item(
-            stages,
-            json_pack("{ss sI sI sI sf}", "name", trace_name(reader, reader->stages.items[at].name),
-                      "tiles", whole(reader->stages.items[at].tiles.count), "supersteps",
-                      whole(stage->supersteps), "compute", whole(stage->compute), "share",
-                      ratio((double)stage->compute, (double)reader->cycles)));
+        uint64_t busy = busy_cycles(analysis, at);
+        slowest = busy > most_busy ? at : slowest;
+        most_busy = max_u64(most_busy, busy);
+        stages = with_item(stages, json_pack("{ss sI sI sI sI sf}", "name",
+                                             trace_name(reader, reader->stages.items[at].name),
+                                             "tiles", whole(reader->stages.items[at].tiles.count),
+                                             "supersteps", whole(stage->supersteps), "compute",
+                                             whole(stage->compute), "busy", whole(busy), "share",
+                                             ratio((double)busy, (double)reader->cycles)));
     }
     draining = max_u64(draining, filled);
-    return json_pack("{sI sI sI ss so}", "fill", whole(filled), "steady", whole(draining - filled),
-                     "drain", whole(reader->cycles - draining), "slowest_stage",
+    const uint64_t inferred[] = {filled, draining - filled, reader->cycles - draining};
+    const uint64_t *named = analysis->phase_cycles;
+    const uint64_t *phases = named[0] || named[1] || named[2] ? named : inferred;
+    return json_pack("{sI sI sI ss so}", "fill", whole(phases[0]), "steady", whole(phases[1]),
+                     "drain", whole(phases[2]), "slowest_stage",
                      trace_name(reader, reader->stages.items[slowest].name), "stages", stages);
 }
 

@@ -59,6 +59,7 @@ static const struct column stage_columns[] = {{"stage", "name", COLUMN_TEXT},
                                               {"tiles", "tiles", COLUMN_COUNT},
                                               {"supersteps", "supersteps", COLUMN_COUNT},
                                               {"compute cycles", "compute", COLUMN_COUNT},
+                                              {"with exchange", "busy", COLUMN_COUNT},
                                               {"of run", "share", COLUMN_PERCENT},
                                               {0}};
 

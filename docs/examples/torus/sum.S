@@ -3,7 +3,7 @@
 // Before turn_N, chip c holds the sum of the N chips up to c, counting round. The exchange brings it
 // the sum of the N chips before those, and in the last two turns also that of the N before them.
 
-#define WORDS 64
+#define WORDS 16
 
         .text
         .supervisor

@@ -100,7 +100,8 @@ function showTables() {
   showOptionalTable("links", report.links, [["from chip", "from", String], ["to chip", "to", String],
     ["carried", "bytes", bytesText], ["load", "load", percent], ["state", "state"]]);
   showOptionalTable("stages", pipeline?.stages ?? [], [["stage", "name"], ["tiles", "tiles", count],
-    ["compute cycles", "compute", count], ["of run", "share", percent]]);
+    ["compute cycles", "compute", count], ["with exchange", "busy", count],
+    ["of run", "share", percent]]);
   showOptionalTable("failures", failures.events,
     [["failure", "text"], ["action", "action"], ["pause", "pause", count]]);
   byId("failure-cost").textContent = `${plural(failures.paused_cycles, "cycle")} in pauses, and ` +
