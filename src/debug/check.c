@@ -178,13 +178,13 @@ void checker_destroy(struct checker *checker) {
     free(checker);
 }
 
-void checker_rewind(struct checker *checker) {
+void checker_begin_run(struct checker *checker) {
     for (size_t index = 0; index < checker->executable->tiles.count; index++) {
         struct watched *watched = &checker->tiles[index];
-        shadow_rewind(watched);
-        races_rewind(watched->races);
-        stacks_rewind(watched->stacks);
-        rows_rewind(watched->rows);
+        shadow_reset(watched);
+        races_reset(watched->races);
+        stacks_reset(watched->stacks);
+        rows_reset(watched->rows);
     }
 }
 

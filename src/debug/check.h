@@ -11,8 +11,8 @@ struct checker;
 struct checker *checker_create(struct simulation *simulation, struct error *error);
 void checker_destroy(struct checker *checker);
 
-/* Call after simulation_rewind. What is known of memory stays. */
-void checker_rewind(struct checker *checker);
+/* Call before each run, once the registers are set. What is known of memory stays. */
+void checker_begin_run(struct checker *checker);
 
 /* Looks for uninitialised data in a tensor that is about to be read. */
 void checker_check_output(struct checker *checker, const struct host_tensor *tensor);

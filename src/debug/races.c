@@ -68,7 +68,7 @@ static void forget_history(struct races *races) {
     races->launches = 0;
 }
 
-void races_rewind(struct races *races) {
+void races_reset(struct races *races) {
     forget_history(races);
     races->running = 0;
 }

@@ -48,7 +48,7 @@ void rows_destroy(struct rows *rows) {
     free(rows);
 }
 
-void rows_rewind(struct rows *rows) {
+void rows_reset(struct rows *rows) {
     rows->windows.count = rows->bursts.count = rows->heard.count = 0;
     rows->pointers.count = rows->formats.count = 0;
 }
@@ -340,7 +340,7 @@ static void judge_receiver(struct watched *watched) {
 
 static void start_afresh(struct rows *rows, int64_t cycle) {
     const struct window *open = open_window(rows);
-    rows_rewind(rows);
+    rows_reset(rows);
     if (open) {
         rows->windows.items[rows->windows.count++] = *open;
         rows->windows.items[0].start = cycle;

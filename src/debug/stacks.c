@@ -20,7 +20,7 @@ struct bounds {
     uint32_t low, top, high;
 };
 
-void stacks_rewind(struct stacks *stacks) {
+void stacks_reset(struct stacks *stacks) {
     *stacks = (struct stacks){0};
     stacks->registers[SIM_SUPERVISOR][ISA_M_SP].weight = 1;
 }
@@ -28,7 +28,7 @@ void stacks_rewind(struct stacks *stacks) {
 struct stacks *stacks_create(void) {
     struct stacks *stacks = calloc(1, sizeof *stacks);
     if (stacks)
-        stacks_rewind(stacks);
+        stacks_reset(stacks);
     return stacks;
 }
 

@@ -40,11 +40,6 @@ struct shadow *shadow_create(const struct watched *watched) {
         free(shadow);
         return NULL;
     }
-    for (unsigned context = 0; context < SIM_CONTEXTS; context++) {
-        struct shadow_context *own = &shadow->contexts[context];
-        memcpy(own->values, m_registers(watched->tile, context), FLOW_A * sizeof(uint32_t));
-        own->twin_fpu.weights = shadow->twin_weights;
-    }
     if (shadow_memory_init(&shadow->memory, watched_page_count(watched)))
         return shadow;
     shadow_destroy(shadow);
@@ -60,11 +55,23 @@ void shadow_destroy(struct shadow *shadow) {
     free(shadow);
 }
 
-void shadow_rewind(struct watched *watched) {
+void shadow_reset(struct watched *watched) {
     struct shadow_context *supervisor = &watched->shadow->contexts[SIM_SUPERVISOR];
     *supervisor = (struct shadow_context){0};
     memcpy(supervisor->values, watched->tile->supervisor.m, sizeof watched->tile->supervisor.m);
-    watched->shadow->sent.count = 0;
+    struct shadow *shadow = watched->shadow;
+    for (unsigned id = 0; id < SIM_WORKERS; id++) {
+        const struct sim_worker *worker = &watched->tile->workers[id];
+        struct shadow_context *own = &shadow->contexts[id];
+        memcpy(own->values, worker->m, sizeof worker->m);
+        memcpy(own->values + FLOW_A, worker->a, sizeof worker->a);
+        if (!own->fpu_taint.bits && !shadow->weight_taint.bits)
+            own->twin_fpu = worker->fpu;
+        own->twin_fpu.weights = shadow->twin_weights;
+    }
+    if (!shadow->weight_taint.bits)
+        memcpy(shadow->twin_weights, watched->tile->weights, sizeof shadow->twin_weights);
+    shadow->sent.count = 0;
 }
 
 /* `registers` has a bit for each. */

@@ -39,7 +39,7 @@ static inline const uint32_t *m_registers(const struct sim_tile *tile, unsigned 
 /* uninitialised.c */
 struct shadow *shadow_create(const struct watched *watched);
 void shadow_destroy(struct shadow *shadow);
-void shadow_rewind(struct watched *watched);
+void shadow_reset(struct watched *watched);
 void shadow_issue(struct watched *watched, const struct sim_issue *issue, const struct flow *flow);
 void shadow_define(struct watched *watched, uint32_t address, uint32_t size);
 void shadow_send(struct watched *watched, uint64_t cycle, struct sim_access read);
@@ -53,12 +53,12 @@ void shadow_check_output(struct watched *watched, const char *output, uint32_t a
 /* races.c */
 struct races *races_create(const struct watched *watched);
 void races_destroy(struct races *races);
-void races_rewind(struct races *races);
+void races_reset(struct races *races);
 void races_issue(struct watched *watched, const struct sim_issue *issue, const struct flow *flow);
 
 /* stacks.c */
 struct stacks *stacks_create(void);
-void stacks_rewind(struct stacks *stacks);
+void stacks_reset(struct stacks *stacks);
 void stacks_issue(struct watched *watched, const struct sim_issue *issue, const struct flow *flow);
 /* A store that overflows into the element of the code faults, and is never seen to issue. */
 void stacks_check_fault(struct watched *watched);
@@ -66,7 +66,7 @@ void stacks_check_fault(struct watched *watched);
 /* rows.c */
 struct rows *rows_create(void);
 void rows_destroy(struct rows *rows);
-void rows_rewind(struct rows *rows);
+void rows_reset(struct rows *rows);
 void rows_issue(struct watched *watched, const struct sim_issue *issue);
 /* The supervisor's latest instruction, which lasts while it sends or delays. */
 uint32_t rows_latest_pc(const struct rows *rows);

@@ -204,7 +204,7 @@ static bool prepare_run(ipusim_engine *engine, uint32_t program, struct error *e
         return false;
     simulation_rewind(engine->simulation);
     if (engine->checker)
-        checker_rewind(engine->checker);
+        checker_begin_run(engine->checker);
     device_give_failures(engine->device, simulation_machine(engine->simulation));
     host_select_program(engine->host, engine->simulation, program);
     struct trace_options trace = {engine->trace_path, engine->trace_level, engine->trace_tiles,

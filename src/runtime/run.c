@@ -283,6 +283,8 @@ static bool run_to_end(ipusim_simulation *run, struct error *error) {
         }
         return false;
     }
+    if (is_paused && run->checker)
+        checker_begin_run(run->checker);
     uint64_t start = uv_hrtime();
     bool ok = simulation_run(run->simulation, error);
     run->nanoseconds += uv_hrtime() - start;

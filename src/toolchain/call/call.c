@@ -55,6 +55,9 @@ static bool prepare(ipusim_call *call, const ipusim_call_options *given,
         !start_simulation(call, run_options) ||
         !call_set_registers(call, &options, call_tile(call)))
         return false;
+    if (options.flags & IPUSIM_CALL_PROFILE && call_tile(call)->observer)
+        return fail_argument(call->error,
+                             "a call can be profiled or checked, but not both at once");
     return !(options.flags & IPUSIM_CALL_PROFILE) ||
            profile_start(&call->profile, call_tile(call)) || fail_memory(call->error);
 }
