@@ -176,7 +176,8 @@ static bool write_box(struct writer *writer, struct box box) {
 /* Makes `next` one more entry of a side, if it has the inner shape and the distance for that. */
 static bool absorb(struct box *last, const struct box *next, unsigned level) {
     if (last->from.chunk != next->from.chunk || last->to.chunk != next->to.chunk ||
-        last->size != next->size || memcmp(last->sides, next->sides, level * sizeof *last->sides))
+        last->size != next->size ||
+        memcmp(last->sides, next->sides, level * sizeof *last->sides) != 0)
         return false;
     struct side *side = &last->sides[level];
     int32_t from = (int32_t)(next->from.offset - last->from.offset);

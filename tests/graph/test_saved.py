@@ -49,7 +49,7 @@ def test_streams_come_from_and_go_to_files(ipusim, tmp_path):
     data = np.arange(12, dtype=np.int32).reshape(2, 2, 3)
     np.save(tmp_path / "in.npy", data)
     result = ipusim("run", "graph.ipuexe", "--in", "in=in.npy", "--out", "out=out.npy", "--json",
-                    "--trace", "trace.json")
+                    "--trace", "trace.json", "--check")
     assert np.array_equal(np.load(tmp_path / "out.npy"), data.transpose(0, 2, 1))
     trace = json.loads((tmp_path / "trace.json").read_text())
     assert trace["cycles"] == json.loads(result.stdout)["cycles"] and trace["tiles"] == [0, 2]
