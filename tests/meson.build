@@ -12,12 +12,13 @@ foreach folder : [
   subdir(folder)
 endforeach
 
-fs = import('fs')
 test_environment = {
   'IPUSIM_SOURCE': meson.project_source_root(),
   'IPUSIM_BUILD': meson.project_build_root(),
   'IPUSIM_TEST_DATA': meson.project_source_root() / get_option('test_data'),
   'IPUSIM_SANITIZE': get_option('b_sanitize'),
+  'OPENBLAS_NUM_THREADS': '1',
+  'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1',
   'PYTHONDONTWRITEBYTECODE': '1',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
@@ -30,9 +31,17 @@ test_support = static_library(
   build_by_default: false,
 )
 
+# Before 1.7, Meson puts whatever a test names into the default target, except for one output of a
+# custom target. So a test names only a stamp that follows its programs, as the $0 of a shell:
+# `meson test` builds them, and `ninja` and `meson install` do not.
+shell = find_program('sh')
+stamp_options = {'command': [find_program('touch'), '@OUTPUT@'], 'build_by_default': false}
+stamps = []
+
 foreach path : check_files
+  name = path.split('.')[0].underscorify()
   program = executable(
-    path.split('.')[0].underscorify(),
+    name,
     path,
     generated_headers,
     include_directories: includes,
@@ -40,19 +49,32 @@ foreach path : check_files
     dependencies: test_dependencies,
     build_by_default: false,
   )
-  test(path, program, env: test_environment, timeout: 600, suite: 'check')
+  stamp = custom_target(input: program, output: name + '.stamp', kwargs: stamp_options)
+  stamps += stamp
+  test(
+    path,
+    shell,
+    args: ['-c', 'exec "$@"', stamp[0], program.full_path()],
+    env: test_environment,
+    timeout: 600,
+    suite: 'check',
+  )
 endforeach
 
 # Debian's packages belong to its own Python, which need not be first on the PATH.
 test_python = find_program('/usr/bin/python3', 'python3')
+pytest = [test_python.full_path(), '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider']
+stamp = custom_target(input: [ipusim, test_programs], output: 'python.stamp', kwargs: stamp_options)
 foreach path : pytest_files
   test(
     path,
-    test_python,
-    args: ['-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', files(path)],
+    shell,
+    args: ['-c', 'exec "$@"', stamp[0], pytest, files(path)],
     env: test_environment,
-    depends: [ipusim, test_programs],
+    depends: ipusim,
     timeout: 600,
     suite: 'python',
   )
 endforeach
+
+alias_target('test-programs', stamps, stamp)

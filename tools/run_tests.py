@@ -7,28 +7,73 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 
 SKIPPED_STATUS = 77
 SOURCE_FOLDERS = ["docs", "include", "isa", "sim", "src", "tests", "tools"]
-
-totals: Counter[str] = Counter()
-
-
-def run(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-                          errors="replace")
+EVERY_TARGET = ["all", "test-programs"]
+FILES_PER_TIDY = 12  # clang-tidy takes longer to start than to read a small file
+STAGES_AT_ONCE = 2  # each uses every core, and the other fills its gaps
 
 
-def check(*command: str) -> bool:
-    """A command that counts as one test."""
-    result = run(*command)
-    outcome = {0: "passed", SKIPPED_STATUS: "skipped"}.get(result.returncode, "failed")
-    totals[outcome] += 1
-    if outcome != "passed":
-        print(f"{outcome}: {' '.join(command[:4])}\n{result.stdout}", flush=True)
-    return outcome == "passed"
+class Stage:
+    """Runs commands, and keeps their outcomes, complaints and processor time."""
+
+    def __init__(self) -> None:
+        self.totals: Counter[str] = Counter()
+        self.messages: list[str] = []
+        self.cpu_seconds = 0.0
+        self.lock = Lock()
+
+    def run(self, *command: str) -> tuple[int, str]:
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, text=True, errors="replace") as process:
+            assert process.stdout
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        with self.lock:
+            self.cpu_seconds += usage.ru_utime + usage.ru_stime
+        return process.returncode, output
+
+    def check(self, *command: str) -> bool:
+        """A command that counts as one test."""
+        status, output = self.run(*command)
+        outcome = {0: "passed", SKIPPED_STATUS: "skipped"}.get(status, "failed")
+        with self.lock:
+            self.totals[outcome] += 1
+            if outcome != "passed":
+                self.messages.append(f"{outcome}: {' '.join(command[:4])}\n{output}")
+        return outcome == "passed"
+
+    def build(self, folder: str, options: list[str], targets: list[str]) -> bool:
+        again = ["--reconfigure"] if Path(folder, "build.ninja").exists() else []
+        return (self.check("meson", "setup", *again, folder, "-Dtests=enabled", *options)
+                and self.check("ninja", "-C", folder, "--quiet", "-k", "0", *targets))
+
+    def run_suites(self, folder: str, *names: str) -> None:
+        log = Path(folder, "meson-logs", "testlog.json")
+        log.unlink(missing_ok=True)
+        plain = folder == "build"
+        # The sanitizers of gcc 12 cannot start where the kernel randomises 32 bits of an address.
+        can_fix = not plain and self.run("setarch", "-R", "true")[0] == 0
+        wrapper = ["setarch", "-R"] if can_fix else []
+        status, output = self.run(*wrapper, "meson", "test", "-C", folder, "--no-rebuild", *names)
+        for suite in map(json.loads, log.read_text().splitlines() if log.exists() else []):
+            cases = count_cases(suite["stdout"])
+            if suite["result"] != "OK":
+                cases["failed"] = max(cases["failed"], 1)
+                self.messages.append(
+                    f"failed: {suite['name']}\n{suite['stdout']}{suite.get('stderr', '')}")
+            elif plain:
+                self.messages += re.findall(r"^.*SKIPPED.*$", suite["stdout"], re.M)
+            self.totals.update(cases)
+        if status and not self.totals["failed"]:
+            self.totals["failed"] += 1
+            self.messages.append(output[-8000:])
 
 
 def count_cases(output: str) -> Counter[str]:
@@ -42,78 +87,74 @@ def count_cases(output: str) -> Counter[str]:
                     in re.findall(r"(\d+) (passed|failed|skipped)", closing)})
 
 
-def configure(folder: str, *options: str) -> bool:
-    again = ["--reconfigure"] if Path(folder, "build.ninja").exists() else []
-    return check("meson", "setup", *again, folder, "-Dtests=enabled", *options)
-
-
-def run_suites(folder: str, *names: str) -> None:
-    log = Path(folder, "meson-logs", "testlog.json")
-    log.unlink(missing_ok=True)
-    result = run("meson", "test", "-C", folder, *names)
-    suites = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
-    failed_before = totals["failed"]
-    for suite in suites:
-        cases = count_cases(suite["stdout"])
-        if suite["result"] != "OK":
-            cases["failed"] = max(cases["failed"], 1)
-            print(f"failed: {suite['name']}\n{suite['stdout']}{suite.get('stderr', '')}")
-        elif cases["skipped"] and folder == "build":
-            print("\n".join(line for line in suite["stdout"].splitlines() if "SKIPPED" in line))
-        totals.update(cases)
-    if result.returncode and totals["failed"] == failed_before:
-        totals["failed"] += 1
-        print(result.stdout[-8000:])
-
-
 def sources(*patterns: str) -> list[str]:
     return sorted(str(path) for folder in SOURCE_FOLDERS for pattern in patterns
                   for path in Path(folder).rglob(pattern))
 
 
-def test_plain(strict: bool) -> None:
-    if configure("build", *(["-Dwerror=true"] if strict else [])):
-        run_suites("build")
-        check("tools/test-dotnet", "build")
+def test_plain(stage: Stage) -> None:
+    stage.run_suites("build")
 
 
-def lint() -> None:
-    check("clang-format", "--dry-run", "-Werror", *sources("*.c", "*.h"))
-    check("/usr/bin/python3", "-m", "flake8", *sources("*.py"))
-    check("/usr/bin/python3", "-m", "mypy", "--strict", "--cache-dir=build/mypy",
-          "--explicit-package-bases", "--config-file=tools/mypy.ini",
-          *(path for path in sources("*.py") if not path.startswith("tests/")))
+def test_dotnet(stage: Stage) -> None:
+    stage.check("tools/test-dotnet", "build")
+
+
+def lint(stage: Stage) -> None:
+    stage.check("clang-format", "--dry-run", "-Werror", *sources("*.c", "*.h"))
+    stage.check("/usr/bin/python3", "-m", "flake8", *sources("*.py"))
+    stage.check("/usr/bin/python3", "-m", "mypy", "--strict", "--cache-dir=build/mypy",
+                "--explicit-package-bases", "--config-file=tools/mypy.ini",
+                *(path for path in sources("*.py") if not path.startswith("tests/")))
     # A file that the build leaves out borrows the flags of its nearest neighbour.
+    files = sources("*.c")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda path: check("clang-tidy", path, "--quiet", "-p", "build"),
-                      sources("*.c")))
+        list(pool.map(lambda first: stage.check("clang-tidy", "--quiet", "-p", "build",
+                                                *files[first:first + FILES_PER_TIDY]),
+                      range(0, len(files), FILES_PER_TIDY)))
 
 
-def test_sanitized() -> None:
-    if configure("build/asan", "-Db_sanitize=address,undefined", "-Doptimization=g"):
-        run_suites("build/asan")
+def test_sanitized(stage: Stage) -> None:
+    options = ["-Db_sanitize=address,undefined", "-Doptimization=g"]
+    if stage.build("build/asan", options, EVERY_TARGET):
+        stage.run_suites("build/asan")
 
 
-def test_threads() -> None:
-    if configure("build/tsan", "-Db_sanitize=thread", "-Doptimization=g"):
-        run_suites("build/tsan", *(path.removeprefix("tests/")
-                                   for path in sources("*thread*_test.c")))
+def test_threads(stage: Stage) -> None:
+    names = [path.removeprefix("tests/") for path in sources("*thread*_test.c")]
+    programs = ["tests/" + name.removesuffix(".c").replace("/", "_") for name in names]
+    if stage.build("build/tsan", ["-Db_sanitize=thread", "-Doptimization=g"], programs):
+        stage.run_suites("build/tsan", *names)
+
+
+def summary(totals: Counter[str]) -> str:
+    skipped = f", {totals['skipped']} skipped" if totals["skipped"] else ""
+    return f"{totals['passed']} passed, {totals['failed']} failed{skipped}"
+
+
+def run_stage(name: str, work: Callable[[Stage], object]) -> Counter[str]:
+    print(f"== {name}: started\n", end="", flush=True)
+    stage, start = Stage(), time.monotonic()
+    work(stage)
+    times = f"{time.monotonic() - start:.0f} s ({stage.cpu_seconds:.0f} s of processor time)"
+    lines = [*stage.messages, f"== {name}: {summary(stage.totals)} in {times}"]
+    print("".join(f"{line}\n" for line in lines), end="", flush=True)
+    return stage.totals
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/test")
     parser.add_argument("--all", action="store_true", help="add linters and sanitizer builds")
     everything = parser.parse_args().all
-    stages = {"tests": lambda: test_plain(everything)}
+    stages = {"tests": test_plain, ".NET": test_dotnet}
     if everything:
-        stages |= {"lint": lint, "ASan and UBSan": test_sanitized, "TSan": test_threads}
-    for name, stage in stages.items():
-        print(f"== {name}", flush=True)
-        start = time.monotonic()
-        stage()
-        print(f"   took {time.monotonic() - start:.0f} s", flush=True)
-    skipped = f", {totals['skipped']} skipped" if totals["skipped"] else ""
-    print(f"{totals['passed']} passed, {totals['failed']} failed{skipped}")
+        stages = {"ASan and UBSan": test_sanitized, **stages, "TSan": test_threads, "lint": lint}
+    options = ["-Dwerror=true"] if everything else []
+    totals = run_stage("build", lambda stage: stage.build("build", options, EVERY_TARGET))
+    if not totals["failed"]:
+        with ThreadPoolExecutor(STAGES_AT_ONCE) as pool:
+            totals = sum(pool.map(run_stage, stages, stages.values()), totals)
+    print(summary(totals))
     return 1 if totals["failed"] else 0
 
 
