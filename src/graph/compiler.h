@@ -173,6 +173,8 @@ struct compiler {
     ARRAY(struct scope) scopes;
     uint32_t scopes_opened, marks_used;
     unsigned nesting;
+    const char *node_name; /* of the program_node that is being lowered, or null */
+    bool needs_barrier;    /* that has no step yet */
     const struct image *image;
     uint32_t code_start, data_limit;
 };

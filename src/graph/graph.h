@@ -184,6 +184,9 @@ struct stream *graph_add_remote_buffer(struct graph *graph, const char *name, ip
 
 struct program *graph_add_program(struct graph *graph);
 void program_sequence(struct program *program, const struct program *body, const char *name);
+/* A sequence that reports treat as one node of a model. It starts at a barrier, even if its first
+ * operands are local, and its steps are named "NAME/outer:inner". */
+void program_node(struct program *program, const struct program *body, const char *name);
 void program_execute(struct program *program, const struct compute_set *set);
 void program_copy(struct program *program, const struct tensor *from, const struct tensor *to);
 /* Several copies in one exchange. All read before any writes. */

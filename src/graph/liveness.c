@@ -6,6 +6,10 @@
 
 struct step *add_step(struct compiler *compiler, enum step_kind kind, const char *name,
                       uint32_t value) {
+    bool lacks_barrier = compiler->needs_barrier && kind == STEP_COMPUTE;
+    compiler->needs_barrier = false;
+    if (lacks_barrier && !add_step(compiler, STEP_EXCHANGE, name, 0))
+        return NULL;
     struct step *step = ARRAY_PUSH(compiler->steps);
     if (!step)
         return graph_fail_memory(compiler->graph);

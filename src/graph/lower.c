@@ -11,7 +11,8 @@ const char *lower_name(struct compiler *compiler, const char *prefix, const char
     if (!name)
         return prefix;
     struct buffer text = {0};
-    buffer_printf(&text, "%s%s%s", prefix ? prefix : "", prefix ? "/" : "", name);
+    const char *separator = compiler->node_name && prefix != compiler->node_name ? ":" : "/";
+    buffer_printf(&text, "%s%s%s", prefix ? prefix : "", prefix ? separator : "", name);
     const char *joined = text.failed ? NULL : executable_intern(compiler->executable, text.data);
     buffer_free(&text);
     return joined ? joined : graph_fail_memory(compiler->graph);
@@ -221,12 +222,23 @@ static bool lower_call(struct compiler *compiler, struct body body, const char *
     return true;
 }
 
+static bool lower_sequence(struct compiler *compiler, const struct node *node, const char *name) {
+    if (!node->count || compiler->node_name)
+        return lower_body(compiler, node->body, name);
+    compiler->node_name = name;
+    compiler->needs_barrier = compiler->steps.count > 1; /* or else the run itself starts here */
+    bool ok = lower_body(compiler, node->body, name);
+    compiler->node_name = NULL;
+    compiler->needs_barrier = false;
+    return ok;
+}
+
 static bool lower_node(struct compiler *compiler, const struct node *node, const char *prefix) {
     const char *name = lower_name(compiler, prefix, node->set ? node->set->name : node->name);
     if (!graph_ok(compiler->graph))
         return false;
     switch (node->kind) {
-    case NODE_SEQUENCE: return lower_body(compiler, node->body, name);
+    case NODE_SEQUENCE: return lower_sequence(compiler, node, name);
     case NODE_EXECUTE: return lower_compute_set(compiler, node->set, name);
     case NODE_COPY: return lower_copy(compiler, node, name);
     case NODE_COPY_IN: return lower_action(compiler, node, ACTION_COPY_IN, name);

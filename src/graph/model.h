@@ -212,7 +212,7 @@ struct node {
     size_t copies;
     const struct replica_copy *replica_copies;
     const struct stage *stages;
-    uint32_t count; /* of a repeat, of replica copies or of stages; or the ipusim_sync */
+    uint32_t count; /* of a repeat, replica copies or stages; an ipusim_sync; 1 for program_node */
 };
 
 struct program {

@@ -50,6 +50,11 @@ void program_sequence(struct program *program, const struct program *body, const
                                             .body = body_of(body)});
 }
 
+void program_node(struct program *program, const struct program *body, const char *name) {
+    program_add_node(program,
+                     (struct node){NODE_SEQUENCE, .name = name, .body = body_of(body), .count = 1});
+}
+
 void program_execute(struct program *program, const struct compute_set *set) {
     if (set)
         program_add_node(program, (struct node){NODE_EXECUTE, .set = set});

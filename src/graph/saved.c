@@ -143,6 +143,7 @@ static void archive_tensor(struct archive *archive, struct host_tensor *tensor) 
     archive_bool(archive, &tensor->is_output);
     archive_bool(archive, &tensor->is_stream);
     archive_bool(archive, &tensor->is_optional);
+    archive_bool(archive, &tensor->is_narrowed);
     archive_name(archive, &dtype);
     archive_check(archive, archive->output || dtype_parse(dtype, &tensor->type.dtype, &unknown),
                   "it has an unknown dtype");
