@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "src/containers/description.h"
+#include "src/onnx/compile.h"
 #include "src/runtime/front_end.h"
 #include "src/runtime/target.h"
 #include "src/toolchain/assembler.h"
@@ -113,6 +114,8 @@ static bool describe_file(struct inspection *job, struct error *error) {
                               description_string(path_basename(job->path)));
     if (!job->document)
         return fail_memory(error);
+    if (onnx_recognises(job->path, bytes, job->file.size))
+        return onnx_describe(job->path, &job->file, &job->load, job->document, error);
     if (poplar_exec_recognises(job->path, bytes, job->file.size))
         return inspect_poplar_exec(job, error);
     if (elf_kind_of(bytes, job->file.size) == ELF_KIND_OBJECT)

@@ -1,0 +1,39 @@
+protobuf_c = dependency('libprotobuf-c')
+onnx_schema = get_option('onnx_schema')
+if not import('fs').is_file(onnx_schema)
+  error('@0@ is missing: install libonnx-dev, or set -Donnx_schema'.format(onnx_schema))
+endif
+onnx_messages = custom_target(
+  input: configure_file(input: onnx_schema, output: 'onnx.proto', copy: true),
+  output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
+  command: [find_program('protoc-c'), '-I@OUTDIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+)
+library_sources += onnx_messages
+library_dependencies += protobuf_c
+
+library_sources += files(
+  'api.c',
+  'array.c',
+  'bind.c',
+  'call.c',
+  'compile.c',
+  'describe.c',
+  'elementwise.c',
+  'external.c',
+  'fold.c',
+  'front_end.c',
+  'inputs.c',
+  'layout.c',
+  'lower.c',
+  'model.c',
+  'operators.c',
+  'products.c',
+  'reductions.c',
+  'session.c',
+  'shapes.c',
+  'slices.c',
+  'value.c',
+  'windows.c',
+  'wire.c',
+)
+public_headers += ['onnx.h']

@@ -65,7 +65,7 @@ struct onnx_options {
     const char *const *variables;
     size_t variable_count;
     bool half; /* float tensors are half on the tiles; inputs' variables stay float */
-    /* Each node that computes starts at a barrier, so that a trace can tell the nodes apart. */
+    /* Each node's steps are a program_node, so that a trace can tell the nodes apart. */
     bool barriers;
 };
 
@@ -75,13 +75,8 @@ struct onnx_port {
     enum dtype dtype; /* as the model has it */
     const struct tensor *tensor;
     bool is_folded; /* an input that determines a shape, so that its value is compiled in */
-};
-
-struct onnx_node_summary {
-    const char *name; /* unique; the names of its steps start with it */
-    const char *operator_name;
-    uint64_t weight_bytes; /* of the initializers and constants that it is first to use */
-    uint64_t result_bytes; /* 0 for a view */
+    const char *indexed_node; /* a Gather that takes this input as its indices, or null */
+    uint64_t index_limit;     /* the length of that node's axis */
 };
 
 struct lowering;
@@ -90,9 +85,8 @@ struct lowering;
 struct onnx_lowered {
     struct onnx_port *inputs;  /* variables, not exposed; initializers are not among them */
     struct onnx_port *outputs; /* any views */
-    struct onnx_node_summary *nodes;
-    size_t input_count, output_count, node_count;
-    uint64_t clamped_values; /* that were beyond the range of half */
+    size_t input_count, output_count;
+    const char *clamped_name; /* of a tensor with values beyond the range of half, or null */
     struct lowering *lowering;
 };
 

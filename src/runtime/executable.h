@@ -95,8 +95,9 @@ struct ipusim_executable {
     ARRAY(struct executable_stage) stages;
     ARRAY(sim_link_messages) link_exchanges; /* number 1 first */
     struct executable_extension extension;
-    const char *first_step; /* the first superstep's name; may be null */
-    struct buffer warnings; /* from building it, a line each */
+    const char *first_step;      /* the first superstep's name; may be null */
+    uint64_t fullest_tile_bytes; /* for the summary of a model; otherwise 0 */
+    struct buffer warnings;      /* from building it, a line each */
     struct json_t *strings;
 };
 

@@ -9,11 +9,8 @@
 
 /* The first that recognises a file loads it. */
 static const struct front_end *const front_ends[] = {
-    &saved_front_end,
-    &poplar_front_end,
-    &elf_front_end,
-    &assembly_front_end,
-    &job_front_end,
+    &saved_front_end, &onnx_front_end,     &poplar_front_end,
+    &elf_front_end,   &assembly_front_end, &job_front_end,
 };
 
 bool load_request_target(const struct load_request *request, const struct sim_target *preferred,

@@ -34,7 +34,7 @@ struct front_end {
 };
 
 extern const struct front_end job_front_end, assembly_front_end, elf_front_end, poplar_front_end;
-extern const struct front_end saved_front_end;
+extern const struct front_end saved_front_end, onnx_front_end;
 
 /* ipusim_executable_load for a file that is already in memory. `options` may be null. */
 bool executable_load_bytes(const char *path, const struct buffer *contents,

@@ -102,6 +102,10 @@ void summary_print(const struct simulation *simulation, double seconds, struct b
     if (values[RECEIVED] && values[CYCLES])
         buffer_printf(text, "  received       %s bytes (%s)\n", figure_count(values[RECEIVED]).text,
                       figure_si((double)values[RECEIVED] / time, "B/s").text);
+    if (executable->fullest_tile_bytes)
+        buffer_printf(text, "  memory         fits: the fullest tile uses %s of %s bytes\n",
+                      figure_count(executable->fullest_tile_bytes).text,
+                      figure_count(executable->target.memory_bytes).text);
     if (sim_pod_chips(&executable->target) > 1)
         pod_print(machine_network(simulation_machine(simulation)), values[CYCLES], text);
     print_assumed(totals.assumed, text);
@@ -137,6 +141,9 @@ json_t *summary_json(const struct simulation *simulation) {
                                  "target", document_text(executable->target.name), "tiles",
                                  (json_int_t)executable->tiles.count, "clock_hz",
                                  (json_int_t)executable->target.clock_hz)) == 0;
+    if (executable->fullest_tile_bytes)
+        ok &= json_object_set_new(summary, "fullest_tile_bytes",
+                                  json_integer((json_int_t)executable->fullest_tile_bytes)) == 0;
     if (sim_pod_chips(&executable->target) > 1)
         ok &= json_object_set_new(summary, "pod",
                                   pod_json(machine_network(simulation_machine(simulation)),

@@ -1,0 +1,41 @@
+/* A model as an executable, for `ipusim run` and for sessions. */
+#pragma once
+
+#include "src/onnx/model.h"
+#include "src/runtime/executable.h"
+
+/* What a compiled model demands of an input beyond its type. Strings belong to the executable. */
+struct input_rule {
+    const char *name;
+    bool is_folded;           /* its value is compiled in, and the executable has no such tensor */
+    const char *indexed_node; /* a Gather that takes it as indices, or null */
+    uint64_t index_limit;
+};
+
+/* Starts as {0}. */
+struct compiled_model {
+    ipusim_executable *executable;
+    ARRAY(struct input_rule) rules;
+};
+
+/* Refuses a model for its operators, opset or types of inputs, which is known without compiling. */
+bool onnx_check(const struct ipusim_model *model, struct error *error);
+/* Free the result whatever happens. */
+bool onnx_compile(const struct ipusim_model *model, const struct sim_target *target,
+                  const struct onnx_options *options, struct compiled_model *compiled,
+                  struct error *error);
+void compiled_model_free(struct compiled_model *compiled);
+/* Null if there is no such input. */
+const struct input_rule *compiled_model_rule(const struct compiled_model *compiled,
+                                             const char *name);
+/* Refuses indices that are out of range, and int64 values that do not fit the tiles. */
+bool input_rule_check(const struct input_rule *rule, const struct npy_array *array,
+                      struct error *error);
+
+/* front_end.c */
+bool onnx_recognises(const char *path, const void *bytes, size_t size);
+
+/* describe.c: adds what `ipusim inspect` says of a model to the document. */
+bool onnx_describe(const char *path, const struct buffer *contents,
+                   const ipusim_load_options *options, struct json_t *document,
+                   struct error *error);
