@@ -50,7 +50,7 @@ IPUSIM_API ipusim_status ipusim_debugger_remove_point(ipusim_debugger *debugger,
 /* Runs for `cycles`; UINT64_MAX runs to the end. */
 IPUSIM_API ipusim_status ipusim_debugger_step_cycles(ipusim_debugger *debugger, uint64_t cycles,
                                                      ipusim_error **error);
-/* Runs until a barrier has released. */
+/* Runs until a barrier has released; on a pod, to the cycle after the first chip's has. */
 IPUSIM_API ipusim_status ipusim_debugger_step_superstep(ipusim_debugger *debugger,
                                                         ipusim_error **error);
 /* Runs until one context has issued an instruction. */
@@ -79,7 +79,7 @@ typedef struct ipusim_stop {
     uint32_t size;  /* set by the caller */
     int32_t reason; /* IPUSIM_STOP_* */
     uint64_t cycle;
-    uint64_t barriers; /* released so far */
+    uint64_t barriers; /* released so far, on the first chip */
     uint32_t point;
     uint32_t tile, context, pc;
     uint32_t address; /* that was accessed */

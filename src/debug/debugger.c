@@ -20,6 +20,7 @@ static void destroy_debugger(struct handle *handle) {
     free(debugger->tiles);
     free(debugger->points.items);
     free(debugger->edits.items);
+    simulation_watch_barriers(debugger->run->simulation, NULL, NULL);
     ipusim_release(debugger->run);
 }
 
@@ -35,6 +36,17 @@ static bool can_debug(const ipusim_simulation *run, struct error *error) {
     if (simulation_ranks(run->simulation)->count > 1)
         return fail_input(error, "the debugger needs every chip in one process");
     return run_check_inputs(run, error);
+}
+
+static void count_barrier(void *user, unsigned ipu) {
+    ipusim_debugger *debugger = user;
+    if (ipu != debugger->tiles[0].tile / debugger->executable->target.tiles)
+        return;
+    debugger->barriers++;
+    uint64_t release = sim_chip_cycle(machine_chip(debugger_machine(debugger), ipu));
+    if (debugger->awaits_barrier && !debugger->barrier.is_set)
+        debugger->barrier =
+            (struct hit){.is_set = true, .cycle = release + debugger_is_pod(debugger)};
 }
 
 static bool create(ipusim_simulation *run, ipusim_debugger **created, struct error *error) {
@@ -55,6 +67,7 @@ static bool create(ipusim_simulation *run, ipusim_debugger **created, struct err
     }
     debugger->stop = (struct hit){.tile = debugger->tiles[0].tile, .context = SIM_SUPERVISOR};
     run->is_debugged = true;
+    simulation_watch_barriers(run->simulation, count_barrier, debugger);
     *created = debugger;
     return true;
 }

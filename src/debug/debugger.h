@@ -59,6 +59,11 @@ struct ipusim_debugger {
     const struct debugged_tile *stepping;
     unsigned stepping_context;
 
+    /* Supersteps are those of the first chip that has a program. */
+    uint64_t barriers;
+    bool awaits_barrier;
+    struct hit barrier;
+
     int32_t reason;
     struct hit stop;
 };
@@ -78,6 +83,11 @@ static inline struct machine *debugger_machine(const ipusim_debugger *debugger) 
 
 static inline uint64_t debugger_cycle(const ipusim_debugger *debugger) {
     return machine_cycle(debugger_machine(debugger));
+}
+
+/* The chips of a pod pass their barriers at different times, and line up only at a cycle. */
+static inline bool debugger_is_pod(const ipusim_debugger *debugger) {
+    return machine_chip_count(debugger_machine(debugger)) > 1;
 }
 
 /* debugger.c. It checks the handle too. */

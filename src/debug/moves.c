@@ -50,6 +50,7 @@ static bool restart(ipusim_debugger *debugger, struct error *error) {
     if (!run_restart(debugger->run, error))
         return false;
     debugger->edits_made = 0;
+    debugger->barriers = 0;
     return true;
 }
 
@@ -107,39 +108,36 @@ static bool begin_move(ipusim_debugger *debugger, bool is_forward, struct error 
            fail_argument(error, "the run has ended; go to an earlier cycle first");
 }
 
-/* Runs to `end` or to a barrier's release, or until some tile has a hit, and perhaps past that. */
-static struct hit scout(ipusim_debugger *debugger, uint64_t end, bool one_superstep,
-                        struct error *error) {
-    struct simulation *simulation = debugger->run->simulation;
-    uint64_t barriers = simulation_supersteps(simulation);
+/* Runs to `end`, or until there is a hit, and perhaps past that. */
+static struct hit scout(ipusim_debugger *debugger, uint64_t end, struct error *error) {
+    bool stops_at_release = debugger->awaits_barrier && !debugger_is_pod(debugger);
+    bool may_overshoot = debugger->points.count || debugger->stepping ||
+                         (debugger->awaits_barrier && !stops_at_release);
     uint64_t now = debugger_cycle(debugger);
-    bool may_hit = debugger->points.count || debugger->stepping;
-    uint64_t single_until = may_hit ? now + FIRST_STRETCH + now / SINGLE_CYCLE_COST : 0;
+    uint64_t single_until = may_overshoot ? now + FIRST_STRETCH + now / SINGLE_CYCLE_COST : 0;
+    uint64_t stretch = FIRST_STRETCH;
     struct hit hit = {0};
-    for (uint64_t stretch = FIRST_STRETCH; !hit.is_set && now < end && is_paused(debugger);) {
-        if (debugger->interrupted ||
-            (one_superstep && simulation_supersteps(simulation) > barriers))
-            break;
+    while (!hit.is_set && now < end && is_paused(debugger) && !debugger->interrupted) {
         hit = points_foresee(debugger);
         if (hit.is_set)
             break;
         if (now >= single_until)
             stretch = min_u64(2 * stretch, longest_stretch(debugger));
-        simulation_advance(simulation, min_u64(end, now + (now < single_until ? 1 : stretch)),
-                           one_superstep, error);
+        uint64_t next = min_u64(end, now + (now < single_until ? 1 : stretch));
+        simulation_advance(debugger->run->simulation, next, stops_at_release, error);
         hit = points_take_hit(debugger);
         now = debugger_cycle(debugger);
     }
+    debugger->awaits_barrier = false;
     return hit;
 }
 
-static ipusim_status move_forward(ipusim_debugger *debugger, uint64_t cycles, bool one_superstep,
+static ipusim_status move_forward(ipusim_debugger *debugger, uint64_t cycles,
                                   ipusim_error **error) {
     struct error failure = {0};
     uint64_t now = debugger_cycle(debugger);
     points_observe(debugger, true);
-    struct hit hit =
-        scout(debugger, now + min_u64(cycles, UINT64_MAX - now), one_superstep, &failure);
+    struct hit hit = scout(debugger, now + min_u64(cycles, UINT64_MAX - now), &failure);
     if (hit.is_set && hit.cycle < debugger_cycle(debugger)) {
         error_clear(&failure);
         replay_to(debugger, hit.cycle, &failure);
@@ -152,14 +150,15 @@ ipusim_status ipusim_debugger_step_cycles(ipusim_debugger *debugger, uint64_t cy
     struct error failure = {0};
     if (!begin_move(debugger, true, &failure))
         return error_publish(&failure, error);
-    return move_forward(debugger, cycles, false, error);
+    return move_forward(debugger, cycles, error);
 }
 
 ipusim_status ipusim_debugger_step_superstep(ipusim_debugger *debugger, ipusim_error **error) {
     struct error failure = {0};
     if (!begin_move(debugger, true, &failure))
         return error_publish(&failure, error);
-    return move_forward(debugger, UINT64_MAX, true, error);
+    debugger->awaits_barrier = true;
+    return move_forward(debugger, UINT64_MAX, error);
 }
 
 ipusim_status ipusim_debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile,
@@ -171,7 +170,7 @@ ipusim_status ipusim_debugger_step_instruction(ipusim_debugger *debugger, uint32
         return error_publish(&failure, error);
     debugger->stepping = &debugger->tiles[focus.program - debugger->executable->tiles.items];
     debugger->stepping_context = context;
-    return move_forward(debugger, UINT64_MAX, false, error);
+    return move_forward(debugger, UINT64_MAX, error);
 }
 
 ipusim_status ipusim_debugger_go_to(ipusim_debugger *debugger, uint64_t cycle,
@@ -223,7 +222,7 @@ ipusim_status ipusim_debugger_stop(const ipusim_debugger *debugger, ipusim_stop 
         ipusim_stop ours = {stop->size,
                             debugger->reason,
                             debugger_cycle(debugger),
-                            simulation_supersteps(debugger->run->simulation),
+                            debugger->barriers,
                             hit->point,
                             hit->tile,
                             hit->context,

@@ -90,7 +90,8 @@ void points_observe(ipusim_debugger *debugger, bool enabled) {
 }
 
 struct hit points_take_hit(ipusim_debugger *debugger) {
-    struct hit best = {0};
+    struct hit best = debugger->barrier;
+    debugger->barrier.is_set = false;
     for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
         struct hit *hit = &debugger->tiles[index].hit;
         if (is_better(debugger, hit, &best))

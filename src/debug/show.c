@@ -177,7 +177,7 @@ static void show_watch_hit(const ipusim_debugger *debugger, struct buffer *text)
 static void show_stop(const ipusim_debugger *debugger, struct buffer *text) {
     const struct simulation *simulation = debugger->run->simulation;
     buffer_printf(text, "cycle %" PRIu64 ", superstep %" PRIu64, debugger_cycle(debugger),
-                  simulation_supersteps(simulation));
+                  debugger->barriers);
     if (debugger->reason == IPUSIM_STOP_BREAKPOINT)
         buffer_printf(text, ": breakpoint %u", debugger->stop.point);
     else if (debugger->reason == IPUSIM_STOP_WATCHPOINT)

@@ -100,7 +100,8 @@ AMP_FED_JUNK = LOAD_JUNK + """ld64 $a2:3, $m2, $mzero, 0
           "brnzdec $m0, 1b", outputs={}, inputs={"x": place(
               "0-1", "0x50000", dtype="uint8", shape=[64], fill="zeros")}),
      [("stack_overflow", "push", "grow")]),
-    (dict(work="brnz $m0, 1f\ngrow: add $m7, $mworker_base, -1028\npush: st32 $m0, $m7, $mzero, 0\n1:"),
+    (dict(work="brnz $m0, 1f\ngrow: add $m7, $mworker_base, -1028\n"
+          "push: st32 $m0, $m7, $mzero, 0\n1:"),
      [("stack_overflow", "push", "grow")]),
     (dict(work="brnz $m0, 1f\npush: st32 $m0, $mworker_base, $mzero, 64\n1:"),
      [("stack_overflow", "push", None)]),
@@ -237,7 +238,8 @@ def test_rows_of_real_generators_pass_until_a_receiver_is_late(ipusim, tmp_path)
 
 
 @pytest.mark.parametrize("example, arguments", [
-    ("hello", []), pytest.param("heat", ["-DSTEPS=2"], marks=full_size)])
+    ("hello/job.json", []), ("allreduce/small.json", []),
+    pytest.param("heat/job.json", ["-DSTEPS=1"], marks=full_size)])
 def test_the_examples_are_clean(ipusim, example, arguments):
-    result = ipusim("run", SOURCE / "docs/examples" / example / "job.json", "--check", *arguments)
+    result = ipusim("run", SOURCE / "docs/examples" / example, "--check", *arguments)
     assert "the check found nothing" in result.stdout

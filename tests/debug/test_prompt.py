@@ -70,6 +70,15 @@ def test_stops_are_the_cycles_of_the_trace_on_both_engines(ipusim, tmp_path, cou
         assert "was written by supervisor at store (main.s:5)" in output
 
 
+def test_the_chips_of_a_pod_stop_together(ipusim, tmp_path):
+    job = SOURCE / "docs/examples/allreduce/small.json"
+    ipusim("run", job, "--trace", "t.json")
+    steps = json.loads((tmp_path / "t.json").read_text())["supersteps"]
+    ends = [step["end"] for step in steps if step["ipu"] == 0]
+    cycles = stops(debug(ipusim, job, "ss", "ss 4", "tile 17", "step").stdout)
+    assert cycles[:2] == [ends[0] + 1, ends[4] + 1] and cycles[2] > cycles[1]
+
+
 def test_watching_the_exchange(ipusim, counter):
     output = debug(ipusim, counter, "break done", "c", "delete 1", "rwatch count on 3",
                    "awatch got 4 on all", "info break", "c", "c", "info tiles").stdout
@@ -94,7 +103,8 @@ def test_registers_of_every_kind(ipusim):
                    "set $FP_ICTL 2", "p $fp_ictl", "p $pc", "dis _start 3", "dis", "help").stdout
     for expected in ["$m1 = 0x00000004", "$WSR = 0x00000002", "float32 0 1.5", "0x40000000",
                      "$FP_CTL 0x7", "* worker2     work+16 (hello.S:11)", "0xffffffffffffffff",
-                     "$fp_ictl = 0x00000002", "address of _start+8", "=> 0x4c008 (_start+8)  sync 2"]:
+                     "$fp_ictl = 0x00000002", "address of _start+8",
+                     "=> 0x4c008 (_start+8)  sync 2"]:
         assert expected in output
 
 
