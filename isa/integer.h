@@ -21,8 +21,8 @@ static inline uint32_t isa_reverse_each_byte(uint32_t value) {
 }
 
 /* `t` is register t or the immediate; `d` is the destination's old value. */
-static inline uint32_t isa_integer(const struct isa_form *form, uint32_t s, uint32_t t,
-                                   uint32_t d) {
+static inline __attribute__((always_inline)) uint32_t
+isa_integer(const struct isa_form *form, uint32_t s, uint32_t t, uint32_t d) {
     switch (form->op) {
     case ISA_OP_ABS: return s >> 31 ? -s : s;
     case ISA_OP_ADD: return s + t;

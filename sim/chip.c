@@ -173,7 +173,8 @@ static void publish_silence(struct sim_tile *tile, struct sim_fabric *fabric) {
                                                                               : tile->now;
 }
 
-static void survey_tile(struct sim_chip *chip, struct survey *survey, struct sim_tile *tile) {
+static inline void survey_tile(struct sim_chip *chip, struct survey *survey,
+                               struct sim_tile *tile) {
     if (tile->has_news)
         publish(chip, tile);
     publish_silence(tile, &chip->fabric);

@@ -42,21 +42,17 @@ static bool is_cancelled(const struct sim_engine *engine) {
     return engine->cancel && atomic_load_explicit(engine->cancel, memory_order_relaxed);
 }
 
-static void prefetch(const void *memory, size_t bytes) {
-    for (size_t offset = 0; offset < bytes; offset += 64)
-        __builtin_prefetch((const char *)memory + offset);
-}
-
-/* A chip's tiles do not fit the host's caches, and a visit is often short. */
-static void prefetch_ahead(const struct sim_engine *engine, size_t index) {
-    if (index + 4 < engine->tile_count)
-        prefetch(engine->tiles[index + 4], offsetof(struct sim_tile, worker_base));
-    if (index + 2 < engine->tile_count) {
-        const struct sim_tile *tile = engine->tiles[index + 2];
+/* A chip's tiles do not fit the host's caches or its TLB, and a visit is often short. Reading from
+ * several tiles in a row lets their misses overlap. */
+static void warm_up(struct sim_tile *const *tiles, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        const struct sim_tile *tile = tiles[index];
+        platform_prefetch(&tile->counters, offsetof(struct sim_tile, supervisor.readable[4]) -
+                                               offsetof(struct sim_tile, counters));
         if (sim_is_executable(tile->supervisor.pc))
-            prefetch(sim_at(tile, tile->supervisor.pc), 128);
+            (void)*(volatile const uint8_t *)sim_at(tile, tile->supervisor.pc);
         if (tile->port_busy)
-            prefetch(tile->port, sizeof *tile->port);
+            platform_prefetch(tile->port, sizeof *tile->port);
     }
 }
 
@@ -64,7 +60,8 @@ static void advance_tiles(struct engine_thread *thread, size_t first, size_t end
     struct sim_engine *engine = thread->engine;
     for (size_t index = first; index < end && !is_cancelled(engine); index++) {
         struct sim_tile *tile = engine->tiles[index];
-        prefetch_ahead(engine, index);
+        if ((index - first) % LARGEST_SHARE == 0)
+            warm_up(engine->tiles + index, min_u64(LARGEST_SHARE, end - index));
         if (thread->fast && !tile->observer)
             fast_advance(thread->fast, tile);
         else if (!thread->fast || fast_store_deferred(tile))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fenv.h>
+#include <string.h>
 
 #include "sim/chip.h"
 
@@ -10,6 +11,20 @@ void *platform_map(size_t size);
 /* For mapped memory that will all be used. */
 void platform_prefer_huge_pages(void *memory, size_t size);
 void platform_unmap(void *memory, size_t size);
+
+static inline void platform_prefetch(const void *memory, size_t size) {
+    for (size_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch((const char *)memory + offset);
+}
+
+/* For memory that is unlikely to be cached. The host's own prefetching restarts at each page, which
+ * is too late for a copy of a few pages. */
+static inline void platform_copy_cold(void *to, const void *from, size_t size) {
+    enum { AHEAD = 4096 };
+    platform_prefetch(from, size < AHEAD ? size : AHEAD);
+    platform_prefetch(to, size < AHEAD ? size : AHEAD);
+    memcpy(to, from, size);
+}
 
 /* Switches mapped memory between writable and executable. False if the system refuses. */
 bool platform_make_executable(void *memory, size_t size, bool executable);

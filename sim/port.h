@@ -36,6 +36,7 @@ struct sim_window {
     uint32_t slots, lane;
     bool sets_pointer;
     uint32_t pointer;
+    uint32_t reach; /* its stores lie within this many bytes from the pointer */
 };
 
 struct sim_host_word {

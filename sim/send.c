@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "sim/effect.h"
+#include "sim/platform.h"
 #include "sim/port.h"
 
 enum { MUX_MASK = 0x7ff, SPARE_FORMAT = 3 };
@@ -161,7 +162,7 @@ void sim_port_send_items(struct sim_tile *tile, uint32_t count) {
     uint32_t *words = sim_lane_append(&port->lane, tile->now, count, port->sctl);
     sim_note_allocation(tile, words);
     if (words) {
-        memcpy(words, sim_at(tile, port->outgoing_base + port->cursor), bytes);
+        platform_copy_cold(words, sim_at(tile, port->outgoing_base + port->cursor), bytes);
         if (port->mux >= SIM_MUX_HOST && port->mux < SIM_MUX_NEUTRAL)
             copy_for_host(tile, words, count);
     }

@@ -84,6 +84,9 @@ const char *sim_worker_fetch(const struct sim_tile *tile, struct sim_stepper *st
 void sim_worker_issue(struct sim_tile *tile, struct sim_stepper *stepper, unsigned id);
 void sim_supervisor_issue(struct sim_tile *tile, struct sim_stepper *stepper);
 
+/* What an exit instruction does in cycle tile->now, besides taking its turn. */
+void sim_worker_leave(struct sim_tile *tile, unsigned id, bool status);
+
 /* Issues until the limit, a wait, a launch or a use of the exchange. No worker may hold a slot. */
 void sim_supervisor_run_alone(struct sim_tile *tile, struct sim_stepper *stepper);
 

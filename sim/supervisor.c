@@ -47,8 +47,10 @@ static inline bool meets_hazard(const struct sim_supervisor *supervisor,
     return false;
 }
 
-static inline bool branch(struct sim_tile *tile, const struct isa_insn *insn,
-                          struct sim_issue *issue, uint32_t *next_pc) {
+static inline __attribute__((always_inline)) bool branch(struct sim_tile *tile,
+                                                         const struct isa_insn *insn,
+                                                         struct sim_issue *issue,
+                                                         uint32_t *next_pc) {
     uint32_t s = tile->supervisor.m[insn->s];
     uint32_t target = isa_branch_target(insn, s);
     if (!sim_is_executable(target) && target != SIM_HALT_ADDRESS) {
@@ -74,8 +76,10 @@ static inline bool branch(struct sim_tile *tile, const struct isa_insn *insn,
     return true;
 }
 
-static bool access_memory(struct sim_tile *tile, struct sim_stepper *stepper,
-                          const struct isa_insn *insn, struct sim_issue *issue) {
+__attribute__((noinline)) static bool access_memory(struct sim_tile *tile,
+                                                    struct sim_stepper *stepper,
+                                                    const struct isa_insn *insn,
+                                                    struct sim_issue *issue) {
     bool loads_weights = insn->form->action == ISA_DO_LOAD_WEIGHTS;
     unsigned bytes = insn->form->access_bytes;
     if (loads_weights && (insn->i >= ISA_WEIGHT_WORDS || insn->i % (bytes / 8)))
@@ -109,7 +113,8 @@ static void start_worker(struct sim_tile *tile, uint64_t cycle, uint32_t entry,
     tile->workers_running++;
 }
 
-static bool launch(struct sim_tile *tile, const struct isa_insn *insn, struct sim_issue *issue) {
+__attribute__((noinline)) static bool launch(struct sim_tile *tile, const struct isa_insn *insn,
+                                             struct sim_issue *issue) {
     uint32_t entry = tile->supervisor.m[insn->s];
     uint32_t base = tile->supervisor.m[insn->t];
     bool all = insn->form->op == ISA_OP_RUNALL;
@@ -240,8 +245,8 @@ issue_one(struct sim_tile *tile, struct sim_stepper *stepper, bool observed) {
         return;
     }
     const struct isa_insn *insn = sim_decode(stepper, 0, sim_word_at(tile, supervisor->pc));
-    const char *cause = sim_why_invalid(tile->target, insn, ISA_SUPERVISOR);
-    if (cause || insn->coissue) {
+    if (!insn->form || insn->coissue || !(insn->form->contexts & ISA_SUPERVISOR)) {
+        const char *cause = sim_why_invalid(tile->target, insn, ISA_SUPERVISOR);
         refuse(tile, SIM_INVALID_INSTR, cause ? cause : "the supervisor cannot issue bundles");
         return;
     }

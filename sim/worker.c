@@ -174,9 +174,8 @@ static bool execute_aux(struct turn *turn, const struct isa_insn *insn) {
     return true;
 }
 
-static void leave(struct turn *turn, bool status) {
-    struct sim_tile *tile = turn->tile;
-    struct sim_worker *worker = turn->worker;
+void sim_worker_leave(struct sim_tile *tile, unsigned id, bool status) {
+    struct sim_worker *worker = &tile->workers[id];
     worker->running = false;
     worker->slot_free = tile->now + SIM_WORKERS;
     tile->slots_free = max_u64(tile->slots_free, worker->slot_free);
@@ -187,7 +186,7 @@ static void leave(struct turn *turn, bool status) {
         sim_note_allocation(tile, span);
         if (span)
             *span = (struct sim_span){worker->started, tile->now + 1, worker->entry,
-                                      worker->m[ISA_M_VERTEX_BASE], turn->id};
+                                      worker->m[ISA_M_VERTEX_BASE], id};
     }
     if (tile->state == SIM_TILE_AWAITS_WORKERS && !tile->workers_running)
         sim_end_local_sync(tile);
@@ -198,7 +197,7 @@ static void commit_control(struct turn *turn, const struct isa_insn *insn) {
     struct sim_worker *worker = turn->worker;
     uint32_t s = worker->m[insn->s];
     if (insn->form->action == ISA_DO_EXIT) {
-        leave(turn, isa_condition(insn->form->op, s));
+        sim_worker_leave(turn->tile, turn->id, isa_condition(insn->form->op, s));
     } else if (insn->form->action == ISA_DO_PUT) {
         sim_tile_put_csr(turn->tile, turn->id, insn->i, s);
     } else if (insn->form->action == ISA_DO_RPT) {

@@ -5,13 +5,15 @@
 
 #include "isa/csr.h"
 #include "sim/fast/fast.h"
+#include "sim/platform.h"
 #include "sim/port.h"
 
 enum {
     LONGEST_STRETCH = 4096,
     CAREFUL_CYCLES = 16,
-    /* Bounds the copies that wait on a lane, and keeps them in the host's cache. */
-    WORDS_PER_ROUND = 1024
+    MOST_WINDOWS_COMPARED = 32,
+    /* Bounds the copies that wait on a lane. */
+    WORDS_PER_ROUND = 8192
 };
 
 /* An element of region 0, or an interleaved pair of region 1. There are fewer than 64. */
@@ -36,7 +38,7 @@ static void store_words(struct sim_tile *tile, uint64_t slot, const uint32_t *wo
                         uint32_t lane) {
     struct sim_port *port = tile->port;
     uint32_t address = port->incoming_base + port->deferred.cursor;
-    memcpy(sim_at(tile, address), words, 4 * (size_t)count);
+    platform_copy_cold(sim_at(tile, address), words, 4 * (size_t)count);
     port->deferred.cursor += 4 * count;
     sim_port_count_stores(tile, slot, count, 4, address, lane);
 }
@@ -72,13 +74,35 @@ static bool store_window(struct sim_tile *tile, const struct sim_window *window)
     return true;
 }
 
+/* A window's words are several pointers away, each likely a cache miss; this takes one hop further
+ * for each of the next windows, so that the misses overlap with the copying. */
+static void look_ahead(const struct sim_tile *tile, const struct sim_window *windows,
+                       size_t count) {
+    for (size_t ahead = 1; ahead < min_u64(count, 4); ahead++) {
+        const struct sim_port *sender = tile->port->fabric->ports[windows[ahead].lane];
+        if (!sender)
+            continue;
+        if (ahead == 3)
+            __builtin_prefetch(&sender->lane);
+        else if (ahead == 2)
+            __builtin_prefetch(sender->lane.oldest);
+        else if (sender->lane.oldest)
+            platform_prefetch(sender->lane.oldest->bursts.items, 4 * sizeof(struct sim_burst));
+    }
+    if (count > 1 && windows[1].sets_pointer)
+        __builtin_prefetch(sim_at(tile, tile->port->incoming_base + windows[1].pointer), 1);
+}
+
 bool fast_store_deferred(struct sim_tile *tile) {
     struct sim_port *port = tile->port;
     if (!port->deferred.windows.count)
         return true;
-    for (; port->deferred.next < port->deferred.windows.count; port->deferred.next++)
-        if (!store_window(tile, &port->deferred.windows.items[port->deferred.next]))
+    for (; port->deferred.next < port->deferred.windows.count; port->deferred.next++) {
+        const struct sim_window *window = &port->deferred.windows.items[port->deferred.next];
+        look_ahead(tile, window, port->deferred.windows.count - port->deferred.next);
+        if (!store_window(tile, window))
             return false;
+    }
     if (!port->deferred.pointer_is_fresh)
         port->pointer = port->deferred.cursor;
     port->deferred.windows.count = port->deferred.next = 0;
@@ -98,11 +122,12 @@ static void defer_listening(struct sim_tile *tile, uint32_t slots, uint64_t bank
         sim_note_allocation(tile, window);
         if (!window)
             return;
-        *window = (struct sim_window){tile->now, 0, port->heard_lane, sets_pointer, port->pointer};
+        *window =
+            (struct sim_window){tile->now, 0, port->heard_lane, sets_pointer, port->pointer, 0};
     }
     window->slots += slots;
     port->deferred.pointer_is_fresh = false;
-    port->deferred.pointer_slack += 4 * slots;
+    window->reach = port->deferred.pointer_slack += 4 * slots;
     port->deferred.banks |= banks;
 }
 
@@ -114,6 +139,22 @@ static uint64_t recently_stored_banks(const struct sim_tile *tile) {
         if (tile->now < port->recent_stores[index].until)
             banks |= UINT64_C(1) << bank_of(port->recent_stores[index].address);
     return banks;
+}
+
+/* Whether a send could read a word that is yet to be stored, or come too soon after one. */
+static bool may_read_deferred(const struct sim_tile *tile, uint32_t first, uint32_t bytes) {
+    const struct sim_port *port = tile->port;
+    const struct sim_window *window = port->deferred.windows.items + port->deferred.next;
+    const struct sim_window *end = port->deferred.windows.items + port->deferred.windows.count;
+    if (end - window > MOST_WINDOWS_COMPARED ||
+        end[-1].slot + end[-1].slots + SIM_STORE_SHADOW > tile->now)
+        return true;
+    for (; window < end; window++) {
+        uint32_t lowest = port->incoming_base + window->pointer;
+        if (first < lowest + window->reach && lowest < first + bytes)
+            return true;
+    }
+    return false;
 }
 
 /* Sends and listens for some cycles in which no control changes. False, with nothing done, unless
@@ -136,8 +177,9 @@ static bool pass_cycles(struct sim_tile *tile, uint32_t cycles) {
         uint32_t item_bytes = 4 * sim_item_words(port->sctl);
         if (!sim_in_memory(tile, first, item_bytes * cycles) || first & (item_bytes - 1))
             return false;
-        if (banks_between(first, first + item_bytes * cycles - 1) &
-            (fetched | stored | port->deferred.banks | recently_stored_banks(tile)))
+        uint64_t read = banks_between(first, first + item_bytes * cycles - 1);
+        if (read & (fetched | stored | recently_stored_banks(tile)) ||
+            (read & port->deferred.banks && may_read_deferred(tile, first, item_bytes * cycles)))
             return false;
         sim_port_send_items(tile, cycles);
     }

@@ -156,9 +156,9 @@ static void emit_doubt_if_nan(struct emitter *emitter, unsigned xmm) {
     x86_vex(&emitter->code, X86_VMAXPS, XMM_TEST, xmm, x86_reg(xmm));
 }
 
+/* Converting to integers also doubts values from 2^31 on, which only costs time. */
 void emit_doubt_unless_finite(struct emitter *emitter, unsigned xmm) {
-    x86_vex(&emitter->code, X86_VSUBPS, XMM_TEST, xmm, x86_reg(xmm));
-    emit_doubt_if_nan(emitter, XMM_TEST);
+    x86_vex(&emitter->code, X86_VCVTPS2DQ, XMM_TEST, 0, x86_reg(xmm));
 }
 
 /* XMM_SUM holds the accumulators for the whole loop, which checks them at its end. */

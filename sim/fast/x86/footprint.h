@@ -16,7 +16,7 @@ enum {
     GRANULES = (ISA_ADDRESS_MASK + 1) / GRANULE_BYTES
 };
 
-enum granule_state { GRANULE_UNTOUCHED, GRANULE_READ, GRANULE_SAVED };
+enum granule_state { GRANULE_UNTOUCHED, GRANULE_READ = 1, GRANULE_SAVED = 3 };
 
 struct footprint {
     /* By address / 4: a bit for each worker. The spare granule absorbs vector overshoot. */

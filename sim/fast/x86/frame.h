@@ -29,10 +29,8 @@ struct frame {
     uint32_t scratch[4];
     uint64_t operands[2]; /* of an instruction that falls back on its plain handler */
     uint64_t passes;      /* that a proven loop has left */
-    struct {
-        uint8_t *cursor;
-        int64_t stride;
-    } streams[MAX_LOOP_STREAMS];
+    uint8_t *cursors[MAX_LOOP_STREAMS];
+    int64_t advances[MAX_LOOP_STREAMS]; /* of its cursor, after each access */
 
     struct sim_tile *tile;
     struct sim_worker *worker;
@@ -68,5 +66,7 @@ enum exit_reason {
     EXIT_OUT_OF_TURNS,
     EXIT_LEFT,     /* the next instruction is not in this translation */
     EXIT_BRANCHED, /* the same, by a branch whose target has yet to be checked */
+    EXIT_DONE,     /* the worker has exited, with its status in frame.scratch[0] */
     EXIT_FAULT
+
 };

@@ -20,6 +20,9 @@ struct move {
     uint8_t siblings; /* earlier accesses of the same instruction */
     uint8_t stepped, amount, selector;
     uint32_t constant, scale, step;
+    /* Accesses through the same registers share a cursor, which goes from each to the next. */
+    uint8_t stream, cursor, successor;
+    bool is_first;
 };
 
 typedef void loop_body(struct frame *frame);
@@ -31,7 +34,8 @@ struct loop {
     uint32_t length, worst_turns;
     uint64_t tally;
     unsigned packed_pairs; /* a bit for the first register of each */
-    size_t move_count, stream_count;
+    size_t move_count, stream_count, cursor_count;
+    uint8_t cursors[MAX_LOOP_STREAMS]; /* by stream */
     struct move moves[];
 };
 
@@ -45,14 +49,13 @@ static size_t describe_pace(const struct isa_insn *insn, struct move *moves) {
                                    ISA_M_ZERO,
                                    ISA_M_ZERO,
                                    access.bytes,
-                                   access.pointer == ISA_STORE_POINTER,
-                                   (uint8_t)nth,
-                                   pointer,
-                                   access.selector ? insn->k : ISA_M_ZERO,
-                                   access.selector,
-                                   0,
-                                   access.bytes,
-                                   !access.selector};
+                                   .is_store = access.pointer == ISA_STORE_POINTER,
+                                   .siblings = (uint8_t)nth,
+                                   .stepped = pointer,
+                                   .amount = access.selector ? insn->k : ISA_M_ZERO,
+                                   .selector = access.selector,
+                                   .scale = access.bytes,
+                                   .step = !access.selector};
     }
     return count;
 }
@@ -116,15 +119,36 @@ static bool is_affine(const struct loop *loop) {
     return !(stepped & amounts) && !(packed & (stepped | amounts | addresses));
 }
 
+static bool share_registers(const struct move *a, const struct move *b) {
+    return a->base == b->base && a->offset == b->offset && a->index == b->index &&
+           (a->index == ISA_M_ZERO || a->bytes == b->bytes);
+}
+
+static bool assign_cursors(struct loop *loop) {
+    for (struct move *move = loop->moves; move < loop->moves + loop->move_count; move++) {
+        if (!move->bytes)
+            continue;
+        if (loop->stream_count == MAX_LOOP_STREAMS)
+            return false;
+        struct move *previous = NULL;
+        for (struct move *earlier = loop->moves; earlier < move; earlier++)
+            previous = earlier->bytes && share_registers(earlier, move) ? earlier : previous;
+        move->stream = (uint8_t)loop->stream_count++;
+        move->is_first = !previous;
+        move->cursor = loop->cursors[move->stream] =
+            previous ? previous->cursor : (uint8_t)loop->cursor_count++;
+        move->successor = previous ? previous->successor : move->stream;
+        if (previous)
+            previous->successor = move->stream;
+    }
+    return true;
+}
+
 static const uint8_t cursor_registers[] = {RBP, R12, MEMORY, RSI, RDI, R8, R9, R10, R11};
 enum { PRESERVED_CURSORS = 3 };
 
-static struct x86_operand stream_field(size_t stream, size_t field) {
-    return x86_at(FRAME, (int64_t)(field + stream * sizeof((struct frame *)0)->streams[0]));
-}
-
-static struct x86_operand cursor_of(size_t stream) {
-    return stream_field(stream, offsetof(struct frame, streams[0].cursor));
+static struct x86_operand cursor_of(size_t cursor) {
+    return x86_at(FRAME, (int64_t)(offsetof(struct frame, cursors) + cursor * sizeof(uint8_t *)));
 }
 
 static size_t cursors_in_registers(const struct emitter *emitter) {
@@ -132,25 +156,25 @@ static size_t cursors_in_registers(const struct emitter *emitter) {
 }
 
 /* `data` is the $a register of a load, or the vector register of a store. */
-static void emit_stream(struct emitter *emitter, size_t stream, unsigned bytes, bool is_store,
-                        unsigned data) {
+static void emit_stream(struct emitter *emitter, const struct loop *loop, size_t stream,
+                        unsigned bytes, bool is_store, unsigned data) {
     struct x86_code *code = &emitter->code;
-    unsigned cursor = stream < cursors_in_registers(emitter) ? cursor_registers[stream] : RAX;
-    if (!is_store && data >= ISA_A_WRITABLE)
-        return;
-    if (cursor == RAX)
-        x86_op(code, X86_MOV | X86_WIDE, RAX, cursor_of(stream));
+    size_t cursor = loop->cursors[stream];
+    unsigned host = cursor < cursors_in_registers(emitter) ? cursor_registers[cursor] : RAX;
+    if (host == RAX)
+        x86_op(code, X86_MOV | X86_WIDE, RAX, cursor_of(cursor));
     if (is_store)
-        emit_store_a(emitter, data, bytes, x86_at(cursor, 0));
+        emit_store_a(emitter, data, bytes, x86_at(host, 0));
     else
-        emit_load_a(emitter, data, bytes, x86_at(cursor, 0));
-    x86_op(code, X86_ADD | X86_WIDE, cursor,
-           stream_field(stream, offsetof(struct frame, streams[0].stride)));
-    if (cursor == RAX)
-        x86_op(code, X86_MOV_TO | X86_WIDE, RAX, cursor_of(stream));
+        emit_load_a(emitter, data, bytes, x86_at(host, 0));
+    x86_op(code, X86_ADD | X86_WIDE, host,
+           x86_at(FRAME, (int64_t)(offsetof(struct frame, advances) + stream * sizeof(int64_t))));
+    if (host == RAX)
+        x86_op(code, X86_MOV_TO | X86_WIDE, RAX, cursor_of(cursor));
 }
 
-static void emit_streams(struct emitter *emitter, const struct isa_insn *insn, size_t *stream) {
+static void emit_streams(struct emitter *emitter, const struct loop *loop,
+                         const struct isa_insn *insn, size_t *stream) {
     bool stores = insn->form->classes & ISA_CLASS_STORE;
     unsigned stored = stores ? emit_stored_data(emitter, insn) : 0;
     if (insn->form->action == ISA_DO_PACE) {
@@ -158,11 +182,11 @@ static void emit_streams(struct emitter *emitter, const struct isa_insn *insn, s
         unsigned count = isa_pace_accesses(insn, accesses);
         for (unsigned nth = 0; nth < count; nth++) {
             bool is_store = accesses[nth].pointer == ISA_STORE_POINTER;
-            emit_stream(emitter, (*stream)++, accesses[nth].bytes, is_store,
+            emit_stream(emitter, loop, (*stream)++, accesses[nth].bytes, is_store,
                         is_store ? stored : accesses[nth].reg);
         }
     } else if (insn->form->action != ISA_DO_INTEGER) {
-        emit_stream(emitter, (*stream)++, insn->form->access_bytes, stores,
+        emit_stream(emitter, loop, (*stream)++, insn->form->access_bytes, stores,
                     stores ? stored : insn->d);
     }
 }
@@ -180,9 +204,9 @@ static loop_body *emit_body(struct emitter *emitter, const struct loop *loop,
     emit_fill_a(emitter);
     if (is_bold)
         emit_bold_begin(emitter, loop->boldness);
-    for (size_t stream = 0; stream < min_u64(loop->stream_count, cursors_in_registers(emitter));
-         stream++)
-        x86_op(code, X86_MOV | X86_WIDE, cursor_registers[stream], cursor_of(stream));
+    for (size_t cursor = 0; cursor < min_u64(loop->cursor_count, cursors_in_registers(emitter));
+         cursor++)
+        x86_op(code, X86_MOV | X86_WIDE, cursor_registers[cursor], cursor_of(cursor));
     /* Without calls there is no multi-turn instruction, so TURNS is free to count passes. */
     struct x86_operand passes = emitter->calls_handlers ? IN_FRAME(passes) : x86_reg(TURNS);
     x86_op(code, X86_MOV | X86_WIDE, TURNS, IN_FRAME(passes));
@@ -190,7 +214,7 @@ static loop_body *emit_body(struct emitter *emitter, const struct loop *loop,
     size_t top = code->size;
     for (size_t index = 0, stream = 0; index < loop->length; index++) {
         bool is_held = emit_aux(emitter, &body[index]);
-        emit_streams(emitter, &body[index].main, &stream);
+        emit_streams(emitter, loop, &body[index].main, &stream);
         if (is_held)
             emit_aux_result(emitter, &body[index]);
     }
@@ -216,9 +240,8 @@ struct loop *loop_translate(struct emitter *emitter, const struct group *body, s
         loop->delays_input |= body[index].aux.form->op == ISA_OP_F32SISOV2AMP;
         aux_add_to_boldness(emitter, &body[index].aux, &loop->boldness);
     }
-    for (size_t index = 0; qualifies && index < loop->move_count; index++)
-        loop->stream_count += loop->moves[index].bytes != 0;
-    if (!qualifies || !is_affine(loop) || loop->stream_count > MAX_LOOP_STREAMS) {
+
+    if (!qualifies || !is_affine(loop) || !assign_cursors(loop)) {
         free(loop);
         return NULL;
     }
@@ -297,8 +320,11 @@ static bool prove(struct frame *frame, const struct loop *loop, const uint32_t *
         for (unsigned back = 1; back <= move->siblings; back++)
             if (!never_conflict(stream - back, stream))
                 return false;
-        frame->streams[stream - streams].cursor = sim_at(frame->tile, stream->first);
-        frame->streams[stream - streams].stride = stream->stride;
+        if (move->is_first)
+            frame->cursors[move->cursor] = sim_at(frame->tile, stream->first);
+        int64_t next = streams[move->successor].first +
+                       (move->successor <= move->stream ? (int64_t)stream->stride : 0);
+        frame->advances[move->stream] = next - stream->first;
         stream++;
     }
     return true;
@@ -373,7 +399,9 @@ void loop_run(struct frame *frame, const struct loop *loop) {
     uint32_t variables[VARIABLES];
     uint32_t gains[VARIABLES + 1] = {0};
     struct stream streams[MAX_LOOP_STREAMS];
-    memcpy(variables, worker->m, sizeof worker->m);
+    /* Word by word, as they have just been stored. */
+    for (unsigned reg = 0; reg < FIRST_POINTER; reg++)
+        variables[reg] = ((volatile uint32_t *)worker->m)[reg];
     for (unsigned left = loop->packed_pairs; left; left &= left - 1) {
         unsigned pair = (unsigned)__builtin_ctz(left);
         isa_unpack_pointers(worker->m[pair], worker->m[pair + 1],

@@ -53,7 +53,6 @@ static bool can_emit_main(const struct isa_insn *insn, const struct isa_insn *au
         return !is_multi_turn(aux) &&
                (!insn->form->has_immediate || sim_is_executable(isa_branch_target(insn, 0)));
     case ISA_DO_PUT:
-    case ISA_DO_EXIT:
     case ISA_DO_TRAP: return false;
     default: return true;
     }
@@ -171,7 +170,7 @@ static void explore(struct region *region) {
                 reach(region, isa_branch_target(&group->main, 0), true);
             if (is_conditional(&group->main) || group->main.form->op == ISA_OP_CALL)
                 reach(region, next, true);
-        } else {
+        } else if (!is_action(group, ISA_DO_EXIT)) {
             reach(region, next, false);
         }
     }
@@ -309,10 +308,10 @@ static enum x86_condition emit_condition(struct emitter *emitter, const struct i
         return X86_NOT_BELOW;
     }
     x86_immediate(code, X86_CMP, m_operand(emitter, insn->s), 0);
-    return op == ISA_OP_BRZ     ? X86_ZERO
-           : op == ISA_OP_BRNEG ? X86_SIGN
-           : op == ISA_OP_BRPOS ? X86_NOT_SIGN
-                                : X86_NOT_ZERO;
+    bool holds_for_zero = isa_condition(op, 0);
+    if (holds_for_zero == isa_condition(op, 1))
+        return holds_for_zero ? X86_NOT_SIGN : X86_SIGN;
+    return holds_for_zero ? X86_ZERO : X86_NOT_ZERO;
 }
 
 static void emit_branch(struct region *region, const struct isa_insn *insn, uint32_t next) {
@@ -388,7 +387,7 @@ static void emit_rpt(struct region *region, const struct place *place, uint32_t 
 }
 
 static bool ends_block(const struct group *group) {
-    return is_action(group, ISA_DO_BRANCH) || is_action(group, ISA_DO_RPT);
+    return group->main.form && group->main.form->classes & ISA_CLASS_CONTROL;
 }
 
 /* Gives the address that the block falls through to, or 0. */
@@ -414,6 +413,13 @@ static uint32_t emit_block(struct region *region, uint32_t first) {
     if (is_action(&last->group, ISA_DO_RPT)) {
         emit_rpt(region, last, end);
         return end + body_bytes(&last->group);
+    }
+    if (is_action(&last->group, ISA_DO_EXIT)) {
+        enum x86_condition status = emit_condition(emitter, &last->group.main, end);
+        x86_op(&emitter->code, X86_SET + status, 0, IN_FRAME(scratch[0]));
+        emit_detour(emitter, X86_ALWAYS,
+                    (struct detour){DETOUR_EXIT, .reason = EXIT_DONE, .pc = end});
+        return 0;
     }
     if (!is_action(&last->group, ISA_DO_BRANCH))
         return end;

@@ -90,14 +90,17 @@ static void note_fetch(struct frame *frame) {
         frame->footprint.code_elements |= footprint_elements(pc, pc + 4);
 }
 
-/* Goes from translation to translation. False if it stopped for lack of turns. */
-static bool run_translated(struct fast_window *window, const struct entry *entry, uint64_t end) {
+/* Goes from translation to translation, and gives the reason why the last one returned. */
+static enum exit_reason run_translated(struct fast_window *window, const struct entry *entry,
+                                       uint64_t end) {
     struct frame *frame = &window->frame;
     int64_t granted = frame->turns = (int64_t)divide_up(end - frame->worker->ready, SIM_WORKERS);
     enum exit_reason reason;
     do {
         frame->footprint.code_elements |= entry->unit->code_elements;
         reason = entry->unit->enter(frame, entry->code);
+        if (reason == EXIT_DONE)
+            break;
         frame->must_undo |= reason == EXIT_FAULT || !sim_is_executable(frame->worker->pc);
         if (reason == EXIT_OUT_OF_TURNS || frame->must_undo)
             break;
@@ -108,7 +111,14 @@ static bool run_translated(struct fast_window *window, const struct entry *entry
         }
     } while ((entry = translations_find(&window->translations, frame, window->stepper, true)));
     settle_accounts(frame, (uint64_t)(granted - frame->turns));
-    return reason != EXIT_OUT_OF_TURNS;
+    return reason;
+}
+
+static void finish_worker(struct fast_window *window) {
+    struct frame *frame = &window->frame;
+    frame->tile->now = frame->worker->ready - SIM_WORKERS;
+    sim_worker_leave(frame->tile, frame->worker_id, frame->scratch[0] & 1);
+    window->issued_until = max_u64(window->issued_until, frame->tile->now + 1);
 }
 
 static void step_worker(struct fast_window *window) {
@@ -144,7 +154,12 @@ static void run_worker(struct fast_window *window, unsigned id, uint64_t end) {
             const struct entry *entry =
                 translations_find(&window->translations, frame, window->stepper, !patience);
             if (entry) {
-                has_turns = run_translated(window, entry, end);
+                enum exit_reason reason = run_translated(window, entry, end);
+                if (reason == EXIT_DONE) {
+                    finish_worker(window);
+                    return;
+                }
+                has_turns = reason != EXIT_OUT_OF_TURNS;
                 patience = 0;
             }
         }
