@@ -118,7 +118,7 @@ static bool watch(struct checker *checker, size_t index, struct error *error) {
 static void define_inputs(const struct checker *checker) {
     for (size_t index = 0; index < checker->executable->tensors.count; index++) {
         const struct host_tensor *tensor = &checker->executable->tensors.items[index];
-        for (size_t at = 0; tensor->contents.data && at < tensor->pieces.count; at++) {
+        for (size_t at = 0; tensor_has_contents(tensor) && at < tensor->pieces.count; at++) {
             const struct tensor_piece *piece = &tensor->pieces.items[at];
             shadow_define(find_watched(checker, piece->tile), piece->address, piece->bytes);
         }

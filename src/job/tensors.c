@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "isa/fpu/formats.h"
 #include "src/job/job.h"
 #include "src/runtime/document.h"
 #include "src/support/suggest.h"
@@ -52,41 +51,6 @@ static bool share_out(const struct job *job, const struct host_tensor *tensor,
     return false;
 }
 
-/* SplitMix64, whose nth value needs none of the others. */
-static uint64_t random_bits(uint64_t index) {
-    uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
-static void store_random(enum dtype dtype, uint64_t bits, char *element) {
-    union {
-        uint64_t bits;
-        uint16_t half;
-        float single;
-        double wide;
-    } value = {bits};
-    if (dtype == DTYPE_BOOL)
-        value.bits = bits & 1;
-    else if (dtype == DTYPE_FLOAT16)
-        value.half = f16_from_float((float)(bits >> 53) * 0x1p-11F);
-    else if (dtype == DTYPE_FLOAT32)
-        value.single = (float)(bits >> 40) * 0x1p-24F;
-    else if (dtype == DTYPE_FLOAT64)
-        value.wide = (double)(bits >> 11) * 0x1p-53;
-    memcpy(element, &value, dtype_size(dtype));
-}
-
-static bool fill(struct host_tensor *tensor, bool randomly, struct error *error) {
-    uint64_t bytes = npy_bytes(&tensor->type);
-    unsigned size = dtype_size(tensor->type.dtype);
-    char *data = buffer_extend(&tensor->contents, bytes);
-    for (uint64_t index = 0; data && randomly && index < bytes / size; index++)
-        store_random(tensor->type.dtype, random_bits(index), data + index * size);
-    return data || fail_memory(error);
-}
-
 static bool check_fill(json_t *value, struct error *error) {
     const char *kind = json_string_value(value);
     return !value || (kind && (strcmp(kind, "zeros") == 0 || strcmp(kind, "random") == 0)) ||
@@ -96,7 +60,7 @@ static bool check_fill(json_t *value, struct error *error) {
 static bool read_file(json_t *object, const char *path, struct host_tensor *tensor,
                       struct error *error) {
     struct npy_array array = {0};
-    if (!npy_read(path, &array, error))
+    if (!tensor_source_open(&tensor->source, path, &array.type) && !npy_read(path, &array, error))
         return false;
     tensor->type = array.type;
     bool ok = read_type(object, false, &tensor->type, error) &&
@@ -129,8 +93,10 @@ static bool read_input(const struct job *job, json_t *object, struct host_tensor
     }
     if (!filling && (!json_object_get(object, "dtype") || !json_object_get(object, "shape")))
         return fail_input(error, "it has no \"file\"; add one, or give --in %s=FILE", tensor->name);
-    return read_type(object, true, &tensor->type, error) && share_out(job, tensor, place, error) &&
-           (!filling || fill(tensor, strcmp(json_string_value(filling), "random") == 0, error));
+    if (filling)
+        tensor->source.kind =
+            strcmp(json_string_value(filling), "random") == 0 ? SOURCE_RANDOM : SOURCE_ZEROS;
+    return read_type(object, true, &tensor->type, error) && share_out(job, tensor, place, error);
 }
 
 static bool read_output(const struct job *job, json_t *object, struct host_tensor *tensor,

@@ -30,6 +30,7 @@ static void destroy_executable(struct handle *handle) {
         struct host_tensor *tensor = &executable->tensors.items[index];
         free(tensor->pieces.items);
         buffer_free(&tensor->contents);
+        tensor_source_close(&tensor->source);
         free(tensor->path);
     }
     for (size_t index = 0; index < executable->link_exchanges.count; index++)

@@ -7,7 +7,7 @@
 #include "sim/array.h"
 #include "sim/pod/message.h"
 #include "sim/target.h"
-#include "src/runtime/npy.h"
+#include "src/runtime/tensor_source.h"
 #include "src/support/handle.h"
 #include "src/toolchain/image.h"
 
@@ -63,8 +63,9 @@ struct host_tensor {
     bool is_optional;
     struct npy_type type;
     ARRAY(struct tensor_piece) pieces;
-    struct buffer contents; /* of an input: loaded with the executable if `data` is not null */
-    char *path;             /* owned: where an output goes unless the caller says otherwise */
+    struct tensor_source source; /* in place of `contents` */
+    struct buffer contents;      /* of an input: loaded with the executable if `data` is not null */
+    char *path;                  /* owned: where an output goes unless the caller says otherwise */
 };
 
 /* A stage of a pipeline, for the report. */
@@ -72,6 +73,10 @@ struct executable_stage {
     const char *name; /* from executable_intern */
     uint32_t first_tile, tile_count;
 };
+
+static inline bool tensor_has_contents(const struct host_tensor *tensor) {
+    return tensor->contents.data || tensor->source.kind;
+}
 
 struct simulation;
 

@@ -33,6 +33,7 @@ library_sources += files(
   'target_api.c',
   'target_failures.c',
   'tensor_copy.c',
+  'tensor_source.c',
   'tile_list.c',
 )
 public_headers += ['run.h', 'target.h']

@@ -249,6 +249,18 @@ bool npy_parse(const char *name, const void *bytes, size_t size, struct npy_arra
     return false;
 }
 
+bool npy_is_plain(const void *head, size_t size, struct npy_type *type, uint64_t *data_start) {
+    struct header header = {0};
+    struct error ignored = {0};
+    size_t start = 0;
+    bool is_plain = read_header(head, size, &header, &start, &ignored) && !header.fortran_order &&
+                    !header.big_endian;
+    error_clear(&ignored);
+    *type = header.type;
+    *data_start = start;
+    return is_plain;
+}
+
 bool npy_read(const char *path, struct npy_array *array, struct error *error) {
     struct buffer file = {0};
     bool ok = file_read(path, NPY_MAX_BYTES + 2 * MAX_HEADER_BYTES, &file, error) &&

@@ -53,3 +53,6 @@ bool npy_read(const char *path, struct npy_array *array, struct error *error);
 bool npy_write(struct output *output, const struct npy_type *type, const void *data,
                struct error *error);
 void npy_free(struct npy_array *array);
+
+/* Whether a file that starts so has a sound header, and its elements as tiles hold them. */
+bool npy_is_plain(const void *head, size_t size, struct npy_type *type, uint64_t *data_start);

@@ -245,7 +245,7 @@ static bool open_default_outputs(ipusim_simulation *run, struct error *error) {
 bool run_check_inputs(const ipusim_simulation *run, struct error *error) {
     for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
         const struct host_tensor *tensor = &executable_of(run)->tensors.items[index];
-        if (!tensor->is_output && !tensor->is_optional && !tensor->contents.data &&
+        if (!tensor->is_output && !tensor->is_optional && !tensor_has_contents(tensor) &&
             !run->tensors[index].written.data && npy_bytes(&tensor->type))
             return fail_input(error, "the input '%s' has no contents; give them with --in %s=FILE",
                               tensor->name, tensor->name);

@@ -112,11 +112,27 @@ static void load_tile(const struct tile_program *program, struct sim_tile *tile)
     }
 }
 
+static bool load_from_source(struct simulation *simulation, const struct host_tensor *tensor,
+                             struct error *error) {
+    for (size_t index = 0; index < tensor->pieces.count; index++) {
+        const struct tensor_piece *piece = &tensor->pieces.items[index];
+        struct sim_tile *tile = machine_tile(simulation->machine, piece->tile);
+        uint8_t *memory = tile ? sim_tile_bytes(tile, piece->address, piece->bytes) : NULL;
+        if (memory && !tensor_source_read(&tensor->source, tensor->type.dtype, piece->offset,
+                                          memory, piece->bytes))
+            return fail(error, IPUSIM_IO_ERROR, "the file of the input '%s' can no longer be read",
+                        tensor->name);
+    }
+    return true;
+}
+
 static bool load_tensors(struct simulation *simulation, struct error *error) {
     for (size_t index = 0; index < simulation->executable->tensors.count; index++) {
         const struct host_tensor *tensor = &simulation->executable->tensors.items[index];
         struct buffer *stream = &simulation->streams[index];
         buffer_free(stream);
+        if (tensor->source.kind && !load_from_source(simulation, tensor, error))
+            return false;
         if (tensor->is_output || !tensor->contents.data)
             continue;
         if (tensor->is_stream)
