@@ -68,7 +68,9 @@ static void on_barrier(void *user, unsigned ipu) {
     struct watched *tiles = checker->tiles + checker->first_of_chip[ipu];
     size_t count = checker->first_of_chip[ipu + 1] - checker->first_of_chip[ipu];
     uint64_t cycle = sim_chip_cycle(machine_chip(checker->machine, ipu));
-    rows_judge(tiles, count, cycle);
+    bool has_ended = simulation_outcome(checker->simulation) != OUTCOME_PAUSED;
+    if (has_ended || !rows_are_under_way(tiles, count, cycle))
+        rows_judge(tiles, count, cycle);
     for (size_t index = 0; index < count; index++)
         shadow_forget_sends(&tiles[index], cycle);
 }

@@ -27,6 +27,7 @@ struct control_write {
 
 struct rows {
     uint32_t latest_pc;
+    bool is_in_row; /* the instruction there is a send or a delay */
     ARRAY(struct burst) bursts;
     ARRAY(bool) heard; /* for each item sent: some tile took it */
     ARRAY(struct window) windows;
@@ -54,8 +55,10 @@ void rows_reset(struct rows *rows) {
 }
 
 void rows_issue(struct watched *watched, const struct sim_issue *issue) {
-    if (issue->context == SIM_SUPERVISOR)
-        watched->rows->latest_pc = issue->pc;
+    if (issue->context != SIM_SUPERVISOR)
+        return;
+    watched->rows->latest_pc = issue->pc;
+    watched->rows->is_in_row = issue->main->form->classes & ISA_CLASS_EXCHANGE;
 }
 
 uint32_t rows_latest_pc(const struct rows *rows) { return rows->latest_pc; }
@@ -345,6 +348,13 @@ static void start_afresh(struct rows *rows, int64_t cycle) {
         rows->windows.items[rows->windows.count++] = *open;
         rows->windows.items[0].start = cycle;
     }
+}
+
+bool rows_are_under_way(const struct watched *tiles, size_t count, uint64_t cycle) {
+    for (const struct watched *watched = tiles; watched < tiles + count; watched++)
+        if (watched->rows->is_in_row && watched->tile->exchange_until >= cycle)
+            return true;
+    return false;
 }
 
 void rows_judge(struct watched *tiles, size_t count, uint64_t cycle) {

@@ -72,5 +72,7 @@ void rows_issue(struct watched *watched, const struct sim_issue *issue);
 uint32_t rows_latest_pc(const struct rows *rows);
 void rows_send(struct watched *watched, uint64_t cycle, struct sim_access read, unsigned sctl);
 void rows_control(struct watched *watched, uint64_t cycle, unsigned control, uint32_t value);
+/* Tiles that sit a barrier out may be in the middle of their rows as it releases. */
+bool rows_are_under_way(const struct watched *tiles, size_t count, uint64_t cycle);
 /* Judges the rows that one chip's tiles have run since the last call. */
 void rows_judge(struct watched *tiles, size_t count, uint64_t cycle);

@@ -216,6 +216,13 @@ def test_a_mistimed_row_is_caught_with_its_offset(ipusim, tmp_path, mistake, exp
         assert ("late" if expected[2] > 0 else "early") in report
 
 
+def test_rows_may_run_across_a_barrier_that_they_sit_out(ipusim, tmp_path):
+    rows = {tile: "sans 0\n" + row.replace("br $lr", "sync 1\nbr $lr")
+            for tile, row in two_messages().items()}
+    job = write_rows(tmp_path, rows)
+    assert checked(ipusim, job, "--set", "sync.internal=120") == ([], "")
+
+
 def public_cases():
     lines = shared_file("reference/exchange/cases.jsonl").read_text().splitlines()
     return [case for case in map(json.loads, lines) if len(case["rows"]) < 100]
