@@ -31,7 +31,7 @@ library_dependencies = [
   dependency('libelf'),
   dependency('zlib'),
 ]
-public_headers = [] # in include/ipusim
+public_headers = ['ipusim.h'] # in include/ipusim
 commands = [] # each is tools/ipusim/NAME.c
 command_sources = []
 command_dependencies = []
@@ -65,6 +65,8 @@ foreach header : public_headers
 endforeach
 import('pkgconfig').generate(library, description: 'Cycle-level simulator of the Mk2 IPU')
 
+commands += 'help'
+command_sources += files('tools/ipusim/manual/completion.c', 'tools/ipusim/manual/man_page.c')
 command_list = ''
 foreach name : commands
   command_list += ' COMMAND(@0@)'.format(name)
@@ -80,6 +82,11 @@ ipusim = executable(
   install: true,
   install_rpath: get_option('prefix') / get_option('libdir'),
 )
+
+manuals = [] # the man page and completions
+if meson.can_run_host_binaries()
+  subdir('tools/ipusim/manual')
+endif
 
 # Debian's mpi-c is Open MPI or MPICH, whichever its mpirun is.
 mpi = dependency(get_option('mpi').disabled() ? '' : 'mpi-c', required: false, include_type: 'system')
@@ -97,7 +104,11 @@ if mpi.found()
   )
 endif
 
-install_subdir('docs', install_dir: get_option('datadir') / 'doc/ipusim', strip_directory: true)
+# Laid out as in the repository, so that the pages' links and commands hold there too.
+doc_folder = get_option('datadir') / 'doc/ipusim'
+install_data('LICENSE', 'README.md', install_dir: doc_folder)
+install_subdir('docs', install_dir: doc_folder)
+install_subdir('traces', install_dir: doc_folder)
 
 check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))
 if check.found()

@@ -4,7 +4,7 @@ if not import('fs').is_file(onnx_schema)
   error('@0@ is missing: install libonnx-dev, or set -Donnx_schema'.format(onnx_schema))
 endif
 onnx_messages = custom_target(
-  input: configure_file(input: onnx_schema, output: 'onnx.proto', copy: true),
+  input: import('fs').copyfile(onnx_schema, 'onnx.proto'),
   output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
   command: [find_program('protoc-c'), '-I@OUTDIR@', '--c_out=@OUTDIR@', '@INPUT@'],
 )

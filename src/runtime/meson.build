@@ -3,7 +3,7 @@ built_in_targets = ['gc200', 'bow', 'c600', 'm2000', 'pod16', 'pod64', 'bow-pod1
 
 target_files = []
 foreach name : built_in_targets
-  target_files += configure_file(input: 'targets' / name + '.json', output: name, copy: true)
+  target_files += import('fs').copyfile('targets' / name + '.json', name)
 endforeach
 library_sources += custom_target(
   input: target_files,

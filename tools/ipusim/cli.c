@@ -9,8 +9,7 @@
 
 enum { MOST_OPTIONS = 64 };
 
-/* The command's own options and then its shared ones; null past the end. */
-static const struct cli_option *option_at(const struct cli_command *command, size_t index) {
+const struct cli_option *cli_option_at(const struct cli_command *command, size_t index) {
     const struct cli_option *lists[] = {command->options, command->shared_options};
     for (size_t list = 0; list < 2; list++)
         for (const struct cli_option *option = lists[list]; option && option->name; option++)
@@ -19,14 +18,14 @@ static const struct cli_option *option_at(const struct cli_command *command, siz
     return NULL;
 }
 
-static void print_help(const struct cli_command *command) {
+void cli_print_help(const struct cli_command *command) {
     printf("usage: ipusim %s [OPTION]... %s\n\n%s.\n", command->name, command->operands,
            command->summary);
     if (command->details)
         printf("\n%s\n", command->details);
     puts("\noptions:");
     const struct cli_option *option;
-    for (size_t index = 0; (option = option_at(command, index)); index++) {
+    for (size_t index = 0; (option = cli_option_at(command, index)); index++) {
         char usage[64];
         snprintf(usage, sizeof usage, "%s %s", option->name, option->value ? option->value : "");
         printf("  %-26s %s%s\n", usage, option->help, option->repeats ? " (repeatable)" : "");
@@ -48,7 +47,7 @@ static int refuse_option(const struct cli *cli, const char *word, size_t length)
     const char *names[MOST_OPTIONS];
     size_t count = 0;
     for (const struct cli_option *option;
-         count < MOST_OPTIONS && (option = option_at(cli->command, count));)
+         count < MOST_OPTIONS && (option = cli_option_at(cli->command, count));)
         names[count++] = option->name;
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)length, word);
@@ -64,7 +63,7 @@ static int parse_option(struct cli *cli, char ***argv) {
     bool is_long = word[1] == '-';
     size_t length = is_long ? strcspn(word, "=") : 2;
     const struct cli_option *option;
-    for (size_t index = 0; (option = option_at(cli->command, index)); index++)
+    for (size_t index = 0; (option = cli_option_at(cli->command, index)); index++)
         if (strlen(option->name) == length && strncmp(option->name, word, length) == 0)
             break;
     if (!option)
@@ -91,7 +90,7 @@ static int parse_and_run(struct cli *cli, char **argv) {
             options_ended = true;
             argv++;
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            print_help(command);
+            cli_print_help(command);
             return EXIT_OK;
         } else if (parse_option(cli, &argv) != EXIT_OK) {
             return EXIT_REFUSED;

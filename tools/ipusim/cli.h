@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "ipusim/base.h"
 
@@ -42,6 +43,15 @@ struct cli_command {
 
 /* Ends with null. */
 extern const struct cli_command *const cli_commands[];
+
+/* Complains and gives null if there is none of that name. */
+const struct cli_command *cli_find_command(const char *name);
+
+/* The command's own options and then its shared ones; null past the end. */
+const struct cli_option *cli_option_at(const struct cli_command *command, size_t index);
+
+void cli_print_usage(FILE *stream);
+void cli_print_help(const struct cli_command *command);
 
 int cli_run(const struct cli_command *command, int argc, char **argv);
 

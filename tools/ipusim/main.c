@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +14,7 @@ COMMANDS
 const struct cli_command *const cli_commands[] = {COMMANDS NULL};
 #undef COMMAND
 
-static void print_usage(FILE *stream) {
+void cli_print_usage(FILE *stream) {
     fputs("usage: ipusim COMMAND [ARGUMENT]...\n\n"
           "Simulates Graphcore's Mk2 IPU, cycle by cycle.\n\ncommands:\n",
           stream);
@@ -24,33 +25,35 @@ static void print_usage(FILE *stream) {
           stream);
 }
 
-static int dispatch(int argc, char **argv) {
-    if (argc < 2) {
-        print_usage(stderr);
-        return EXIT_REFUSED;
-    }
-    const char *word = argv[1];
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
-        print_usage(stdout);
-        return EXIT_OK;
-    }
-    if (strcmp(word, "--version") == 0) {
-        printf("ipusim %s\n", ipusim_version());
-        return EXIT_OK;
-    }
+const struct cli_command *cli_find_command(const char *name) {
     const char *names[sizeof cli_commands / sizeof cli_commands[0]] = {0};
     size_t count = 0;
     for (; cli_commands[count]; count++) {
         names[count] = cli_commands[count]->name;
-        if (strcmp(word, names[count]) == 0)
-            return cli_run(cli_commands[count], argc - 2, argv + 2);
+        if (strcmp(name, names[count]) == 0)
+            return cli_commands[count];
     }
-    const char *nearest = ipusim_suggest(word, names, count);
-    fprintf(stderr, "ipusim: unknown command '%s'", word);
+    const char *nearest = ipusim_suggest(name, names, count);
+    fprintf(stderr, "ipusim: unknown command '%s'", name);
     if (nearest)
         fprintf(stderr, "; did you mean '%s'?", nearest);
     fputs("\nSee 'ipusim --help'.\n", stderr);
-    return EXIT_REFUSED;
+    return NULL;
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        cli_print_usage(stderr);
+        return EXIT_REFUSED;
+    }
+    const char *word = argv[1];
+    if (strcmp(word, "--version") == 0) {
+        printf("ipusim %s\n", ipusim_version());
+        return EXIT_OK;
+    }
+    bool asks_help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+    const struct cli_command *command = cli_find_command(asks_help ? "help" : word);
+    return command ? cli_run(command, argc - 2, argv + 2) : EXIT_REFUSED;
 }
 
 int main(int argc, char **argv) {
@@ -59,7 +62,8 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        perror("ipusim: cannot write to standard output");
+        if (errno != EPIPE) /* a reader such as `head` left on purpose */
+            perror("ipusim: cannot write to standard output");
         return status == EXIT_OK ? EXIT_REFUSED : status;
     }
     return status;
