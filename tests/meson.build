@@ -7,7 +7,7 @@ test_programs = [] # built before the Python tests run
 
 foreach folder : [
   'isa', 'sim', 'toolchain', 'containers', 'exchange', 'job', 'runtime', 'trace', 'graph',
-  'kernels', 'debug', 'pod', 'onnx', 'abi', 'fuzz', 'robustness',
+  'kernels', 'debug', 'pod', 'onnx', 'abi', 'release', 'fuzz', 'robustness',
 ]
   subdir(folder)
 endforeach
@@ -63,7 +63,7 @@ endforeach
 
 # Debian's packages belong to its own Python, which need not be first on the PATH.
 test_python = find_program('/usr/bin/python3', 'python3')
-pytest = [test_python.full_path(), '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider']
+pytest = [test_python.full_path(), '-m', 'pytest', '-qrs', '--tb=short', '-p', 'no:cacheprovider']
 stamp = custom_target(input: [ipusim, test_programs], output: 'python.stamp', kwargs: stamp_options)
 foreach path : pytest_files
   test(

@@ -27,10 +27,17 @@ class Stage:
         self.messages: list[str] = []
         self.cpu_seconds = 0.0
         self.lock = Lock()
+        self.wrapper: list[str] = []
+
+    def fix_addresses(self) -> None:
+        """The sanitizers of gcc 12 cannot start where the kernel randomises 32 address bits."""
+        if self.run("setarch", "-R", "true")[0] == 0:
+            self.wrapper = ["setarch", "-R"]
 
     def run(self, *command: str) -> tuple[int, str]:
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                              stderr=subprocess.STDOUT, text=True, errors="replace") as process:
+        with subprocess.Popen([*self.wrapper, *command], stdin=subprocess.DEVNULL, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                              errors="replace") as process:
             assert process.stdout
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
@@ -57,18 +64,14 @@ class Stage:
     def run_suites(self, folder: str, *names: str) -> None:
         log = Path(folder, "meson-logs", "testlog.json")
         log.unlink(missing_ok=True)
-        plain = folder == "build"
-        # The sanitizers of gcc 12 cannot start where the kernel randomises 32 bits of an address.
-        can_fix = not plain and self.run("setarch", "-R", "true")[0] == 0
-        wrapper = ["setarch", "-R"] if can_fix else []
-        status, output = self.run(*wrapper, "meson", "test", "-C", folder, "--no-rebuild", *names)
+        status, output = self.run("meson", "test", "-C", folder, "--no-rebuild", *names)
         for suite in map(json.loads, log.read_text().splitlines() if log.exists() else []):
             cases = count_cases(suite["stdout"])
             if suite["result"] != "OK":
                 cases["failed"] = max(cases["failed"], 1)
                 self.messages.append(
                     f"failed: {suite['name']}\n{suite['stdout']}{suite.get('stderr', '')}")
-            elif plain:
+            elif folder == "build":
                 self.messages += re.findall(r"^.*SKIPPED.*$", suite["stdout"], re.M)
             self.totals.update(cases)
         if status and not self.totals["failed"]:
@@ -115,12 +118,14 @@ def lint(stage: Stage) -> None:
 
 
 def test_sanitized(stage: Stage) -> None:
+    stage.fix_addresses()
     options = ["-Db_sanitize=address,undefined", "-Doptimization=g"]
     if stage.build("build/asan", options, EVERY_TARGET):
         stage.run_suites("build/asan")
 
 
 def test_threads(stage: Stage) -> None:
+    stage.fix_addresses()
     names = [path.removeprefix("tests/") for path in sources("*thread*_test.c")]
     programs = ["tests/" + name.removesuffix(".c").replace("/", "_") for name in names]
     if stage.build("build/tsan", ["-Db_sanitize=thread", "-Doptimization=g"], programs):
