@@ -17,7 +17,7 @@ static const struct tensor *finish_output(struct program *steps, const struct on
     }
     if (!tensor || (tensor_is_contiguous(tensor) && tensor_is_writable(tensor)))
         return tensor;
-    return linear_copy(steps, tensor, "copy");
+    return ordered_copy(steps, tensor, "copy");
 }
 
 static bool is_first_of_name(const struct onnx_port *ports, size_t index) {

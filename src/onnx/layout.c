@@ -1,6 +1,7 @@
 /* A convolution leaves its channels innermost and a Transpose moves nothing, so the order of a
  * tensor's axes in memory is often not the model's. Work that follows the model's order would fetch
  * such a tensor element by element. */
+#include "src/kernels/layout.h"
 #include "src/graph/model.h"
 #include "src/onnx/lowering.h"
 
@@ -99,9 +100,10 @@ const struct tensor *reduce_aligned(struct program *steps, ipusim_reduction redu
         order.axes);
 }
 
-const struct tensor *linear_copy(struct program *steps, const struct tensor *x, const char *name) {
-    if (!x)
-        return NULL;
+const struct tensor *ordered_copy(struct program *steps, const struct tensor *x, const char *name) {
+    const struct tensor *staged = operand_in_order(steps, x);
+    if (!x || staged != x)
+        return staged;
     const struct tensor *copy = graph_add_variable(x->graph, x->type, x->rank, x->shape, name);
     tensor_map_linearly(copy, 0, 0, 0, 0);
     program_copy_many(steps, &x, &copy, 1, name);

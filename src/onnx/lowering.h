@@ -166,8 +166,8 @@ const struct tensor *evaluate_aligned(struct program *steps, const struct expr *
 /* op_reduce, in memory order and keeping the axes. */
 const struct tensor *reduce_aligned(struct program *steps, ipusim_reduction reduction,
                                     const struct tensor *x, uint32_t axes, const char *name);
-/* A copy that is mapped linearly. */
-const struct tensor *linear_copy(struct program *steps, const struct tensor *x, const char *name);
+/* A copy whose memory has the order of its axes. */
+const struct tensor *ordered_copy(struct program *steps, const struct tensor *x, const char *name);
 
 /* ---- windows.c: the sliding windows of convolution and pooling ---- */
 

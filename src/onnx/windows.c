@@ -101,7 +101,7 @@ const struct tensor *channels_last(struct program *steps, const struct tensor *x
     while (innermost && x->shape[order.axes[innermost]] == 1)
         innermost--;
     bool is_ready = x->shape[x->rank - 1] == 1 || order.axes[innermost] == x->rank - 1;
-    return is_ready ? x : linear_copy(steps, x, "channels_last");
+    return is_ready ? x : ordered_copy(steps, x, "channels_last");
 }
 
 const struct tensor *window_patches(const struct window *window, const struct tensor *x,

@@ -1,0 +1,6 @@
+check_files += ['onnx/session_test.c']
+pytest_files += [
+  'onnx/test_bad_models.py',
+  'onnx/test_models.py',
+  'onnx/test_node_suite.py',
+]

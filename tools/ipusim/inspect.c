@@ -28,6 +28,8 @@ static int run(const struct cli *cli) {
 static const struct cli_option options[] = {
     {"--tile", "N", "list this tile's symbols (default: the first tile's)", false},
     {"--json", NULL, "print JSON", false},
+    {"--in", "NAME=FILE", "give a model's input, which fixes its shapes", true},
+    {"--half", NULL, "say whether a model fits in half", false},
     {"-D", "NAME[=VALUE]", "define a macro for assembly", true},
     {"-I", "DIR", "look for included files here", true},
     {0},
