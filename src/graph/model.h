@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/graph/digest.h"
+#include "src/graph/operation.h"
 #include "src/graph/pod.h"
 #include "src/toolchain/object.h"
 
@@ -213,6 +214,7 @@ struct node {
     const struct replica_copy *replica_copies;
     const struct stage *stages;
     uint32_t count; /* of a repeat, replica copies or stages; an ipusim_sync; 1 for program_node */
+    const struct operation *operation; /* what a sequence computes, if that is known */
 };
 
 struct program {

@@ -55,6 +55,17 @@ void program_node(struct program *program, const struct program *body, const cha
                      (struct node){NODE_SEQUENCE, .name = name, .body = body_of(body), .count = 1});
 }
 
+const struct tensor *program_record(struct program *program, struct operation operation) {
+    if (!usable(program) || !operation.result)
+        return NULL;
+    struct operation *kept = graph_allocate(program->graph, 1, sizeof *kept);
+    if (!kept)
+        return NULL;
+    *kept = operation;
+    program->nodes.items[program->nodes.count - 1].operation = kept;
+    return operation.result;
+}
+
 void program_execute(struct program *program, const struct compute_set *set) {
     if (set)
         program_add_node(program, (struct node){NODE_EXECUTE, .set = set});

@@ -81,6 +81,12 @@ const struct tensor *operation_finish(struct program *program, const struct prog
     return graph_ok(result->graph) ? result : NULL;
 }
 
+const struct tensor *operation_record(struct program *program, const struct program *steps,
+                                      const char *name, struct operation operation) {
+    operation.result = operation_finish(program, steps, name, operation.result);
+    return program_record(program, operation);
+}
+
 const struct tensor *operation_fill(struct program *steps, struct graph *graph, ipusim_type type,
                                     unsigned rank, const uint64_t *shape, double value) {
     const struct tensor *filled = graph_add_variable(graph, type, rank, shape, "filled");

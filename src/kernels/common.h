@@ -1,6 +1,7 @@
 /* What the operations share: their codelets, their edges and the dealing out of work. */
 #pragma once
 
+#include "src/graph/operation.h"
 #include "src/kernels/ops.h"
 
 enum {
@@ -28,6 +29,10 @@ bool operand_prepare(const struct tensor *operand);
 /* Appends `steps` under a name, and gives the result; null if anything has failed. */
 const struct tensor *operation_finish(struct program *program, const struct program *steps,
                                       const char *name, const struct tensor *result);
+
+/* The same for an operation that has a gradient. */
+const struct tensor *operation_record(struct program *program, const struct program *steps,
+                                      const char *name, struct operation operation);
 
 /* A new variable, mapped linearly, that `steps` fills with a value of its type. */
 const struct tensor *operation_fill(struct program *steps, struct graph *graph, ipusim_type type,

@@ -160,7 +160,9 @@ static void compute(struct program *program, struct loop *loop, const struct exp
     add_vertices(&work, &ranges);
     free(ranges.items);
     program_execute(steps, work.set);
-    program_sequence(program, steps, NULL);
+    operation_record(program, steps, NULL,
+                     (struct operation){OPERATION_EXPRESSION, result, .expr = expr,
+                                        .name = graph_format(loop->graph, "%s", name)});
 }
 
 static const struct tensor *evaluate(struct program *program, const struct expr *expr,

@@ -3,7 +3,7 @@
 
 #include "src/kernels/common.h"
 
-enum { EXPR_MAX_DEPTH = 200 };
+enum { EXPR_MAX_DEPTH = 200, EXPR_LETTERS = 26 };
 enum { EXPR_UNTYPED = -1 }; /* the type of a constant that has not met an operand yet */
 
 enum expr_kind { EXPR_TENSOR, EXPR_CONSTANT, EXPR_CAST, EXPR_OPERATOR };
@@ -37,5 +37,8 @@ const struct operator_info *operator_find(ipusim_operator op);
 
 const struct expr *expr_apply(ipusim_operator op, const struct expr *const *operands,
                               unsigned count);
+/* As expr_parse, with letters that stand for expressions. */
+const struct expr *expr_compose(struct graph *graph, const char *text, size_t size,
+                                const struct expr *const *operands, size_t count);
 /* Gives an untyped expression this type, and leaves any other as it is. */
 const struct expr *expr_settle(const struct expr *expr, ipusim_type type);

@@ -169,5 +169,7 @@ const struct tensor *op_gather(struct program *program, const struct tensor *tab
         table->elements && indices->elements
             ? gather_axis(steps, table, indices, axis, &shape)
             : operation_fill(steps, graph, table->type, shape.rank, shape.sizes, 0);
-    return operation_finish(program, steps, name ? name : "gather", result);
+    return operation_record(
+        program, steps, name ? name : "gather",
+        (struct operation){OPERATION_GATHER, result, {table, indices}, .axis = axis});
 }

@@ -255,6 +255,10 @@ const struct tensor *op_matmul(struct program *program, const struct tensor *a,
                                                               : &half_mode,
                               .result_type = chosen.float_result ? IPUSIM_FLOAT : a->type,
                               .budget = graph_target(graph)->memory_bytes * percent / 100};
-    return operation_finish(program, product.steps, name ? name : "matmul",
-                            multiply_shapes(&product, a, b));
+    struct operation operation = {OPERATION_MATMUL,
+                                  multiply_shapes(&product, a, b),
+                                  {a, b},
+                                  .variant = float_sums,
+                                  .memory_percent = chosen.memory_percent};
+    return operation_record(program, product.steps, name ? name : "matmul", operation);
 }

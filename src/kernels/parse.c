@@ -13,7 +13,7 @@ struct parser {
     const char *text;
     size_t size, at;
     unsigned depth;
-    const struct tensor *const *operands;
+    const struct expr *const *operands;
     size_t operand_count;
 };
 
@@ -133,7 +133,7 @@ static const struct expr *parse_name(struct parser *parser, const char *name, si
                       graph_format(parser->graph,
                                    "'%s' is not an operand; there are %zu, named from 'a' on", name,
                                    parser->operand_count));
-    return expr_tensor(parser->operands[index]);
+    return parser->operands[index];
 }
 
 static const struct expr *negate(const struct expr *x) {
@@ -189,8 +189,8 @@ static const struct expr *parse_infix(struct parser *parser, unsigned least_leve
     return left;
 }
 
-const struct expr *expr_parse(struct graph *graph, const char *text, size_t size,
-                              const struct tensor *const *operands, size_t count) {
+const struct expr *expr_compose(struct graph *graph, const char *text, size_t size,
+                                const struct expr *const *operands, size_t count) {
     if (size > MAX_TEXT_BYTES)
         return graph_fail(graph, "expression_too_large", "the expression is longer than %d bytes",
                           MAX_TEXT_BYTES);
@@ -200,4 +200,13 @@ const struct expr *expr_parse(struct graph *graph, const char *text, size_t size
     if (expr && parser.at < size)
         return refuse(&parser, parser.at, "expected an operator or the end");
     return expr;
+}
+
+const struct expr *expr_parse(struct graph *graph, const char *text, size_t size,
+                              const struct tensor *const *operands, size_t count) {
+    const struct expr *leaves[EXPR_LETTERS];
+    count = min_u64(count, EXPR_LETTERS);
+    for (size_t i = 0; i < count; i++)
+        leaves[i] = expr_tensor(operands[i]);
+    return expr_compose(graph, text, size, leaves, count);
 }

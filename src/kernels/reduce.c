@@ -103,12 +103,15 @@ const struct tensor *op_reduce(struct program *program, ipusim_reduction reducti
         uint64_t length = x->elements / shape_product(&shape, 0, shape.rank);
         result = finish_reduction(steps, reduction, result, type, length);
     }
-    return operation_finish(program, steps, name ? name : names[reduction],
-                            tensor_reshape(result, shape.rank, shape.sizes));
+    struct operation operation = {OPERATION_REDUCE,
+                                  tensor_reshape(result, shape.rank, shape.sizes),
+                                  {x},
+                                  .variant = reduction,
+                                  .axis = axes};
+    return operation_record(program, steps, name ? name : names[reduction], operation);
 }
 
-/* 0, 1, 2, ... along one axis of a tensor of this rank. */
-static const struct tensor *positions_along(const struct tensor *x, unsigned axis) {
+const struct tensor *positions_along(const struct tensor *x, unsigned axis) {
     struct shape shape = shape_without(x, ~(1U << axis), true);
     int32_t *positions = malloc(x->shape[axis] * sizeof *positions);
     if (!positions) {
@@ -166,6 +169,8 @@ const struct tensor *op_softmax(struct program *program, const struct tensor *x,
     if (!x->elements)
         return op_cast(program, x, x->type, name);
 
+    struct operation operation = {logarithm ? OPERATION_LOG_SOFTMAX : OPERATION_SOFTMAX,
+                                  .operands = {x}, .axis = axis};
     struct program *steps = graph_add_program(x->graph);
     if (!(x = operand_in_order(steps, x)))
         return NULL;
@@ -181,8 +186,8 @@ const struct tensor *op_softmax(struct program *program, const struct tensor *x,
     if (logarithm && x->type == IPUSIM_HALF) /* a masked element's -inf would become NaN */
         value = expr_ternary(IPUSIM_OP_SELECT, expr_scalar(IPUSIM_OP_EQUAL, value, -INFINITY),
                              expr_constant(x->graph, -65504), value);
-    return operation_finish(program, steps, name,
-                            op_evaluate(steps, expr_cast(value, x->type), "normalise"));
+    operation.result = op_evaluate(steps, expr_cast(value, x->type), "normalise");
+    return operation_record(program, steps, name, operation);
 }
 
 /* ---- Distances ---- */
@@ -235,6 +240,7 @@ const struct tensor *op_distance(struct program *program, ipusim_metric metric,
         return graph_fail(a->graph, "unknown_operator", "%d is not a metric", metric);
     if (!rows_match(a, b, names[metric]))
         return NULL;
+    struct operation operation = {OPERATION_DISTANCE, .operands = {a, b}, .variant = metric};
     struct program *steps = graph_add_program(a->graph);
     if (!(a = operand_in_order(steps, a)) || !(b = operand_in_order(steps, b)))
         return NULL;
@@ -244,6 +250,6 @@ const struct tensor *op_distance(struct program *program, ipusim_metric metric,
                                    : expr_tensor(fold_rows(steps, fold, a, b));
     if (metric == IPUSIM_METRIC_L2)
         value = expr_unary(IPUSIM_OP_SQRT, value);
-    return operation_finish(program, steps, name ? name : names[metric],
-                            op_evaluate(steps, expr_cast(value, a->type), "finish"));
+    operation.result = op_evaluate(steps, expr_cast(value, a->type), "finish");
+    return operation_record(program, steps, name ? name : names[metric], operation);
 }

@@ -14,6 +14,9 @@ ipusim_type fold_result_type(ipusim_type type);
 /* What a fold of no elements gives. */
 double fold_identity(enum fold fold, ipusim_type type);
 
+/* An int32 constant with the rank of `x`: 0, 1, 2, ... along one axis, and size 1 in the others. */
+const struct tensor *positions_along(const struct tensor *x, unsigned axis);
+
 /* Spreads the work over the tiles, and gives [outer * inner] results. The extent is not empty.
  * `y` is for the last two folds, where inner is 1: like x, or just one row. */
 const struct tensor *reduce_middle(struct program *steps, enum fold fold, struct extent extent,

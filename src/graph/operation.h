@@ -1,0 +1,31 @@
+/* What a built-in operation computes, kept beside its steps so that it can be differentiated. */
+#pragma once
+
+#include "src/graph/graph.h"
+
+struct expr;
+
+enum operation_kind {
+    OPERATION_EXPRESSION,
+    OPERATION_REDUCE,
+    OPERATION_SOFTMAX,
+    OPERATION_LOG_SOFTMAX,
+    OPERATION_DISTANCE,
+    OPERATION_GATHER,
+    OPERATION_MATMUL,
+    OPERATION_STOP_GRADIENT
+};
+
+struct operation {
+    enum operation_kind kind;
+    const struct tensor *result;
+    const struct tensor *operands[2]; /* none for an expression */
+    const struct expr *expr;
+    const char *name;        /* if its last step has none */
+    int32_t variant;         /* the reduction or metric; for a product, whether it sums in float */
+    uint32_t axis;           /* for a reduction, a bit for each axis */
+    uint32_t memory_percent; /* of a product */
+};
+
+/* Says that the program's last step is this operation, and gives its result. */
+const struct tensor *program_record(struct program *program, struct operation operation);
