@@ -1,0 +1,4 @@
+public_headers += ['training.h']
+library_sources += files(
+  'api.c', 'backward.c', 'derivatives.c', 'losses.c', 'optimiser.c', 'rules.c', 'tape.c', 'views.c',
+)

@@ -1,0 +1,1 @@
+check_files += ['training/gradient_test.c', 'training/graph_test.c']
