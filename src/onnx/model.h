@@ -47,6 +47,9 @@ bool onnx_model_write(const struct ipusim_model *model, const struct onnx_array 
 bool onnx_array_parse(const char *name, const void *bytes, size_t size, struct npy_array *array,
                       struct error *error);
 bool onnx_array_read(const char *path, struct npy_array *array, struct error *error);
+/* Checks and copies what a caller of the ABI gives. */
+bool onnx_array_make(const char *dtype, const uint64_t *shape, uint32_t rank, const void *data,
+                     uint64_t bytes, struct npy_array *array, struct error *error);
 
 /* What the caller knows of an input. One that has no feed takes the shape that the model declares,
  * with the symbolic dimensions that other feeds have fixed. */

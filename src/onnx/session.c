@@ -119,8 +119,8 @@ static bool keep_input(ipusim_session *session, const char *name, struct npy_arr
     return true;
 }
 
-static bool make_array(const char *dtype, const uint64_t *shape, uint32_t rank, const void *data,
-                       uint64_t bytes, struct npy_array *array, struct error *error) {
+bool onnx_array_make(const char *dtype, const uint64_t *shape, uint32_t rank, const void *data,
+                     uint64_t bytes, struct npy_array *array, struct error *error) {
     if (!require_pointer(dtype, "the dtype", error) ||
         (rank && !require_pointer(shape, "the shape", error)) ||
         (bytes && !require_pointer(data, "the data", error)) ||
@@ -147,7 +147,7 @@ ipusim_status ipusim_session_write(ipusim_session *session, const char *name, co
     struct error failure = {0};
     struct npy_array array = {0};
     if (check_call(session, name, &failure) &&
-        make_array(dtype, shape, rank, data, bytes, &array, &failure))
+        onnx_array_make(dtype, shape, rank, data, bytes, &array, &failure))
         keep_input(session, name, &array, &failure);
     npy_free(&array);
     return error_publish(&failure, error);
