@@ -115,8 +115,8 @@ struct batch {
     const uint64_t *rows;
 };
 
-static ipusim_status send(const ipusim_training *training, const struct feed *feed,
-                          const struct batch *batch, ipusim_error **error) {
+static ipusim_status write_feed(const ipusim_training *training, const struct feed *feed,
+                                const struct batch *batch, ipusim_error **error) {
     const struct npy_array *array = samples_find(batch->samples, feed->name);
     enum dtype given = array->type.dtype;
     uint64_t each = array_elements(&array->type) / batch->sample_count;
@@ -142,7 +142,7 @@ static ipusim_status run_batch(const ipusim_training *training, uint32_t program
                                const struct batch *batch, ipusim_error **error) {
     ipusim_status status = IPUSIM_OK;
     for (size_t i = 0; !status && i < training->feeds.count; i++)
-        status = send(training, &training->feeds.items[i], batch, error);
+        status = write_feed(training, &training->feeds.items[i], batch, error);
     return status ? status : ipusim_engine_run(training->engine, program, error);
 }
 

@@ -1,1 +1,2 @@
-check_files += ['training/gradient_test.c', 'training/graph_test.c']
+check_files += ['training/gradient_test.c', 'training/graph_test.c', 'training/session_test.c']
+pytest_files += ['training/test_train.py']

@@ -31,7 +31,7 @@ static const struct cli_option options[] = {
     {"--replicas", "N", "copies that share the pod's chips and each batch", false},
     {"--seed", "N", "of the shuffle before each epoch (default: 1)", false},
     {"--no-shuffle", NULL, "take the samples in order", false},
-    {"--weight", "NAME", "train only the initializers named like this", true},
+    {"--weight", "NAME", "train only the initializers that are named so", true},
     {"--freeze", "NAME", "do not train this initializer", true},
     {"--half", NULL, "compute in half; the weights stay float", false},
     {"--loss-scale", "X", "scale the gradients, so that half does not lose small ones", false},
