@@ -96,8 +96,12 @@ static void decode_operands(const struct isa_form *form, uint32_t word, struct i
         bool is_read = operand->letter != 'd' || form->op == ISA_OP_MOVZ;
         if (is_read && operand->kind <= ISA_KIND_M2)
             insn->m_reads |= (uint16_t)(((1U << registers) - 1) << value);
+        if (operand->kind > ISA_KIND_M2 && (operand->letter == 'd' || operand->letter == 'g'))
+            insn->a_writes |= (uint8_t)(((1U << registers) - 1) << value);
         set_operand(insn, operand->letter, value);
     }
+    if (form->op == ISA_OP_LD64A32) /* it keeps the first register of its quad */
+        insn->a_writes &= (uint8_t) ~(1U << insn->d);
 }
 
 bool isa_decode(uint32_t word, struct isa_insn *insn) {

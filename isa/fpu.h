@@ -18,7 +18,7 @@ enum isa_fp_flag { ISA_FP_INV = 1, ISA_FP_DIV0 = 2, ISA_FP_OFLO = 4, ISA_FP_FLAG
 enum {
     ISA_FP_CTL_ESR = 1 << 19,
     ISA_FP_CTL_NANOO = 1 << 20,
-    ISA_FP_CTL_MASK = 0x1f0007,
+    ISA_FP_CTL_MASK = 0x180007, /* the rounding field only reads as nearest even */
     ISA_AMP_UNITS = 16,
     ISA_WEIGHT_WORDS = 64
 };

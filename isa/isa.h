@@ -128,6 +128,7 @@ struct isa_insn {
     uint32_t i; /* sign-extended and shifted */
     uint16_t n;
     uint16_t m_reads; /* a bit for each $m register that is read */
+    uint8_t a_writes; /* and for each writable $a register that is written */
     uint8_t d, g, s, t, u, v, b, e, o, p, k, j, q;
     bool coissue;
     bool misaligned_group; /* hardware rounds such a register down, and so has the decoder */

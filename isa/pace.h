@@ -44,6 +44,12 @@ static inline unsigned isa_pace_accesses(const struct isa_insn *insn,
     return count;
 }
 
+/* The second load of ld2xst64pace cannot read executable memory. */
+static inline bool isa_pace_needs_interleaved(const struct isa_insn *insn,
+                                              struct isa_pace_access access) {
+    return insn->form->op == ISA_OP_LD2XST64PACE && access.pointer == 1;
+}
+
 /* Whether a two-load instruction names one real register as both destinations. */
 static inline bool isa_pace_destinations_overlap(const struct isa_insn *insn) {
     return insn->g < ISA_A_WRITABLE && (insn->g & ~1U) == insn->d;

@@ -9,6 +9,7 @@ struct plan {
     const struct isa_insn *insn;
     const uint32_t *m, *a;
     struct sim_effect *effect;
+    const struct sim_access *interleaved; /* a narrow access that must be in region 1 */
 };
 
 static const char *why_bad_address(const struct sim_tile *tile, struct sim_access access) {
@@ -88,6 +89,8 @@ static void plan_pace(struct plan *plan) {
     struct isa_pace_access accesses[3];
     unsigned count = isa_pace_accesses(insn, accesses);
     for (const struct isa_pace_access *access = accesses; access < accesses + count; access++) {
+        if (isa_pace_needs_interleaved(insn, *access))
+            plan->interleaved = &plan->effect->issue.accesses[access - accesses];
         if (access->pointer == ISA_STORE_POINTER)
             store_a(plan, access->reg, pointers[access->pointer], access->bytes);
         else
@@ -111,8 +114,8 @@ static void plan_delta(struct plan *plan) {
         load_a(plan, insn->d, base + (pointer >> 16), 2);
         load_a(plan, insn->d + 1U, base + (pointer & 0xffff), 2);
         uint32_t low = (pointer + 2 * ((delta & 15) + 1)) & 0xffff;
-        sim_effect_set_m(effect, insn->p, ((pointer >> 16) + 2) << 16 | low);
         sim_effect_set_m(effect, insn->e, delta >> 4);
+        sim_effect_set_m(effect, insn->p, ((pointer >> 16) + 2) << 16 | low);
     } else if (op == ISA_OP_LD64A32) {
         load_a(plan, insn->d + 2U, pointer, 8);
         load_a(plan, insn->d + 1U, base + (delta & 0xffff), 4);
@@ -139,10 +142,14 @@ static const char *why_conflict(const struct sim_tile *tile, const struct sim_is
     return NULL;
 }
 
-static bool check_accesses(struct sim_tile *tile, const struct sim_issue *issue,
+static bool check_accesses(struct sim_tile *tile, const struct plan *plan,
                            struct sim_fetch_range fetch) {
+    const struct sim_issue *issue = &plan->effect->issue;
     for (unsigned index = 0; index < issue->access_count; index++) {
         const char *cause = why_bad_address(tile, issue->accesses[index]);
+        if (!cause && plan->interleaved == &issue->accesses[index] &&
+            plan->interleaved->address < SIM_REGION1_BASE)
+            cause = "the second load of ld2xst64pace needs interleaved memory, from 0x80000 on";
         if (cause) {
             sim_raise_at(tile, issue->context, SIM_INVALID_ADDR, issue->accesses[index].address,
                          cause);
@@ -162,7 +169,7 @@ static bool check_accesses(struct sim_tile *tile, const struct sim_issue *issue,
 bool sim_access_memory(struct sim_tile *tile, struct sim_stepper *stepper,
                        const struct isa_insn *insn, const uint32_t *m, const uint32_t *a,
                        struct sim_fetch_range fetch, struct sim_effect *effect) {
-    struct plan plan = {tile, insn, m, a, effect};
+    struct plan plan = {tile, insn, m, a, effect, NULL};
     const struct sim_issue *issue = &effect->issue;
     switch (insn->form->action) {
     case ISA_DO_PACE:
@@ -189,5 +196,5 @@ bool sim_access_memory(struct sim_tile *tile, struct sim_stepper *stepper,
         else if (access.is_store)
             memcpy(sim_at(tile, access.address), &effect->store_value, 4);
     }
-    return check_accesses(tile, issue, fetch);
+    return check_accesses(tile, &plan, fetch);
 }

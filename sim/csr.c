@@ -87,10 +87,12 @@ bool sim_tile_put_csr(struct sim_tile *tile, unsigned context, unsigned csr, uin
     if (context != SIM_SUPERVISOR && csr != CSR_DBG_DATA)
         return context < SIM_WORKERS && exists(tile, context, csr);
     struct sim_port *port = tile->port;
-    uint32_t word_address = value & ISA_ADDRESS_MASK & ~3U;
+    uint32_t address = value & sim_address_mask(tile->target->memory_bytes);
+    uint32_t word_address = address & ~3U;
     switch (csr) {
+    case CSR_DBG_BRK_ID: return true;
     case CSR_CR: put_control(tile, value); return true;
-    case CSR_CCCSLOAD: tile->plain_csrs[csr] = value & ISA_ADDRESS_MASK; return true;
+    case CSR_CCCSLOAD: tile->plain_csrs[csr] = address; return true;
     case CSR_FP_ICTL: tile->plain_csrs[csr] = value & ISA_FP_CTL_MASK; return true;
     case CSR_FP_INFMT: value &= 3; break;
     case CSR_FP_ISCL: value &= 0x3f; break;
@@ -108,8 +110,7 @@ bool sim_tile_put_csr(struct sim_tile *tile, unsigned context, unsigned csr, uin
         return false;
     unsigned worker = csr - CSR_WORKER0_BASE;
     if (worker < SIM_WORKERS)
-        tile->workers[worker].m[ISA_M_WORKER_BASE] = tile->worker_base[worker] =
-            value & ISA_ADDRESS_MASK;
+        tile->workers[worker].m[ISA_M_WORKER_BASE] = tile->worker_base[worker] = address;
     else
         tile->plain_csrs[csr] = value;
     return true;

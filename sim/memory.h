@@ -24,6 +24,11 @@ static inline unsigned sim_element(uint32_t address) {
     return SIM_REGION0_ELEMENTS + 2 * pair + ((address >> 3) & 1);
 }
 
+/* The bits that a CSR keeps of an address: 20, unless the target has memory that needs one more. */
+static inline uint32_t sim_address_mask(uint64_t memory_bytes) {
+    return SIM_MEMORY_BASE + memory_bytes > 0x100000 ? 0x1fffff : 0xfffff;
+}
+
 static inline bool sim_is_executable(uint32_t address) {
     return address - SIM_MEMORY_BASE < SIM_REGION0_BYTES && address % 4 == 0;
 }

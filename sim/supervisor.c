@@ -105,7 +105,7 @@ static void start_worker(struct sim_tile *tile, uint64_t cycle, uint32_t entry,
     worker->running = true;
     worker->ready = worker->started = cycle;
     worker->pc = worker->entry = entry;
-    worker->m[ISA_M_VERTEX_BASE] = vertex_base & ISA_ADDRESS_MASK;
+    worker->m[ISA_M_VERTEX_BASE] = vertex_base & sim_address_mask(tile->target->memory_bytes);
     worker->fpu.ctl = tile->plain_csrs[CSR_FP_ICTL];
     worker->fpu.nfmt = tile->plain_csrs[CSR_FP_INFMT];
     worker->fpu.scl = tile->plain_csrs[CSR_FP_ISCL];
@@ -189,6 +189,9 @@ static inline bool synchronise(struct sim_tile *tile, unsigned zone) {
 
 static inline bool put(struct sim_tile *tile, const struct isa_insn *insn,
                        struct sim_issue *issue) {
+    unsigned worker = insn->i - CSR_WORKER0_BASE;
+    if (worker < SIM_WORKERS && tile->workers[worker].running)
+        return refuse(tile, SIM_INVALID_INSTR, "a worker's base cannot change while it runs");
     if (!sim_tile_put_csr(tile, SIM_SUPERVISOR, insn->i, tile->supervisor.m[insn->s]))
         return refuse(tile, SIM_INVALID_OP, "the supervisor has no such CSR");
     bool is_base = insn->i == CSR_INCOMING_BASE || insn->i == CSR_OUTGOING_BASE;

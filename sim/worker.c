@@ -37,6 +37,10 @@ const char *sim_worker_fetch(const struct sim_tile *tile, struct sim_stepper *st
     cause = why_invalid_part(tile, second, in_rpt);
     if (!cause && (is_aux || second->form->action != ISA_DO_AUX))
         return "a bundle is a main instruction followed by an aux instruction";
+    if (!cause && !second->coissue)
+        return "the second word of the bundle lacks the co-issue bit";
+    if (!cause && first->a_writes & second->a_writes)
+        return "both instructions of the bundle write one register";
     *group = (struct sim_group){first, second, 8};
     return cause;
 }

@@ -442,7 +442,9 @@ static bool serve(struct simulation *simulation, enum sim_stop stop, unsigned ip
         sim_chip_release_external(chip, sim_chip_cycle(chip));
         return true;
     }
-    if (stop == SIM_STOP_EXTERNAL ? !host->external : !host->receive)
+    if (stop == SIM_STOP_RECEIVE && !host->receive)
+        return true; /* another tile may yet send the words; if not, the chip finds the deadlock */
+    if (stop == SIM_STOP_EXTERNAL && !host->external)
         return fail(error, IPUSIM_PROGRAM_FAILED, "no host is attached to this program");
     simulation->host_served = true;
     return (stop == SIM_STOP_EXTERNAL ? host->external : host->receive)(host->user, simulation, ipu,

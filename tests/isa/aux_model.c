@@ -259,7 +259,7 @@ static bool csr_access(struct aux *aux) {
     switch (csr) {
     case CSR_FP_STS: break;
     case CSR_FP_CLR: fpu->sts &= ~value; break;
-    case CSR_FP_CTL: fpu->ctl = value & 0x1f0007; break;
+    case CSR_FP_CTL: fpu->ctl = value & 0x180007; break;
     case CSR_PRNG_SEED: memcpy(prng, seeded, sizeof prng); break;
     case CSR_TAS: fpu->tas = value; break;
     case CSR_FP_NFMT: fpu->nfmt = (fpu->nfmt & 1) | (value & 2); break;

@@ -65,7 +65,7 @@ static void check_repeat(struct rig *rig, const struct isa_form *form) {
 
 static void check_csr_access(struct rig *rig) {
     struct rig_state before = {.contexts[0].m = {0xffffffff}}, after = before;
-    after.contexts[0].m[1] = 0x1f0007;
+    after.contexts[0].m[1] = 0x180007;
     after.contexts[0].m[2] = RIG_CODE + 8;
     rig_load(rig, RIG_SUPERVISOR,
              rig_assemble(".supervisor\n put $FP_ICTL, $m0\n get $m1, $FP_ICTL\n get $m2, $PC"));

@@ -60,3 +60,8 @@ def simulate(folder, programs, *options, words=0):
 
 def faults(run):
     return [(fault["kind"], fault["context"], fault["cycle"]) for fault in run.faults]
+
+
+def in_turn(kind, turn):
+    """A fault of the first worker to start, which is worker 1 in cycle 13."""
+    return [(kind, "worker1", 13 + 6 * turn)] if kind else []

@@ -160,7 +160,15 @@ static void prepare_for(struct random_program *program, uint32_t word) {
     }
 }
 
-static void put_bundle(struct random_program *program, uint32_t main, uint32_t aux) {
+static bool write_one_register(uint32_t main, uint32_t aux) {
+    struct isa_insn first, second;
+    return isa_decode(main, &first) && isa_decode(aux, &second) && first.a_writes & second.a_writes;
+}
+
+static void put_bundle(struct random_program *program, uint32_t main, form_filter *aux_filter) {
+    uint32_t aux = random_word(program, aux_filter);
+    while (write_one_register(main, aux) && !is_wild(program))
+        aux = random_word(program, aux_filter);
     put_word(program, main | ISA_COISSUE_BIT);
     put_word(program, aux | ISA_COISSUE_BIT);
 }
@@ -175,7 +183,7 @@ static void put_groups(struct random_program *program, unsigned count, form_filt
         if (shape < 2)
             put_word(program, shape ? main : random_word(program, aux_filter));
         else
-            put_bundle(program, main, random_word(program, aux_filter));
+            put_bundle(program, main, aux_filter);
     }
 }
 
@@ -217,8 +225,7 @@ static void put_rpt(struct random_program *program, form_filter *aux_filter) {
         if (!below(program, 6))
             main = below(program, 2) ? WITH_IMMEDIATE(ADD, POINTER, POINTER, 16)
                                      : random_word(program, is_supervisor_plain);
-        put_bundle(program, main,
-                   random_word(program, aux_filter == is_aux ? is_body_aux : aux_filter));
+        put_bundle(program, main, aux_filter == is_aux ? is_body_aux : aux_filter);
     }
 }
 

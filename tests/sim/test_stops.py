@@ -1,15 +1,10 @@
 """Memory conflicts, and the cycles in which faults, deadlocks and the limit end a run."""
 import pytest
-from machine import HALT, LAUNCH, faults, nops, on_workers, simulate
+from machine import HALT, LAUNCH, faults, in_turn, nops, on_workers, simulate
 
 CODE, SECOND_ELEMENT = 0x4c000, 0x50000
 MEET = f"sync 3; {HALT}"
 SPIN = "1: bri 1b"
-
-
-def in_turn(kind, turn):
-    """A fault of the first worker to start, which is worker 1 in cycle 13."""
-    return [(kind, "worker1", 13 + 6 * turn)] if kind else []
 
 
 def at(address):

@@ -173,15 +173,15 @@ MULTI_TURN = [
 ]
 
 
-def apply(mnemonic, operand):
-    return f"{mnemonic} $a1, {operand}" + (", $a0" if mnemonic == "f32div" else "")
+def apply(mnemonics, operand):
+    return on_workers(TWO + "\n".join(f"{each} $a1, {operand}" + ", $a0" * (each == "f32div")
+                                      for each in mnemonics.split()))
 
 
 @pytest.mark.parametrize("rule, turns, mnemonics", MULTI_TURN)
 def test_multi_turn_instructions(tmp_path, rule, turns, mnemonics):
     count = len(mnemonics.split())
-    ordinary, zero = (on_workers(TWO + "\n".join(apply(each, operand) for each in mnemonics.split()))
-                      for operand in ("$a0", "$azero"))
+    ordinary, zero = apply(mnemonics, "$a0"), apply(mnemonics, "$azero")
     run = simulate(tmp_path, ordinary)
     assert (run.cycles, run.assumed) == (cycles_for(2 + count * turns + 1), [rule])
     assert cycles_of(tmp_path, ordinary, "--set", f"{rule}=9") == cycles_for(2 + count * 9 + 1)

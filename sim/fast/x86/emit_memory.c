@@ -186,6 +186,10 @@ static void emit_pace(struct emitter *emitter, const struct isa_insn *insn) {
         struct isa_pace_access access = accesses[nth];
         scratch_of[access.pointer] = nth;
         emit_unpack(emitter, RAX, insn->p, access.pointer, RCX);
+        if (isa_pace_needs_interleaved(insn, access)) {
+            x86_immediate(&emitter->code, X86_CMP, x86_reg(RAX), SIM_REGION1_BASE);
+            emit_fault_if(emitter, X86_BELOW);
+        }
         emit_nth_access(emitter, nth, access.bytes, access.pointer == ISA_STORE_POINTER);
         if (access.pointer == ISA_STORE_POINTER)
             emit_store_a(emitter, stored, access.bytes, addressed());
@@ -231,8 +235,8 @@ static void emit_two_halves(struct emitter *emitter, const struct isa_insn *insn
     x86_immediate(code, X86_AND, x86_reg(RAX), 0xffff0000);
     x86_op(code, X86_LEA, RAX, x86_indexed(RAX, RCX, 2 << 16));
     x86_shift(code, X86_SHR, RDX, 4);
-    emit_write_m(emitter, insn->p, RAX);
     emit_write_m(emitter, insn->e, RDX);
+    emit_write_m(emitter, insn->p, RAX);
 }
 
 static void emit_delta(struct emitter *emitter, const struct isa_insn *insn) {

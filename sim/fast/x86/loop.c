@@ -17,7 +17,8 @@ enum {
 struct move {
     uint8_t base, offset, index, bytes;
     bool is_store;
-    uint8_t siblings; /* earlier accesses of the same instruction */
+    bool needs_interleaved; /* although it is narrower than 128 bits */
+    uint8_t siblings;       /* earlier accesses of the same instruction */
     uint8_t stepped, amount, selector;
     uint32_t constant, scale, step;
     /* Accesses through the same registers share a cursor, which goes from each to the next. */
@@ -56,6 +57,7 @@ static size_t describe_pace(const struct isa_insn *insn, struct move *moves) {
                                    .selector = access.selector,
                                    .scale = access.bytes,
                                    .step = !access.selector};
+        moves[nth].needs_interleaved = isa_pace_needs_interleaved(insn, access);
     }
     return count;
 }
@@ -260,9 +262,10 @@ static uint32_t last_of(const struct stream *stream) {
     return stream->first + (uint32_t)stream->stride * (stream->count - 1);
 }
 
-static bool stays_valid(const struct sim_tile *tile, const struct stream *stream) {
+static bool stays_valid(const struct sim_tile *tile, const struct stream *stream,
+                        bool needs_interleaved) {
     int64_t last = stream->first + (int64_t)stream->stride * (stream->count - 1);
-    int64_t lowest = stream->bytes == 16 ? SIM_REGION1_BASE : SIM_MEMORY_BASE;
+    int64_t lowest = needs_interleaved || stream->bytes == 16 ? SIM_REGION1_BASE : SIM_MEMORY_BASE;
     int64_t end = SIM_MEMORY_BASE + (int64_t)tile->target->memory_bytes;
     return stream->first >= lowest && stream->first < end && last >= lowest && last < end &&
            !((stream->first | (uint32_t)stream->stride) & (stream->bytes - 1));
@@ -315,7 +318,7 @@ static bool prove(struct frame *frame, const struct loop *loop, const uint32_t *
         stream->bytes = move->bytes;
         stream->count = passes;
         stream->is_store = move->is_store;
-        if (!stays_valid(frame->tile, stream))
+        if (!stays_valid(frame->tile, stream, move->needs_interleaved))
             return false;
         for (unsigned back = 1; back <= move->siblings; back++)
             if (!never_conflict(stream - back, stream))
