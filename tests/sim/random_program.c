@@ -214,6 +214,11 @@ static void put_rpt(struct random_program *program, form_filter *aux_filter) {
     bool streams = below(program, 4);
     if (program->wildness && !below(program, 8))
         put_word(program, WITH_IMMEDIATE(SETZI, STRIDE, 100 * below(program, 12)));
+    if (program->wildness && !below(program, 12)) {
+        /* Pointers that the loop may take out of the memory or the region that it needs. */
+        put_word(program, WITH_IMMEDIATE(SETZI, POINTER, 0xe8000 - 16 * (1 + below(program, 4))));
+        put_word(program, WITH_REGISTERS(TAPACK, PACKED, POINTER, 1, 2));
+    }
     put_word(program, WITH_IMMEDIATE(SETZI, COUNTER,
                                      below(program, 5) ? below(program, 48 / length + 12) : 0));
     if (program->count % 2 == 0 && !is_wild(program))
