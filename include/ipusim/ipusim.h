@@ -17,5 +17,6 @@
 #include "ipusim/target.h"
 #include "ipusim/toolchain.h"
 #include "ipusim/trace.h"
+#include "ipusim/training.h"
 
 #endif

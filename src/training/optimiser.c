@@ -42,7 +42,7 @@ struct update {
     struct program *steps;
     const ipusim_optimiser_options *options;
     const struct expr *rate;
-    const struct tensor *corrections[2]; /* 1 - beta1^t and 1 - beta2^t */
+    const struct tensor *corrections[2]; /* 1 / (1 - beta^t), for both betas */
 };
 
 static const struct expr *times(const struct expr *x, double factor) {
@@ -83,9 +83,11 @@ static void advance_corrections(struct update *update) {
     const struct tensor *place = graph_add_variable(update->graph, IPUSIM_FLOAT, 0, NULL, "steps");
     double betas[] = {update->options->beta1, update->options->beta2};
     tensor_map(place, 0);
-    for (size_t i = 0; place && i < COUNT_OF(betas); i++)
-        update->corrections[i] = accumulate(
-            update, place, betas[i], expr_constant(update->graph, 1 - betas[i]), "correction");
+    for (size_t i = 0; place && i < COUNT_OF(betas); i++) {
+        const struct expr *term = expr_constant(update->graph, 1 - betas[i]);
+        const struct tensor *mean = accumulate(update, place, betas[i], term, "correction");
+        update->corrections[i] = op_unary(update->steps, IPUSIM_OP_RECIPROCAL, mean, NULL);
+    }
 }
 
 static const struct expr *adam_direction(struct update *update, const struct tensor *weight,
@@ -97,9 +99,9 @@ static const struct expr *adam_direction(struct update *update, const struct ten
     const struct tensor *variance =
         accumulate(update, weight, options->beta2, times(square, 1 - options->beta2), "variance");
     const struct expr *deviation =
-        FORMULA(update->graph, "sqrt(a / b)", variance, update->corrections[1]);
+        FORMULA(update->graph, "sqrt(a * b)", variance, update->corrections[1]);
     const struct expr *direction =
-        expr_binary(IPUSIM_OP_DIV, FORMULA(update->graph, "a / b", mean, update->corrections[0]),
+        expr_binary(IPUSIM_OP_DIV, FORMULA(update->graph, "a * b", mean, update->corrections[0]),
                     expr_scalar(IPUSIM_OP_ADD, deviation, options->epsilon));
     return with_decay(update, direction, weight);
 }

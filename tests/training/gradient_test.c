@@ -97,6 +97,31 @@ static ref second_order(struct program *program, const ref *x, const struct exam
     return first;
 }
 
+/* Any strides, so that entries may repeat, overlap, interleave or run backwards. */
+static ref random_view(ref x, uint64_t *state) {
+    for (;;) {
+        uint64_t shape[3];
+        int64_t strides[3], low = 0, high = 0;
+        for (int i = 0; i < 3; i++) {
+            shape[i] = 1 + test_random(state) % 4;
+            strides[i] = (int64_t)(test_random(state) % 15) - 7;
+            *(strides[i] < 0 ? &low : &high) += strides[i] * (int64_t)(shape[i] - 1);
+        }
+        int64_t room = (int64_t)x->elements - (high - low);
+        if (room > 0)
+            return tensor_flatten(
+                tensor_strided(x, test_random(state) % room - low, 3, shape, strides));
+    }
+}
+
+static ref random_views(struct program *program, const ref *x, const struct example *example) {
+    uint64_t state = (uint64_t)example->variant;
+    ref first = random_view(x[0], &state), second = random_view(x[1], &state);
+    ref all = tensor_concat((ref[]){first, second, x[0]}, 3, 0);
+    ref squares = op_unary(program, IPUSIM_OP_SQUARE, random_view(all, &state), NULL);
+    return tensor_concat((ref[]){random_view(squares, &state), squares, first}, 3, 0);
+}
+
 #define D(...)                                                                                     \
     {                                                                                              \
         COUNT_OF(((uint64_t[]){__VA_ARGS__})), { __VA_ARGS__ }                                     \
@@ -230,11 +255,11 @@ static double objective(struct trial *trial, float *input, float change) {
     return sum;
 }
 
-START_TEST(gradients_match_finite_differences) {
+static void compare_with_differences(const struct example *example) {
     struct trial trial = {0};
     struct bench *bench = &trial.bench;
     bench_open(bench, TILES);
-    compile(&trial, &examples[_i]);
+    compile(&trial, example);
     draw_inputs(&trial);
     ipusim_engine_options options = {.size = sizeof options, .threads = 1};
     bench_ok(bench, ipusim_engine_load(trial.engine, bench->device, &options, &bench->error));
@@ -260,6 +285,13 @@ START_TEST(gradients_match_finite_differences) {
     bench_close(bench);
 }
 
+START_TEST(gradients_match_finite_differences) { compare_with_differences(&examples[_i]); }
+
+START_TEST(so_do_those_of_random_views) {
+    compare_with_differences(&(struct example){random_views, {D(24), D(9)}, .variant = _i});
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, so_do_those_of_random_views, 0, 40);
     tcase_add_loop_test(tests, gradients_match_finite_differences, 0, COUNT_OF(examples));
 }

@@ -85,6 +85,48 @@ START_TEST(half_weights_take_a_step_at_a_rate_from_a_tensor) {
     bench_close(&bench);
 }
 
+START_TEST(the_optimiser_keeps_its_state_round_a_loop) {
+    struct bench bench;
+    bench_open(&bench, 2);
+    struct sample w = bench_random(&bench, IPUSIM_FLOAT, DIMS(6), -1, 1);
+    ipusim_program *body;
+    ipusim_tensor *gradient;
+    ipusim_optimiser_options options = {sizeof options, .learning_rate = 0.1, .momentum = 0.5};
+    bench_ok(&bench, ipusim_program_create(bench.graph, &body, &bench.error));
+    ipusim_tensor *loss = map(&bench, body, "square(a)", w.tensor, NULL);
+    bench_ok(&bench,
+             ipusim_op_gradients(body, loss, NULL, &w.tensor, 1, NULL, &gradient, &bench.error));
+    bench_ok(&bench,
+             ipusim_op_optimise(body, &options, NULL, &w.tensor, &gradient, 1, NULL, &bench.error));
+    bench_ok(&bench, ipusim_program_repeat(bench.program, 5, body, &bench.error));
+    ipusim_release(body);
+    ipusim_release(gradient);
+    for (uint64_t i = 0; i < w.count; i++) {
+        double velocity = 0;
+        for (int step = 0; step < 5; step++) {
+            velocity = 0.5 * velocity + 2 * w.values[i];
+            w.values[i] -= 0.1 * velocity;
+        }
+    }
+    bench_ok(&bench, ipusim_tensor_reshape(w.tensor, w.dims.sizes, 1, &w.tensor, &bench.error));
+    bench_expect(&bench, w, 0, 1e-6, "weights");
+    bench.checked = true;
+    bench_close(&bench);
+}
+
+START_TEST(views_that_nest_too_deep_are_refused) {
+    struct bench bench;
+    bench_open(&bench, 2);
+    ipusim_tensor *x = bench_random(&bench, IPUSIM_FLOAT, DIMS(1), -1, 1).tensor, *chain = x;
+    for (int i = 0; i < 1001; i++) {
+        bench_ok(&bench,
+                 ipusim_tensor_concat((ipusim_tensor *[]){chain, x}, 2, 0, &chain, &bench.error));
+        kept(&bench, chain);
+    }
+    check_refused(&bench, chain, x, "more than 1000 deep");
+    bench_close(&bench);
+}
+
 START_TEST(steps_without_a_gradient_are_refused_by_name) {
     struct bench bench;
     bench_open(&bench, 2);
@@ -184,6 +226,8 @@ START_TEST(bad_losses_and_updates_are_refused) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, an_intermediate_result_has_a_gradient_and_a_stopped_one_passes_none);
     tcase_add_test(tests, half_weights_take_a_step_at_a_rate_from_a_tensor);
+    tcase_add_test(tests, the_optimiser_keeps_its_state_round_a_loop);
+    tcase_add_test(tests, views_that_nest_too_deep_are_refused);
     tcase_add_test(tests, steps_without_a_gradient_are_refused_by_name);
     tcase_add_test(tests, values_that_are_overwritten_are_refused);
     tcase_add_test(tests, bad_losses_and_updates_are_refused);
