@@ -53,6 +53,7 @@ class Stage:
         with self.lock:
             self.totals[outcome] += 1
             if outcome != "passed":
+                output = re.sub(r"(?m)^\d+ warnings? generated\.\n", "", output)
                 self.messages.append(f"{outcome}: {' '.join(command[:4])}\n{output}")
         return outcome == "passed"
 
