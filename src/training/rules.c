@@ -76,8 +76,8 @@ static void differentiate_distance(struct backward *backward, const struct opera
         [IPUSIM_METRIC_L2] = "select(d == 0, 0, c * (a - b) / d)",
         [IPUSIM_METRIC_SQUARED_L2] = "c * (a - b) * 2",
         [IPUSIM_METRIC_COSINE] =
-            "select(min(e, f) == 0, 0, float32(c) * ((1 - float32(d)) * float32(a) / e - "
-            "float32(b) * rsqrt(e) * rsqrt(f)))"};
+            ("select(min(e, f) == 0, 0, float32(c) * ((1 - float32(d)) * float32(a) / e - "
+             "float32(b) * rsqrt(e) * rsqrt(f)))")};
     const struct tensor *norms[2] = {0};
     for (int i = 0; i < 2 && operation->variant == IPUSIM_METRIC_COSINE; i++)
         norms[i] = squared_norms(backward, operation->operands[i]);
