@@ -46,7 +46,7 @@ static void store_words(struct sim_tile *tile, uint64_t slot, const uint32_t *wo
 static bool store_window(struct sim_tile *tile, const struct sim_window *window) {
     const struct sim_fabric *fabric = tile->port->fabric;
     struct sim_route route = sim_route_between(window->lane, tile->physical);
-    uint64_t flight = (uint64_t)((int)sim_mux_to_store(tile->target, tile->physical) + route.delay);
+    uint64_t flight = sim_mux_to_store(tile->target, tile->physical) + (uint64_t)route.delay;
     uint64_t cycle = window->slot - min_u64(window->slot, flight);
     uint64_t end = window->slot + window->slots - min_u64(window->slot + window->slots, flight);
     if (end > sim_fabric_known_until(fabric, window->lane))

@@ -70,8 +70,9 @@ bool window_read(struct call *call, const struct tensor *x, const uint64_t *kern
         !read_list(call, "dilations", rank, 1, dilations) ||
         !read_list(call, "pads", 2 * rank, 0, pads))
         return false;
-    if (attribute_find(call, "kernel_shape") ? kernel && memcmp(kernel, sizes, rank * sizeof *sizes)
-                                             : !kernel)
+    if (attribute_find(call, "kernel_shape")
+            ? kernel && memcmp(kernel, sizes, rank * sizeof *sizes) != 0
+            : !kernel)
         return call_fail(call, "kernel_shape %s", kernel ? "is not the weights'" : "is missing");
     enum auto_pad mode = (enum auto_pad)attribute_choice(call, "auto_pad", modes);
     bool rounds_up = attribute_integer(call, "ceil_mode", 0);

@@ -27,7 +27,8 @@ def test_every_unsupported_operator_is_listed(runner, tmp_path):
              node("Relu", "c", "d", domain="com.example"), node("If", "d", then_branch=branch)]
     message = runner.refusal(make_model(nodes, {"x": X}), {"x": X}, "--out", "y=y.npy")
     assert message.splitlines()[1:] == ["  Sin: 2 nodes, such as 'wave'",
-                                        "  com.example.Relu: 1 node", "  If: 1 node", "  Cosh: 1 node"]
+                                        "  com.example.Relu: 1 node", "  If: 1 node",
+                                        "  Cosh: 1 node"]
     assert not (tmp_path / "y.npy").exists()
 
 

@@ -280,9 +280,11 @@ static void put_constant(struct random_program *program, unsigned csr, uint32_t 
 }
 
 static void put_launch(struct random_program *program, uint32_t entry) {
-    put_constant(program, CSR_FP_ICTL,
-                 below(program, 4) << 19 |
-                     (is_wild(program) || is_wild(program) ? below(program, 8) : 0));
+    uint32_t control = below(program, 4) << 19;
+    bool traps = is_wild(program);
+    if (traps || is_wild(program)) /* twice as likely as other wild choices */
+        control |= below(program, 8);
+    put_constant(program, CSR_FP_ICTL, control);
     put_constant(program, CSR_FP_INFMT, below(program, 4));
     put_constant(program, CSR_CCCSLOAD, RANDOM_HIGH_DATA + 16 * below(program, 1024));
     for (unsigned index = 0; index < ISA_WEIGHT_WORDS; index += 2)

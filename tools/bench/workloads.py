@@ -126,7 +126,7 @@ def stream(bench: Bench) -> Result:
 def stream_peer(bench: Bench) -> Result:
     elements, passes = 12 * PAIRS, 10000
     run = bench.qemu("stream", elements, passes)
-    expected = halve_and_add(np.float32([elements]) / np.float32(7), passes)[0]
+    expected = halve_and_add(np.array([elements], np.float32) / np.float32(7), passes)[0]
     require(np.isclose(float(run.output), expected, rtol=1e-6), "QEMU's streaming loop")
     return Result(elements * passes, run, "QEMU")
 
