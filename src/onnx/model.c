@@ -9,6 +9,8 @@
 /* Tensors may share an external range, so the files' sizes are no bound. */
 #define MOST_WEIGHT_BYTES ((uint64_t)1 << 33)
 
+enum { MOST_NODES = 100000, MOST_PORTS = 10000 };
+
 static void destroy_model(struct handle *handle) {
     struct ipusim_model *model = (struct ipusim_model *)handle;
     onnx__model_proto__free_unpacked(model->proto, NULL);
@@ -79,6 +81,10 @@ static bool parse(struct ipusim_model *model, const char *path, const void *byte
     if (!proto->graph || !proto->n_opset_import)
         return fail_input(error, "not a valid ONNX model: it has no %s",
                           proto->graph ? "opset; is the file cut short?" : "graph");
+    if (proto->graph->n_node > MOST_NODES || proto->graph->n_input > MOST_PORTS ||
+        proto->graph->n_output > MOST_PORTS)
+        return fail_input(error, "the model has more than %d nodes, or %d inputs or outputs",
+                          MOST_NODES, MOST_PORTS);
     for (size_t i = 0; i < proto->n_opset_import; i++)
         if (is_default_domain(proto->opset_import[i]->domain))
             model->opset = proto->opset_import[i]->version;

@@ -94,7 +94,7 @@ static bool suits_engine(const ipusim_session *session, const char *name,
     if (rule->is_folded) {
         const struct npy_array *former = &find_input(session, name)->array;
         return same_array_type(&former->type, &array->type) &&
-               !memcmp(buffer_text(&former->data), buffer_text(&array->data), array->data.size);
+               memcmp(buffer_text(&former->data), buffer_text(&array->data), array->data.size) == 0;
     }
     struct error ignored = {0};
     const struct host_tensor *tensor =

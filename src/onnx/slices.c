@@ -195,9 +195,11 @@ static const struct tensor *pad_from_itself(struct call *call, const struct tens
 
 static const struct tensor *padding_element(struct call *call, ipusim_type type) {
     const struct onnx_value *given = call_input(call, 2);
+    double value = attribute_float(call, "value", 0);
+    if (value != 0 && !type_is_floating(type))
+        return call_fail(call, "the attribute 'value' cannot pad integers or a shape");
     if (!given || !value_elements(given))
-        return filled(call->graph, type, &(struct shape){0},
-                      type_is_floating(type) ? attribute_float(call, "value", 0) : 0);
+        return filled(call->graph, type, &(struct shape){0}, value);
     if (value_elements(given) != 1)
         return call_fail(call, "its constant value, '%s', is not a scalar", given->name);
     return tensor_reshape(input_tensor(call, 2), 0, NULL);

@@ -45,8 +45,9 @@ static bool fit_axis(struct window_axis *axis, enum auto_pad mode, bool rounds_u
         return padding <= INT32_MAX;
     }
     uint64_t padded = axis->before + axis->input + axis->after;
+    axis->output = 1;
     if (padded < window_span(axis))
-        return false;
+        return rounds_up && padded + axis->stride > window_span(axis);
     uint64_t room = padded - window_span(axis);
     axis->output = room / axis->stride + 1;
     /* A window that would start beyond the tensor is left out. */

@@ -145,6 +145,10 @@ def test_deep_nesting(runner):
     assert "nested more than 64 deep" in runner.refusal(wrap(0x3a, graph))
 
 
+def test_too_many_outputs(runner):
+    assert "10000 inputs or outputs" in runner.refusal(add_model(outputs="y " * 10001))
+
+
 def test_no_prefix_of_a_model_runs(runner):
     whole = add_model().SerializeToString()
     for length in range(1, len(whole), 29 if SANITIZED else 7):

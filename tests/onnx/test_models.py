@@ -133,6 +133,8 @@ SCATTERED = np.arange(200) ** 2 % 7 % 4
     (node("Gather", "x w", axis=2), 13, X, {"w": SCATTERED}, X[:, :, SCATTERED]),
     (node("MatMul", "x w"), 13, X.astype(np.float16), {"w": np.eye(4, 2, dtype=np.float16)},
      X.astype(np.float16)[:, :, :2]),
+    (node("MaxPool", "x", kernel_shape=[5], strides=[2], ceil_mode=1), 12, X, {},
+     X.max(2, keepdims=True)),
     (node("Relu", "x"), 14, X[:0], {}, X[:0]),
     (node("Constant", "", value_floats=[1.5, 2]), 13, X, {}, np.float32([1.5, 2])),
     (node("Constant", "", value_int=7), 13, X, {}, np.array(7)),
