@@ -227,6 +227,15 @@ static bool report_overflow(const struct allocator *allocator, const chunk_list 
     return false;
 }
 
+/* Interleaved chunks start at region 1, however little lies below it. That room is still free. */
+static uint64_t free_below_region1(const chunk_list *order, uint64_t floor, uint64_t end) {
+    uint64_t reached = floor;
+    for (size_t i = 0; i < order->count; i++)
+        if (order->items[i]->address < SIM_REGION1_BASE)
+            reached = max_u64(reached, order->items[i]->address + footprint(order->items[i]));
+    return max_u64(min_u64(end, SIM_REGION1_BASE), reached) - reached;
+}
+
 bool allocate_tile(struct compiler *compiler, uint32_t tile) {
     struct tile_plan *plan = &compiler->tiles[tile];
     uint64_t floor = data_floor(compiler, plan->code_room);
@@ -244,7 +253,8 @@ bool allocate_tile(struct compiler *compiler, uint32_t tile) {
         ok = allocator.end <= compiler->data_limit ||
              report_overflow(&allocator, &order, tile, floor);
     }
-    plan->bytes_used = compiler->graph->target.memory_bytes + allocator.end - compiler->data_limit;
+    plan->bytes_used = compiler->graph->target.memory_bytes + allocator.end - compiler->data_limit -
+                       free_below_region1(&order, floor, allocator.end);
     free(order.items);
     free(allocator.placed.items);
     return ok;

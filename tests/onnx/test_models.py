@@ -159,7 +159,8 @@ def test_the_report_gives_cycles_and_memory_by_node(runner, ipusim):
     nodes = [node("Abs", "x", "a", name="/block/abs"), node("MatMul", "a w", "b", name="dense"),
              node("Relu", "b", "c", name="dense"), node("Tanh", "c")]
     run = runner.command(make_model(nodes, {"x": x}, {"w": w}), {"x": x}, "--trace", "t.json")
-    assert "fits: the fullest tile uses" in run.stdout
+    used = int(run.stdout.split("fits: the fullest tile uses ")[1].split()[0].replace(",", ""))
+    assert w.nbytes / 8 < used < 100000
     report = json.loads(ipusim("report", "t.json", "--json").stdout)
     rows = {row["name"]: row for row in report["nodes"] if row["name"] != "(outputs)"}
     assert set(rows) == {"/block/abs", "dense", "dense_2", "Tanh_3"}
