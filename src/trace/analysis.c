@@ -111,11 +111,7 @@ static void add_to_stages(struct analysis *analysis, const struct trace_superste
             stage->first_start = stage->supersteps++ ? stage->first_start : step->start;
             stage->last_end = max_u64(stage->last_end, step->end);
             stage->latest_index = step->index;
-            stage->latest_compute = 0;
         }
-        uint64_t most = max_u64(stage->latest_compute, step->series[TRACE_COMPUTE].items[at]);
-        stage->compute += most - stage->latest_compute;
-        stage->latest_compute = most;
     }
 }
 

@@ -27,9 +27,8 @@ struct barrier {
 };
 
 struct stage_totals {
-    uint64_t compute; /* of its busiest tile, summed over the supersteps */
     uint64_t supersteps, first_start, last_end; /* in which its workers ran */
-    uint64_t latest_index, latest_compute;
+    uint64_t latest_index;
 };
 
 enum { PIPELINE_PHASES = 3 }; /* fill, steady state and drain */

@@ -224,13 +224,14 @@ static json_t *failures_json(const struct trace_reader *reader, size_t rows) {
                      "rerouted_messages", whole(reader->rerouted_messages));
 }
 
-/* Of the stage's busiest tile, with its exchanges and its waits for the host. */
-static uint64_t busy_cycles(const struct analysis *analysis, size_t stage) {
+/* Of the stage's busiest tile. Exchange time includes waits for the host. */
+static uint64_t busy_cycles(const struct analysis *analysis, size_t stage, bool with_exchange) {
     uint64_t most = 0;
     for (size_t tile = 0; tile < analysis->reader->tiles.count; tile++) {
         const uint64_t *series = analysis->tiles[tile].series;
         if (analysis->stage_of_tile[tile] == stage + 1)
-            most = max_u64(most, series[TRACE_COMPUTE] + series[TRACE_EXCHANGE]);
+            most =
+                max_u64(most, series[TRACE_COMPUTE] + (with_exchange ? series[TRACE_EXCHANGE] : 0));
     }
     return most;
 }
@@ -251,15 +252,16 @@ static json_t *pipeline_json(const struct analysis *analysis) {
             filled = max_u64(filled, stage->first_start);
             draining = min_u64(draining, stage->last_end);
         }
-        uint64_t busy = busy_cycles(analysis, at);
+        uint64_t busy = busy_cycles(analysis, at, true);
         slowest = busy > most_busy ? at : slowest;
         most_busy = max_u64(most_busy, busy);
-        stages = with_item(stages, json_pack("{ss sI sI sI sI sf}", "name",
-                                             trace_name(reader, reader->stages.items[at].name),
-                                             "tiles", whole(reader->stages.items[at].tiles.count),
-                                             "supersteps", whole(stage->supersteps), "compute",
-                                             whole(stage->compute), "busy", whole(busy), "share",
-                                             ratio((double)busy, (double)reader->cycles)));
+        stages = with_item(stages,
+                           json_pack("{ss sI sI sI sI sf}", "name",
+                                     trace_name(reader, reader->stages.items[at].name), "tiles",
+                                     whole(reader->stages.items[at].tiles.count), "supersteps",
+                                     whole(stage->supersteps), "compute",
+                                     whole(busy_cycles(analysis, at, false)), "busy", whole(busy),
+                                     "share", ratio((double)busy, (double)reader->cycles)));
     }
     draining = max_u64(draining, filled);
     const uint64_t inferred[] = {filled, draining - filled, reader->cycles - draining};
