@@ -8,7 +8,6 @@
 #include "sim/port.h"
 
 enum {
-    EPOCH_CYCLES = 65536, /* tiles meet this often, so a fault elsewhere stops them */
     ZONE_INTERNAL = 3,
     ZONE_MASTER = 8,
     TILES_WORTH_HUGE_PAGES = 64,
@@ -58,7 +57,7 @@ struct sim_chip *sim_chip_create(struct sim_engine *engine,
     chip->engine = engine;
     chip->target = sim_engine_target(engine);
     chip->options = *options;
-    chip->epoch_end = EPOCH_CYCLES;
+    chip->epoch_end = SIM_EPOCH_CYCLES;
     size_t tiles = chip->target->tiles;
     chip->slots = platform_map(tiles * sizeof *chip->slots);
     chip->sram = platform_map(tiles * sram_stride(chip->target));
@@ -139,7 +138,7 @@ void sim_chip_rewind(struct sim_chip *chip) {
         rewind_tile(chip->tiles.items[index], &chip->fabric);
     chip->publishers.count = 0;
     chip->fabric.cycle = chip->last_release = chip->last_send_end = chip->external_release = 0;
-    chip->epoch_end = EPOCH_CYCLES;
+    chip->epoch_end = SIM_EPOCH_CYCLES;
     chip->receive_reported = false;
     chip->rules_used = 0;
 }
@@ -355,7 +354,7 @@ static bool find_stop(struct sim_chip *chip, uint64_t limit, enum sim_stop *stop
         if (!asks_owner)
             release_barrier(chip, release);
         chip->epoch_end =
-            max_u64(chip->epoch_end, asks_owner ? 0 : round_up(release + 1, EPOCH_CYCLES));
+            max_u64(chip->epoch_end, asks_owner ? 0 : round_up(release + 1, SIM_EPOCH_CYCLES));
         *stop = asks_owner ? SIM_STOP_EXTERNAL : SIM_STOP_SUPERSTEP;
     } else if (survey->all_halted && (!words_in_flight || limit <= chip->epoch_end)) {
         *stop = finish(chip, SIM_STOP_HALTED);
@@ -369,7 +368,7 @@ static bool find_stop(struct sim_chip *chip, uint64_t limit, enum sim_stop *stop
         chip->fabric.cycle = max_u64(chip->fabric.cycle, limit);
         *stop = SIM_STOP_LIMIT;
     } else {
-        chip->epoch_end += EPOCH_CYCLES;
+        chip->epoch_end += SIM_EPOCH_CYCLES;
         return false;
     }
     return true;

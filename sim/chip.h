@@ -30,6 +30,7 @@ void sim_engine_destroy(struct sim_engine *engine);
 enum sim_path {
     SIM_PATH_TRANSLATED,
     SIM_PATH_WINDOW_KEPT,
+    SIM_PATH_WINDOW_ORDERED,
     SIM_PATH_WINDOW_SHARED,
     SIM_PATH_WINDOW_FAULTED,
     SIM_PATH_WINDOW_INTERFERED,

@@ -7,7 +7,10 @@
 
 #define SIM_NEVER UINT64_MAX
 
-enum { SIM_DECODE_CACHE_BITS = 11 };
+enum {
+    SIM_DECODE_CACHE_BITS = 11,
+    SIM_EPOCH_CYCLES = 65536 /* tiles meet this often, so that a fault elsewhere stops them */
+};
 
 struct sim_decoded {
     struct isa_insn insn; /* its form is null if the word is no instruction */
@@ -22,6 +25,9 @@ struct sim_stepper {
     struct sim_decoded decoded[2][1 << SIM_DECODE_CACHE_BITS];
     /* If set, told of each valid data access before it happens. */
     void (*before_access)(void *watcher, unsigned context, struct sim_access access);
+    /* If set, stands in for isa_call_handler. */
+    uint64_t (*call_aux)(void *watcher, struct isa_fpu *fpu, const uint32_t *a,
+                         const struct isa_insn *insn);
     void *watcher;
 };
 

@@ -150,7 +150,8 @@ static bool plan_main(struct turn *turn, struct sim_stepper *stepper, const stru
     }
 }
 
-static bool execute_aux(struct turn *turn, const struct isa_insn *insn) {
+static bool execute_aux(struct turn *turn, const struct sim_stepper *stepper,
+                        const struct isa_insn *insn) {
     struct isa_fpu *fpu = &turn->worker->fpu;
     if (insn->form->classes & ISA_CLASS_SYSTEM &&
         !isa_csr_exists(ISA_WORKER, ISA_CSR_UPPER, insn->i, turn->tile->target->arch))
@@ -159,7 +160,9 @@ static bool execute_aux(struct turn *turn, const struct isa_insn *insn) {
     struct isa_fpu before;
     if (traps)
         before = *fpu;
-    uint64_t result = isa_call_handler(fpu, turn->worker->a, insn);
+    uint64_t result = stepper->call_aux
+                          ? stepper->call_aux(stepper->watcher, fpu, turn->worker->a, insn)
+                          : isa_call_handler(fpu, turn->worker->a, insn);
     uint32_t raised = fpu->raised;
     if (raised & traps)
         *fpu = before;
@@ -261,7 +264,7 @@ void sim_worker_issue(struct sim_tile *tile, struct sim_stepper *stepper, unsign
     turn.effect.issue.main = group.main;
     turn.effect.issue.aux = group.aux;
     if ((group.main && !plan_main(&turn, stepper, group.main)) ||
-        (group.aux && !execute_aux(&turn, group.aux)))
+        (group.aux && !execute_aux(&turn, stepper, group.aux)))
         return;
     commit(&turn);
     if (tile->observer && tile->observer->issued)

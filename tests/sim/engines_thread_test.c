@@ -16,6 +16,7 @@ static void run_compute_programs(struct pair *pair, uint64_t first, uint64_t cou
     for (uint64_t seed = first; seed < first + count; seed++) {
         struct random_program program = {.seed = seed,
                                          .wildness = wildness[seed % COUNT_OF(wildness)]};
+        program.shares_overlap = seed % 3 == 0;
         random_compute_program(&program);
         pair_create_chips(pair, seed, tiles);
         for (unsigned tile = 0; tile < tiles; tile++)

@@ -191,7 +191,8 @@ static void put_groups(struct random_program *program, unsigned count, form_filt
 static void put_pointers(struct random_program *program) {
     bool is_interleaved = program->wildness && below(program, 3) == 0;
     put_word(program, WITH_IMMEDIATE(GET, 0, CSR_WSR));
-    put_word(program, WITH_IMMEDIATE(MUL, 0, 0, is_interleaved ? 16 : WORKER_SHARE));
+    int64_t share = program->shares_overlap ? 16 * ((int64_t)below(program, 32) - 8) : WORKER_SHARE;
+    put_word(program, WITH_IMMEDIATE(MUL, 0, 0, is_interleaved ? 16 : share));
     const uint32_t areas[] = {RANDOM_LOW_DATA, RANDOM_HIGH_DATA, RANDOM_HIGH_DATA + 0x8000,
                               RANDOM_HIGH_DATA + 0x10000};
     const uint8_t registers[] = {1, POINTER, POINTER + 1, 2};

@@ -17,6 +17,7 @@ struct random_program {
     size_t count;
     /* How often, in a thousand, a choice is one that may fault, race or patch code. */
     unsigned wildness;
+    bool shares_overlap; /* so that workers use words of their neighbours, sooner or later */
 };
 
 /* Launches of workers that run bundles, rpt, branches and every kind of access. */

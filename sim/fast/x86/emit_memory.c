@@ -10,6 +10,19 @@ static struct x86_operand scratch(unsigned index) {
 
 static unsigned log2_of(unsigned bytes) { return (unsigned)__builtin_ctz(bytes); }
 
+static void emit_log_entry(struct emitter *emitter, unsigned bytes, bool is_store) {
+    struct x86_code *code = &emitter->code;
+    x86_op(code, X86_MOV | X86_WIDE, RDX, IN_FRAME(timeline.next_access));
+    x86_op(code, X86_LEA, RCX, x86_at(RAX, logged_kind(bytes, is_store)));
+    x86_op(code, X86_MOV_TO, RCX, x86_at(RDX, offsetof(struct logged_access, what)));
+    x86_op(code, X86_LEA, RCX, x86_at(TURNS, emitter->prepaid_turns));
+    if (emitter->is_multi_turn)
+        x86_op(code, X86_ADD, RCX, IN_FRAME(extra_turns));
+    x86_op(code, X86_MOV_TO, RCX, x86_at(RDX, offsetof(struct logged_access, turns_left)));
+    x86_immediate(code, X86_ADD | X86_WIDE, IN_FRAME(timeline.next_access),
+                  sizeof(struct logged_access));
+}
+
 /* The address is in EAX, and stays there. */
 static void emit_access(struct emitter *emitter, unsigned bytes, bool is_store) {
     struct x86_code *code = &emitter->code;
@@ -21,6 +34,8 @@ static void emit_access(struct emitter *emitter, unsigned bytes, bool is_store) 
     x86_immediate(code, X86_CMP, x86_reg(RCX),
                   (uint32_t)(SIM_MEMORY_BASE + emitter->target->memory_bytes - lowest) / bytes);
     emit_fault_if(emitter, X86_NOT_BELOW);
+    if (emitter->logs_accesses)
+        emit_log_entry(emitter, bytes, is_store);
 
     size_t marks = is_store ? offsetof(struct frame, footprint.writers)
                             : offsetof(struct frame, footprint.readers);

@@ -42,6 +42,11 @@ struct emitter {
     /* A bit for each pair whose odd register is, for now, in a vector register of its own, so that
      * writing one of the two does not wait for the other. Pairs are whole between blocks. */
     unsigned split_pairs;
+    bool logs_accesses; /* in the timeline */
+    /* TURNS is short of the turns left at the present group by this, and by frame.extra_turns if
+     * the group is a multi-turn one. */
+    uint32_t prepaid_turns;
+    bool is_multi_turn;
     size_t fault_exit;
     ARRAY(struct detour) detours;
     bool out_of_memory;

@@ -3,7 +3,6 @@
 #include <immintrin.h>
 
 typedef uint8_t byte_vector __attribute__((vector_size(32), aligned(1), may_alias));
-typedef uint64_t wide_vector __attribute__((vector_size(32)));
 
 enum { VECTOR = sizeof(byte_vector), SHORTEST_PATTERN_RUN = 4 };
 
@@ -112,8 +111,20 @@ bool footprint_clashes(const struct footprint *footprint, struct sim_access acce
     return false;
 }
 
-USES_AVX2 bool footprint_close(struct footprint *footprint, struct sim_tile *tile, bool wanted) {
-    byte_vector shared = {0};
+static void list_shared(struct shared_words *shared, size_t first, uint32_t lanes) {
+    for (; lanes; lanes &= lanes - 1, shared->count++) {
+        if (shared->count >= MOST_SHARED_WORDS)
+            continue;
+        uint32_t word = (uint32_t)first + (uint32_t)__builtin_ctz(lanes);
+        size_t place = shared->count;
+        for (; place && shared->words[place - 1] > word; place--)
+            shared->words[place] = shared->words[place - 1];
+        shared->words[place] = word;
+    }
+}
+
+USES_AVX2 bool footprint_close(struct footprint *footprint, struct shared_words *shared) {
+    shared->count = 0;
     for (size_t index = 0, count = footprint->saved_count; index < count; index++) {
         size_t word = (size_t)footprint->saved[index] * GRANULE_WORDS;
 
@@ -121,7 +132,10 @@ USES_AVX2 bool footprint_close(struct footprint *footprint, struct sim_tile *til
         for (size_t end = word + GRANULE_WORDS; word < end; word += VECTOR) {
             byte_vector *writers = (byte_vector *)(footprint->writers + word);
             byte_vector users = *writers | *(byte_vector *)(footprint->readers + word);
-            shared |= users & (users - 1) & (byte_vector)(*writers != 0);
+            uint32_t safe = (uint32_t)_mm256_movemask_epi8(
+                (__m256i)(((users & (users - 1)) == 0) | (*writers == 0)));
+            if (__builtin_expect(~safe, 0))
+                list_shared(shared, word, ~safe);
             *writers = (byte_vector){0};
         }
     }
@@ -135,14 +149,11 @@ USES_AVX2 bool footprint_close(struct footprint *footprint, struct sim_tile *til
         data_elements |= (uint64_t)(granule < SIM_REGION1_BASE / GRANULE_BYTES)
                          << (granule / (SIM_ELEMENT_BYTES / GRANULE_BYTES) % 64);
     }
-    /* Data beside a worker's code may be a fetch clash, or code that patches itself. */
-    wide_vector words = (wide_vector)shared;
-    bool keeps =
-        wanted && !(words[0] | words[1] | words[2] | words[3]) &&
-        !((data_elements >> SIM_MEMORY_BASE / SIM_ELEMENT_BYTES) & footprint->code_elements);
-    for (size_t index = 0; !keeps && index < footprint->saved_count; index++)
+    return !((data_elements >> SIM_MEMORY_BASE / SIM_ELEMENT_BYTES) & footprint->code_elements);
+}
+
+void footprint_undo(const struct footprint *footprint, struct sim_tile *tile) {
+    for (size_t index = 0; index < footprint->saved_count; index++)
         memcpy(sim_at(tile, (uint32_t)footprint->saved[index] * GRANULE_BYTES),
                footprint->undo[index], GRANULE_BYTES);
-    footprint->touched_count = footprint->saved_count = footprint->code_elements = 0;
-    return keeps;
 }

@@ -45,8 +45,24 @@ void footprint_add(struct footprint *footprint, const struct sim_tile *tile, uns
 /* Whether any worker's access so far would depend on when the supervisor makes this one. */
 bool footprint_clashes(const struct footprint *footprint, struct sim_access access);
 
-/* Ends a window. Keeps its stores if `wanted` and the workers' order cannot have mattered. */
-bool footprint_close(struct footprint *footprint, struct sim_tile *tile, bool wanted);
+enum { MOST_SHARED_WORDS = 256 };
+
+/* Words that one worker wrote and another used, in order. The count goes on past those that are
+ * listed. */
+struct shared_words {
+    size_t count;
+    uint32_t words[MOST_SHARED_WORDS];
+};
+
+/* Ends a window. False if a worker's data lay beside code, which may be a fetch clash or code that
+ * patches itself. */
+bool footprint_close(struct footprint *footprint, struct shared_words *shared);
+/* Follows footprint_close. */
+void footprint_undo(const struct footprint *footprint, struct sim_tile *tile);
+
+static inline void footprint_open(struct footprint *footprint) {
+    footprint->touched_count = footprint->saved_count = footprint->code_elements = 0;
+}
 
 static inline uint32_t footprint_elements(uint32_t first, uint32_t last) {
     return (2U << sim_element((uint32_t)min_u64(last, SIM_REGION1_BASE - 1))) -

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/fast/x86/quick.h"
+#include "sim/fast/x86/timeline.h"
 
 enum { MAX_LOOP_STREAMS = 96 };
 
@@ -41,6 +42,7 @@ struct frame {
     struct sim_engine_statistics *statistics;
     struct quick_cache quick;
     struct footprint footprint;
+    struct timeline timeline;
 };
 
 /* Counters packed so that one addition updates them; no field overflows within a window. */

@@ -334,9 +334,9 @@ static bool prove(struct frame *frame, const struct loop *loop, const uint32_t *
 }
 
 /* An unrolled body has many streams side by side, which are cheaper to mark as one. */
-static void add_to_footprint(struct frame *frame, struct stream *streams, size_t count) {
+static void add_to_footprint(struct frame *frame, const struct loop *loop, struct stream *streams) {
     size_t merged = 0;
-    for (size_t index = 0; index < count; index++) {
+    for (size_t index = 0; index < loop->stream_count; index++) {
         struct stream *into = streams;
         while (into < streams + merged &&
                (into->first + into->bytes != streams[index].first ||
@@ -347,8 +347,13 @@ static void add_to_footprint(struct frame *frame, struct stream *streams, size_t
         else
             streams[merged++] = streams[index];
     }
-    for (size_t index = 0; index < merged; index++)
+    for (size_t index = 0; index < merged; index++) {
         footprint_add(&frame->footprint, frame->tile, frame->worker_id, streams[index]);
+        if (frame->timeline.is_on)
+            timeline_add_loop(&frame->timeline,
+                              (struct logged_loop){streams[index], (int32_t)frame->turns,
+                                                   loop->length, loop->worst_turns});
+    }
 }
 
 static void step_registers(uint32_t *m, const struct loop *loop, uint32_t *variables,
@@ -415,7 +420,7 @@ void loop_run(struct frame *frame, const struct loop *loop) {
     frame->statistics->counts[is_proven ? SIM_PATH_LOOP_PROVEN : SIM_PATH_LOOP_UNPROVEN]++;
     if (!is_proven)
         return;
-    add_to_footprint(frame, streams, loop->stream_count);
+    add_to_footprint(frame, loop, streams);
     uint32_t earlier_stall = frame->multi_turn_stall;
     frame->passes = passes;
     run_body(frame, loop);

@@ -256,9 +256,13 @@ struct cost {
     uint64_t tally;
 };
 
+static uint32_t fixed_turns(const struct sim_target *target, const struct group *group) {
+    return is_action(group, ISA_DO_GET) ? (uint32_t)target->worker_get : 1;
+}
+
 static void add_cost(struct cost *cost, const struct sim_target *target,
                      const struct group *group) {
-    cost->turns += is_action(group, ISA_DO_GET) ? (uint32_t)target->worker_get : 1;
+    cost->turns += fixed_turns(target, group);
     cost->worst_turns += group_worst_turns(target, group);
     cost->tally += group_tally(group);
 }
@@ -272,6 +276,7 @@ static void emit_cost(struct emitter *emitter, struct cost cost, uint32_t pc) {
                                 .refund = cost.worst_turns});
     if (cost.worst_turns != cost.turns)
         x86_immediate(code, X86_ADD | X86_WIDE, x86_reg(TURNS), cost.worst_turns - cost.turns);
+    emitter->prepaid_turns = cost.turns;
     if (cost.tally) {
         x86_constant(code, RAX, cost.tally);
         x86_op(code, X86_ADD_TO | X86_WIDE, RAX, IN_FRAME(tally));
@@ -282,6 +287,7 @@ static void emit_cost(struct emitter *emitter, struct cost cost, uint32_t pc) {
 static void emit_group(struct emitter *emitter, const struct group *group) {
     const struct isa_insn *main = &group->main;
     bool is_held = emit_aux(emitter, group);
+    emitter->is_multi_turn = group->aux.form && is_multi_turn(&group->aux);
     if (is_action(group, ISA_DO_GET)) {
         x86_immediate(&emitter->code, X86_ADD, IN_FRAME(gets), 1);
         x86_op(&emitter->code, X86_MOV, RAX, IN_FRAME(worker_id));
@@ -293,6 +299,7 @@ static void emit_group(struct emitter *emitter, const struct group *group) {
     }
     if (is_held)
         emit_aux_result(emitter, group);
+    emitter->prepaid_turns -= fixed_turns(emitter->target, group);
 }
 
 static enum x86_condition emit_condition(struct emitter *emitter, const struct isa_insn *insn,

@@ -38,7 +38,7 @@ static void free_unit(struct unit *unit) {
     free(unit);
 }
 
-static void forget_all(struct translations *translations) {
+void translations_forget(struct translations *translations) {
     while (translations->units) {
         struct unit *unit = translations->units;
         translations->units = unit->next;
@@ -50,7 +50,7 @@ static void forget_all(struct translations *translations) {
 }
 
 void translations_free(struct translations *translations) {
-    forget_all(translations);
+    translations_forget(translations);
     free(translations->emitter.detours.items);
     platform_unmap(translations->emitter.code.bytes, CODE_BYTES);
 }
@@ -59,7 +59,7 @@ static bool add_unit(struct translations *translations, const struct frame *fram
                      struct sim_stepper *stepper) {
     struct x86_code *code = &translations->emitter.code;
     if (code->size + LARGEST_UNIT_BYTES > CODE_BYTES)
-        forget_all(translations);
+        translations_forget(translations);
     size_t start = code->size;
     size_t first_page = start / PAGE_BYTES * PAGE_BYTES;
     code->capacity = first_page + LARGEST_UNIT_BYTES;
@@ -111,7 +111,7 @@ const struct entry *translations_find(struct translations *translations, const s
     if (!may_translate || !can_translate(frame->tile, stepper, worker))
         return NULL;
     if (variants >= MOST_VARIANTS)
-        forget_all(translations);
+        translations_forget(translations);
     return add_unit(translations, frame, stepper)
                ? translations_find(translations, frame, stepper, false)
                : NULL;

@@ -45,6 +45,7 @@ struct translations {
 /* The struct starts zeroed. */
 bool translations_init(struct translations *translations, const struct sim_target *target,
                        enum sim_host_isa host_isa);
+void translations_forget(struct translations *translations);
 void translations_free(struct translations *translations);
 
 /* The entry for the worker's PC, which must be executable; made now if `may_translate`. Null if

@@ -1,6 +1,7 @@
 #include "sim/fast/window.h"
 
 #include "isa/csr.h"
+#include "isa/operands.h"
 #include "sim/fast/x86/translations.h"
 #include "sim/platform.h"
 
@@ -16,8 +17,29 @@ struct fast_window {
     struct sim_tile before; /* only what a window can change is copied */
     uint64_t issued_until;  /* no worker has issued in this cycle or later */
     bool supervisor_clashed;
+    bool runs_upwards; /* the order of the workers: whichever last suited the program */
+    uint64_t widened_weights[ISA_WEIGHT_WORDS]; /* those in the quick cache */
     struct translations translations;
 };
+
+static void refresh_weights(struct fast_window *window, const uint64_t *weights) {
+    if (memcmp(window->widened_weights, weights, sizeof window->widened_weights) != 0) {
+        memcpy(window->widened_weights, weights, sizeof window->widened_weights);
+        window->frame.quick.weight_format = WEIGHTS_STALE;
+    }
+}
+
+/* Stepping uses the quick AMP too, since the plain one is very slow. */
+static uint64_t call_aux(void *watcher, struct isa_fpu *fpu, const uint32_t *a,
+                         const struct isa_insn *insn) {
+    struct fast_window *window = watcher;
+    quick_handler *quick = quick_amp_handler(insn, window->translations.emitter.host_isa);
+    if (!quick)
+        return isa_call_handler(fpu, a, insn);
+    refresh_weights(window, fpu->weights);
+    return quick(fpu, isa_read_a(a, insn->s, insn->form->s_words),
+                 isa_read_a(a, insn->t, insn->form->t_words), insn->i, &window->frame.quick);
+}
 
 struct fast_window *fast_window_create(const struct sim_target *target, enum sim_host_isa host_isa,
                                        struct sim_stepper *stepper,
@@ -33,8 +55,11 @@ struct fast_window *fast_window_create(const struct sim_target *target, enum sim
         window->frame.last_unusual[lane] = F32_SIGN + 4 * F32_MIN_NORMAL - 1;
     }
     amp_fill_selectors(&window->frame);
-    if (translations_init(&window->translations, target, host_isa))
+    if (translations_init(&window->translations, target, host_isa)) {
+        stepper->call_aux = call_aux;
+        stepper->watcher = window;
         return window;
+    }
     fast_window_destroy(window);
     return NULL;
 }
@@ -52,6 +77,7 @@ static void watch_access(void *watcher, unsigned context, struct sim_access acce
     if (context != SIM_SUPERVISOR) {
         footprint_add(&frame->footprint, frame->tile, context,
                       (struct stream){access.address, access.bytes, 1, 0, access.is_store});
+        timeline_add_access(&frame->timeline, access, frame->tile->now);
         return;
     }
     window->supervisor_clashed |= footprint_clashes(&frame->footprint, access);
@@ -146,6 +172,9 @@ static void run_worker(struct fast_window *window, unsigned id, uint64_t end) {
     struct sim_worker *worker = frame->worker = &frame->tile->workers[id];
     frame->worker_id = id;
     frame->worker_bits = UINT64_C(0x0101010101010101) << id;
+    if (worker->ready < end)
+        timeline_begin_run(&frame->timeline,
+                           worker->ready + round_up(end - worker->ready, SIM_WORKERS));
     /* A window that starts inside a block will soon reach an entry that exists. */
     unsigned patience = worker->ready == worker->started ? 0 : STEPS_BEFORE_TRANSLATING;
     bool has_turns = true;
@@ -214,9 +243,11 @@ static uint64_t speculate(struct fast_window *window, uint64_t end) {
     struct frame *frame = &window->frame;
     struct sim_tile *tile = frame->tile;
     for (uint64_t from = tile->now;;) {
-        for (unsigned id = 0; id < SIM_WORKERS; id++)
+        for (unsigned nth = 0; nth < SIM_WORKERS; nth++) {
+            unsigned id = window->runs_upwards ? nth : SIM_WORKERS - 1 - nth;
             if (tile->workers[id].running)
                 run_worker(window, id, end);
+        }
         uint64_t cycle = next_supervisor_cycle(tile, from);
         if (frame->must_undo || cycle >= window->issued_until) {
             tile->now = window->issued_until;
@@ -240,38 +271,64 @@ static void copy_changeable(struct sim_tile *to, const struct sim_tile *from) {
     to->spans.count = from->spans.count;
 }
 
-enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *tile, uint64_t end,
-                                  uint64_t *interference) {
+static void open_window(struct fast_window *window, struct sim_tile *tile) {
     struct frame *frame = &window->frame;
-    copy_changeable(&window->before, tile);
     frame->tile = tile;
     frame->memory = (uint8_t *)((uintptr_t)tile->sram - SIM_MEMORY_BASE);
     frame->must_undo = frame->is_doubted = window->supervisor_clashed = false;
     frame->careful_windows -= frame->careful_windows != 0;
-    frame->quick.weight_format = WEIGHTS_STALE;
+    refresh_weights(window, tile->weights);
+    footprint_open(&frame->footprint);
+    timeline_reset(&frame->timeline);
     window->issued_until = tile->now;
     window->translations.window++;
+}
+
+static enum sim_path try_window(struct fast_window *window, struct sim_tile *tile, uint64_t end,
+                                uint64_t *interference) {
+    struct frame *frame = &window->frame;
+    open_window(window, tile);
     window->stepper->before_access = watch_access;
-    window->stepper->watcher = window;
     uint64_t cycle = speculate(window, end);
     window->stepper->before_access = NULL;
-    bool is_clean = !frame->must_undo && !frame->is_doubted && cycle == SIM_NEVER;
-    if (footprint_close(&frame->footprint, tile, is_clean)) {
-        frame->statistics->counts[SIM_PATH_WINDOW_KEPT]++;
-        return FAST_DONE;
+    struct shared_words shared;
+    bool is_clear_of_code = footprint_close(&frame->footprint, &shared);
+    if (frame->is_doubted)
+        return SIM_PATH_WINDOW_DOUBTED;
+    if (frame->must_undo || !is_clear_of_code)
+        return SIM_PATH_WINDOW_FAULTED;
+    if (cycle != SIM_NEVER) {
+        *interference = cycle;
+        return SIM_PATH_WINDOW_INTERFERED;
     }
-    copy_changeable(tile, &window->before);
-    tile->fault = (struct sim_fault){0};
-    if (frame->is_doubted) {
-        frame->statistics->counts[SIM_PATH_WINDOW_DOUBTED]++;
-        frame->careful_windows = CAREFUL_WINDOWS;
-        return fast_window_run(window, tile, end, interference);
+    if (!shared.count)
+        return SIM_PATH_WINDOW_KEPT;
+    return timeline_is_in_order(&frame->timeline, &shared) ? SIM_PATH_WINDOW_ORDERED
+                                                           : SIM_PATH_WINDOW_SHARED;
+}
+
+enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *tile, uint64_t end,
+                                  uint64_t *interference) {
+    struct frame *frame = &window->frame;
+    copy_changeable(&window->before, tile);
+    for (bool has_turned = false;;) {
+        enum sim_path path = try_window(window, tile, end, interference);
+        frame->statistics->counts[path]++;
+        if (path == SIM_PATH_WINDOW_KEPT || path == SIM_PATH_WINDOW_ORDERED)
+            return FAST_DONE;
+        footprint_undo(&frame->footprint, tile);
+        copy_changeable(tile, &window->before);
+        tile->fault = (struct sim_fault){0};
+        if (path == SIM_PATH_WINDOW_DOUBTED) {
+            frame->careful_windows = CAREFUL_WINDOWS;
+        } else if (path == SIM_PATH_WINDOW_SHARED && !frame->timeline.is_on) {
+            frame->timeline.is_on = window->translations.emitter.logs_accesses = true;
+            translations_forget(&window->translations);
+        } else if (path == SIM_PATH_WINDOW_SHARED && !has_turned) {
+            has_turned = true;
+            window->runs_upwards = !window->runs_upwards;
+        } else {
+            return path == SIM_PATH_WINDOW_INTERFERED ? FAST_INTERFERED : FAST_UNDONE;
+        }
     }
-    frame->statistics->counts[is_clean           ? SIM_PATH_WINDOW_SHARED
-                              : frame->must_undo ? SIM_PATH_WINDOW_FAULTED
-                                                 : SIM_PATH_WINDOW_INTERFERED]++;
-    if (cycle == SIM_NEVER)
-        return FAST_UNDONE;
-    *interference = cycle;
-    return FAST_INTERFERED;
 }
