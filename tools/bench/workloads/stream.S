@@ -32,9 +32,9 @@ work:   get    $m0, $WSR
         st64pace $a4:5, $m4:5+=, $mzero, 0
         exitz  $mzero
 
-        .bss
+        // The second load of ld2xst64pace needs interleaved memory, and so does storing beside a load.
+        .section .bss.interleaved, "aw", @nobits
         .balign 8
 x:      .space 48 * PAIRS
-        .section .bss.interleaved, "aw", @nobits
-        .balign 16
+        .balign 32768
 y:      .space 48 * PAIRS
