@@ -169,9 +169,9 @@ static const char *unique_name(struct graph *graph, json_t *taken, const Onnx__N
     const char *name = node->name && *node->name
                            ? node->name
                            : graph_format(graph, "%s_%zu", node->op_type, index);
-    while (name && json_object_get(taken, name))
+    while (graph_ok(graph) && json_object_get(taken, name))
         name = graph_format(graph, "%s_%zu", name, index);
-    if (name && json_object_set_new(taken, name, json_null()) != 0)
+    if (graph_ok(graph) && json_object_set_new(taken, name, json_null()) != 0)
         (void)fail_memory(graph_error(graph));
     return graph_ok(graph) ? name : NULL;
 }

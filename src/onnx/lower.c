@@ -18,9 +18,11 @@ struct node_builder node_begin(struct graph *graph) {
 /* Reports take what is before a name's last slash as its node. */
 static const char *name_under(struct graph *graph, const char *node, const char *own) {
     char *name = (char *)graph_format(graph, "%s/%s", node, own);
-    for (char *at = name ? name + strlen(node) + 1 : NULL; at && (at = strchr(at, '/'));)
+    if (!graph_ok(graph))
+        return own;
+    for (char *at = name + strlen(node) + 1; (at = strchr(at, '/'));)
         *at = '.';
-    return name ? name : own;
+    return name;
 }
 
 void node_end(const struct node_builder *node, struct program *program, const char *name,
