@@ -26,6 +26,7 @@ struct survey {
     size_t unanswered;       /* tiles that the barrier still waits for */
     uint64_t latest_arrival; /* no earlier than this has the last of them arrived */
     uint64_t oldest_slot;    /* that any tile has yet to store */
+    unsigned states;         /* a bit for each that some tile is in */
     unsigned zones;          /* a bit for each zone that tiles wait in */
     bool barrier_is_dead, any_fault, any_live, any_receiving, all_halted, out_of_memory;
 };
@@ -39,7 +40,7 @@ struct sim_chip {
     ARRAY(struct sim_tile *) tiles, round, publishers;
     struct sim_fabric fabric;
     struct survey survey;
-    uint64_t last_release, epoch_end, last_send_end;
+    uint64_t last_release, epoch_end, last_send_end, forgotten_until;
     uint64_t external_release; /* 0 until the owner sets it */
     bool receive_reported, traffic_is_due;
     sim_parameter_set rules_used;
@@ -136,7 +137,7 @@ static void rewind_tile(struct sim_tile *tile, const struct sim_fabric *fabric) 
 void sim_chip_rewind(struct sim_chip *chip) {
     for (size_t index = 0; index < chip->tiles.count; index++)
         rewind_tile(chip->tiles.items[index], &chip->fabric);
-    chip->publishers.count = 0;
+    chip->publishers.count = chip->forgotten_until = 0;
     chip->fabric.cycle = chip->last_release = chip->last_send_end = chip->external_release = 0;
     chip->epoch_end = SIM_EPOCH_CYCLES;
     chip->receive_reported = false;
@@ -186,9 +187,7 @@ static inline void survey_tile(struct sim_chip *chip, struct survey *survey,
     }
     if (tile->state == SIM_TILE_AWAITS_BARRIER)
         survey->zones |= 1U << (tile->zone & ~(unsigned)ZONE_MASTER);
-    survey->any_fault |= tile->state == SIM_TILE_FAULTED;
-    survey->any_receiving |= tile->state == SIM_TILE_AWAITS_RECEIVE;
-    survey->all_halted &= tile->state == SIM_TILE_HALTED;
+    survey->states |= 1U << tile->state;
     if (sim_tile_is_live(tile) || tile->port_busy) {
         survey->any_live |= sim_tile_is_live(tile);
         survey->oldest_slot =
@@ -203,6 +202,10 @@ static uint64_t longest_flight(const struct sim_chip *chip) {
 
 static void forget_old_words(struct sim_chip *chip, uint64_t oldest_slot) {
     uint64_t oldest_send = oldest_slot - min_u64(oldest_slot, longest_flight(chip));
+    /* Visiting the lanes misses the cache, and a row takes several rounds. */
+    if (oldest_send < chip->forgotten_until + longest_flight(chip))
+        return;
+    chip->forgotten_until = oldest_send;
     size_t kept = 0;
     for (size_t index = 0; index < chip->publishers.count; index++) {
         struct sim_lane *lane = &chip->publishers.items[index]->port->lane;
@@ -230,12 +233,14 @@ static uint64_t next_release(const struct sim_chip *chip) {
 
 /* Surveys the tiles, and leaves in chip->round those that can advance. */
 static void plan_round(struct sim_chip *chip, uint64_t horizon) {
-    struct survey survey = {
-        .latest_arrival = chip->last_release, .oldest_slot = SIM_NEVER, .all_halted = true};
+    struct survey survey = {.latest_arrival = chip->last_release, .oldest_slot = SIM_NEVER};
     chip->round.count = 0;
     chip->survey.out_of_memory = false;
     for (size_t index = 0; index < chip->tiles.count; index++)
         survey_tile(chip, &survey, chip->tiles.items[index]);
+    survey.any_fault = survey.states & 1U << SIM_TILE_FAULTED;
+    survey.any_receiving = survey.states & 1U << SIM_TILE_AWAITS_RECEIVE;
+    survey.all_halted = !(survey.states & ~(1U << SIM_TILE_HALTED));
     survey.out_of_memory = chip->survey.out_of_memory;
     chip->survey = survey;
     uint64_t release = chip->fabric.next_release = next_release(chip);

@@ -5,10 +5,6 @@
 
 static uint64_t burst_end(const struct sim_burst *burst) { return burst->start + burst->cycles; }
 
-static uint64_t batch_end(const struct sim_batch *batch) {
-    return burst_end(&batch->bursts.items[batch->bursts.count - 1]);
-}
-
 static struct sim_batch *open_draft(struct sim_lane *lane) {
     if (!lane->draft && lane->spare) {
         lane->draft = lane->spare;
@@ -35,6 +31,7 @@ uint32_t *sim_lane_append(struct sim_lane *lane, uint64_t start, uint32_t cycles
         *burst = (struct sim_burst){start, 0, sctl, batch->words.count};
     }
     burst->cycles += cycles;
+    batch->end = start + cycles;
     batch->words.count += words;
     return batch->words.items + batch->words.count - words;
 }
@@ -56,7 +53,7 @@ bool sim_lane_publish(struct sim_lane *lane) {
 }
 
 void sim_lane_forget(struct sim_lane *lane, uint64_t cycle) {
-    while (lane->oldest && batch_end(lane->oldest) <= cycle) {
+    while (lane->oldest && lane->oldest->end <= cycle) {
         struct sim_batch *batch = lane->oldest;
         lane->oldest = batch->next;
         batch->next = lane->spare;
@@ -94,7 +91,7 @@ void sim_lane_free(struct sim_lane *lane) {
 const struct sim_burst *sim_lane_find(const struct sim_lane *lane, uint64_t cycle,
                                       const uint32_t **words) {
     const struct sim_batch *batch = lane->oldest;
-    while (batch && batch_end(batch) <= cycle)
+    while (batch && batch->end <= cycle)
         batch = batch->next;
     if (!batch)
         return NULL;

@@ -20,6 +20,7 @@ struct sim_pair_selection {
 
 struct sim_batch {
     struct sim_batch *next;
+    uint64_t end; /* of its last burst */
     ARRAY(struct sim_burst) bursts;
     ARRAY(uint32_t) words;
 };

@@ -2,6 +2,7 @@
 #include "isa/csr.h"
 #include "isa/integer.h"
 #include "sim/effect.h"
+#include "sim/platform.h"
 #include "sim/port.h"
 
 enum {
@@ -128,6 +129,7 @@ __attribute__((noinline)) static bool launch(struct sim_tile *tile, const struct
     }
     uint64_t delay = all ? tile->target->supervisor_runall : tile->target->supervisor_run;
     if (all) {
+        platform_prefetch(tile->workers, sizeof tile->workers);
         for (unsigned nth = 0; nth < SIM_WORKERS; nth++)
             start_worker(tile, tile->now + delay + nth, entry, base + 4 * insn->i * nth);
     } else {

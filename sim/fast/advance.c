@@ -60,9 +60,10 @@ static bool step_workers(struct fast_thread *thread, struct sim_tile *tile, uint
  * wasted run. */
 static bool advance_workers(struct fast_thread *thread, struct sim_tile *tile, uint64_t *penalty) {
     uint64_t interference = 0;
-    enum fast_outcome outcome =
-        has_window(thread) ? fast_window_run(thread->window, tile, tile->limit, &interference)
-                           : FAST_UNDONE;
+    uint64_t end = min_u64(tile->limit, tile->now + SIM_EPOCH_CYCLES);
+    enum fast_outcome outcome = has_window(thread)
+                                    ? fast_window_run(thread->window, tile, end, &interference)
+                                    : FAST_UNDONE;
     if (outcome == FAST_INTERFERED) {
         if (interference > tile->now + FIRST_PENALTY)
             fast_window_run(thread->window, tile, interference, &interference);

@@ -19,5 +19,6 @@ struct fast_window *fast_window_create(const struct sim_target *target, enum sim
                                        struct sim_engine_statistics *statistics);
 void fast_window_destroy(struct fast_window *window);
 
+/* A window is at most an epoch long. */
 enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *tile, uint64_t end,
                                   uint64_t *interference);

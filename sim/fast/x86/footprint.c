@@ -2,9 +2,22 @@
 
 #include <immintrin.h>
 
+#include "sim/platform.h"
+
 typedef uint8_t byte_vector __attribute__((vector_size(32), aligned(1), may_alias));
 
 enum { VECTOR = sizeof(byte_vector), SHORTEST_PATTERN_RUN = 4 };
+
+/* Tiles mostly do the same, so a short window's data is likely to be where the last one's was. */
+void footprint_open(struct footprint *footprint, const struct sim_tile *tile) {
+    enum { FEW_GRANULES = 48 };
+    if (footprint->tile != tile && footprint->touched_count <= FEW_GRANULES)
+        for (size_t index = 0; index < footprint->touched_count; index++)
+            platform_prefetch(sim_at(tile, (uint32_t)footprint->touched[index] * GRANULE_BYTES),
+                              GRANULE_BYTES);
+    footprint->tile = tile;
+    footprint->touched_count = footprint->saved_count = footprint->code_elements = 0;
+}
 
 /* The counts stay in locals: byte stores would make the compiler reload them. */
 USES_AVX2 static inline void touch(struct footprint *footprint, const struct sim_tile *tile,

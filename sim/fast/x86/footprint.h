@@ -26,7 +26,8 @@ struct footprint {
     uint8_t states[GRANULES];
     uint16_t touched[GRANULES], saved[GRANULES];
     size_t touched_count, saved_count;
-    uint32_t code_elements; /* that workers fetched from */
+    const struct sim_tile *tile; /* only to tell whether the next window is on another */
+    uint32_t code_elements;      /* that workers fetched from */
 };
 
 /* Accesses of `bytes` each, `stride` apart; all are in the tile's memory. */
@@ -35,6 +36,8 @@ struct stream {
     int32_t stride;
     bool is_store;
 };
+
+void footprint_open(struct footprint *footprint, const struct sim_tile *tile);
 
 /* Precedes the first read of a granule, and the first write. */
 void footprint_touch(struct footprint *footprint, const struct sim_tile *tile, uint32_t granule,
@@ -59,10 +62,6 @@ struct shared_words {
 bool footprint_close(struct footprint *footprint, struct shared_words *shared);
 /* Follows footprint_close. */
 void footprint_undo(const struct footprint *footprint, struct sim_tile *tile);
-
-static inline void footprint_open(struct footprint *footprint) {
-    footprint->touched_count = footprint->saved_count = footprint->code_elements = 0;
-}
 
 static inline uint32_t footprint_elements(uint32_t first, uint32_t last) {
     return (2U << sim_element((uint32_t)min_u64(last, SIM_REGION1_BASE - 1))) -

@@ -278,7 +278,7 @@ static void open_window(struct fast_window *window, struct sim_tile *tile) {
     frame->must_undo = frame->is_doubted = window->supervisor_clashed = false;
     frame->careful_windows -= frame->careful_windows != 0;
     refresh_weights(window, tile->weights);
-    footprint_open(&frame->footprint);
+    footprint_open(&frame->footprint, tile);
     timeline_reset(&frame->timeline);
     window->issued_until = tile->now;
     window->translations.window++;
