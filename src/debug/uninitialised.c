@@ -222,7 +222,8 @@ static void follow_memory(struct watched *watched, const struct sim_issue *issue
     const struct move *last = &flow->moves[flow->count - 1];
     struct taint stored[2] = {{0}, {0}};
     for (unsigned word = 0; last->access.is_store && word < move_words(*last); word++)
-        stored[word] = own->taints[last->reg + word];
+        if (flow_is_writable(last->reg + word))
+            stored[word] = own->taints[last->reg + word];
     if (last->access.is_store && address_taint.bits)
         report(watched, issue, "it decides where a store goes", &address_taint);
     for (const struct move *move = flow->moves; move <= last && !move->access.is_store; move++) {
