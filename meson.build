@@ -77,6 +77,7 @@ ipusim = executable(
   'ipusim',
   'tools/ipusim/cli.c',
   'tools/ipusim/main.c',
+  'tools/ipusim/overwrite.c',
   command_sources,
   dependencies: [ipusim_dep, command_dependencies],
   install: true,

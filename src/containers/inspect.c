@@ -7,9 +7,8 @@
 #include "src/onnx/compile.h"
 #include "src/runtime/front_end.h"
 #include "src/runtime/target.h"
+#include "src/support/json.h"
 #include "src/toolchain/assembler.h"
-
-#define INSPECT_MAX_BYTES ((size_t)1 << 32)
 
 struct inspection {
     const char *path;
@@ -107,7 +106,7 @@ static bool inspect_program(const struct inspection *job, struct error *error) {
 }
 
 static bool describe_file(struct inspection *job, struct error *error) {
-    if (!file_read(job->path, INSPECT_MAX_BYTES, &job->file, error))
+    if (!program_read(job->path, &job->file, error))
         return false;
     const char *bytes = job->file.data;
     job->document = json_pack("{ssso}", "format", "ipusim-inspect/1", "file",
@@ -127,11 +126,8 @@ static bool describe_file(struct inspection *job, struct error *error) {
 }
 
 static void print_json(const json_t *document, struct buffer *text) {
-    char *dump = json_dumps(document, JSON_INDENT(1));
-    if (dump)
-        buffer_printf(text, "%s\n", dump);
-    text->failed |= !dump;
-    free(dump);
+    json_write(document, JSON_INDENT(1), text);
+    buffer_puts(text, "\n");
 }
 
 static bool inspect(struct inspection *job, const ipusim_inspect_options *options,

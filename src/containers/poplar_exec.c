@@ -1,5 +1,6 @@
 #include "src/containers/poplar_exec.h"
 
+#include <errno.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +90,7 @@ static void read_sizes(struct poplar_tile *tile, Elf *elf, size_t names) {
 }
 
 static bool read_tile(struct poplar_tile *tile, struct error *error) {
+    errno = 0;
     Elf *elf = elf_memory((char *)tile->elf, tile->elf_size);
     GElf_Ehdr header;
     bool ok = (elf && gelf_getclass(elf) == ELFCLASS32 && gelf_getehdr(elf, &header) &&
@@ -103,7 +105,10 @@ static bool read_tile(struct poplar_tile *tile, struct error *error) {
         read_sizes(tile, elf, header.e_shstrndx);
     }
     elf_end(elf);
-    return ok;
+    if (ok || errno != ENOMEM)
+        return ok;
+    error_clear(error);
+    return fail_memory(error);
 }
 
 /* Tiles' members are "t_N.elf", where N is physical. */

@@ -163,5 +163,7 @@ static bool load(struct load_request *request, ipusim_executable **executable,
     return ok;
 }
 
-const struct front_end poplar_front_end = {
-    .name = "a Poplar executable (.poplar_exec)", .recognises = recognises, .load = load};
+const struct front_end poplar_front_end = {.name = "a Poplar executable (.poplar_exec)",
+                                           .recognises = recognises,
+                                           .load = load,
+                                           .max_bytes = PROGRAM_MAX_BYTES};

@@ -11,6 +11,8 @@ static bool decompress(LZ4F_dctx *context, const uint8_t *bytes, size_t size, si
         size_t taken = size;
         made = sizeof chunk;
         wanted = LZ4F_decompress(context, chunk, &made, bytes, &taken, NULL);
+        if (LZ4F_isError(wanted) && strstr(LZ4F_getErrorName(wanted), "allocation"))
+            return fail_memory(error);
         if (LZ4F_isError(wanted))
             return fail_input(error, "its LZ4 data is corrupt (%s)", LZ4F_getErrorName(wanted));
         if (made > expected - contents->size)

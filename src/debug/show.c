@@ -28,7 +28,7 @@ static void open_source(struct source *source, const char *path) {
     struct error ignored = {0};
     buffer_free(&source->text);
     source->path = path;
-    if (!file_read_text(path, MOST_SOURCE_BYTES, &source->text, &ignored))
+    if (!file_is_regular(path) || !file_read_text(path, MOST_SOURCE_BYTES, &source->text, &ignored))
         buffer_free(&source->text);
     error_clear(&ignored);
 }

@@ -7,13 +7,12 @@
 #include "src/graph/api.h"
 #include "src/graph/engine.h"
 #include "src/runtime/document.h"
-
-#define EXECUTABLE_MAX_BYTES ((size_t)1 << 32)
+#include "src/runtime/front_end.h"
 
 static ipusim_executable *read_executable(const char *path, struct error *error) {
     struct buffer bytes = {0};
     ipusim_executable *executable = NULL;
-    if (!file_read(path, EXECUTABLE_MAX_BYTES, &bytes, error) ||
+    if (!program_read(path, &bytes, error) ||
         !manifest_load(path, bytes.data, bytes.size, &executable, error)) {
         ipusim_release(executable);
         executable = NULL;

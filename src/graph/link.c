@@ -95,7 +95,10 @@ static bool link_at_both_ends(struct object *const *objects, size_t count,
         options.reserved = &middle;
         options.reserved_count = 1;
         bool fits = link_objects(objects, count, &options, &moved, &failure);
+        bool ran_out = failure.status == IPUSIM_NO_MEMORY;
         error_clear(&failure);
+        if (ran_out)
+            return fail_memory(error);
         if (fits) {
             image_free(image);
             *image = moved;

@@ -412,5 +412,7 @@ static bool load(struct load_request *request, ipusim_executable **executable,
            choose_program(request, (*executable)->extension.data, error);
 }
 
-const struct front_end saved_front_end = {
-    .name = "a saved executable (.ipuexe)", .recognises = recognises, .load = load};
+const struct front_end saved_front_end = {.name = "a saved executable (.ipuexe)",
+                                          .recognises = recognises,
+                                          .load = load,
+                                          .max_bytes = PROGRAM_MAX_BYTES};

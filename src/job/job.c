@@ -69,7 +69,8 @@ static bool is_job(const struct load_request *request) {
            text[strspn(text, "\xef\xbb\xbf \t\r\n")] == '{';
 }
 
-const struct front_end job_front_end = {"a job (.json)", is_job, load_job, false};
+const struct front_end job_front_end = {"a job (.json)", is_job, load_job, false,
+                                        DOCUMENT_MAX_BYTES};
 
 /* Each --in names a symbol. */
 static json_t *implied_job(const struct load_request *request) {
@@ -125,5 +126,7 @@ static bool is_elf(const struct load_request *request) {
            elf_kind_of(request->contents.data, request->contents.size) != ELF_KIND_NONE;
 }
 
-const struct front_end assembly_front_end = {"assembly (.S or .s)", is_assembly, load_alone, false};
-const struct front_end elf_front_end = {"an ELF object or executable", is_elf, load_alone, false};
+const struct front_end assembly_front_end = {"assembly (.S or .s)", is_assembly, load_alone, false,
+                                             0};
+const struct front_end elf_front_end = {"an ELF object or executable", is_elf, load_alone, false,
+                                        0};

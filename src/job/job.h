@@ -9,6 +9,7 @@
 
 enum {
     JOB_MAX_LISTED_TILES = 1 << 24, /* in all of a job's lists together */
+    JOB_MAX_PROGRAM_TILES = 1 << 19,
     JOB_MAX_STACK_BYTES = 1 << 20,
     JOB_NO_PROGRAM = -1
 };

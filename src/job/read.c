@@ -6,6 +6,7 @@
 #include "src/job/job.h"
 #include "src/runtime/document.h"
 #include "src/runtime/target.h"
+#include "src/support/json.h"
 
 static bool add_owned(string_list *list, char *text, struct error *error) {
     char **item = text ? ARRAY_PUSH(*list) : NULL;
@@ -61,7 +62,7 @@ static bool print_define(const char *name, json_t *value, struct buffer *text,
     } else if (json_is_boolean(value)) {
         buffer_puts(text, json_is_true(value) ? "1" : "0");
     } else if (json_is_number(value)) {
-        char *number = json_dumps(value, JSON_ENCODE_ANY);
+        char *number = json_write_string(value, JSON_ENCODE_ANY);
         text->failed |= !number;
         buffer_puts(text, number ? number : "");
         free(number);
@@ -114,6 +115,10 @@ static bool claim_tiles(struct job *job, json_t *value, struct job_program *prog
                         struct error *error) {
     if (!job_read_tiles(job, value, false, &program->tiles, error))
         return false;
+    /* The programs' lists are the first to be read. */
+    if (job->listed_tiles > JOB_MAX_PROGRAM_TILES)
+        return fail_input(error, "more than the limit of %d tiles have a program",
+                          JOB_MAX_PROGRAM_TILES);
     for (size_t index = 0; index < program->tiles.count; index++) {
         int32_t *owner = &job->program_of_tile[program->tiles.items[index]];
         if (*owner != JOB_NO_PROGRAM)

@@ -71,4 +71,5 @@ static bool load(struct load_request *request, ipusim_executable **executable,
     return ok;
 }
 
-const struct front_end onnx_front_end = {"an ONNX model (.onnx)", recognises, load, true};
+const struct front_end onnx_front_end = {"an ONNX model (.onnx)", recognises, load, true,
+                                         ONNX_MAX_FILE_BYTES};

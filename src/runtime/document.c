@@ -4,7 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/support/json.h"
 #include "src/support/suggest.h"
+
+/* A parsed value takes some hundreds of bytes, however few its text has. */
+static size_t count_values(const char *text, size_t size) {
+    size_t count = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < size; at++) {
+        in_string ^= text[at] == '"';
+        count += !in_string && (text[at] == ',' || text[at] == '[' || text[at] == '{');
+        at += in_string && text[at] == '\\';
+    }
+    return count;
+}
 
 json_t *document_parse(const char *name, const char *text, size_t size, struct error *error) {
     if (size > DOCUMENT_MAX_BYTES) {
@@ -16,11 +29,18 @@ json_t *document_parse(const char *name, const char *text, size_t size, struct e
         fail_input(error, "%s: the file is in UTF-16; save it as UTF-8", name);
         return NULL;
     }
+    if (count_values(text, size) > DOCUMENT_MAX_VALUES) {
+        fail_input(error, "%s: the file holds more than the limit of %d values", name,
+                   DOCUMENT_MAX_VALUES);
+        return NULL;
+    }
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     json_error_t problem;
     json_t *document =
-        json_loadb(size ? text + mark : "", size - mark, JSON_REJECT_DUPLICATES, &problem);
-    if (!document)
+        json_read(size ? text + mark : "", size - mark, JSON_REJECT_DUPLICATES, &problem);
+    if (!document && json_read_ran_out(&problem))
+        fail_memory(error);
+    else if (!document)
         fail_input(error, "%s:%d:%d: not valid JSON: %s", name, problem.line, problem.column,
                    problem.text);
     else if (!document_within(
@@ -81,7 +101,7 @@ bool document_refuse(const json_t *value, const char *expected, struct error *er
                           json_is_object(value)    ? "an object"
                           : json_array_size(value) ? "a list"
                                                    : "an empty list");
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    char *text = json_write_string(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     fail_input(error, "expected %s, but found %.80s", expected, text ? text : "something else");
     free(text);
     return false;
@@ -108,7 +128,7 @@ bool number_parse(const char *text, uint64_t *number) {
         return !errno && end > text + 2 && !end[strspn(end, " \t")];
     }
     /* Unlike strtod, this does not depend on the locale. */
-    json_t *value = json_loads(text, JSON_DECODE_ANY, NULL);
+    json_t *value = json_read(text, strlen(text), JSON_DECODE_ANY, NULL);
     bool ok = whole_number(value, number);
     json_decref(value);
     return ok;
@@ -127,12 +147,8 @@ bool document_within(const char *key, bool ok, struct error *error) {
 }
 
 void document_print(json_t *value, size_t flags, struct buffer *text) {
-    char *printed = value ? json_dumps(value, flags) : NULL;
-    if (printed)
-        buffer_printf(text, "%s\n", printed);
-    else
-        text->failed = true;
-    free(printed);
+    json_write(value, flags, text);
+    buffer_puts(text, "\n");
     json_decref(value);
 }
 

@@ -7,7 +7,7 @@
 #include "src/support/buffer.h"
 #include "src/support/error.h"
 
-enum { DOCUMENT_MAX_BYTES = 16 << 20 };
+enum { DOCUMENT_MAX_BYTES = 16 << 20, DOCUMENT_MAX_VALUES = 1000000 };
 
 /* The top-level object, or null. `name` is for messages. */
 json_t *document_parse(const char *name, const char *text, size_t size, struct error *error);

@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "src/runtime/target.h"
-
-#define PROGRAM_MAX_BYTES ((size_t)1 << 32)
+#include "src/toolchain/object.h"
 
 /* The first that recognises a file loads it. */
 static const struct front_end *const front_ends[] = {
@@ -115,6 +114,21 @@ bool executable_load_bytes(const char *path, const struct buffer *contents,
     return ok;
 }
 
+static bool judge_head(const char *path, const struct buffer *head, size_t *limit,
+                       struct error *error) {
+    struct load_request request = {.path = path, .contents = *head};
+    struct error unknown = {0};
+    const struct front_end *front_end = choose_front_end(&request, &unknown);
+    error_clear(&unknown);
+    (void)error;
+    *limit = front_end && front_end->max_bytes ? front_end->max_bytes : OBJECT_MAX_FILE_BYTES;
+    return true;
+}
+
+bool program_read(const char *path, struct buffer *contents, struct error *error) {
+    return file_read_judged(path, PROGRAM_MAX_BYTES, judge_head, contents, error);
+}
+
 ipusim_status ipusim_executable_load(const char *path, const ipusim_load_options *options,
                                      ipusim_executable **executable, ipusim_error **error) {
     struct error failure = {0};
@@ -122,7 +136,7 @@ ipusim_status ipusim_executable_load(const char *path, const ipusim_load_options
     if (!path || !executable)
         fail_argument(&failure,
                       "the path or the pointer that should receive the executable is null");
-    else if (file_read(path, PROGRAM_MAX_BYTES, &contents, &failure))
+    else if (program_read(path, &contents, &failure))
         executable_load_bytes(path, &contents, options, executable, &failure);
     buffer_free(&contents);
     return error_publish(&failure, error);

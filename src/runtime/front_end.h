@@ -4,6 +4,8 @@
 
 #include "src/runtime/executable.h"
 
+#define PROGRAM_MAX_BYTES ((size_t)1 << 32)
+
 struct input_file {
     char *name;
     const char *path;
@@ -31,10 +33,14 @@ struct front_end {
     /* Gives a finished executable. The caller releases it, also after a failure. */
     bool (*load)(struct load_request *request, ipusim_executable **executable, struct error *error);
     bool takes_half;
+    size_t max_bytes; /* 0 for as many as an object may have */
 };
 
 extern const struct front_end job_front_end, assembly_front_end, elf_front_end, poplar_front_end;
 extern const struct front_end saved_front_end, onnx_front_end;
+
+/* Reads a whole file, within the limit of the front end that recognises its start. */
+bool program_read(const char *path, struct buffer *contents, struct error *error);
 
 /* ipusim_executable_load for a file that is already in memory. `options` may be null. */
 bool executable_load_bytes(const char *path, const struct buffer *contents,

@@ -261,9 +261,23 @@ bool npy_is_plain(const void *head, size_t size, struct npy_type *type, uint64_t
     return is_plain;
 }
 
+static bool judge_head(const char *path, const struct buffer *head, size_t *limit,
+                       struct error *error) {
+    enum { SLACK = 64 << 20 }; /* within which parsing says what the extra bytes are */
+    struct header header = {0};
+    size_t start = 0;
+    if (!read_header((const uint8_t *)head->data, head->size, &header, &start, error)) {
+        error_prefix(error, "%s: ", path);
+        return false;
+    }
+    uint64_t needed = npy_bytes(&header.type);
+    *limit = needed == UINT64_MAX ? SLACK : needed + SLACK;
+    return true;
+}
+
 bool npy_read(const char *path, struct npy_array *array, struct error *error) {
     struct buffer file = {0};
-    bool ok = file_read(path, NPY_MAX_BYTES + 2 * MAX_HEADER_BYTES, &file, error) &&
+    bool ok = file_read_judged(path, NPY_MAX_BYTES, judge_head, &file, error) &&
               npy_parse(path, file.data, file.size, array, error);
     buffer_free(&file);
     return ok;

@@ -170,7 +170,8 @@ static bool open_output(ipusim_simulation *run, const struct host_tensor *tensor
         return false;
     for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
         const struct output *other = &run->tensors[index].file;
-        if (other != file && other->temporary && strcmp(other->path, file->path) == 0) {
+        if (other != file && other->stream && !other->is_direct &&
+            strcmp(other->path, file->path) == 0) {
             output_discard(file);
             return fail_input(error, "the outputs '%s' and '%s' would both be written to %s",
                               executable_of(run)->tensors.items[index].name, tensor->name, path);

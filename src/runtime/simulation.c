@@ -8,6 +8,7 @@
 #include "src/runtime/diagnosis.h"
 #include "src/runtime/pod_report.h"
 #include "src/runtime/simulation_ranks.h"
+#include "src/support/json.h"
 
 enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024, ALWAYS_COLLECTED_BYTES = 4096 };
 
@@ -367,8 +368,8 @@ static bool write_ending(struct simulation *simulation, uint64_t cycles, struct 
     bool is_pod = machine_chip_count(simulation->machine) > 1;
     json_t *list = diagnose_faults_json(simulation->executable, simulation->machine);
     json_t *pod_figures = is_pod ? pod_json(network, cycles) : NULL;
-    char *faults = json_dumps(list, 0);
-    char *pod = json_dumps(pod_figures, JSON_COMPACT);
+    char *faults = json_write_string(list, 0);
+    char *pod = json_write_string(pod_figures, JSON_COMPACT);
     trace_links links = {0};
     bool ok = faults && (!is_pod || (pod && pod_list_links(network, cycles, &links)));
     struct trace_ending ending = {.status = outcome_name(simulation->outcome),

@@ -5,10 +5,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "sim/array.h"
 #include "src/runtime/document.h"
 #include "src/runtime/target_failures.h"
 #include "src/support/embedded.h"
 #include "src/support/file.h"
+#include "src/support/json.h"
 #include "src/support/suggest.h"
 
 extern const struct embedded_file built_in_targets[];
@@ -35,7 +37,7 @@ bool target_is_file(const char *name_or_path) { return strpbrk(name_or_path, "./
 
 json_t *target_built_in_json(const char *name) {
     const struct embedded_file *file = find_built_in(name);
-    return file ? json_loadb(file->data, file->size, 0, NULL) : NULL;
+    return file ? json_read(file->data, file->size, 0, NULL) : NULL;
 }
 
 bool target_find_parameter(const char *key, enum sim_parameter_id *id, struct error *error) {
@@ -45,6 +47,10 @@ bool target_find_parameter(const char *key, enum sim_parameter_id *id, struct er
     struct suggestion suggestion = {.word = key};
     for (unsigned other = 0; other < SIM_PARAMETER_COUNT; other++)
         suggestion_offer(&suggestion, sim_parameters[other].name);
+    static const char *const other_keys[] = {"format", "name", "base", "parameters"};
+    for (size_t other = 0; other < COUNT_OF(other_keys); other++)
+        if (strcmp(key, other_keys[other]) != 0)
+            suggestion_offer(&suggestion, other_keys[other]);
     const char *hint = suggestion_hint(&suggestion);
     return fail_input(error, "unknown parameter '%s'%s", key,
                       hint[0] ? hint : "; 'ipusim targets gc200' lists them");
@@ -95,7 +101,8 @@ static bool set_name(json_t *given, const char *file, struct sim_target *target,
     const char *name = path_basename(file);
     if (given && !document_string(given, &name, error))
         return false;
-    size_t length = strlen(name) - (!given && path_has_suffix(name, ".json") ? strlen(".json") : 0);
+    bool has_ending = !given && (path_has_suffix(name, ".json") || path_has_suffix(name, ".JSON"));
+    size_t length = strlen(name) - (has_ending ? strlen(".json") : 0);
     if (length >= sizeof target->name)
         return fail_input(error, "a target's name has at most %zu bytes", sizeof target->name - 1);
     snprintf(target->name, sizeof target->name, "%.*s", (int)length, name);

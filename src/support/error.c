@@ -19,8 +19,9 @@ void error_set(struct error *error, ipusim_status status, const char *format, ..
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    error->status = status;
     error->message = buffer_take(&text);
+    /* A refusal without its reason is of no use, and may itself be for want of memory. */
+    error->status = error->message || status != IPUSIM_INVALID_INPUT ? status : IPUSIM_NO_MEMORY;
 }
 
 void error_prefix(struct error *error, const char *format, ...) {
@@ -73,7 +74,9 @@ ipusim_status error_publish(struct error *error, ipusim_error **out) {
 
 /* A failure comes without an error when not even that could be allocated. */
 static const struct error *contents(const ipusim_error *error) {
-    static const struct error missing = {.status = IPUSIM_INVALID_ARGUMENT};
+    static const struct error missing = {
+        .status = IPUSIM_INVALID_ARGUMENT,
+        .message = "there is no error object; the host may be out of memory"};
     return handle_is(error, &error_type) ? &error->error : &missing;
 }
 

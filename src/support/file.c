@@ -1,45 +1,63 @@
 #include "src/support/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
-enum { TEMPORARY_ATTEMPTS = 1000 };
+enum { TEMPORARY_ATTEMPTS = 1000, NAME_BYTES = 64 };
 
 static bool fail_errno(struct error *error, const char *verb, const char *path) {
+    if (errno == ENOMEM)
+        return fail_memory(error);
     char cause[128];
     uv_strerror_r(uv_translate_sys_error(errno ? errno : EIO), cause, sizeof cause);
     return fail(error, IPUSIM_IO_ERROR, "cannot %s %s: %s", verb, path, cause);
 }
 
-static bool read_stream(FILE *stream, const char *path, size_t limit, struct buffer *contents,
-                        struct error *error) {
-    struct stat status;
-    bool too_large = fstat(fileno(stream), &status) == 0 && (uint64_t)status.st_size > limit;
+/* Gives the number of bytes that it appended. */
+static size_t read_some(FILE *stream, size_t most, struct buffer *contents) {
     char chunk[32768];
     size_t total = 0;
-    for (size_t size; !too_large && (size = fread(chunk, 1, sizeof chunk, stream)) > 0;) {
-        total += size;
-        too_large = total > limit;
+    for (size_t size = 1; size && total < most && !contents->failed; total += size) {
+        size = fread(chunk, 1, sizeof chunk, stream);
         buffer_append(contents, chunk, size);
     }
-    if (too_large)
+    return total;
+}
+
+static bool read_stream(FILE *stream, const char *path, size_t limit, file_judge *judge,
+                        struct buffer *contents, struct error *error) {
+    size_t total = read_some(stream, FILE_HEAD_BYTES, contents);
+    if (judge && total >= FILE_HEAD_BYTES && !contents->failed &&
+        !judge(path, contents, &limit, error))
+        return false;
+    struct stat status;
+    bool too_large = fstat(fileno(stream), &status) == 0 && (uint64_t)status.st_size > limit;
+    if (!too_large && total <= limit && !feof(stream) && !ferror(stream))
+        total += read_some(stream, limit - total + 1, contents);
+    if (too_large || total > limit)
         return fail_input(error, "%s: the file is larger than the limit of %zu bytes", path, limit);
     if (ferror(stream))
         return fail_errno(error, "read", path);
     return buffer_extend(contents, 0) || fail_memory(error);
 }
 
-bool file_read(const char *path, size_t limit, struct buffer *contents, struct error *error) {
+bool file_read_judged(const char *path, size_t limit, file_judge *judge, struct buffer *contents,
+                      struct error *error) {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return fail_errno(error, "read", path);
-    bool ok = read_stream(stream, path, limit, contents, error);
+    bool ok = read_stream(stream, path, limit, judge, contents, error);
     fclose(stream);
     return ok;
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *contents, struct error *error) {
+    return file_read_judged(path, limit, NULL, contents, error);
 }
 
 bool file_read_text(const char *path, size_t limit, struct buffer *contents, struct error *error) {
@@ -93,43 +111,88 @@ bool path_has_suffix(const char *path, const char *suffix) {
     return length >= strlen(suffix) && strcmp(path + length - strlen(suffix), suffix) == 0;
 }
 
-static void open_temporary(struct output *output) {
+/* Linux alone has files without a name, and gives them one through /proc. */
+static void name_descriptor(int descriptor, char name[static NAME_BYTES]) {
+    snprintf(name, NAME_BYTES, "/proc/self/fd/%d", descriptor);
+}
+
+static bool create_named(struct output *output) {
+    output->stream = fopen(output->temporary, "wbxe");
+    return output->stream != NULL;
+}
+
+static bool link_unnamed(struct output *output) {
+    char name[NAME_BYTES];
+    name_descriptor(fileno(output->stream), name);
+    return linkat(AT_FDCWD, name, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool take_temporary_name(struct output *output, bool (*take)(struct output *output)) {
     for (unsigned attempt = 0; attempt < TEMPORARY_ATTEMPTS; attempt++) {
-        char name[64];
+        char name[NAME_BYTES];
         snprintf(name, sizeof name, ".ipusim-%ld-%u.tmp", (long)uv_os_getpid(), attempt);
         output->temporary = path_beside(output->path, name);
-        output->stream = output->temporary ? fopen(output->temporary, "wbxe") : NULL;
-        if (output->stream)
-            return;
+        if (output->temporary && take(output))
+            return true;
         int cause = errno;
         free(output->temporary);
         output->temporary = NULL;
         errno = cause;
         if (cause != EEXIST)
-            return;
+            break;
     }
+    return false;
+}
+
+/* Not even SIGKILL leaves such a file behind, but not every file system has them. */
+static bool open_unnamed(struct output *output) {
+    char *folder = path_beside(output->path, ".");
+    int descriptor = folder ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    free(folder);
+    if (descriptor < 0)
+        return false;
+    char name[NAME_BYTES];
+    name_descriptor(descriptor, name);
+    output->stream = access(name, F_OK) == 0 ? fdopen(descriptor, "wb") : NULL;
+    if (!output->stream)
+        close(descriptor);
+    return output->stream != NULL;
+}
+
+/* /dev/stdout and its like may lead to a regular file, which the shell has opened already. */
+static bool names_a_descriptor(const char *path) {
+    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+           strncmp(path, "/proc/self/fd/", 14) == 0;
+}
+
+static bool open_stream(struct output *output, const char *path) {
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    /* A name that is too long, for one, would otherwise fail only when the work is done. */
+    if (!exists && (errno != ENOENT || !path[0]))
+        return false;
+    output->is_direct = exists && (!S_ISREG(status.st_mode) || names_a_descriptor(path));
+    bool replaces = exists && !output->is_direct;
+    /* Renaming over a symbolic link would replace the link rather than its file. */
+    output->path = replaces ? realpath(path, NULL) : strdup(path);
+    if (!output->path || (replaces && access(path, W_OK) != 0))
+        return false;
+    if (output->is_direct)
+        output->stream = fopen(path, "abe");
+    else if (!open_unnamed(output))
+        take_temporary_name(output, create_named);
+    if (output->stream && replaces)
+        fchmod(fileno(output->stream), status.st_mode & 0777);
+    return output->stream != NULL;
 }
 
 bool output_open(struct output *output, const char *path, struct error *error) {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    bool replaces = exists && S_ISREG(status.st_mode);
-    /* Renaming over a symbolic link would replace the link rather than its file. */
-    *output = (struct output){.path = replaces ? realpath(path, NULL) : strdup(path)};
-    if (!path[0])
-        errno = ENOENT;
-    else if (output->path && exists && !replaces)
-        output->stream = fopen(path, "wbe");
-    else if (output->path && (!replaces || access(path, W_OK) == 0))
-        open_temporary(output);
-    if (!output->stream) {
-        fail_errno(error, "write", path);
-        output_discard(output);
-        return false;
-    }
-    if (replaces)
-        fchmod(fileno(output->stream), status.st_mode & 0777);
-    return true;
+    *output = (struct output){0};
+    if (open_stream(output, path))
+        return true;
+    fail_errno(error, "write", path);
+    output_discard(output);
+    return false;
 }
 
 bool output_write(struct output *output, const void *data, size_t size, struct error *error) {
@@ -138,10 +201,11 @@ bool output_write(struct output *output, const void *data, size_t size, struct e
 }
 
 bool output_commit(struct output *output, struct error *error) {
-    bool ok = !ferror(output->stream);
+    bool ok = !ferror(output->stream) && fflush(output->stream) == 0 &&
+              (output->is_direct || output->temporary || take_temporary_name(output, link_unnamed));
     ok = fclose(output->stream) == 0 && ok;
     output->stream = NULL;
-    if (ok && (!output->temporary || rename(output->temporary, output->path) == 0)) {
+    if (ok && (output->is_direct || rename(output->temporary, output->path) == 0)) {
         free(output->temporary);
         output->temporary = NULL;
     } else {

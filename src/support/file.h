@@ -9,7 +9,15 @@
 /* Appends the file to `contents`. Refuses one of more than `limit` bytes. */
 bool file_read(const char *path, size_t limit, struct buffer *contents, struct error *error);
 
-/* The same for text: drops a UTF-8 BOM, turns CRLF into LF, and refuses UTF-16. */
+/* The same into an empty buffer, but once it has the head of a larger file it asks a judge, who may
+ * refuse the file or lower the limit. */
+enum { FILE_HEAD_BYTES = 1 << 17 };
+typedef bool file_judge(const char *path, const struct buffer *head, size_t *limit,
+                        struct error *error);
+bool file_read_judged(const char *path, size_t limit, file_judge *judge, struct buffer *contents,
+                      struct error *error);
+
+/* As file_read, for text: drops a UTF-8 BOM, turns CRLF into LF, and refuses UTF-16. */
 bool file_read_text(const char *path, size_t limit, struct buffer *contents, struct error *error);
 
 bool file_is_regular(const char *path);
@@ -21,11 +29,12 @@ char *path_beside(const char *origin, const char *path);
 const char *path_basename(const char *path);
 bool path_has_suffix(const char *path, const char *suffix);
 
-/* Written under a temporary name and renamed by output_commit. Devices and pipes are written
- * directly. Starts as {0}. */
+/* Written without a name, or under a temporary one, until output_commit puts it in place. Starts
+ * as {0}. */
 struct output {
     FILE *stream;
     char *path, *temporary;
+    bool is_direct; /* a device or a pipe, which is written as it is */
 };
 
 bool output_open(struct output *output, const char *path, struct error *error);

@@ -1,2 +1,2 @@
-library_sources += files('buffer.c', 'error.c', 'file.c', 'handle.c', 'suggest.c')
+library_sources += files('buffer.c', 'error.c', 'file.c', 'handle.c', 'json.c', 'suggest.c')
 public_headers += ['base.h']

@@ -3,6 +3,7 @@
 #include "src/toolchain/dwarf_lines.h"
 
 #include <elfutils/libdw.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -115,10 +116,12 @@ bool object_read_dwarf_lines(struct object *object) {
         reader.starts[i + 1] = reader.starts[i] + object->sections.items[i].size + 4;
     struct buffer file = {0};
     reader.out_of_memory = !write_line_file(&reader, &file);
+    errno = 0;
     Elf *elf = reader.out_of_memory ? NULL : elf_memory(file.data, file.size);
     Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
     if (dwarf)
         read_units(&reader, dwarf);
+    reader.out_of_memory |= errno == ENOMEM && !object->files.count;
     dwarf_end(dwarf);
     elf_end(elf);
     buffer_free(&file);

@@ -1,4 +1,5 @@
 /* Reads an ELF32 file into an object, trusting nothing in it. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -284,7 +285,10 @@ static bool read_each(struct elf_reader *reader,
 static bool read_header(struct elf_reader *reader) {
     const char *name = reader->name;
     elf_version(EV_CURRENT);
+    errno = 0;
     reader->elf = elf_memory(reader->bytes, reader->size);
+    if (!reader->elf && errno == ENOMEM)
+        return fail_memory(reader->error);
     reader->header = reader->elf ? elf32_getehdr(reader->elf) : NULL;
     const Elf32_Ehdr *header = reader->header;
     if (!header || header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != ELF_MACHINE_IPU)

@@ -56,8 +56,10 @@ static const struct object_line *advance_line(struct listing *listing, bool *is_
 static void show_source(struct listing *listing, const struct object_line *line) {
     struct span source;
     if (!source_files_line(&listing->sources, listing->object->files.items[line->file], line->line,
-                           &source))
+                           &source)) {
+        listing->text->failed |= listing->sources.failed;
         return;
+    }
     while (source.length && strchr("\\ \t", source.text[source.length - 1]))
         source.length--;
     buffer_puts(listing->text, "// ");

@@ -10,7 +10,7 @@
 #include "src/support/file.h"
 #include "src/toolchain/process.h"
 
-enum { TIME_LIMIT_MS = 10000 };
+enum { TIME_LIMIT_MS = 10000, BYTES_A_SECOND = 4 << 20 };
 
 /* The headers are part of the library, so that it works wherever it is moved or linked. */
 extern const struct embedded_file tile_headers_poplar[], tile_headers_arch[];
@@ -131,13 +131,17 @@ static bool run_any_preprocessor(struct strings *command, struct process *proces
 static bool check_outcome(const char *path, struct process *process, struct error *error) {
     if (process->output.failed || process->messages.failed)
         return fail_memory(error);
-    if (process->over_limit)
-        return fail_input(error,
-                          "%s: preprocessing takes more than %d s or yields more than %zu MiB",
-                          path, TIME_LIMIT_MS / 1000, process->output_limit >> 20);
-    if (process->succeeded)
+    if (process->succeeded && !process->over_limit)
         return true;
     const char *messages = buffer_text(&process->messages);
+    /* GCC's driver reports what became of the program that did the work. */
+    if (process->over_limit || strstr(messages, "Killed signal") ||
+        strstr(messages, "out of memory") || strstr(messages, "memory exhausted"))
+        return fail_input(error,
+                          "%s: preprocessing goes beyond the limit of %u s, %d MiB of memory or "
+                          "%zu MiB of text",
+                          path, process->cpu_seconds, PROCESS_MAX_BYTES >> 20,
+                          process->output_limit >> 20);
     const char *ending = strstr(messages, "compilation terminated");
     size_t length = ending ? (size_t)(ending - messages) : process->messages.size;
     while (length && messages[length - 1] == '\n')
@@ -165,7 +169,9 @@ bool preprocess(const char *path, const struct buffer *source,
                 const struct assembler_options *options, size_t limit, struct preprocessed *result,
                 struct error *error) {
     struct strings created = {0};
-    struct process process = {.output_limit = limit, .time_limit_ms = TIME_LIMIT_MS};
+    struct process process = {.output_limit = limit,
+                              .cpu_seconds = 1 + (unsigned)(source->size / BYTES_A_SECOND),
+                              .time_limit_ms = TIME_LIMIT_MS};
     const char *input = path;
     bool ok = create_folder(&created, error) && create_headers(&created, error);
     /* The child has other descriptors than ours, and a pipe has been read already. */

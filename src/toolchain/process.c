@@ -4,8 +4,6 @@
 #include <sys/resource.h>
 #include <uv.h>
 
-enum { MOST_CHILD_MEMORY = 256 << 20 };
-
 struct child {
     struct process *process;
     uv_process_t handle;
@@ -33,6 +31,7 @@ static void on_timeout(uv_timer_t *timer) { stop(timer->loop->data); }
 static void on_child_exit(uv_process_t *handle, int64_t status, int signal) {
     struct child *child = handle->loop->data;
     child->process->succeeded = status == 0 && signal == 0;
+    child->process->over_limit |= signal == SIGKILL;
     close_handle(handle);
 }
 
@@ -78,8 +77,10 @@ int process_run(char **arguments, struct process *process) {
     status = uv_spawn(&loop, &child.handle, &options);
     if (status == 0) {
         /* The preprocessor would read a device such as /dev/zero until the host had no memory. */
-        struct rlimit memory = {MOST_CHILD_MEMORY, MOST_CHILD_MEMORY};
+        struct rlimit memory = {PROCESS_MAX_BYTES, PROCESS_MAX_BYTES};
         (void)prlimit(child.handle.pid, RLIMIT_DATA, &memory, NULL);
+        struct rlimit seconds = {process->cpu_seconds, process->cpu_seconds};
+        (void)prlimit(child.handle.pid, RLIMIT_CPU, &seconds, NULL);
         uv_read_start((uv_stream_t *)&child.output, on_allocate, on_read);
         uv_read_start((uv_stream_t *)&child.messages, on_allocate, on_read);
         uv_timer_start(&child.timer, on_timeout, process->time_limit_ms, 0);

@@ -3,9 +3,12 @@
 
 #include "src/support/buffer.h"
 
+enum { PROCESS_MAX_BYTES = 256 << 20 };
+
 struct process {
     size_t output_limit;
-    uint64_t time_limit_ms;
+    unsigned cpu_seconds;   /* for it, and for each program that it starts */
+    uint64_t time_limit_ms; /* elapsed, in case it waits for something */
 
     struct buffer output, messages; /* standard output and error; the caller frees them */
     bool succeeded, over_limit;

@@ -15,10 +15,12 @@ static void load(struct source_files *sources, const char *path, struct source_f
     struct error ignored = {0};
     bool ok = file_is_regular(path) &&
               file_read_text(path, MOST_BYTES_READ - sources->bytes, &file->text, &ignored);
+    sources->failed |= ignored.status == IPUSIM_NO_MEMORY;
     error_clear(&ignored);
     sources->bytes += ok ? file->text.size : 0;
     for (size_t at = 0; ok && at < file->text.size; at += strcspn(file->text.data + at, "\n") + 1) {
         uint32_t *start = ARRAY_PUSH(file->line_starts);
+        sources->failed |= !start;
         if (!start)
             return;
         *start = (uint32_t)at;
@@ -30,12 +32,14 @@ bool source_files_line(struct source_files *sources, const char *path, uint32_t 
     int32_t index = names_find(&sources->paths, span_of(path));
     if (index < 0) {
         index = (int32_t)sources->files.count;
-        if (!ARRAY_PUSH(sources->files) || !names_set(&sources->paths, span_of(path), index))
+        sources->failed |=
+            !ARRAY_PUSH(sources->files) || !names_set(&sources->paths, span_of(path), index);
+        if (sources->failed)
             return false;
         load(sources, path, &sources->files.items[index]);
     }
     const struct source_file *file = &sources->files.items[index];
-    if (line == 0 || line > file->line_starts.count)
+    if (sources->failed || line == 0 || line > file->line_starts.count)
         return false;
     text->text = file->text.data + file->line_starts.items[line - 1];
     text->length = strcspn(text->text, "\n");

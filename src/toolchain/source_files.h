@@ -9,6 +9,7 @@ struct source_files {
     ARRAY(struct source_file) files;
     struct name_table paths;
     size_t bytes;
+    bool failed; /* memory ran out */
 };
 
 /* Lines count from 1. False if the file cannot be read or is too short. The path is borrowed. */

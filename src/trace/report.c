@@ -1,20 +1,15 @@
 #include "src/trace/report.h"
 
 #include "src/support/handle.h"
+#include "src/support/json.h"
 #include "src/trace/page.h"
 
 size_t report_rows(uint32_t flags, uint32_t rows) {
     return rows ? rows : flags & IPUSIM_TRACE_JSON ? REPORT_JSON_ROWS : REPORT_TEXT_ROWS;
 }
 
-static int append_piece(const char *text, size_t size, void *out) {
-    buffer_append(out, text, size);
-    return 0;
-}
-
 void put_document(struct buffer *out, const json_t *document) {
-    if (json_dump_callback(document, append_piece, out, JSON_INDENT(2) | JSON_REAL_PRECISION(12)))
-        out->failed = true;
+    json_write(document, JSON_INDENT(2) | JSON_REAL_PRECISION(12), out);
     buffer_puts(out, "\n");
 }
 

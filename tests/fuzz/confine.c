@@ -10,6 +10,7 @@
 static bool is_confined;
 
 FILE *__real_fopen64(const char *path, const char *mode);
+int __real_open64(const char *path, int flags, ...);
 bool __real_output_open(struct output *output, const char *path, struct error *error);
 
 static bool is_inside(const char *path) { return path[0] != '/' && !strstr(path, ".."); }
@@ -21,11 +22,21 @@ FILE *__wrap_fopen64(const char *path, const char *mode) {
     return NULL;
 }
 
+int __wrap_open64(const char *path, int flags, unsigned mode) {
+    if (!is_confined || is_inside(path))
+        return __real_open64(path, flags, mode);
+    errno = EACCES;
+    return -1;
+}
+
 bool __wrap_output_open(struct output *output, const char *path, struct error *error) {
     *output = (struct output){0};
     if (strcmp(path, "out.npy") != 0 && strcmp(path, "out.json") != 0)
         return fail(error, IPUSIM_IO_ERROR, "confined: cannot write %s", path);
-    return __real_output_open(output, path, error);
+    is_confined = false; /* it makes the path absolute */
+    bool ok = __real_output_open(output, path, error);
+    is_confined = true;
+    return ok;
 }
 
 bool __wrap_preprocess(const char *path, const struct buffer *source,

@@ -7,6 +7,7 @@
 #include "ipusim/inspect.h"
 #include "ipusim/toolchain.h"
 #include "ipusim/trace.h"
+#include "src/onnx/model.h"
 #include "src/runtime/front_end.h"
 #include "src/runtime/target.h"
 #include "src/toolchain/assembler.h"
@@ -65,6 +66,18 @@ static unsigned choose(const uint8_t *data, size_t size, unsigned count) {
     return (unsigned)crc32_z(0, data, size) % count;
 }
 
+static void write_inputs(const ipusim_executable *executable, ipusim_simulation *simulation) {
+    static const uint8_t zeros[1 << 16];
+    ipusim_error *error = NULL;
+    for (size_t index = 0; index < min_u64(executable->tensors.count, 8); index++) {
+        const struct host_tensor *tensor = &executable->tensors.items[index];
+        uint64_t bytes = npy_bytes(&tensor->type);
+        if (!tensor->is_output && !tensor->contents.data && bytes <= sizeof zeros)
+            passed("write", ipusim_simulation_write(simulation, tensor->name, zeros, bytes, &error),
+                   &error);
+    }
+}
+
 static void read_outputs(const ipusim_executable *executable, ipusim_simulation *simulation) {
     static uint8_t contents[1 << 16];
     ipusim_error *error = NULL;
@@ -94,6 +107,7 @@ static void simulate(const ipusim_executable *executable, unsigned choice) {
     if (!passed("create", ipusim_simulation_create(executable, &options, &simulation, &error),
                 &error))
         return;
+    write_inputs(executable, simulation);
     ipusim_status status = ipusim_simulation_run(simulation, &error);
     passed("run", status, &error);
     passed("summary", ipusim_simulation_summary(simulation, choice % 3, &text, &error), &error);
@@ -220,11 +234,12 @@ void fuzz_containers(const uint8_t *data, size_t size) {
     buffer_free(&file);
 }
 
+/* A TensorProto may stand in for a .npy file. */
 void fuzz_npy(const uint8_t *data, size_t size) {
     struct error error = {0};
     struct npy_array array = {0};
-    if (worked("parse", npy_parse("input.npy", data, size, &array, &error), &error))
-        require(array.data.size == npy_bytes(&array.type) && array.data.size <= size, "parse",
+    if (worked("parse", onnx_array_parse("input.npy", data, size, &array, &error), &error))
+        require(array.data.size == npy_bytes(&array.type), "parse",
                 "the array's size is not that of its type");
     npy_free(&array);
 }

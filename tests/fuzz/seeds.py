@@ -12,9 +12,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from onnx import helper, numpy_helper
 
 HERE = Path(__file__).resolve().parent
-sys.path[:0] = [str(HERE.parent), str(HERE.parent / "containers"), str(HERE.parent / "onnx")]
+sys.path[:0] = [str(HERE.parent), str(HERE.parent / "containers")]
 
 import test_gp  # noqa: E402
 import test_poplar_exec  # noqa: E402
@@ -105,6 +106,8 @@ def arrays(files):
     yield npy(np.asfortranarray(cube.astype(">i2")), (2, 0))
     yield npy(np.asfortranarray(cube > 3), (3, 0))
     yield npy(np.array(1.5))
+    yield numpy_helper.from_array(cube).SerializeToString()
+    yield helper.make_tensor("x", 10, [2], [1.0, 2.0]).SerializeToString()
     yield npy(np.zeros((0, 2), np.float16))
 
 
@@ -154,12 +157,35 @@ def machine(files):
         yield struct.pack("<4BI8x", 1 + (seed % 4 == 0), seed, seed, seed % 3 * 4, seed)
 
 
-def onnx(files):
-    yield b""
+def models(files):
+    """A node on an input x of shape [1, 2, 4, 4]. Its other operands are initializers."""
+    def floats(*shape):
+        return np.ones(shape, np.float32)
+
+    nodes = [
+        ("Add", [floats(4)], {}), ("MatMul", [floats(4, 3)], {}), ("Softmax", [], {"axis": 1}),
+        ("Conv", [floats(2, 1, 2, 2), floats(2)], {"pads": [1] * 4, "strides": [2, 1], "group": 2}),
+        ("MaxPool", [], {"kernel_shape": [2, 2], "dilations": [1, 2], "ceil_mode": 1}),
+        ("AveragePool", [], {"kernel_shape": [3, 1], "auto_pad": "SAME_UPPER"}),
+        ("BatchNormalization", [floats(2)] * 4, {"epsilon": 0.5}), ("Cast", [], {"to": 7}),
+        ("Reshape", [[0, -1]], {}), ("Slice", [[3], [0], [2], [-2]], {}), ("Shape", [], {}),
+        ("Gather", [[1, -1]], {"axis": 2}), ("Transpose", [], {"perm": [3, 1, 0, 2]}),
+        ("Concat", [floats(1, 2, 4, 1)], {"axis": -1}), ("Pad", [[0, 0, 1, 0] * 2], {}),
+        ("ReduceMean", [], {"axes": [2], "keepdims": 0}), ("ArgMax", [], {"axis": 3}),
+        ("Expand", [[2, 1, 1, 1]], {}), ("Clip", [floats(), floats()], {}), ("Split", [[1]], {}),
+        ("Unsqueeze", [[0]], {})]
+    for operator, operands, attributes in nodes:
+        given = [numpy_helper.from_array(np.asarray(operand), "abcd"[index])
+                 for index, operand in enumerate(operands)]
+        node = helper.make_node(operator, ["x", *"abcd"[:len(given)]], ["y"], **attributes)
+        graph = helper.make_graph([node], "g",
+                                  [helper.make_tensor_value_info("x", 1, [1, 2, 4, 4])],
+                                  [helper.make_empty_tensor_value_info("y")], given)
+        yield helper.make_model(graph).SerializeToString()
 
 
 TARGETS = {"assembler": assembler, "elf": elf, "containers": containers, "npy": arrays, "job": job,
-           "trace": trace, "executable": executable, "machine": machine}
+           "trace": trace, "executable": executable, "onnx": models, "machine": machine}
 
 
 def write_files(files):

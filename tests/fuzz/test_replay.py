@@ -30,7 +30,8 @@ def replay(tmp_path):
 @pytest.mark.parametrize("target", seeds.TARGETS)
 def test_seeds_and_earlier_findings_pass(replay, tmp_path, target):
     paths = seeds.write_seeds(target, tmp_path / "files", tmp_path / "corpus")
-    assert REACHED[target] in replay(target, paths)
+    log = replay(target, paths)
+    assert REACHED[target] in log and "cannot write" not in log
     replay(target, sorted((seeds.HERE / "inputs").glob(f"{target}-*")))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from conftest import BUILD, SOURCE
-from programs import place, write_job
+from programs import open_outputs, place, write_job
 
 SMALL = SOURCE / "docs/examples/allreduce/small.json"
 FOUR_CHIPS = ["--set", "tiles=1", "--set", "pod.x=4"]
@@ -90,7 +90,8 @@ def test_a_lost_rank_ends_the_others(tmp_path):
                           cwd=tmp_path, env=ENVIRONMENT, stdout=subprocess.DEVNULL,
                           stderr=subprocess.PIPE, text=True) as run:
         try:
-            while not list(tmp_path.glob(".*.tmp")) and run.poll() is None:
+            while run.poll() is None and not any(open_outputs(pid, tmp_path)
+                                                 for pid in descendants(run.pid)):
                 time.sleep(0.05)
             os.kill(descendants(run.pid)[-1], signal.SIGKILL)
             said = run.communicate(timeout=100)[1]

@@ -126,7 +126,7 @@ def test_bad_usage_is_refused(ipusim, tmp_path):
     (tmp_path / "t.S").write_text('.warning "odd"\n')
     (tmp_path / "junk").write_bytes(b"\0\1\2")
     assert "-o FILE.o" in ipusim("as", "t.S", status=2).stderr
-    assert "would replace the source" in ipusim("as", "t.S", "-o", "./t.S", status=2).stderr
+    assert "would replace the input" in ipusim("as", "t.S", "-o", "./t.S", status=2).stderr
     assert "absent.S" in ipusim("dis", "absent.S", status=2).stderr
     assert "junk" in ipusim("dis", "junk", status=2).stderr
     assert "t.S:1:1: warning: odd" in ipusim("as", "t.S", "-o", "t.o").stderr

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/ipusim/overwrite.h"
+
 enum { MOST_OPTIONS = 64 };
 
 const struct cli_option *cli_option_at(const struct cli_command *command, size_t index) {
@@ -101,7 +103,7 @@ static int parse_and_run(struct cli *cli, char **argv) {
     const char *extra = cli_nth(cli, NULL, command->most_operands);
     if (extra)
         return cli_refuse(cli, "unexpected argument '%s'", extra);
-    return command->run(cli);
+    return cli_check_overwrites(cli) == EXIT_OK ? command->run(cli) : EXIT_REFUSED;
 }
 
 int cli_run(const struct cli_command *command, int argc, char **argv) {

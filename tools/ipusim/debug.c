@@ -55,6 +55,8 @@ static char *ask(void) {
 
 static bool execute_copy(struct debug_session *session, const char *line) {
     char *copy = strdup(line);
+    if (!copy)
+        cli_finish(IPUSIM_NO_MEMORY, NULL);
     bool ok = copy && debug_execute(session, copy);
     free(copy);
     fflush(stdout);

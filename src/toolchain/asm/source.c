@@ -107,6 +107,10 @@ static void blank_comments(char *line, bool *in_comment) {
             *line++ = ' ';
         } else if (*in_comment) {
             *line++ = ' ';
+        } else if (line[0] == '\xc2' && line[1] == '\xa0') {
+            /* The no-break space of code that was copied from a web page. */
+            *line++ = ' ';
+            *line++ = ' ';
         } else if (*line == '#' || (line[0] == '/' && line[1] == '/')) {
             *line = '\0';
         } else {

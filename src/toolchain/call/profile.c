@@ -189,6 +189,7 @@ bool profile_text(const struct profile *profile, const struct image *image, stru
             append_instruction(image, row->address, text);
         buffer_puts(text, "\n");
     }
+    text->failed |= sources.failed;
     source_files_free(&sources);
     free(rows.items);
     return ok;

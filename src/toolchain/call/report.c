@@ -4,6 +4,7 @@
 
 #include "isa/fpu/formats.h"
 #include "src/runtime/run.h"
+#include "src/support/json.h"
 #include "src/toolchain/call/call.h"
 #include "src/toolchain/real.h"
 
@@ -130,7 +131,7 @@ static json_t *values_json(const ipusim_call *call, const struct call_buffer *bu
     for (size_t at = 0; list && at < buffer->array.data.size; at += dtype_size(dtype)) {
         struct buffer text = {0};
         append_element(bytes + at, dtype, &text);
-        json_t *value = json_loads(buffer_text(&text), JSON_DECODE_ANY, NULL);
+        json_t *value = json_read(buffer_text(&text), text.size, JSON_DECODE_ANY, NULL);
         if (json_array_append_new(list, value ? value : json_string(buffer_text(&text))) != 0) {
             json_decref(list);
             list = NULL;
@@ -188,9 +189,10 @@ static bool add_call_json(const ipusim_call *call, json_t *report, struct error 
 static bool report_json(const ipusim_call *call, struct buffer *text, struct error *error) {
     ipusim_text *summary = NULL;
     ipusim_simulation_summary(call->simulation, IPUSIM_SUMMARY_JSON, &summary, NULL);
-    json_t *report = summary ? json_loads(ipusim_text_data(summary), 0, NULL) : NULL;
+    json_t *report =
+        summary ? json_read(ipusim_text_data(summary), ipusim_text_size(summary), 0, NULL) : NULL;
     char *dumped = report && add_call_json(call, report, error)
-                       ? json_dumps(report, JSON_REAL_PRECISION(15))
+                       ? json_write_string(report, JSON_REAL_PRECISION(15))
                        : NULL;
     if (dumped)
         buffer_printf(text, "%s\n", dumped);

@@ -1,0 +1,17 @@
+/* JSON text. When an allocation fails, jansson's own functions may blame the text, or drop some of
+ * it and succeed; these do neither. */
+#pragma once
+
+#include <jansson.h>
+
+#include "src/support/buffer.h"
+
+/* As json_loadb. `problem` may be null; json_read_ran_out says what kind it is. */
+json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *problem);
+
+static inline bool json_read_ran_out(const json_error_t *problem) { return problem->line < 0; }
+
+/* Appends the value. A null one makes the buffer fail. */
+void json_write(const json_t *value, size_t flags, struct buffer *text);
+/* As json_dumps. */
+char *json_write_string(const json_t *value, size_t flags);
