@@ -1,7 +1,8 @@
 library_sources += files('advance.c', 'rows.c')
 if host_machine.cpu_family() == 'x86_64'
   library_sources += files(
-    'x86/emit_amp.c',
+    'x86/emit_amp_avx2.c',
+    'x86/emit_amp_avx512.c',
     'x86/emit_aux.c', 'x86/emit_integer.c', 'x86/emit_memory.c', 'x86/emitter.c', 'x86/encoder.c',
     'x86/footprint.c', 'x86/loop.c', 'x86/quick_amp.c', 'x86/quick_half.c', 'x86/timeline.c',
     'x86/translate.c',

@@ -1,6 +1,6 @@
 /* Translates the aux pipe: moves and common f32 arithmetic in line, the rest as calls. */
 #include "isa/csr.h"
-#include "sim/fast/x86/emitter.h"
+#include "sim/fast/x86/emit_amp.h"
 
 enum shape {
     SHAPE_CALL,
@@ -118,11 +118,10 @@ static void emit_accumulation(struct emitter *emitter, const struct isa_insn *in
         detour->resume = code->size;
 }
 
-void aux_add_to_boldness(const struct emitter *emitter, const struct isa_insn *aux,
-                         struct boldness *boldness) {
+void aux_add_to_boldness(const struct isa_insn *aux, struct boldness *boldness) {
     enum shape shape = shape_of(aux);
     struct amp_variant variant = amp_variant_of(aux);
-    if (variant.sets && emitter->host_isa == SIM_HOST_AVX512) {
+    if (variant.sets) {
         boldness->is_impossible |= boldness->uses_amp && boldness->amp_input != variant.input;
         boldness->uses_amp = true;
         boldness->amp_input = variant.input;
@@ -138,15 +137,17 @@ void aux_add_to_boldness(const struct emitter *emitter, const struct isa_insn *a
 }
 
 void emit_bold_begin(struct emitter *emitter, struct boldness boldness) {
-    if (boldness.uses_amp)
-        emit_amp_begin(emitter);
+    if (boldness.uses_amp && emitter->host_isa == SIM_HOST_AVX512)
+        emit_amp_avx512_begin(emitter);
     if (boldness.uses_pair)
         x86_vex(&emitter->code, X86_VMOVQ, XMM_SUM, 0, IN_WORKER(fpu.even));
 }
 
 void emit_bold_end(struct emitter *emitter, struct boldness boldness) {
+    if (boldness.uses_amp && emitter->host_isa == SIM_HOST_AVX512)
+        emit_amp_avx512_end(emitter);
     if (boldness.uses_amp)
-        emit_amp_end(emitter);
+        x86_vzeroupper(&emitter->code);
     if (boldness.uses_pair)
         x86_vex(&emitter->code, X86_VMOVQ_TO, XMM_SUM, 0, IN_WORKER(fpu.even));
 }
@@ -295,7 +296,12 @@ bool emit_aux(struct emitter *emitter, const struct group *group) {
         return false;
     bool is_held = a_registers(aux, "d") & a_registers(&group->main, "dgsv");
     if (shape_of(aux) != SHAPE_CALL || emitter->is_bold) {
-        (shape_of(aux) == SHAPE_CALL ? emit_amp : emit_in_line)(emitter, aux);
+        if (shape_of(aux) != SHAPE_CALL)
+            emit_in_line(emitter, aux);
+        else if (emitter->host_isa == SIM_HOST_AVX512)
+            emit_amp_avx512(emitter, aux);
+        else
+            emit_amp_avx2(emitter, aux);
         if (!is_held)
             emit_aux_result(emitter, group);
         return is_held;

@@ -123,14 +123,7 @@ struct boldness {
     unsigned amp_input, sets;
 };
 
-void aux_add_to_boldness(const struct emitter *emitter, const struct isa_insn *aux,
-                         struct boldness *boldness);
+void aux_add_to_boldness(const struct isa_insn *aux, struct boldness *boldness);
 void emit_bold_begin(struct emitter *emitter, struct boldness boldness);
 void emit_bold_end(struct emitter *emitter, struct boldness boldness);
 void emit_doubt_unless_finite(struct emitter *emitter, unsigned xmm);
-
-void amp_fill_selectors(struct frame *frame);
-void emit_amp_begin(struct emitter *emitter);
-void emit_amp_end(struct emitter *emitter);
-/* Leaves the result in XMM_AUX_RESULT. */
-void emit_amp(struct emitter *emitter, const struct isa_insn *insn);

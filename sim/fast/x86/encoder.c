@@ -73,10 +73,9 @@ void x86_vzeroupper(struct x86_code *code) { little_endian(code, 0x77f8c5, 3); }
 
 void x86_vex(struct x86_code *code, unsigned opcode, unsigned reg, unsigned source,
              struct x86_operand operand) {
-
     x86_byte(code, 0xc4);
     x86_byte(code, (~high_bits(reg, operand) & 7) << 5 | escape_of(opcode));
-    x86_byte(code, source_byte(opcode, source));
+    x86_byte(code, source_byte(opcode, source) | (opcode & X86_256 ? 4 : 0));
     x86_byte(code, opcode);
     operand_bytes(code, reg, operand, true);
 }

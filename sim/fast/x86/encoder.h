@@ -106,15 +106,21 @@ enum x86_opcode {
     X86_VCVTPH2PS = 0x660213,
     X86_VCVTPS2PH_TO = 0x66031d,
     X86_KMOVW = 0x192,
-    /* Only for x86_evex. */
-    X86_VBROADCASTSD = X86_WIDE | 0x660219,
-    X86_VPERMPD = X86_WIDE | 0x660216,
-    X86_VPERMPS = 0x660216,
-    X86_VPERMT2PS = 0x66027f,
+    X86_VMOVHLPS = 0x112,
+    X86_VBLENDPS = 0x66030c,
+    X86_VINSERTF128 = 0x660318,
+    X86_VPERMPD_BY_BYTE = X86_WIDE | 0x660301,
+    X86_256 = 0x4000000, /* flag: on 256 bits */
+    /* These can be EVEX-encoded too. */
+    X86_VBROADCASTSD = X86_WIDE | 0x660219, /* VEX wants it without X86_WIDE */
     X86_VCVTPS2PD = 0x15a,
     X86_VCVTPD2PS = X86_WIDE | 0x66015a,
     X86_VMULPD = X86_WIDE | 0x660159,
     X86_VFMADD231PD = X86_WIDE | 0x6602b8,
+    /* Only for x86_evex. */
+    X86_VPERMPD = X86_WIDE | 0x660216,
+    X86_VPERMPS = 0x660216,
+    X86_VPERMT2PS = 0x66027f,
     X86_VINSERTF64X4 = X86_WIDE | 0x66031a,
     X86_ZEROING = 0x2000000 /* flag: clear the lanes outside the mask */
 };

@@ -27,8 +27,8 @@ USES_AVX2 static inline void touch(struct footprint *footprint, const struct sim
     const byte_vector *original = (const byte_vector *)sim_at(tile, first * GRANULE_BYTES);
     for (uint32_t granule = first; granule <= last; granule++, original += GRANULE_BYTES / VECTOR) {
         uint8_t state = footprint->states[granule];
-        footprint->touched[touched] = (uint16_t)granule;
-        touched += state == GRANULE_UNTOUCHED;
+        if (state == GRANULE_UNTOUCHED)
+            footprint->touched[touched++] = (uint16_t)granule;
         footprint->states[granule] = state | (is_store ? GRANULE_SAVED : GRANULE_READ);
         if (!is_store || state == GRANULE_SAVED)
             continue;

@@ -6,7 +6,7 @@
 
 enum { MAX_LOOP_STREAMS = 96 };
 
-/* Lane numbers for the permutes of emit_amp.c. */
+/* Lane numbers for the permutes of emit_amp_avx512.c. */
 enum {
     SELECT_SHIFT_PAIR,
     SELECT_SHIFT_QUAD,

@@ -240,7 +240,7 @@ struct loop *loop_translate(struct emitter *emitter, const struct group *body, s
         loop->worst_turns += group_worst_turns(emitter->target, &body[index]);
         loop->tally += group_tally(&body[index]);
         loop->delays_input |= body[index].aux.form->op == ISA_OP_F32SISOV2AMP;
-        aux_add_to_boldness(emitter, &body[index].aux, &loop->boldness);
+        aux_add_to_boldness(&body[index].aux, &loop->boldness);
     }
 
     if (!qualifies || !is_affine(loop) || !assign_cursors(loop)) {

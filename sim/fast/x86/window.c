@@ -2,6 +2,7 @@
 
 #include "isa/csr.h"
 #include "isa/operands.h"
+#include "sim/fast/x86/emit_amp.h"
 #include "sim/fast/x86/translations.h"
 #include "sim/platform.h"
 

@@ -1,6 +1,6 @@
-/* AMP and SLIC in line, for bold loops on hosts with AVX-512. All sixteen units are one vector, and
- * the accumulators stay in registers for the whole loop. */
-#include "sim/fast/x86/emitter.h"
+/* All sixteen units are one vector, and the accumulators stay in registers for the whole loop. Mask
+ * registers 1 and 2 select FIRST_SET and SECOND_SET. */
+#include "sim/fast/x86/emit_amp.h"
 
 enum {
     ZMM_EVEN = 16,
@@ -13,9 +13,7 @@ enum {
     ZMM_DELAYED
 };
 enum { XMM_S = 2, XMM_T, XMM_OUT };
-/* Mask registers 1 and 2 select the sets. */
-enum { BOTH_SETS, FIRST_SET, SECOND_SET };
-enum { SET_UNITS = ISA_AMP_UNITS / 2, PARTIAL = ISA_AMP_UNITS };
+enum { PARTIAL = ISA_AMP_UNITS };
 
 void amp_fill_selectors(struct frame *frame) {
     for (unsigned unit = 0; unit < ISA_AMP_UNITS; unit++) {
@@ -49,7 +47,7 @@ static void move_sets(struct emitter *emitter, unsigned to, unsigned from, unsig
     x86_evex(&emitter->code, X86_VMOVUPS, to, 0, x86_reg(from), sets);
 }
 
-void emit_amp_begin(struct emitter *emitter) {
+void emit_amp_avx512_begin(struct emitter *emitter) {
     for (unsigned set = FIRST_SET; set <= SECOND_SET; set++) {
         x86_constant(&emitter->code, RAX, set == FIRST_SET ? 0x00ff : 0xff00);
         x86_vex(&emitter->code, X86_KMOVW, set, 0, x86_reg(RAX));
@@ -61,27 +59,17 @@ void emit_amp_begin(struct emitter *emitter) {
         zmm(emitter, X86_VMOVUPS, ZMM_SELECTORS + which, 0, selector(which));
 }
 
-void emit_amp_end(struct emitter *emitter) {
+void emit_amp_avx512_end(struct emitter *emitter) {
     zmm(emitter, X86_VMOVUPS_TO, ZMM_EVEN, 0, IN_WORKER(fpu.even));
     zmm(emitter, X86_VMOVUPS_TO, ZMM_ODD, 0, IN_WORKER(fpu.odd));
     move_sets(emitter, 0, ZMM_DELAYED, BOTH_SETS);
     x86_vex(&emitter->code, X86_VMOVD_TO, 0, 0, IN_WORKER(fpu.tas));
-    x86_vzeroupper(&emitter->code);
-}
-
-static struct x86_operand cached(size_t offset) {
-    return x86_at(FRAME, (int64_t)(offsetof(struct frame, quick) + offset));
 }
 
 /* Puts a lane of the input in each double of ZMM_LANE. */
 static void emit_input_lane(struct emitter *emitter, struct amp_variant variant, unsigned lane) {
-    struct x86_code *code = &emitter->code;
     if (variant.input == AMP_F8) {
-        x86_op(code, X86_MOVZX_BYTE, RCX, x86_reg(RDX));
-        x86_shift(code, X86_SHR | X86_WIDE, RDX, 8);
-        x86_shift(code, X86_SHL, RCX, 3);
-        zmm(emitter, X86_VBROADCASTSD, ZMM_LANE, 0,
-            x86_indexed(FRAME, RCX, offsetof(struct frame, quick.f8_inputs)));
+        zmm(emitter, X86_VBROADCASTSD, ZMM_LANE, 0, emit_next_f8_input(&emitter->code));
     } else if (lane == 0) {
         zmm(emitter, X86_VBROADCASTSD, ZMM_LANE, 0, x86_reg(ZMM_INPUT));
     } else {
@@ -100,13 +88,9 @@ static void emit_dot_products(struct emitter *emitter, struct amp_variant varian
     }
     for (unsigned lane = 0; lane < (variant.input == AMP_F8 ? 8 : 4); lane++) {
         emit_input_lane(emitter, variant, lane);
-        for (unsigned set = 0; set < variant.sets; set++) {
-            size_t weights =
-                offsetof(struct quick_cache, wide) +
-                sizeof(double) * ((8 * column + lane) * ISA_AMP_UNITS + SET_UNITS * set);
+        for (unsigned set = 0; set < variant.sets; set++)
             zmm(emitter, lane ? X86_VFMADD231PD : X86_VMULPD, ZMM_TERMS + set, ZMM_LANE,
-                cached(weights));
-        }
+                amp_wide_weights(column, lane, SET_UNITS * set));
     }
     for (unsigned set = 0; set < variant.sets; set++)
         zmm(emitter, X86_VCVTPD2PS, ZMM_TERMS + set, 0, x86_reg(ZMM_TERMS + set));
@@ -116,69 +100,40 @@ static void emit_dot_products(struct emitter *emitter, struct amp_variant varian
     }
 }
 
-static struct x86_operand f32_weights(unsigned phase) {
-    return cached(offsetof(struct quick_cache, single) +
-                  sizeof(float[ISA_AMP_UNITS]) * (phase % 8));
-}
-
 static void emit_f32_products(struct emitter *emitter, struct amp_variant variant, unsigned s,
                               unsigned phase) {
     zmm(emitter, X86_VBROADCASTSS, ZMM_INPUT, 0, x86_reg(s));
-    x86_evex(&emitter->code, X86_VMULPS | X86_ZEROING, ZMM_TERMS, ZMM_INPUT, f32_weights(phase),
-             FIRST_SET);
+    x86_evex(&emitter->code, X86_VMULPS | X86_ZEROING, ZMM_TERMS, ZMM_INPUT,
+             amp_f32_weights(phase, 0), FIRST_SET);
     if (variant.sets == 2) {
-        x86_evex(&emitter->code, X86_VMULPS, ZMM_TERMS, ZMM_DELAYED, f32_weights(phase - 1),
+        x86_evex(&emitter->code, X86_VMULPS, ZMM_TERMS, ZMM_DELAYED, amp_f32_weights(phase - 1, 0),
                  SECOND_SET);
         move_sets(emitter, ZMM_DELAYED, ZMM_INPUT, BOTH_SETS);
     }
 }
 
-static void emit_results(struct emitter *emitter, struct amp_variant variant, unsigned chain,
-                         unsigned shifting) {
-    struct x86_code *code = &emitter->code;
-    if (shifting == FIRST_SET)
+void emit_amp_avx512(struct emitter *emitter, const struct isa_insn *insn) {
+    struct amp_step step = amp_step_of(insn);
+    unsigned s = emit_read_a(emitter, XMM_S, insn->s, insn->form->s_words);
+    (step.variant.input == AMP_F32 ? emit_f32_products : emit_dot_products)(emitter, step.variant,
+                                                                            s, step.phase);
+    emit_amp_partials(emitter, insn, XMM_T);
+    unsigned chain = step.chain_is_even ? ZMM_EVEN : ZMM_ODD;
+    if (step.shifting == FIRST_SET)
         move_sets(emitter, XMM_OUT, chain, BOTH_SETS);
     else
         zmm(emitter, X86_VPERMPS, XMM_OUT,
-            ZMM_SELECTORS + (shifting == BOTH_SETS ? SELECT_BOTH_HEADS : SELECT_SECOND_HEAD),
+            ZMM_SELECTORS + (step.shifting == BOTH_SETS ? SELECT_BOTH_HEADS : SELECT_SECOND_HEAD),
             x86_reg(chain));
-    if (shifting != BOTH_SETS)
-        x86_vex(code, X86_VMOVQ, XMM_OUT, 0, x86_reg(XMM_OUT));
-    emit_doubt_unless_finite(emitter, XMM_OUT);
-    x86_vex(code, variant.half_results ? X86_VCVTPS2PH_TO : X86_VMOVUPS_TO, XMM_OUT, 0,
-            x86_reg(XMM_AUX_RESULT));
-    if (variant.half_results)
-        x86_byte(code, 0); /* to nearest */
-}
-
-void emit_amp(struct emitter *emitter, const struct isa_insn *insn) {
-    struct amp_variant variant = amp_variant_of(insn);
-    bool is_f32 = variant.input == AMP_F32;
-    unsigned phase = insn->i & (is_f32 ? 7 : 3);
-    unsigned s = emit_read_a(emitter, XMM_S, insn->s, insn->form->s_words);
-    unsigned t = emit_read_a(emitter, XMM_T, insn->t, insn->form->t_words);
-    if (is_f32)
-        emit_f32_products(emitter, variant, s, phase);
-    else
-        emit_dot_products(emitter, variant, s, phase);
-    /* Adding -0 changes no number, but flushes a denormal. */
-    if (variant.half_partials)
-        x86_vex(&emitter->code, X86_VCVTPH2PS, XMM_T, 0, x86_reg(t));
-    else
-        x86_vex(&emitter->code, X86_VADDPS, XMM_T, t, IN_FRAME(negative_zeros));
-
-    unsigned all = variant.sets == 2 ? BOTH_SETS : FIRST_SET;
-    unsigned shifting = is_f32 && variant.sets == 2 ? FIRST_SET + phase % 2 : all;
-    bool swaps = !variant.is_slic && phase == (shifting == SECOND_SET);
-    unsigned chain = swaps || variant.is_slic ? ZMM_EVEN : ZMM_ODD;
-    emit_results(emitter, variant, chain, shifting);
+    emit_amp_results(emitter, step, XMM_OUT);
     move_sets(emitter, ZMM_MOVED, chain, BOTH_SETS);
     zmm(emitter, X86_VPERMT2PS, ZMM_MOVED,
-        ZMM_SELECTORS + (shifting == BOTH_SETS ? SELECT_SHIFT_QUAD : SELECT_SHIFT_PAIR),
+        ZMM_SELECTORS + (step.shifting == BOTH_SETS ? SELECT_SHIFT_QUAD : SELECT_SHIFT_PAIR),
         x86_reg(XMM_T));
-    if (swaps || variant.is_slic)
-        move_sets(emitter, ZMM_EVEN, swaps ? ZMM_ODD : ZMM_MOVED, shifting);
-    x86_evex(&emitter->code, X86_VADDPS, ZMM_EVEN, ZMM_EVEN, x86_reg(ZMM_TERMS), all);
-    if (!variant.is_slic && !(is_f32 && variant.sets == 1 && phase % 2))
-        move_sets(emitter, ZMM_ODD, ZMM_MOVED, shifting);
+    if (step.chain_is_even)
+        move_sets(emitter, ZMM_EVEN, step.swaps ? ZMM_ODD : ZMM_MOVED, step.shifting);
+    x86_evex(&emitter->code, X86_VADDPS, ZMM_EVEN, ZMM_EVEN, x86_reg(ZMM_TERMS),
+             step.variant.sets == 2 ? BOTH_SETS : FIRST_SET);
+    if (step.keeps_chain)
+        move_sets(emitter, ZMM_ODD, ZMM_MOVED, step.shifting);
 }

@@ -1,0 +1,79 @@
+/* AMP and SLIC in line, for bold loops. Each host instruction set has its own code. */
+#pragma once
+
+#include "sim/fast/x86/emitter.h"
+
+enum amp_sets { BOTH_SETS, FIRST_SET, SECOND_SET };
+enum { SET_UNITS = ISA_AMP_UNITS / 2 };
+
+/* What one instruction does with the accumulators. Every set adds its terms to the even ones. */
+struct amp_step {
+    struct amp_variant variant;
+    unsigned phase;
+    enum amp_sets shifting; /* whose chain takes in partials and gives out results */
+    bool swaps;             /* the odd accumulators become the even ones */
+    bool chain_is_even;
+    bool keeps_chain; /* the shifted chain goes to the odd accumulators */
+};
+
+static inline struct amp_step amp_step_of(const struct isa_insn *insn) {
+    struct amp_variant variant = amp_variant_of(insn);
+    bool is_f32 = variant.input == AMP_F32;
+    struct amp_step step = {variant, .phase = insn->i & (is_f32 ? 7 : 3)};
+    step.shifting = variant.sets == 1 ? FIRST_SET : is_f32 ? FIRST_SET + step.phase % 2 : BOTH_SETS;
+    step.swaps = !variant.is_slic && step.phase == (step.shifting == SECOND_SET);
+    step.chain_is_even = step.swaps || variant.is_slic;
+    step.keeps_chain = !variant.is_slic && !(is_f32 && variant.sets == 1 && step.phase % 2);
+    return step;
+}
+
+static inline struct x86_operand amp_cached(size_t offset) {
+    return x86_at(FRAME, (int64_t)(offsetof(struct frame, quick) + offset));
+}
+
+static inline struct x86_operand amp_wide_weights(unsigned column, unsigned lane, unsigned unit) {
+    return amp_cached(offsetof(struct quick_cache, wide) +
+                      sizeof(double) * ((8 * column + lane) * ISA_AMP_UNITS + unit));
+}
+
+static inline struct x86_operand amp_f32_weights(unsigned phase, unsigned unit) {
+    return amp_cached(offsetof(struct quick_cache, single) +
+                      sizeof(float) * (phase % 8 * ISA_AMP_UNITS + unit));
+}
+
+/* Takes the next FP8 code from RDX, and gives its value as a double. */
+static inline struct x86_operand emit_next_f8_input(struct x86_code *code) {
+    x86_op(code, X86_MOVZX_BYTE, RCX, x86_reg(RDX));
+    x86_shift(code, X86_SHR | X86_WIDE, RDX, 8);
+    x86_shift(code, X86_SHL, RCX, 3);
+    return x86_indexed(FRAME, RCX, offsetof(struct frame, quick.f8_inputs));
+}
+
+static inline void emit_amp_partials(struct emitter *emitter, const struct isa_insn *insn,
+                                     unsigned xmm) {
+    unsigned t = emit_read_a(emitter, xmm, insn->t, insn->form->t_words);
+    /* Adding -0 changes no number, but flushes a denormal. */
+    if (amp_variant_of(insn).half_partials)
+        x86_vex(&emitter->code, X86_VCVTPH2PS, xmm, 0, x86_reg(t));
+    else
+        x86_vex(&emitter->code, X86_VADDPS, xmm, t, IN_FRAME(negative_zeros));
+}
+
+/* From the heads of the chains in `xmm` to XMM_AUX_RESULT. */
+static inline void emit_amp_results(struct emitter *emitter, struct amp_step step, unsigned xmm) {
+    struct x86_code *code = &emitter->code;
+    if (step.shifting != BOTH_SETS)
+        x86_vex(code, X86_VMOVQ, xmm, 0, x86_reg(xmm));
+    emit_doubt_unless_finite(emitter, xmm);
+    x86_vex(code, step.variant.half_results ? X86_VCVTPS2PH_TO : X86_VMOVUPS_TO, xmm, 0,
+            x86_reg(XMM_AUX_RESULT));
+    if (step.variant.half_results)
+        x86_byte(code, 0); /* to nearest */
+}
+
+void emit_amp_avx2(struct emitter *emitter, const struct isa_insn *insn);
+
+void amp_fill_selectors(struct frame *frame);
+void emit_amp_avx512_begin(struct emitter *emitter);
+void emit_amp_avx512(struct emitter *emitter, const struct isa_insn *insn);
+void emit_amp_avx512_end(struct emitter *emitter);
