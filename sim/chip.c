@@ -231,13 +231,21 @@ static uint64_t next_release(const struct sim_chip *chip) {
     return max_u64(survey->latest_arrival + cost, chip->external_release);
 }
 
+/* A chip's tiles do not fit the host's cache, and are too far apart for its own prefetching. */
+static inline struct sim_tile *visit(const struct sim_chip *chip, size_t index) {
+    enum { AHEAD = 12 };
+    if (index + AHEAD < chip->tiles.count)
+        platform_prefetch(chip->tiles.items[index + AHEAD], offsetof(struct sim_tile, counters));
+    return chip->tiles.items[index];
+}
+
 /* Surveys the tiles, and leaves in chip->round those that can advance. */
 static void plan_round(struct sim_chip *chip, uint64_t horizon) {
     struct survey survey = {.latest_arrival = chip->last_release, .oldest_slot = SIM_NEVER};
     chip->round.count = 0;
     chip->survey.out_of_memory = false;
     for (size_t index = 0; index < chip->tiles.count; index++)
-        survey_tile(chip, &survey, chip->tiles.items[index]);
+        survey_tile(chip, &survey, visit(chip, index));
     survey.any_fault = survey.states & 1U << SIM_TILE_FAULTED;
     survey.any_receiving = survey.states & 1U << SIM_TILE_AWAITS_RECEIVE;
     survey.all_halted = !(survey.states & ~(1U << SIM_TILE_HALTED));

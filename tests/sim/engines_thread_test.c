@@ -41,6 +41,31 @@ START_TEST(workers_agree_on_each_host_instruction_set) {
 }
 END_TEST
 
+/* Among any other data, an AMP loop soon meets an unusual value and stops being bold. */
+START_TEST(each_amp_agrees_in_a_bold_loop) {
+    static const enum isa_op ops[] = {
+        ISA_OP_F16V4SISOAMP,    ISA_OP_F16V4SIHOAMP,   ISA_OP_F16V4HIHOAMP,  ISA_OP_F16V4HIHOV4AMP,
+        ISA_OP_F8V8HIHOV4AMP,   ISA_OP_F16V4SISOSLIC,  ISA_OP_F16V4SIHOSLIC, ISA_OP_F16V4HIHOSLIC,
+        ISA_OP_F16V4HIHOV4SLIC, ISA_OP_F8V8HIHOV4SLIC, ISA_OP_F32SISOAMP,    ISA_OP_F32SISOV2AMP};
+    for (size_t index = 0; index < COUNT_OF(ops); index++) {
+        struct pair pair;
+        pair_start(&pair, _i, 1);
+        for (uint64_t seed = 0; seed < seeds(400) / 50; seed++) {
+            struct random_program program = {.seed = seed};
+            random_amp_program(&program, ops[index]);
+            pair_create_chips(&pair, seed, 1);
+            pair_load(&pair, 0, &program);
+            pair_run(&pair);
+        }
+        struct sim_engine_statistics statistics = sim_engine_statistics(pair.engines[1]);
+        if (sim_host_isa_available(_i) != SIM_HOST_PORTABLE)
+            ck_assert_uint_gt(statistics.counts[SIM_PATH_LOOP_BOLD], 0);
+        ck_assert_uint_eq(statistics.counts[SIM_PATH_WINDOW_DOUBTED], 0);
+        pair_stop(&pair);
+    }
+}
+END_TEST
+
 START_TEST(workers_agree_on_many_threads) {
     struct pair pair;
     pair_start(&pair, SIM_HOST_BEST, 5);
@@ -74,6 +99,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, workers_agree_on_each_host_instruction_set, SIM_HOST_PORTABLE,
                         SIM_HOST_AVX512 + 1);
+    tcase_add_loop_test(tests, each_amp_agrees_in_a_bold_loop, SIM_HOST_AVX2, SIM_HOST_AVX512 + 1);
     tcase_add_test(tests, workers_agree_on_many_threads);
     tcase_add_loop_test(tests, exchanges_agree, 0, 2);
 }

@@ -36,7 +36,7 @@ void pair_load(struct pair *pair, unsigned logical, const struct random_program 
         struct sim_tile *tile = sim_chip_add_tile(pair->chips[side], logical);
         memcpy(sim_tile_bytes(tile, SIM_MEMORY_BASE, 4 * program->count), program->words,
                4 * program->count);
-        random_fill_data(tile, pair->seed * 64 + logical);
+        random_fill_data(tile, pair->seed * 64 + logical, program->data_is_tame);
         sim_tile_start(tile, SIM_MEMORY_BASE, 0, (const uint32_t[SIM_WORKERS]){0});
     }
 }

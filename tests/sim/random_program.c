@@ -323,6 +323,27 @@ void random_compute_program(struct random_program *program) {
     program->count = end;
 }
 
+void random_amp_program(struct random_program *program, enum isa_op op) {
+    enum { LENGTH = 9, ALL_ENGINES = 0x30 };
+    program->data_is_tame = true;
+    put_launch(program, SIM_MEMORY_BASE + 4 * WORKER_CODE_WORD);
+    put_word(program, WITH_IMMEDIATE(BRI, SIM_HALT_ADDRESS));
+    program->count = WORKER_CODE_WORD;
+    put_pointers(program);
+    if (program->count % 2 == 0)
+        put_word(program, WITH_IMMEDIATE(SETZI, 14, 0));
+    put_word(program, WITH_IMMEDIATE(RPT, 20, LENGTH - 1));
+    for (unsigned index = 0; index < LENGTH; index++) {
+        uint32_t main = index % 3 == 2
+                            ? WITH_IMMEDIATE(ST64STEP, 4, ZERO, POINTER + 1, 1)
+                            : WITH_IMMEDIATE(LD64STEP, 2 * (index % 3), ZERO, POINTER, 1);
+        uint32_t aux = encode(op, true, true, VALUES(4, 0, 2, ALL_ENGINES | below(program, 8)));
+        put_word(program, main | ISA_COISSUE_BIT);
+        put_word(program, aux | ISA_COISSUE_BIT);
+    }
+    put_word(program, WITH_REGISTERS(EXITZ, ZERO));
+}
+
 static uint32_t random_lane(struct random_program *program, unsigned tiles) {
     return below(program, 4) ? sim_physical_tile(below(program, tiles + 1)) : SIM_MUX_NEUTRAL;
 }
@@ -394,7 +415,7 @@ void random_exchange_program(struct random_program *program, unsigned tiles) {
 }
 
 /* Mostly pairs of moderate halves, which are also moderate as one f32. */
-void random_fill_data(struct sim_tile *tile, uint64_t seed) {
+void random_fill_data(struct sim_tile *tile, uint64_t seed, bool is_tame) {
     static const uint32_t specials[] = {0,          0x80000000, 0x7f800000, 0x7fc07e00,
                                         0x7f807c01, 0x00010001, 0x807fffff, 0x00ffffff,
                                         0x3f000000, 0x7f7f7bff, 0x80808080, 0x04000400};
@@ -406,6 +427,8 @@ void random_fill_data(struct sim_tile *tile, uint64_t seed) {
         uint64_t bits = test_random(&seed);
         block[index] = (bits >> 32) % rarity ? ((uint32_t)bits & 0x8fff8fff) | 0x30003000
                                              : specials[bits % COUNT_OF(specials)];
+        if (is_tame)
+            block[index] = ((uint32_t)bits & 0x87878787) | 0x38383838;
     }
     for (size_t area = 0; area < 2; area++)
         for (uint32_t offset = 0; offset < areas[area][1]; offset += sizeof block)

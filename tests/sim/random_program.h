@@ -18,12 +18,16 @@ struct random_program {
     /* How often, in a thousand, a choice is one that may fault, race or patch code. */
     unsigned wildness;
     bool shares_overlap; /* so that workers use words of their neighbours, sooner or later */
+    bool data_is_tame;   /* moderate numbers, whether read as FP8, f16 or f32 */
 };
 
 /* Launches of workers that run bundles, rpt, branches and every kind of access. */
 void random_compute_program(struct random_program *program);
 
+/* A loop of one AMP or SLIC instruction, in random phases, whose results are stored. */
+void random_amp_program(struct random_program *program, enum isa_op op);
+
 /* Barriers and rows for one of `tiles` tiles, with no regard for what the others do. */
 void random_exchange_program(struct random_program *program, unsigned tiles);
 
-void random_fill_data(struct sim_tile *tile, uint64_t seed);
+void random_fill_data(struct sim_tile *tile, uint64_t seed, bool is_tame);

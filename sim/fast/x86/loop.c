@@ -157,6 +157,18 @@ static size_t cursors_in_registers(const struct emitter *emitter) {
     return emitter->calls_handlers ? PRESERVED_CURSORS : COUNT_OF(cursor_registers);
 }
 
+static struct x86_operand advance_in_frame(size_t stream) {
+    return x86_at(FRAME, (int64_t)(offsetof(struct frame, advances) + stream * sizeof(int64_t)));
+}
+
+/* Advances get the registers that the cursors leave. */
+static struct x86_operand advance_of(const struct emitter *emitter, const struct loop *loop,
+                                     size_t stream) {
+    size_t place = loop->cursor_count + stream;
+    return place < cursors_in_registers(emitter) ? x86_reg(cursor_registers[place])
+                                                 : advance_in_frame(stream);
+}
+
 /* `data` is the $a register of a load, or the vector register of a store. */
 static void emit_stream(struct emitter *emitter, const struct loop *loop, size_t stream,
                         unsigned bytes, bool is_store, unsigned data) {
@@ -169,8 +181,7 @@ static void emit_stream(struct emitter *emitter, const struct loop *loop, size_t
         emit_store_a(emitter, data, bytes, x86_at(host, 0));
     else
         emit_load_a(emitter, data, bytes, x86_at(host, 0));
-    x86_op(code, X86_ADD | X86_WIDE, host,
-           x86_at(FRAME, (int64_t)(offsetof(struct frame, advances) + stream * sizeof(int64_t))));
+    x86_op(code, X86_ADD | X86_WIDE, host, advance_of(emitter, loop, stream));
     if (host == RAX)
         x86_op(code, X86_MOV_TO | X86_WIDE, RAX, cursor_of(cursor));
 }
@@ -209,6 +220,10 @@ static loop_body *emit_body(struct emitter *emitter, const struct loop *loop,
     for (size_t cursor = 0; cursor < min_u64(loop->cursor_count, cursors_in_registers(emitter));
          cursor++)
         x86_op(code, X86_MOV | X86_WIDE, cursor_registers[cursor], cursor_of(cursor));
+    for (size_t stream = 0; stream < loop->stream_count; stream++)
+        if (!advance_of(emitter, loop, stream).is_memory)
+            x86_op(code, X86_MOV | X86_WIDE, advance_of(emitter, loop, stream).base,
+                   advance_in_frame(stream));
     /* Without calls there is no multi-turn instruction, so TURNS is free to count passes. */
     struct x86_operand passes = emitter->calls_handlers ? IN_FRAME(passes) : x86_reg(TURNS);
     x86_op(code, X86_MOV | X86_WIDE, TURNS, IN_FRAME(passes));
@@ -333,6 +348,23 @@ static bool prove(struct frame *frame, const struct loop *loop, const uint32_t *
     return true;
 }
 
+/* A word that the worker writes needs no mark for being read, which shortens updates in place. */
+static struct stream without_stored(struct stream load, const struct stream *streams,
+                                    size_t count) {
+    if (load.is_store || load.stride != (int32_t)load.bytes)
+        return load;
+    for (const struct stream *store = streams; store < streams + count; store++) {
+        uint32_t offset = load.first - store->first;
+        uint32_t stored = store->bytes * store->count;
+        if (store->is_store && store->stride == (int32_t)store->bytes && offset < stored) {
+            uint32_t covered = (uint32_t)min_u64((stored - offset) / load.bytes, load.count - 1);
+            load.first += covered * load.bytes;
+            load.count -= covered;
+        }
+    }
+    return load;
+}
+
 /* An unrolled body has many streams side by side, which are cheaper to mark as one. */
 static void add_to_footprint(struct frame *frame, const struct loop *loop, struct stream *streams) {
     size_t merged = 0;
@@ -348,7 +380,8 @@ static void add_to_footprint(struct frame *frame, const struct loop *loop, struc
             streams[merged++] = streams[index];
     }
     for (size_t index = 0; index < merged; index++) {
-        footprint_add(&frame->footprint, frame->tile, frame->worker_id, streams[index]);
+        footprint_add(&frame->footprint, frame->tile, frame->worker_id,
+                      without_stored(streams[index], streams, merged));
         if (frame->timeline.is_on)
             timeline_add_loop(&frame->timeline,
                               (struct logged_loop){streams[index], (int32_t)frame->turns,
