@@ -1,3 +1,3 @@
 test_support_sources += files('pair.c', 'random_program.c')
-check_files += ['sim/engines_thread_test.c']
+check_files += ['sim/engines_thread_test.c', 'sim/quick_handlers_test.c']
 pytest_files += ['sim/test_timing.py', 'sim/test_stops.py', 'sim/test_corners.py', 'sim/test_parameters.py']

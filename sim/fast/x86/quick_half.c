@@ -1,7 +1,12 @@
 #include "isa/fpu/prng.h"
 #include "sim/fast/x86/quick.h"
 
-QUICK_INLINE __m128i splat(int value) { return _mm_set1_epi32(value); }
+/* gcc loads a constant vector of floats, but builds one of integers in three instructions. */
+QUICK_INLINE __m128i splat(int value) {
+    __m128 vector = _mm_set1_ps(f32_from_bits((uint32_t)value));
+    __asm__("" : "+x"(vector));
+    return _mm_castps_si128(vector);
+}
 
 /* The vector form of round_stochastically in isa/fpu/rounding.h. */
 QUICK_INLINE __m128 add_noise(struct isa_fpu *fpu, __m128 values) {
@@ -16,21 +21,20 @@ QUICK_INLINE __m128 add_noise(struct isa_fpu *fpu, __m128 values) {
     __m128i exponent = _mm_srli_epi32(_mm_castps_si128(magnitudes(values)), F32_FRACTION_BITS);
     __m128i dropped =
         _mm_max_epi32(_mm_sub_epi32(splat(DROPPED + LEAST_NORMAL), exponent), splat(DROPPED));
-    __m128i kept = _mm_sllv_epi32(splat(-1), dropped);
+    /* What is left of a value with more than 24 dropped bits then narrows to a zero of its sign. */
+    __m128i kept = _mm_or_si128(_mm_sllv_epi32(splat(-1), dropped), splat(INT32_MIN));
     __m128i noisy = _mm_add_epi32(bits, _mm_andnot_si128(kept, noise));
-    __m128i is_tiny = _mm_cmpgt_epi32(dropped, splat(F32_FRACTION_BITS));
-    if (__builtin_expect(!_mm_movemask_ps(_mm_castsi128_ps(is_tiny)), 1))
-        return _mm_castsi128_ps(_mm_and_si128(noisy, kept));
-    /* Only a carry out of the leading bit is left of these, and only if that is the last dropped.
-     */
-    __m128i significand =
-        _mm_or_si128(_mm_and_si128(bits, splat(F32_MIN_NORMAL - 1)), splat(F32_MIN_NORMAL));
-    __m128i carries = _mm_and_si128(
-        _mm_cmpeq_epi32(dropped, splat(F32_FRACTION_BITS + 1)),
-        _mm_cmpgt_epi32(_mm_add_epi32(significand, noise), splat(2 * F32_MIN_NORMAL - 1)));
+    __m128i rounded = _mm_and_si128(noisy, kept);
+    __m128i loses_leading_bit = _mm_cmpeq_epi32(dropped, splat(F32_FRACTION_BITS + 1));
+    if (__builtin_expect(!_mm_movemask_ps(_mm_castsi128_ps(loses_leading_bit)), 1))
+        return _mm_castsi128_ps(rounded);
+    /* Only a carry out of that bit is left of these. */
+    __m128i carries =
+        _mm_cmpgt_epi32(_mm_add_epi32(_mm_and_si128(bits, splat(F32_MIN_NORMAL - 1)), noise),
+                        splat(F32_MIN_NORMAL - 1));
     __m128i tiny = _mm_or_si128(_mm_andnot_si128(splat(F32_MAGNITUDE), bits),
                                 _mm_and_si128(carries, _mm_castps_si128(_mm_set1_ps(0x1p-24F))));
-    return _mm_castsi128_ps(_mm_blendv_epi8(_mm_and_si128(noisy, kept), tiny, is_tiny));
+    return _mm_castsi128_ps(_mm_blendv_epi8(rounded, tiny, loses_leading_bit));
 }
 
 /* The values are finite and within a half's range. */
