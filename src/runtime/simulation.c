@@ -6,49 +6,9 @@
 #include <uv.h>
 
 #include "src/runtime/diagnosis.h"
-#include "src/runtime/pod_report.h"
-#include "src/runtime/simulation_ranks.h"
-#include "src/support/json.h"
+#include "src/runtime/simulation_state.h"
 
 enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024, ALWAYS_COLLECTED_BYTES = 4096 };
-
-/* A chip's present superstep. */
-struct step {
-    uint64_t start;
-    struct trace_step record;
-    size_t first_namer, namer_count; /* its tiles among `namers` */
-};
-
-struct simulation {
-    ipusim_executable *executable;
-    struct machine *machine;
-    struct ranks ranks;
-    bool *collected; /* for each tensor */
-    uint64_t remote_supersteps;
-    struct sim_engine_options engine;
-    uint64_t max_cycles;
-    ipusim_progress_callback progress;
-    void *progress_user;
-    void (*print)(void *user, const char *text);
-    void *print_user;
-    atomic_bool cancelled;
-
-    struct simulation_host host;
-    bool host_served;
-    void (*barrier_watcher)(void *user, unsigned ipu);
-    void *barrier_watcher_user;
-    struct buffer *streams; /* one for each tensor */
-
-    enum outcome outcome;
-    uint64_t barriers;
-    struct step *steps;                        /* one for each chip */
-    ARRAY(const struct tile_program *) namers; /* the tiles that have names for steps */
-
-    struct trace_writer *trace;
-    const struct sim_observer *
-        *observers; /* each tile's, from before the trace put its own there */
-    bool recording, trace_attached;
-};
 
 const char *outcome_name(enum outcome outcome) {
     static const char *const names[] = {"paused",        "ok",          "fault",
@@ -88,81 +48,6 @@ static bool apply_options(struct simulation *simulation, const ipusim_run_option
     simulation->print_user = options->print_user;
     simulation->recording = options->trace != NULL;
     return choose_host_isa(options->host_isa, &simulation->engine.host_isa, error);
-}
-
-/* Memory starts as zeros, and a page that nobody writes costs nothing. */
-static void load_bytes(struct sim_tile *tile, uint32_t address, const uint8_t *bytes, uint32_t size,
-                       bool over_zeros) {
-    enum { PAGE = 4096 };
-    static const uint8_t zeros[PAGE];
-    for (uint32_t at = 0; at < size; at += PAGE) {
-        size_t length = min_u64(PAGE, size - at);
-        if (!over_zeros || memcmp(bytes + at, zeros, length) != 0)
-            memcpy(sim_tile_bytes(tile, address + at, length), bytes + at, length);
-    }
-}
-
-static void load_tile(const struct tile_program *program, struct sim_tile *tile) {
-    for (size_t index = 0; index < program->image->segments.count; index++) {
-        const struct image_segment *segment = &program->image->segments.items[index];
-        load_bytes(tile, segment->address, segment->data, segment->size, true);
-    }
-    for (size_t index = 0; index < program->segments.count; index++) {
-        const struct tile_segment *segment = &program->segments.items[index];
-        load_bytes(tile, segment->address, segment->bytes, segment->size, false);
-    }
-}
-
-static bool load_from_source(struct simulation *simulation, const struct host_tensor *tensor,
-                             struct error *error) {
-    for (size_t index = 0; index < tensor->pieces.count; index++) {
-        const struct tensor_piece *piece = &tensor->pieces.items[index];
-        struct sim_tile *tile = machine_tile(simulation->machine, piece->tile);
-        uint8_t *memory = tile ? sim_tile_bytes(tile, piece->address, piece->bytes) : NULL;
-        if (memory && !tensor_source_read(&tensor->source, tensor->type.dtype, piece->offset,
-                                          memory, piece->bytes))
-            return fail(error, IPUSIM_IO_ERROR, "the file of the input '%s' can no longer be read",
-                        tensor->name);
-    }
-    return true;
-}
-
-static bool load_tensors(struct simulation *simulation, struct error *error) {
-    for (size_t index = 0; index < simulation->executable->tensors.count; index++) {
-        const struct host_tensor *tensor = &simulation->executable->tensors.items[index];
-        struct buffer *stream = &simulation->streams[index];
-        buffer_free(stream);
-        if (tensor->source.kind && !load_from_source(simulation, tensor, error))
-            return false;
-        if (tensor->is_output || !tensor->contents.data)
-            continue;
-        if (tensor->is_stream)
-            buffer_append(stream, tensor->contents.data, tensor->contents.size);
-        else if (!simulation_write_tensor(simulation, tensor, tensor->contents.data, error))
-            return false;
-        if (stream->failed)
-            return fail_memory(error);
-    }
-    return true;
-}
-
-static bool load(struct simulation *simulation, struct error *error) {
-    const ipusim_executable *executable = simulation->executable;
-    /* Spans and messages pile up unless a trace takes them. */
-    struct sim_chip_options chip = {.record_spans = simulation->recording,
-                                    .record_messages = simulation->recording,
-                                    .cancel = &simulation->cancelled};
-    simulation->machine =
-        machine_create(executable, &simulation->engine, &chip, &simulation->ranks, error);
-    if (!simulation->machine)
-        return false;
-    for (size_t index = 0; index < executable->tiles.count; index++) {
-        const struct tile_program *program = &executable->tiles.items[index];
-        struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
-        if (tile)
-            load_tile(program, tile);
-    }
-    return load_tensors(simulation, error);
 }
 
 static bool prepare_steps(struct simulation *simulation, struct error *error) {
@@ -220,7 +105,7 @@ static bool prepare(struct simulation *simulation, const ipusim_run_options *opt
                                   options->trace_cycles};
     if ((options->trace && options->trace[0] &&
          !simulation_start_trace(simulation, &trace, error)) ||
-        !load(simulation, error) || !prepare_steps(simulation, error))
+        !simulation_load(simulation, error) || !prepare_steps(simulation, error))
         return false;
     start_tiles(simulation);
     return true;
@@ -241,26 +126,11 @@ struct simulation *simulation_create(const ipusim_executable *executable,
     return NULL;
 }
 
-static void close_trace(struct simulation *simulation) {
-    const ipusim_executable *executable = simulation->executable;
-    for (size_t index = 0; simulation->observers && index < executable->tiles.count; index++) {
-        struct sim_tile *tile =
-            machine_tile(simulation->machine, executable->tiles.items[index].tile);
-        if (tile)
-            tile->observer = simulation->observers[index];
-    }
-    free((void *)simulation->observers);
-    simulation->observers = NULL;
-    trace_close(simulation->trace);
-    simulation->trace = NULL;
-    simulation->trace_attached = false;
-}
-
 void simulation_destroy(struct simulation *simulation) {
     if (!simulation)
         return;
     simulation_set_host(simulation, &(struct simulation_host){0});
-    close_trace(simulation);
+    simulation_close_trace(simulation);
     machine_destroy(simulation->machine);
     for (size_t index = 0; simulation->streams && index < simulation->executable->tensors.count;
          index++)
@@ -296,8 +166,8 @@ void simulation_rewind(struct simulation *simulation) {
 bool simulation_reload(struct simulation *simulation, struct error *error) {
     struct machine *old = simulation->machine;
     if (simulation->trace_attached)
-        close_trace(simulation);
-    if (!load(simulation, error)) {
+        simulation_close_trace(simulation);
+    if (!simulation_load(simulation, error)) {
         machine_destroy(simulation->machine);
         simulation->machine = old;
         return false;
@@ -307,128 +177,13 @@ bool simulation_reload(struct simulation *simulation, struct error *error) {
     return true;
 }
 
-bool simulation_start_trace(struct simulation *simulation, const struct trace_options *options,
-                            struct error *error) {
-    if (!simulation->recording)
-        return fail_argument(error, "the simulation was created without a trace");
-    close_trace(simulation);
-    struct trace_options own = *options;
-    own.path = simulation->ranks.own ? NULL : options->path;
-    return trace_open(&own, &simulation->executable->target, simulation->executable,
-                      &simulation->trace, error);
-}
-
-static bool take_line(void *user, const char *line, size_t size, struct error *error) {
-    const struct simulation *simulation = user;
-    return !simulation->trace || trace_append_line(simulation->trace, line, size, error);
-}
-
-static bool attach_trace(struct simulation *simulation, struct error *error) {
-    if (!simulation->trace || simulation->trace_attached)
-        return true;
-    const ipusim_executable *executable = simulation->executable;
-    simulation->observers = calloc(executable->tiles.count, sizeof *simulation->observers);
-    if (!simulation->observers)
-        return fail_memory(error);
-    for (size_t index = 0; index < executable->tiles.count; index++) {
-        const struct sim_tile *tile =
-            machine_tile(simulation->machine, executable->tiles.items[index].tile);
-        simulation->observers[index] = tile ? tile->observer : NULL;
-    }
-    simulation->trace_attached = true;
-    simulation->ranks.take_line = take_line;
-    simulation->ranks.user = simulation;
-    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
-        struct sim_chip *chip = machine_chip(simulation->machine, ipu);
-        if (chip && !trace_attach(simulation->trace, ipu, chip, error))
-            return false;
-    }
-    return true;
-}
-
-static sim_parameter_set rules_used(const struct simulation *simulation) {
-    return machine_rules_used(simulation->machine) |
-           (simulation->host_served ? simulation->host.rules : 0);
-}
-
-static bool record_step(struct simulation *simulation, unsigned ipu, struct error *error) {
-    const struct trace_step *step = &simulation->steps[ipu].record;
-    if (simulation->ranks.own == 0)
-        return trace_superstep(simulation->trace, step, error);
-    const char *line;
-    size_t size;
-    bool ok = trace_format_superstep(simulation->trace, step, &line, &size, error);
-    if (ok && size)
-        ranks_post_line(&simulation->ranks, line, size);
-    return ok;
-}
-
-static bool write_ending(struct simulation *simulation, uint64_t cycles, struct error *error) {
-    const struct sim_network *network = machine_network(simulation->machine);
-    bool is_pod = machine_chip_count(simulation->machine) > 1;
-    json_t *list = diagnose_faults_json(simulation->executable, simulation->machine);
-    json_t *pod_figures = is_pod ? pod_json(network, cycles) : NULL;
-    char *faults = json_write_string(list, 0);
-    char *pod = json_write_string(pod_figures, JSON_COMPACT);
-    trace_links links = {0};
-    bool ok = faults && (!is_pod || (pod && pod_list_links(network, cycles, &links)));
-    struct trace_ending ending = {.status = outcome_name(simulation->outcome),
-                                  .rules_used = rules_used(simulation),
-                                  .faults = faults,
-                                  .pod = pod,
-                                  .cycles = cycles,
-                                  .links = links.items,
-                                  .link_count = links.count};
-    ok = ok ? trace_finish(simulation->trace, &ending, error) : fail_memory(error);
-    json_decref(list);
-    json_decref(pod_figures);
-    free(faults);
-    free(pod);
-    free(links.items);
-    return ok;
-}
-
-static bool finish_trace(struct simulation *simulation, struct error *error) {
-    uint64_t cycles = machine_cycle(simulation->machine);
-    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
-        simulation->steps[ipu].record.run_end = cycles;
-        if (machine_chip(simulation->machine, ipu) && !record_step(simulation, ipu, error))
-            return false;
-    }
-    size_t count;
-    uint64_t *totals = trace_worker_totals(simulation->trace, &count);
-    return ranks_add_up(&simulation->ranks, totals, count, error) &&
-           write_ending(simulation, cycles, error);
-}
-
-/* A tile that has come to this very barrier knows better than one that answered it long ago. */
-static const char *name_of_step(const struct simulation *simulation, const struct step *step,
-                                uint64_t previous_release) {
-    const char *guess = NULL;
-    for (size_t index = 0; index < step->namer_count; index++) {
-        const struct tile_program *program = simulation->namers.items[step->first_namer + index];
-        const struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
-        const char *name = tile_program_step(program, tile->sync_pc);
-        if (name && tile->wait_start >= previous_release)
-            return name;
-        guess = guess ? guess : name;
-    }
-    return guess;
-}
-
 static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct error *error) {
     struct step *step = &simulation->steps[ipu];
     uint64_t previous_release = step->start;
     simulation->barriers++;
     step->start = sim_chip_cycle(machine_chip(simulation->machine, ipu));
-    if (simulation->trace) {
-        if (!record_step(simulation, ipu, error))
-            return false;
-        step->record = (struct trace_step){
-            .ipu = ipu, .name = name_of_step(simulation, step, previous_release)};
-        machine_take_link_bytes(simulation->machine, ipu, &step->record.off_chip.link_bytes_in,
-                                &step->record.off_chip.link_bytes_out);
-    }
+    if (simulation->trace && !simulation_trace_barrier(simulation, ipu, previous_release, error))
+        return false;
     if (simulation->barrier_watcher)
         simulation->barrier_watcher(simulation->barrier_watcher_user, ipu);
     const struct simulation_host *host = &simulation->host;
@@ -548,7 +303,7 @@ bool simulation_advance(struct simulation *simulation, uint64_t cycle, bool one_
         return fail_argument(error, "the run has already ended, with the status '%s'",
                              outcome_name(simulation->outcome));
     struct error cause = {0};
-    simulation->outcome = attach_trace(simulation, &cause)
+    simulation->outcome = simulation_attach_trace(simulation, &cause)
                               ? drive(simulation, cycle, one_superstep, &cause)
                               : OUTCOME_ERROR;
     if (simulation->outcome == OUTCOME_PAUSED)
@@ -560,9 +315,9 @@ bool simulation_advance(struct simulation *simulation, uint64_t cycle, bool one_
     if (!ok)
         simulation->outcome = OUTCOME_ERROR;
     else if (simulation->trace && simulation->outcome != OUTCOME_ERROR)
-        ok = finish_trace(simulation, error);
+        ok = simulation_finish_trace(simulation, error);
     ok = (simulation->ranks.count == 1 || ranks_end(&simulation->ranks, error)) && ok;
-    close_trace(simulation);
+    simulation_close_trace(simulation);
     ok = ok && explain(simulation, &cause, error);
     error_clear(&cause);
     return ok;
@@ -618,7 +373,7 @@ struct simulation_summary simulation_summarise(const struct simulation *simulati
     for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
         if (sim_parameters[id].provenance == SIM_ASSUMED)
             summary.assumed |= (sim_parameter_set)1 << id;
-    summary.assumed &= rules_used(simulation);
+    summary.assumed &= simulation_rules_used(simulation);
     return summary;
 }
 

@@ -1,0 +1,79 @@
+/* Puts an executable in a machine's memory. */
+#include <string.h>
+
+#include "src/runtime/simulation_state.h"
+
+/* Memory starts as zeros, and a page that nobody writes costs nothing. */
+static void load_bytes(struct sim_tile *tile, uint32_t address, const uint8_t *bytes, uint32_t size,
+                       bool over_zeros) {
+    enum { PAGE = 4096 };
+    static const uint8_t zeros[PAGE];
+    for (uint32_t at = 0; at < size; at += PAGE) {
+        size_t length = min_u64(PAGE, size - at);
+        if (!over_zeros || memcmp(bytes + at, zeros, length) != 0)
+            memcpy(sim_tile_bytes(tile, address + at, length), bytes + at, length);
+    }
+}
+
+static void load_tile(const struct tile_program *program, struct sim_tile *tile) {
+    for (size_t index = 0; index < program->image->segments.count; index++) {
+        const struct image_segment *segment = &program->image->segments.items[index];
+        load_bytes(tile, segment->address, segment->data, segment->size, true);
+    }
+    for (size_t index = 0; index < program->segments.count; index++) {
+        const struct tile_segment *segment = &program->segments.items[index];
+        load_bytes(tile, segment->address, segment->bytes, segment->size, false);
+    }
+}
+
+static bool load_from_source(struct simulation *simulation, const struct host_tensor *tensor,
+                             struct error *error) {
+    for (size_t index = 0; index < tensor->pieces.count; index++) {
+        const struct tensor_piece *piece = &tensor->pieces.items[index];
+        struct sim_tile *tile = machine_tile(simulation->machine, piece->tile);
+        uint8_t *memory = tile ? sim_tile_bytes(tile, piece->address, piece->bytes) : NULL;
+        if (memory && !tensor_source_read(&tensor->source, tensor->type.dtype, piece->offset,
+                                          memory, piece->bytes))
+            return fail(error, IPUSIM_IO_ERROR, "the file of the input '%s' can no longer be read",
+                        tensor->name);
+    }
+    return true;
+}
+
+static bool load_tensors(struct simulation *simulation, struct error *error) {
+    for (size_t index = 0; index < simulation->executable->tensors.count; index++) {
+        const struct host_tensor *tensor = &simulation->executable->tensors.items[index];
+        struct buffer *stream = &simulation->streams[index];
+        buffer_free(stream);
+        if (tensor->source.kind && !load_from_source(simulation, tensor, error))
+            return false;
+        if (tensor->is_output || !tensor->contents.data)
+            continue;
+        if (tensor->is_stream)
+            buffer_append(stream, tensor->contents.data, tensor->contents.size);
+        else if (!simulation_write_tensor(simulation, tensor, tensor->contents.data, error))
+            return false;
+        if (stream->failed)
+            return fail_memory(error);
+    }
+    return true;
+}
+
+bool simulation_load(struct simulation *simulation, struct error *error) {
+    const ipusim_executable *executable = simulation->executable;
+    /* Spans and messages pile up unless a trace takes them. */
+    struct sim_chip_options chip = {.record_spans = simulation->recording,
+                                    .record_messages = simulation->recording,
+                                    .cancel = &simulation->cancelled};
+    simulation->machine =
+        machine_create(executable, &simulation->engine, &chip, &simulation->ranks, error);
+    if (!simulation->machine)
+        return false;
+    for (size_t index = 0; index < executable->tiles.count; index++) {
+        const struct tile_program *program = &executable->tiles.items[index];
+        struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
+        if (tile)
+            load_tile(program, tile);
+    }
+    return load_tensors(simulation, error);
+}
