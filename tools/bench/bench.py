@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from measure import measure, peak_megabytes
-from workloads import WORKLOADS, Bench, Workload, supersteps, supersteps_command
-
-OTHER_REPORTS = ["start-up", "scaling"]
+from measure import measure, peak_megabytes, require
+from workloads import (POD_STEPS, WORKLOADS, Bench, Workload, pod_heat_command, supersteps,
+                       supersteps_command)
 
 
 def figure(value: float) -> str:
@@ -53,6 +52,20 @@ def report_scaling(bench: Bench, rounds: int) -> None:
           f"{before:.0f} MB to {after:.0f} MB")
 
 
+def report_pods(bench: Bench, rounds: int) -> None:
+    results = []
+    for side in 1, 2, 4, 8:
+        command = pod_heat_command(bench, side)
+        seconds = median(measure(command).cpu_seconds for _ in range(rounds))
+        results.append(bench.load("y")[:-POD_STEPS])  # the rows that no other chip has reached
+        require((results[-1] == results[0]).all(), "heat on a pod")
+        print(f"pods        {side} x {side} chips: {seconds:.2f} s and "
+              f"{peak_megabytes(command):.0f} MB for {POD_STEPS} steps of heat", flush=True)
+
+
+OTHER_REPORTS = {"start-up": report_start_up, "scaling": report_scaling, "pods": report_pods}
+
+
 def main() -> None:
     names = [*WORKLOADS, *OTHER_REPORTS]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -71,7 +84,7 @@ def main() -> None:
             if name in WORKLOADS:
                 report_workload(bench, name, WORKLOADS[name], arguments.rounds)
             else:
-                (report_start_up if name == "start-up" else report_scaling)(bench, arguments.rounds)
+                OTHER_REPORTS[name](bench, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -204,6 +204,22 @@ def heat(bench: Bench) -> Result:
     return Result(summary(run, "instructions"), run)
 
 
+POD_STEPS = 20
+
+
+def pod_heat_command(bench: Bench, side: int) -> list[Word]:
+    """The heat example on a square of chips. The first chip's rows are the output."""
+    last = side * side * TILES - 1
+    text = (EXAMPLES / "heat/job.json").read_text()
+    job = json.loads(text.replace("1471", str(last)).replace("1470", str(last - 1)))
+    job["programs"][0]["sources"] = [str(EXAMPLES / "heat/heat.S")]
+    job["inputs"]["x"]["shape"][0] *= side * side
+    job["outputs"]["y"].update(tiles=ALL, file="y.npy")
+    (bench.folder / "job.json").write_text(json.dumps(job))
+    return [bench.ipusim, "run", bench.folder / "job.json", "--json", "--jobs", bench.threads,
+            "-D", f"STEPS={POD_STEPS}", "--set", f"pod.x={side}", "--set", f"pod.y={side}"]
+
+
 @dataclass
 class Workload:
     unit: str
