@@ -12,7 +12,15 @@ struct sim_effect {
 
 static inline void sim_effect_begin(struct sim_effect *effect, unsigned context, uint64_t cycle,
                                     uint32_t pc) {
-    effect->issue = (struct sim_issue){.context = context, .cycle = cycle, .pc = pc};
+    /* Field by field: gcc clears the whole with a string instruction, which is slow to start. */
+    struct sim_issue *issue = &effect->issue;
+    issue->context = context;
+    issue->cycle = cycle;
+    issue->pc = pc;
+    issue->main = issue->aux = NULL;
+    issue->m_written = issue->a_written = 0;
+    issue->access_count = issue->hazard_stall = issue->stall_length = 0;
+    issue->stall = 0;
 }
 
 static inline void sim_effect_set_m(struct sim_effect *effect, unsigned reg, uint32_t value) {

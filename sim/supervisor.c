@@ -83,7 +83,7 @@ __attribute__((noinline)) static bool access_memory(struct sim_tile *tile,
                                                     struct sim_issue *issue) {
     bool loads_weights = insn->form->action == ISA_DO_LOAD_WEIGHTS;
     unsigned bytes = insn->form->access_bytes;
-    if (loads_weights && (insn->i >= ISA_WEIGHT_WORDS || insn->i % (bytes / 8)))
+    if (loads_weights && (insn->i >= ISA_WEIGHT_WORDS || insn->i & (bytes / 8 - 1)))
         return refuse(tile, SIM_INVALID_OP, "the weight index is out of range or misaligned");
     struct sim_effect effect;
     sim_effect_begin(&effect, SIM_SUPERVISOR, tile->now, issue->pc);
@@ -94,7 +94,10 @@ __attribute__((noinline)) static bool access_memory(struct sim_tile *tile,
         write_m(tile, issue, (unsigned)__builtin_ctz(left), effect.m[__builtin_ctz(left)]);
     issue->accesses[issue->access_count++] = effect.issue.accesses[0];
     if (loads_weights) {
-        memcpy(&tile->weights[insn->i], sim_at(tile, tile->plain_csrs[CSR_CCCSLOAD]), bytes);
+        const uint8_t *weights = sim_at(tile, tile->plain_csrs[CSR_CCCSLOAD]);
+        memcpy(&tile->weights[insn->i], weights, 8);
+        if (bytes == 16)
+            memcpy(&tile->weights[insn->i + 1], weights + 8, 8);
         tile->plain_csrs[CSR_CCCSLOAD] += bytes;
     }
     return true;

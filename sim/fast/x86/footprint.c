@@ -124,16 +124,16 @@ bool footprint_clashes(const struct footprint *footprint, struct sim_access acce
     return false;
 }
 
+/* The new words are neighbours, so they all go in one place of the list. */
 static void list_shared(struct shared_words *shared, size_t first, uint32_t lanes) {
-    for (; lanes; lanes &= lanes - 1, shared->count++) {
-        if (shared->count >= MOST_SHARED_WORDS)
-            continue;
-        uint32_t word = (uint32_t)first + (uint32_t)__builtin_ctz(lanes);
-        size_t place = shared->count;
-        for (; place && shared->words[place - 1] > word; place--)
-            shared->words[place] = shared->words[place - 1];
-        shared->words[place] = word;
-    }
+    size_t place = shared->count, added = (size_t)__builtin_popcount(lanes);
+    shared->count += added;
+    if (shared->count > MOST_SHARED_WORDS)
+        return;
+    for (; place && shared->words[place - 1] > first; place--)
+        shared->words[place - 1 + added] = shared->words[place - 1];
+    for (; lanes; lanes &= lanes - 1)
+        shared->words[place++] = (uint32_t)first + (uint32_t)__builtin_ctz(lanes);
 }
 
 USES_AVX2 bool footprint_close(struct footprint *footprint, struct shared_words *shared) {

@@ -50,8 +50,8 @@ bool footprint_clashes(const struct footprint *footprint, struct sim_access acce
 
 enum { MOST_SHARED_WORDS = 256 };
 
-/* Words that one worker wrote and another used, in order. The count goes on past those that are
- * listed. */
+/* Words that one worker wrote and another used, in order. If there are too many, only the count
+ * holds. */
 struct shared_words {
     size_t count;
     uint32_t words[MOST_SHARED_WORDS];
