@@ -183,6 +183,19 @@ static bool check_tensor(const ipusim_executable *executable, const struct host_
     return true;
 }
 
+static bool check_links(const ipusim_executable *executable, const sim_link_messages *messages,
+                        struct error *error) {
+    uint64_t tiles = executable->target.tiles;
+    for (size_t index = 0; index < messages->count; index++) {
+        const struct sim_link_message *message = &messages->items[index];
+        if (message->from_tile / tiles == message->to_tile / tiles || !message->bytes)
+            return fail_input(error, "the link message from tile %u to tile %u %s",
+                              message->from_tile, message->to_tile,
+                              message->bytes ? "stays on one chip" : "is empty");
+    }
+    return true;
+}
+
 bool executable_finish(ipusim_executable *executable, struct error *error) {
     if (executable->tiles.count == 0)
         return fail_input(error, "no tile has a program");
@@ -193,6 +206,9 @@ bool executable_finish(ipusim_executable *executable, struct error *error) {
             return false;
     for (size_t index = 0; index < executable->tensors.count; index++)
         if (!check_tensor(executable, &executable->tensors.items[index], error))
+            return false;
+    for (size_t index = 0; index < executable->link_exchanges.count; index++)
+        if (!check_links(executable, &executable->link_exchanges.items[index], error))
             return false;
     return true;
 }

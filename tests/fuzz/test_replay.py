@@ -35,6 +35,11 @@ def test_seeds_and_earlier_findings_pass(replay, tmp_path, target):
     replay(target, sorted((seeds.HERE / "inputs").glob(f"{target}-*")))
 
 
+def test_a_link_message_must_leave_its_chip(replay):
+    log = replay("executable", [seeds.HERE / "inputs/executable-link-within-a-chip"])
+    assert "stays on one chip" in log
+
+
 @pytest.mark.parametrize("source, output, refusal", [
     ("../outside.s", "out.npy", "permission denied"), ("ABSOLUTE", "out.npy", "permission denied"),
     ("inside.S", "out.npy", "cannot preprocess"), ("ring.s", "../y.npy", "cannot write"),

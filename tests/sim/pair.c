@@ -130,6 +130,16 @@ static void expect_nothing_beyond(const struct pair *pair, const struct sim_tile
                     last->sram + last->target->memory_bytes, sizeof zeros);
 }
 
+/* As an owner would, with the first tile kept waiting for data. */
+static void release_external(const struct pair *pair, uint64_t release, uint64_t wait) {
+    for (unsigned side = 0; side < 2; side++) {
+        struct sim_tile *tile = sim_chip_tile(pair->chips[side], 0);
+        if (tile->state == SIM_TILE_AWAITS_BARRIER)
+            sim_tile_hold(tile, release + wait, 4, 8);
+        sim_chip_release_external(pair->chips[side], release);
+    }
+}
+
 void pair_run(struct pair *pair) {
     uint64_t random = pair->seed;
     uint64_t longest_pause = test_random(&random) % 2 ? pair->longest_run : 700;
@@ -148,6 +158,9 @@ void pair_run(struct pair *pair) {
         expect_same(pair, "the cycle", &cycles[0], &cycles[1], sizeof cycles[0]);
         if (stops[0] > SIM_STOP_LIMIT)
             break;
+        if (stops[0] == SIM_STOP_EXTERNAL)
+            release_external(pair, cycles[0] + test_random(&random) % 50,
+                             test_random(&random) % 50);
     }
     pair->endings[stops[0]]++;
     for (unsigned tile = 0; tile < pair->tiles; tile++) {
