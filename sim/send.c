@@ -115,6 +115,8 @@ static bool start_send(struct sim_tile *tile, const struct isa_insn *insn) {
         control_from_field(tile, insn->q, insn->i);
     else
         port->sctl = insn->j;
+    if (tile->state == SIM_TILE_FAULTED)
+        return false;
     if (op == ISA_OP_SEND || op == ISA_OP_SENDPICP)
         port->cursor = 4 * sim_item_words(port->sctl) * insn->i;
     if (port->sctl & (SIM_SEND_EAST | SIM_SEND_WEST)) {
@@ -122,7 +124,7 @@ static bool start_send(struct sim_tile *tile, const struct isa_insn *insn) {
         port->sends_wide_items |= (port->sctl & SIM_SEND_64) != 0;
         tile->port_busy = true;
     }
-    return tile->state != SIM_TILE_FAULTED;
+    return true;
 }
 
 bool sim_port_issue(struct sim_tile *tile, const struct isa_insn *insn) {
