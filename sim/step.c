@@ -1,6 +1,14 @@
 /* The reference engine: one tile, one cycle after another. */
 #include "sim/port.h"
 
+void sim_fill_decoded(struct sim_decoded *entry, uint32_t word) {
+    *entry = (struct sim_decoded){.word = word, .filled = true};
+    isa_decode(word, &entry->insn);
+    const struct isa_form *form = entry->insn.form;
+    entry->suits_supervisor = form && !entry->insn.coissue && form->contexts & ISA_SUPERVISOR;
+    entry->action = form ? form->action : 0;
+}
+
 static void issue(struct sim_tile *tile, struct sim_stepper *stepper) {
     unsigned slot = tile->now % SIM_WORKERS;
     const struct sim_worker *worker = &tile->workers[slot];

@@ -16,6 +16,8 @@ struct sim_decoded {
     struct isa_insn insn; /* its form is null if the word is no instruction */
     uint32_t word;
     bool filled;
+    bool suits_supervisor; /* alone, and whatever the architecture */
+    uint8_t action;
 };
 
 /* A host thread's own state, used for every tile that it advances. */
@@ -46,15 +48,22 @@ static inline bool sim_in_memory(const struct sim_tile *tile, uint32_t address, 
            address - SIM_MEMORY_BASE <= tile->target->memory_bytes - size;
 }
 
-static inline const struct isa_insn *sim_decode(struct sim_stepper *stepper, unsigned half,
-                                                uint32_t word) {
+void sim_fill_decoded(struct sim_decoded *entry, uint32_t word);
+
+static inline const struct sim_decoded *sim_decoded_of(struct sim_stepper *stepper, unsigned half,
+                                                       uint32_t word) {
     struct sim_decoded *entry =
         &stepper->decoded[half][(word * 0x9e3779b1U) >> (32 - SIM_DECODE_CACHE_BITS)];
-    if (__builtin_expect(entry->word != word || !entry->filled, 0)) {
-        *entry = (struct sim_decoded){.word = word, .filled = true};
-        isa_decode(word, &entry->insn);
-    }
-    return &entry->insn;
+    /* Otherwise gcc works out the entry's address again for each field. */
+    __asm__("" : "+r"(entry));
+    if (__builtin_expect(entry->word != word || !entry->filled, 0))
+        sim_fill_decoded(entry, word);
+    return entry;
+}
+
+static inline const struct isa_insn *sim_decode(struct sim_stepper *stepper, unsigned half,
+                                                uint32_t word) {
+    return &sim_decoded_of(stepper, half, word)->insn;
 }
 
 /* Null if the context may execute the instruction on this target; otherwise why not. */

@@ -216,9 +216,10 @@ static bool get(struct sim_tile *tile, const struct isa_insn *insn, struct sim_i
 }
 
 static inline __attribute__((always_inline)) bool
-execute(struct sim_tile *tile, struct sim_stepper *stepper, const struct isa_insn *insn,
+execute(struct sim_tile *tile, struct sim_stepper *stepper, const struct sim_decoded *decoded,
         struct sim_issue *issue, uint32_t *next_pc) {
-    switch (insn->form->action) {
+    const struct isa_insn *insn = &decoded->insn;
+    switch (decoded->action) {
     case ISA_DO_INTEGER:
         write_m(tile, issue, insn->d, isa_integer_result(insn, tile->supervisor.m));
         return true;
@@ -252,8 +253,10 @@ issue_one(struct sim_tile *tile, struct sim_stepper *stepper, bool observed) {
                      "the PC has left executable memory");
         return;
     }
-    const struct isa_insn *insn = sim_decode(stepper, 0, sim_word_at(tile, supervisor->pc));
-    if (!insn->form || insn->coissue || !(insn->form->contexts & ISA_SUPERVISOR)) {
+    const struct sim_decoded *decoded =
+        sim_decoded_of(stepper, 0, sim_word_at(tile, supervisor->pc));
+    const struct isa_insn *insn = &decoded->insn;
+    if (__builtin_expect(!decoded->suits_supervisor, 0)) {
         const char *cause = sim_why_invalid(tile->target, insn, ISA_SUPERVISOR);
         refuse(tile, SIM_INVALID_INSTR, cause ? cause : "the supervisor cannot issue bundles");
         return;
@@ -275,7 +278,7 @@ issue_one(struct sim_tile *tile, struct sim_stepper *stepper, bool observed) {
     issue.access_count = 0;
     uint32_t next_pc = supervisor->pc + 4;
     supervisor->ready = tile->now + 1;
-    if (!execute(tile, stepper, insn, &issue, &next_pc))
+    if (!execute(tile, stepper, decoded, &issue, &next_pc))
         return;
     supervisor->pc = next_pc;
     supervisor->hazard_stall = 0;
