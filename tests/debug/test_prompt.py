@@ -149,8 +149,9 @@ def test_the_prompt_on_a_terminal(tmp_path):
             seen += os.read(screen, 4096)
         return seen
 
+    # At the prompt libedit passes a signal on to its whole process group, so that must not be ours.
     with subprocess.Popen([BUILD / "ipusim", "debug", job], cwd=tmp_path, stdin=terminal,
-                          stdout=terminal, stderr=terminal) as run:
+                          stdout=terminal, stderr=terminal, start_new_session=True) as run:
         os.close(terminal)
         try:
             read_until(b"(ipusim) ")
