@@ -19,7 +19,7 @@ def figure(value: float) -> str:
 
 def report_workload(bench: Bench, name: str, workload: Workload, rounds: int) -> None:
     """Each round runs ipusim and then its peer, so that both meet the same noise."""
-    ours, theirs, gains = [], [], []
+    ours, theirs, gains, cores = [], [], [], []
     for _ in range(rounds):
         ours.append(workload.run(bench))
         if workload.peer:
@@ -27,12 +27,13 @@ def report_workload(bench: Bench, name: str, workload: Workload, rounds: int) ->
         if workload.is_timed_on_two_threads:
             two = workload.run(replace(bench, threads=2))
             gains.append(ours[-1].time.wall_seconds / two.time.wall_seconds)
+            cores.append(two.time.cpu_seconds / two.time.wall_seconds)
     line = f"{name:<11} {figure(median(each.rate for each in ours))} {workload.unit}/s"
     if theirs:
         ratio = median(mine.rate / other.rate for mine, other in zip(ours, theirs))
         line += f" = {ratio:.3g} x {theirs[0].note} at {figure(median(t.rate for t in theirs))}"
     if gains:
-        line += f"; two threads {median(gains):.2f} x one"
+        line += f"; two threads {median(gains):.2f} x one, on {median(cores):.2f} cores"
     print(line, flush=True)
 
 
