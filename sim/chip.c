@@ -177,14 +177,6 @@ static inline void survey_tile(struct sim_chip *chip, struct survey *survey,
                                struct sim_tile *tile) {
     if (tile->has_news)
         publish(chip, tile);
-    /* Most tiles of most surveys, which spares them the tests below. */
-    if (tile->state == SIM_TILE_AWAITS_BARRIER && !tile->port_busy && !tile->workers_running) {
-        chip->fabric.known_until[tile->physical] = SIM_UNTIL_RELEASE;
-        survey->latest_arrival = max_u64(survey->latest_arrival, tile->answered_at);
-        survey->zones |= 1U << (tile->zone & ~(unsigned)ZONE_MASTER);
-        survey->states |= 1U << SIM_TILE_AWAITS_BARRIER;
-        return;
-    }
     publish_silence(tile, &chip->fabric);
     if (has_answered(tile)) {
         survey->latest_arrival = max_u64(survey->latest_arrival, tile->answered_at);

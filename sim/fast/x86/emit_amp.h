@@ -4,7 +4,6 @@
 #include "sim/fast/x86/emitter.h"
 
 enum amp_sets { BOTH_SETS, FIRST_SET, SECOND_SET };
-enum { SET_UNITS = ISA_AMP_UNITS / 2 };
 
 /* What one instruction does with the accumulators. Every set adds its terms to the even ones. */
 struct amp_step {

@@ -9,6 +9,7 @@
 #include "sim/fast/x86/footprint.h"
 
 enum { WEIGHT_COLUMNS = ISA_WEIGHT_WORDS / ISA_AMP_UNITS, HALF_FUNCTIONS = 6 };
+enum { SET_UNITS = ISA_AMP_UNITS / 2 };
 enum weight_format { WEIGHTS_STALE, WEIGHTS_F16, WEIGHTS_F32, WEIGHTS_F8 /* + the format */ };
 
 struct quick_cache {

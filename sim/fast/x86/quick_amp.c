@@ -2,7 +2,7 @@
 
 #include "sim/fast/x86/quick.h"
 
-enum { SET_UNITS = ISA_AMP_UNITS / 2, ALL_ENGINES = 0x30 };
+enum { ALL_ENGINES = 0x30 };
 
 /* Transposes the weight store: row k gets word k of each of a set's units. */
 QUICK_INLINE void gather_words(const uint64_t *weights, unsigned set, __m256 rows[8]) {
