@@ -5,7 +5,7 @@
  *   t (high half). A broadcast is already applied, across all 64 bits. Where a form has an
  * immediate in place of t, t holds it too.
  * - It updates accumulators, $TAS and the PRNG in place, and ORs the flags that it raises into
- *   `raised`. The caller makes them sticky, and undoes the rest if they trap.
+ *   `raised`. The caller makes them sticky, and undoes all but a PRNG draw if they trap.
  * - It runs with the host rounding to nearest, and gives the same bits whether or not the host
  *   treats denormal inputs as zero.
  * - uget and uput are only called with a CSR that exists. */

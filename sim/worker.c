@@ -164,8 +164,11 @@ static bool execute_aux(struct turn *turn, const struct sim_stepper *stepper,
                           ? stepper->call_aux(stepper->watcher, fpu, turn->worker->a, insn)
                           : isa_call_handler(fpu, turn->worker->a, insn);
     uint32_t raised = fpu->raised;
-    if (raised & traps)
+    if (raised & traps) {
+        /* Stochastic rounding has drawn its noise by the time that the instruction traps. */
+        memcpy(before.prng, fpu->prng, sizeof before.prng);
         *fpu = before;
+    }
     fpu->raised = 0;
     fpu->sts |= raised;
     if (raised & traps) {

@@ -337,6 +337,7 @@ bool model_aux(const struct written *insn, const uint64_t *weights, struct rig_c
         if (d && insn->operands['d'] < ISA_A_WRITABLE)
             memcpy(context->a + insn->operands['d'], aux.d, 4 * isa_operand_registers(d));
     }
+    memcpy(context->fpu.prng, aux.fpu.prng, sizeof aux.fpu.prng);
     context->fpu.sts |= aux.flags;
     return true;
 }

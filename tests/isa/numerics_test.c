@@ -42,6 +42,7 @@ static const struct example {
     EXAMPLE("f32sub $a2, $a0, $a1", 0x7f800000, 0x7f800000, 0x7fd9c07e, .flags = INV),
     EXAMPLE("f16v2add $a2, $a0, $a1", 0xfe013c00, 0x3c003c00, 0x7ece4000),
     EXAMPLE("f32max $a2, $a0, $a1", 0x7fc00000, 0xbf800000, 0xbf800000),
+    EXAMPLE("f32max $a2, $a0, $a1", 0x7fc00001, 0xffc00002, 0x7fd9c07e),
     EXAMPLE("f32min $a2, $a0, $a1", 0x00000000, 0x80000000, 0x80000000),
     EXAMPLE("f32cmpne $a2, $a0, $a1", 0x7fc00000, 0x7fc00000, 0xffffffff, .flags = INV),
     /* f16 saturates at 65,504; 65,519 still rounds to it, and 65,520 overflows. */
@@ -107,7 +108,22 @@ START_TEST(a_trap_sets_the_flag_and_writes_no_register) {
     ck_assert_uint_eq(outcome.fault.fp_flags, OFLO);
     ck_assert_uint_eq(outcome.fault.pc, RIG_CODE);
     ck_assert_uint_eq(after->fpu.sts, OFLO);
-    ck_assert(after->m[0] == 0 && after->a[2] == 77 && after->fpu.prng[0] == 1);
+    ck_assert(after->m[0] == 0 && after->a[2] == 77);
+}
+END_TEST
+
+static const char *const stochastic[] = {"f16v2mul $a2, $a0, $a0", "f16v4add $a2:3, $a0:1, $a0:1",
+                                         "f32tof16 $a2, $a1",      "f16v2tof8 $a2, $a0",
+                                         "f16v2gina $a2, $a0, 0",  "f16v4mix $a2:3, $a0:1, $a0:1"};
+
+/* $a0 holds an f16 infinity, and $a1 an f32 one. */
+START_TEST(a_trap_comes_after_the_draw) {
+    struct rig_context start = {.a = {0x7c00, 0x7f800000},
+                                .fpu = {.ctl = INV | ESR, .prng = {3, 1}}};
+    struct rig_outcome drawn = run("urand64 $a2:3", start), trapped = run(stochastic[_i], start);
+    ck_assert_int_eq(trapped.fault.kind, SIM_FP);
+    ck_assert_mem_eq(trapped.state.contexts[0].fpu.prng, drawn.state.contexts[0].fpu.prng,
+                     sizeof start.fpu.prng);
 }
 END_TEST
 
@@ -266,6 +282,8 @@ void add_tests(TCase *tests) {
     tcase_add_unchecked_fixture(tests, open_rig, close_rig);
     tcase_add_loop_test(tests, example_holds, 0, sizeof examples / sizeof *examples);
     tcase_add_test(tests, a_trap_sets_the_flag_and_writes_no_register);
+    tcase_add_loop_test(tests, a_trap_comes_after_the_draw, 0,
+                        sizeof stochastic / sizeof *stochastic);
     tcase_add_test(tests, a_draw_takes_two_steps);
     tcase_add_test(tests, random_values_have_their_distributions);
     tcase_add_test(tests, stochastic_rounding_is_unbiased);
