@@ -3,7 +3,7 @@ library_sources += files(
   'asm/expression.c', 'asm/forms.c', 'asm/macros.c', 'asm/operands.c', 'asm/scan.c',
   'asm/sections.c', 'asm/source.c', 'asm/statements.c', 'asm/symbols.c',
   'assembler.c', 'elf_image.c', 'elf_read.c', 'elf_write.c', 'image.c', 'link_place.c',
-  'link_resolve.c', 'linker.c', 'load.c', 'names.c', 'object.c', 'preprocess.c', 'process.c',
+  'link_resolve.c', 'linker.c', 'load.c', 'names.c', 'object.c', 'preprocess.c',
   'real.c', 'relocation.c', 'disassembler.c', 'listing.c', 'public.c', 'source_files.c',
   'tile_image.c',
 )

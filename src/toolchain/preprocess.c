@@ -1,16 +1,31 @@
 #include "src/toolchain/preprocess.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
+#include "src/support/descriptor.h"
 #include "src/support/embedded.h"
 #include "src/support/file.h"
-#include "src/toolchain/process.h"
+#include "src/support/process.h"
 
-enum { TIME_LIMIT_MS = 10000, BYTES_A_SECOND = 4 << 20 };
+enum { TIME_LIMIT_MS = 10000, BYTES_A_SECOND = 4 << 20, MEMORY_BYTES = 256 << 20 };
+
+/* With these, GCC or Clang would search other folders, write files, take further options, or word
+ * its messages in a way that check_outcome does not know. */
+static const char *const hidden_variables[] = {
+    "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH=", "OBJC_INCLUDE_PATH=", "OBJCPLUS_INCLUDE_PATH=",
+    "DEPENDENCIES_OUTPUT=", "SUNPRO_DEPENDENCIES=", "GCC_COMPARE_DEBUG=", "GCC_EXTRA_DIAGNOSTIC_OUTPUT=",
+    "CCC_OVERRIDE_OPTIONS=", "CC_PRINT_", "CC_LOG_", "LANG=", "LANGUAGE=", "LC_", NULL};
+
+/* What the preprocessor is given. */
+struct inputs {
+    const char *source, *headers;
+    const char *empty_source; /* or null; see add_arguments */
+};
 
 /* The headers are part of the library, so that it works wherever it is moved or linked. */
 extern const struct embedded_file tile_headers_poplar[], tile_headers_arch[];
@@ -52,10 +67,14 @@ static void free_strings(struct strings *list) {
     free(list->items);
 }
 
+/* What keeps a path from being taken for an option, a file of options or a system folder. */
+static const char *path_guard(const char *path) { return strchr("-@=$", *path) ? "./" : ""; }
+
 static bool create_folder(struct strings *created, struct error *error) {
     char base[PATH_MAX];
     size_t size = sizeof base;
-    if (!add(created, "%s/ipusim-XXXXXX", uv_os_tmpdir(base, &size) == 0 ? base : "/tmp"))
+    const char *parent = uv_os_tmpdir(base, &size) == 0 ? base : "/tmp";
+    if (!add(created, "%s%s/ipusim-XXXXXX", path_guard(parent), parent))
         return fail_memory(error);
     if (mkdtemp(created->items[0]))
         return true;
@@ -67,7 +86,7 @@ static bool create_folder(struct strings *created, struct error *error) {
 static bool create_file(const char *path, const void *data, size_t size, struct error *error) {
     if (!path)
         return fail_memory(error);
-    FILE *stream = fopen(path, "wbe");
+    FILE *stream = stream_raise(fopen(path, "wbe"), "wb");
     bool written = stream && fwrite(data, 1, size, stream) == size;
     if (stream && fclose(stream) != 0)
         written = false;
@@ -89,7 +108,7 @@ static bool create_headers(struct strings *created, struct error *error) {
     return true;
 }
 
-static void add_arguments(struct strings *command, const char *path, const char *headers,
+static void add_arguments(struct strings *command, const struct inputs *inputs,
                           const struct assembler_options *options) {
     /* Sources write $name where name is a macro, so '$' must not be part of an identifier. */
     static const char *const fixed[] = {"-E",     "-x",        "assembler-with-cpp",
@@ -100,38 +119,60 @@ static void add_arguments(struct strings *command, const char *path, const char 
     add(command, "-D__IPU_ARCH_VERSION__=%d", options->arch);
     for (size_t index = 0; index < options->define_count; index++)
         add(command, "-D%s", *options->defines[index] ? options->defines[index] : "=");
-    /* A leading '-', '@' or '=' would make a path mean something else. */
     for (size_t index = 0; index < options->include_folder_count; index++) {
         const char *folder = options->include_folders[index];
-        add(command, "-I%s%s", strchr("-@=", *folder) ? "./" : "", folder);
+        add(command, "-I%s%s", path_guard(folder), folder);
     }
-    add(command, "-I%s", headers);
-    add(command, "%s%s", strchr("-@", *path) ? "./" : "", path);
+    add(command, "-I%s", inputs->headers);
+    /* The driver hands the last part of its input's path to the compiler as an argument, where
+     * "@name" stands for a file of options. Such a source is included in an empty one. */
+    if (inputs->empty_source)
+        add(command, "-include");
+    add(command, "%s%s", path_guard(inputs->source), inputs->source);
+    if (inputs->empty_source)
+        add(command, "%s", inputs->empty_source);
 }
 
-static bool run_any_preprocessor(struct strings *command, struct process *process,
+/* The driver makes each define an argument of its own. */
+static bool check_defines(const char *path, const struct assembler_options *options,
+                          struct error *error) {
+    for (size_t index = 0; index < options->define_count; index++) {
+        const char *define = options->defines[index];
+        if (*define == '@' || *define == '-')
+            return fail_input(error, "%s: cannot define '%s': a macro's name starts with a letter or '_'", path, define);
+    }
+    return true;
+}
+
+static bool run_any_preprocessor(struct strings *command, const struct process_options *limits, struct process_result *process,
                                  struct error *error) {
     static const char *const usual[] = {"cpp", "cc", "gcc", "clang"};
     const char *chosen = getenv("IPUSIM_CPP");
     bool is_chosen = chosen && *chosen;
     char *placeholder = command->items[0];
-    int status = UV_ENOENT;
-    for (size_t index = 0; index < (is_chosen ? 1 : COUNT_OF(usual)) && status; index++) {
+    int status = ENOENT;
+    for (size_t index = 0; index < (is_chosen ? 1 : COUNT_OF(usual)); index++) {
         command->items[0] = (char *)(is_chosen ? chosen : usual[index]);
-        status = process_run(command->items, process);
+        status = process_run(command->items, limits, process);
+        if (status == 0 || status == ENOMEM)
+            break;
     }
     command->items[0] = placeholder;
     if (status == 0)
         return true;
+    if (status == ENOMEM)
+        return fail_memory(error);
+    char cause[128];
+    uv_strerror_r(uv_translate_sys_error(status), cause, sizeof cause);
     return fail(error, IPUSIM_IO_ERROR,
                 "cannot start the C preprocessor '%s': %s; install cpp or name one in IPUSIM_CPP",
-                is_chosen ? chosen : usual[0], uv_strerror(status));
+                is_chosen ? chosen : usual[0], cause);
 }
 
-static bool check_outcome(const char *path, struct process *process, struct error *error) {
+static bool check_outcome(const char *path, const struct process_options *limits, const struct process_result *process, struct error *error) {
     if (process->output.failed || process->messages.failed)
         return fail_memory(error);
-    if (process->succeeded && !process->over_limit)
+    if (process->succeeded)
         return true;
     const char *messages = buffer_text(&process->messages);
     /* GCC's driver reports what became of the program that did the work. */
@@ -140,8 +181,8 @@ static bool check_outcome(const char *path, struct process *process, struct erro
         return fail_input(error,
                           "%s: preprocessing goes beyond the limit of %u s, %d MiB of memory or "
                           "%zu MiB of text",
-                          path, process->cpu_seconds, PROCESS_MAX_BYTES >> 20,
-                          process->output_limit >> 20);
+                          path, limits->cpu_seconds, MEMORY_BYTES >> 20,
+                          limits->output_bytes >> 20);
     const char *ending = strstr(messages, "compilation terminated");
     size_t length = ending ? (size_t)(ending - messages) : process->messages.size;
     while (length && messages[length - 1] == '\n')
@@ -152,34 +193,46 @@ static bool check_outcome(const char *path, struct process *process, struct erro
     return fail_input(error, "%.*s", shown, messages);
 }
 
-static bool run(const char *path, const char *input, const char *headers,
-                const struct assembler_options *options, struct process *process,
+static bool run(const char *path, const struct inputs *inputs,
+                const struct assembler_options *options, const struct process_options *limits, struct process_result *process,
                 struct error *error) {
     struct strings command = {0};
     add(&command, "cpp");
-    add_arguments(&command, input, headers, options);
+    add_arguments(&command, inputs, options);
     bool ok = command.failed ? fail_memory(error)
-                             : run_any_preprocessor(&command, process, error) &&
-                                   check_outcome(path, process, error);
+                             : run_any_preprocessor(&command, limits, process, error) &&
+                                   check_outcome(path, limits, process, error);
     free_strings(&command);
     return ok;
+}
+
+static bool create_inputs(const char *path, const struct buffer *source, struct strings *created,
+                          struct inputs *inputs, struct error *error) {
+    if (!create_folder(created, error) || !create_headers(created, error))
+        return false;
+    *inputs = (struct inputs){.source = path, .headers = created->items[0]};
+    /* The child has other descriptors than ours, and a pipe has been read already. */
+    if (!file_is_regular(path) || strncmp(path, "/dev/", 5) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0) {
+        inputs->source = add(created, "%s/%s", inputs->headers, piped_source);
+        return create_file(inputs->source, buffer_text(source), source->size, error);
+    }
+    if (*path_basename(path) != '@')
+        return true;
+    inputs->empty_source = add(created, "%s/%s", inputs->headers, piped_source);
+    return create_file(inputs->empty_source, "", 0, error);
 }
 
 bool preprocess(const char *path, const struct buffer *source,
                 const struct assembler_options *options, size_t limit, struct preprocessed *result,
                 struct error *error) {
     struct strings created = {0};
-    struct process process = {.output_limit = limit,
-                              .cpu_seconds = 1 + (unsigned)(source->size / BYTES_A_SECOND),
-                              .time_limit_ms = TIME_LIMIT_MS};
-    const char *input = path;
-    bool ok = create_folder(&created, error) && create_headers(&created, error);
-    /* The child has other descriptors than ours, and a pipe has been read already. */
-    if (ok && (!file_is_regular(path) || strncmp(path, "/dev/", 5) == 0)) {
-        input = add(&created, "%s/%s", created.items[0], piped_source);
-        ok = create_file(input, buffer_text(source), source->size, error);
-    }
-    ok = ok && run(path, input, created.items[0], options, &process, error);
+    struct process_options limits = {.elapsed_ms = TIME_LIMIT_MS,
+        .cpu_seconds = 1 + (unsigned)(source->size / BYTES_A_SECOND),
+        .memory_bytes = MEMORY_BYTES, .output_bytes = limit, .hidden_variables = hidden_variables};
+    struct process_result process = {0};
+    struct inputs inputs = {0};
+    bool ok = check_defines(path, options, error) && create_inputs(path, source, &created, &inputs, error) &&
+              run(path, &inputs, options, &limits, &process, error);
     if (ok) {
         result->header_folder = strdup(created.items[0]);
         ok = result->header_folder || fail_memory(error);
