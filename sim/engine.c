@@ -25,6 +25,7 @@ struct sim_engine {
     struct sim_engine_options options;
     struct engine_thread *threads; /* the first is the caller's */
     unsigned thread_count;         /* the others start when a round first needs them */
+    uv_pid_t process;              /* in which they run */
     uv_sem_t start, finished;
     bool stopping;
 
@@ -111,7 +112,24 @@ static bool add_thread(struct sim_engine *engine) {
     return true;
 }
 
+static void begin_in_this_process(struct sim_engine *engine) {
+    engine->process = uv_os_getpid();
+    /* These only fail for a count that is too large. */
+    uv_sem_init(&engine->start, 0);
+    uv_sem_init(&engine->finished, 0);
+}
+
+/* A forked child has none of its parent's threads, and starts its own. */
+static void forget_threads_after_fork(struct sim_engine *engine) {
+    if (engine->process == uv_os_getpid())
+        return;
+    while (engine->thread_count > 1)
+        free_thread(&engine->threads[--engine->thread_count]);
+    begin_in_this_process(engine);
+}
+
 static void finish_in_parallel(struct sim_engine *engine, size_t first) {
+    forget_threads_after_fork(engine);
     size_t left = engine->tile_count - first;
     unsigned wanted = (unsigned)min_u64(engine->options.threads, left);
     /* With fewer threads than asked for, the result is the same. */
@@ -157,9 +175,7 @@ struct sim_engine *sim_engine_create(const struct sim_target *target,
     engine->target = *target;
     engine->options = *options;
     engine->threads = calloc(max_u64(options->threads, 1), sizeof *engine->threads);
-    /* These only fail for a count that is too large. */
-    uv_sem_init(&engine->start, 0);
-    uv_sem_init(&engine->finished, 0);
+    begin_in_this_process(engine);
     if (!engine->threads || !add_thread(engine)) {
         sim_engine_destroy(engine);
         return NULL;
@@ -170,6 +186,7 @@ struct sim_engine *sim_engine_create(const struct sim_target *target,
 void sim_engine_destroy(struct sim_engine *engine) {
     if (!engine)
         return;
+    forget_threads_after_fork(engine);
     engine->stopping = true;
     for (unsigned index = 1; index < engine->thread_count; index++)
         uv_sem_post(&engine->start);

@@ -16,10 +16,22 @@ enum { TIME_LIMIT_MS = 10000, BYTES_A_SECOND = 4 << 20, MEMORY_BYTES = 256 << 20
 
 /* With these, GCC or Clang would search other folders, write files, take further options, or word
  * its messages in a way that check_outcome does not know. */
-static const char *const hidden_variables[] = {
-    "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH=", "OBJC_INCLUDE_PATH=", "OBJCPLUS_INCLUDE_PATH=",
-    "DEPENDENCIES_OUTPUT=", "SUNPRO_DEPENDENCIES=", "GCC_COMPARE_DEBUG=", "GCC_EXTRA_DIAGNOSTIC_OUTPUT=",
-    "CCC_OVERRIDE_OPTIONS=", "CC_PRINT_", "CC_LOG_", "LANG=", "LANGUAGE=", "LC_", NULL};
+static const char *const hidden_variables[] = {"CPATH=",
+                                               "C_INCLUDE_PATH=",
+                                               "CPLUS_INCLUDE_PATH=",
+                                               "OBJC_INCLUDE_PATH=",
+                                               "OBJCPLUS_INCLUDE_PATH=",
+                                               "DEPENDENCIES_OUTPUT=",
+                                               "SUNPRO_DEPENDENCIES=",
+                                               "GCC_COMPARE_DEBUG=",
+                                               "GCC_EXTRA_DIAGNOSTIC_OUTPUT=",
+                                               "CCC_OVERRIDE_OPTIONS=",
+                                               "CC_PRINT_",
+                                               "CC_LOG_",
+                                               "LANG=",
+                                               "LANGUAGE=",
+                                               "LC_",
+                                               NULL};
 
 /* What the preprocessor is given. */
 struct inputs {
@@ -139,13 +151,15 @@ static bool check_defines(const char *path, const struct assembler_options *opti
     for (size_t index = 0; index < options->define_count; index++) {
         const char *define = options->defines[index];
         if (*define == '@' || *define == '-')
-            return fail_input(error, "%s: cannot define '%s': a macro's name starts with a letter or '_'", path, define);
+            return fail_input(error,
+                              "%s: cannot define '%s': a macro's name starts with a letter or '_'",
+                              path, define);
     }
     return true;
 }
 
-static bool run_any_preprocessor(struct strings *command, const struct process_options *limits, struct process_result *process,
-                                 struct error *error) {
+static bool run_any_preprocessor(struct strings *command, const struct process_options *limits,
+                                 struct process_result *process, struct error *error) {
     static const char *const usual[] = {"cpp", "cc", "gcc", "clang"};
     const char *chosen = getenv("IPUSIM_CPP");
     bool is_chosen = chosen && *chosen;
@@ -169,7 +183,8 @@ static bool run_any_preprocessor(struct strings *command, const struct process_o
                 is_chosen ? chosen : usual[0], cause);
 }
 
-static bool check_outcome(const char *path, const struct process_options *limits, const struct process_result *process, struct error *error) {
+static bool check_outcome(const char *path, const struct process_options *limits,
+                          const struct process_result *process, struct error *error) {
     if (process->output.failed || process->messages.failed)
         return fail_memory(error);
     if (process->succeeded)
@@ -194,8 +209,8 @@ static bool check_outcome(const char *path, const struct process_options *limits
 }
 
 static bool run(const char *path, const struct inputs *inputs,
-                const struct assembler_options *options, const struct process_options *limits, struct process_result *process,
-                struct error *error) {
+                const struct assembler_options *options, const struct process_options *limits,
+                struct process_result *process, struct error *error) {
     struct strings command = {0};
     add(&command, "cpp");
     add_arguments(&command, inputs, options);
@@ -212,7 +227,8 @@ static bool create_inputs(const char *path, const struct buffer *source, struct 
         return false;
     *inputs = (struct inputs){.source = path, .headers = created->items[0]};
     /* The child has other descriptors than ours, and a pipe has been read already. */
-    if (!file_is_regular(path) || strncmp(path, "/dev/", 5) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0) {
+    if (!file_is_regular(path) || strncmp(path, "/dev/", 5) == 0 ||
+        strncmp(path, "/proc/self/fd/", 14) == 0) {
         inputs->source = add(created, "%s/%s", inputs->headers, piped_source);
         return create_file(inputs->source, buffer_text(source), source->size, error);
     }
@@ -227,11 +243,14 @@ bool preprocess(const char *path, const struct buffer *source,
                 struct error *error) {
     struct strings created = {0};
     struct process_options limits = {.elapsed_ms = TIME_LIMIT_MS,
-        .cpu_seconds = 1 + (unsigned)(source->size / BYTES_A_SECOND),
-        .memory_bytes = MEMORY_BYTES, .output_bytes = limit, .hidden_variables = hidden_variables};
+                                     .cpu_seconds = 1 + (unsigned)(source->size / BYTES_A_SECOND),
+                                     .memory_bytes = MEMORY_BYTES,
+                                     .output_bytes = limit,
+                                     .hidden_variables = hidden_variables};
     struct process_result process = {0};
     struct inputs inputs = {0};
-    bool ok = check_defines(path, options, error) && create_inputs(path, source, &created, &inputs, error) &&
+    bool ok = check_defines(path, options, error) &&
+              create_inputs(path, source, &created, &inputs, error) &&
               run(path, &inputs, options, &limits, &process, error);
     if (ok) {
         result->header_folder = strdup(created.items[0]);

@@ -15,11 +15,13 @@ static const struct process_options patient = {.elapsed_ms = 60000};
 
 static struct process_result shell(const char *script, const struct process_options *options) {
     struct process_result result = {0};
-    ck_assert_int_eq(process_run((char *[]){"sh", "-c", (char *)script, NULL}, options, &result), 0);
+    ck_assert_int_eq(process_run((char *[]){"sh", "-c", (char *)script, NULL}, options, &result),
+                     0);
     return result;
 }
 
-static void expect(const char *script, const struct process_options *options, const char *output, int status) {
+static void expect(const char *script, const struct process_options *options, const char *output,
+                   int status) {
     struct process_result result = shell(script, options);
     ck_assert_str_eq(buffer_text(&result.output), output);
     ck_assert_int_eq(result.exit_status, status);
