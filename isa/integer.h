@@ -20,46 +20,51 @@ static inline uint32_t isa_reverse_each_byte(uint32_t value) {
     return (value & 0x0f0f0f0f) << 4 | (value >> 4 & 0x0f0f0f0f);
 }
 
+/* An operation of the table that has no case below breaks the build, whatever the flags. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wswitch"
+
 /* `t` is register t or the immediate; `d` is the destination's old value. */
 static inline __attribute__((always_inline)) uint32_t
 isa_integer(const struct isa_form *form, uint32_t s, uint32_t t, uint32_t d) {
-    switch (form->op) {
-    case ISA_OP_ABS: return s >> 31 ? -s : s;
-    case ISA_OP_ADD: return s + t;
-    case ISA_OP_AND: return s & t;
-    case ISA_OP_ANDC: return s & ~t;
-    case ISA_OP_BITREV8: return isa_reverse_each_byte(s);
-    case ISA_OP_CLZ: return isa_leading_zeros(s);
-    case ISA_OP_CMPEQ: return s == t;
-    case ISA_OP_CMPNE: return s != t;
-    case ISA_OP_CMPSLT: return (int32_t)s < (int32_t)t;
-    case ISA_OP_CMPULT: return s < t;
-    case ISA_OP_CMS: return isa_leading_zeros(s >> 31 ? ~s : s) - 1;
-    case ISA_OP_MAX: return (int32_t)s > (int32_t)t ? s : t;
-    case ISA_OP_MIN: return (int32_t)s < (int32_t)t ? s : t;
-    case ISA_OP_MOVZ: return s ? t : d;
-    case ISA_OP_MUL: return s * t;
-    case ISA_OP_OR: return s | t;
-    case ISA_OP_POPC: return (uint32_t)__builtin_popcount(s);
-    case ISA_OP_ROLL16: return isa_pick_bytes(s, t, 2, 3, 4, 5);
-    case ISA_OP_ROLL8L: return isa_pick_bytes(s, t, 3, 4, 5, 6);
-    case ISA_OP_ROLL8R: return isa_pick_bytes(s, t, 1, 2, 3, 4);
-    case ISA_OP_SETZI: return t;
-    case ISA_OP_SHL: return s << (t & 31);
-    case ISA_OP_SHR: return s >> (t & 31);
-    case ISA_OP_SHRS: return (uint32_t)((int32_t)s >> (t & 31));
-    case ISA_OP_SHUF8X8HI: return isa_pick_bytes(s, t, 2, 6, 3, 7);
-    case ISA_OP_SHUF8X8LO: return isa_pick_bytes(s, t, 0, 4, 1, 5);
-    case ISA_OP_SORT4X16HI: return isa_pick_bytes(s, t, 2, 3, 6, 7);
-    case ISA_OP_SORT4X16LO: return isa_pick_bytes(s, t, 0, 1, 4, 5);
-    case ISA_OP_SORT8: return isa_pick_bytes(s, t, 0, 2, 1, 3);
-    case ISA_OP_SORT8X8HI: return isa_pick_bytes(s, t, 1, 3, 5, 7);
-    case ISA_OP_SORT8X8LO: return isa_pick_bytes(s, t, 0, 2, 4, 6);
-    case ISA_OP_SUB: return form->has_immediate ? t - s : s - t;
-    case ISA_OP_SWAP8: return isa_pick_bytes(s, t, 1, 0, 3, 2);
-    case ISA_OP_XNOR: return ~(s ^ t);
-    default: return s ^ t;
+    switch ((enum isa_integer_op)form->op) {
+    case ISA_INTEGER_ABS: return (s >> 31 ? -s : s) & INT32_MAX; /* INT32_MIN gives 0 */
+    case ISA_INTEGER_ADD: return s + t;
+    case ISA_INTEGER_AND: return s & t;
+    case ISA_INTEGER_ANDC: return s & ~t;
+    case ISA_INTEGER_BITREV8: return isa_reverse_each_byte(s);
+    case ISA_INTEGER_CLZ: return isa_leading_zeros(s);
+    case ISA_INTEGER_CMPEQ: return s == t;
+    case ISA_INTEGER_CMPNE: return s != t;
+    case ISA_INTEGER_CMPSLT: return (int32_t)s < (int32_t)t;
+    case ISA_INTEGER_CMPULT: return s < t;
+    case ISA_INTEGER_CMS: return isa_leading_zeros(s >> 31 ? ~s : s) - 1;
+    case ISA_INTEGER_MAX: return (int32_t)s > (int32_t)t ? s : t;
+    case ISA_INTEGER_MIN: return (int32_t)s < (int32_t)t ? s : t;
+    case ISA_INTEGER_MOVZ: return s ? t : d;
+    case ISA_INTEGER_MUL: return s * t;
+    case ISA_INTEGER_OR: return s | t;
+    case ISA_INTEGER_POPC: return (uint32_t)__builtin_popcount(s);
+    case ISA_INTEGER_ROLL16: return isa_pick_bytes(s, t, 2, 3, 4, 5);
+    case ISA_INTEGER_ROLL8L: return isa_pick_bytes(s, t, 3, 4, 5, 6);
+    case ISA_INTEGER_ROLL8R: return isa_pick_bytes(s, t, 1, 2, 3, 4);
+    case ISA_INTEGER_SETZI: return t;
+    case ISA_INTEGER_SHL: return s << (t & 31);
+    case ISA_INTEGER_SHR: return s >> (t & 31);
+    case ISA_INTEGER_SHRS: return (uint32_t)((int32_t)s >> (t & 31));
+    case ISA_INTEGER_SHUF8X8HI: return isa_pick_bytes(s, t, 2, 6, 3, 7);
+    case ISA_INTEGER_SHUF8X8LO: return isa_pick_bytes(s, t, 0, 4, 1, 5);
+    case ISA_INTEGER_SORT4X16HI: return isa_pick_bytes(s, t, 2, 3, 6, 7);
+    case ISA_INTEGER_SORT4X16LO: return isa_pick_bytes(s, t, 0, 1, 4, 5);
+    case ISA_INTEGER_SORT8: return isa_pick_bytes(s, t, 0, 2, 1, 3);
+    case ISA_INTEGER_SORT8X8HI: return isa_pick_bytes(s, t, 1, 3, 5, 7);
+    case ISA_INTEGER_SORT8X8LO: return isa_pick_bytes(s, t, 0, 2, 4, 6);
+    case ISA_INTEGER_SUB: return form->has_immediate ? t - s : s - t;
+    case ISA_INTEGER_SWAP8: return isa_pick_bytes(s, t, 1, 0, 3, 2);
+    case ISA_INTEGER_XNOR: return ~(s ^ t);
+    case ISA_INTEGER_XOR: return s ^ t;
     }
+    __builtin_unreachable();
 }
 
 static inline uint32_t isa_integer_result(const struct isa_insn *insn, const uint32_t *m) {
@@ -69,19 +74,24 @@ static inline uint32_t isa_integer_result(const struct isa_insn *insn, const uin
 
 /* Whether a branch is taken, or the status of an exit. */
 static inline bool isa_condition(enum isa_op op, uint32_t s) {
-    switch (op) {
-    case ISA_OP_BRZ:
-    case ISA_OP_EXITZ: return s == 0;
-    case ISA_OP_BRNZ:
-    case ISA_OP_BRNZDEC:
-    case ISA_OP_EXITNZ: return s != 0;
-    case ISA_OP_BRPOS:
-    case ISA_OP_EXITPOS: return s >> 31 == 0;
-    case ISA_OP_BRNEG:
-    case ISA_OP_EXITNEG: return s >> 31 != 0;
-    default: return true;
+    switch ((enum isa_control_op)op) {
+    case ISA_CONTROL_BRZ:
+    case ISA_CONTROL_EXITZ: return s == 0;
+    case ISA_CONTROL_BRNZ:
+    case ISA_CONTROL_BRNZDEC:
+    case ISA_CONTROL_EXITNZ: return s != 0;
+    case ISA_CONTROL_BRPOS:
+    case ISA_CONTROL_EXITPOS: return s >> 31 == 0;
+    case ISA_CONTROL_BRNEG:
+    case ISA_CONTROL_EXITNEG: return s >> 31 != 0;
+    case ISA_CONTROL_BR:
+    case ISA_CONTROL_BRI:
+    case ISA_CONTROL_CALL: break;
     }
+    return true;
 }
+
+#pragma GCC diagnostic pop
 
 enum { ISA_ADDRESS_BITS = 21, ISA_ADDRESS_MASK = (1 << ISA_ADDRESS_BITS) - 1 };
 

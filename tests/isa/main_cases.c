@@ -1,4 +1,5 @@
 /* Integer, load and store forms on random operands, each beside its expected effect. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/isa/model.h"
@@ -68,7 +69,7 @@ static bool integer(struct trial *trial) {
         const char *mnemonic;
         int64_t result;
     } results[] = {
-        {"abs", signed_x < 0 ? -signed_x : signed_x},
+        {"abs", signed_x == INT32_MIN ? 0 : llabs(signed_x)},
         {"add", signed_x + signed_y},
         {"and", x & y},
         {"andc", x & ~y},

@@ -25,6 +25,16 @@ def test_a_stepped_pointer_that_is_also_the_data(tmp_path, on_worker):
     assert values(tmp_path, source, "$m0", "$m1", on_worker=on_worker) == [0x60004, 0x60000]
 
 
+@pytest.mark.parametrize("on_worker", [False, True])
+def test_abs_of_the_most_negative_number_is_zero(tmp_path, on_worker):
+    # The loop is long enough to be translated.
+    source = ("ldconst $m0, 0x80000000; add $m1, $m0, 1; add $m2, $m0, -1; setzi $m3, 999\n"
+              "1: abs $m4, $m0; abs $m5, $m1; abs $m6, $m2; mov $m7, $m0; abs $m7, $m7\n"
+              "or $m8, $m8, $m4; or $m8, $m8, $m7; brnzdec $m3, 1b")
+    assert values(tmp_path, source, "$m8", "$m5", "$m6",
+                  on_worker=on_worker) == [0, 2**31 - 1, 2**31 - 1]
+
+
 def test_two_results_for_one_register(tmp_path):
     source = ("setzi $m0, 0x88000; setzi $m1, 0x80008; ldd16a32 $a0, $m1++, $m0, $m1@\n"
               "setzi $m2, 0x80002; ldb16b16 $a0:1, $m0, $m2++, $m2>>")

@@ -1,4 +1,6 @@
 """The generator refuses an instruction table that is inconsistent or ambiguous."""
+import os
+import shlex
 import subprocess
 import sys
 
@@ -40,3 +42,19 @@ def test_a_bad_row_stops_the_build(tmp_path, bad, cause):
     result = generate(tmp_path, row("abs", ABS), bad)
     assert result.returncode == 1 and f"table.tsv:3: neg: {cause}" in result.stderr
     assert not (tmp_path / "forms.c").exists()
+
+
+@pytest.mark.parametrize("action, name", [("integer", "ISA_INTEGER_NEG"),
+                                          ("branch", "ISA_CONTROL_NEG")])
+def test_a_form_without_a_meaning_stops_the_build(tmp_path, action, name):
+    lines = (SOURCE / "isa/instructions.tsv").read_text().splitlines()
+    rows = [line.split("\t") for line in lines if line and not line.startswith("#")][1:]
+    forgotten = row("neg", ABS[:-1] + "1")
+    forgotten[HEADER.index("action")] = action
+    (tmp_path / "isa").mkdir()
+    assert generate(tmp_path / "isa", *rows, forgotten).returncode == 0
+    (tmp_path / "user.c").write_text('#include "isa/integer.h"\n')
+    compiled = subprocess.run([*shlex.split(os.environ.get("CC", "cc")), "-fsyntax-only", "-I.",
+                               f"-I{SOURCE}", "user.c"], cwd=tmp_path, text=True,
+                              capture_output=True)
+    assert compiled.returncode != 0 and name in compiled.stderr

@@ -148,11 +148,21 @@ def emit_form(form: Form) -> str:
     return "    {" + ", ".join(f".{name} = {value}" for name, value in fields.items()) + "},"
 
 
+def emit_subset(forms: list[Form], name: str, actions: tuple[str, ...]) -> list[str]:
+    """The operations with these actions, as an enum whose switches the compiler can check."""
+    mnemonics = sorted({form.row["mnemonic"].upper() for form in forms
+                        if form.row["action"] in actions})
+    return [f"enum isa_{name}_op {{",
+            *(f"    ISA_{name.upper()}_{each} = ISA_OP_{each}," for each in mnemonics), "};"]
+
+
 def emit_header(forms: list[Form]) -> list[str]:
     mnemonics = sorted({form.row["mnemonic"] for form in forms})
     handlers = sorted({form.row["mnemonic"] for form in forms if form.row["action"] == "aux"})
     return [BANNER, "#pragma once", f"enum {{ ISA_FORM_COUNT = {len(forms)} }};", "enum isa_op {",
             *(f"    ISA_OP_{name.upper()}," for name in mnemonics), "    ISA_OP_COUNT", "};",
+            *emit_subset(forms, "integer", ("integer",)),
+            *emit_subset(forms, "control", ("branch", "exit")),
             *(f"isa_aux_handler isa_{name};" for name in handlers)]
 
 

@@ -2,8 +2,44 @@
 #include "isa/pace.h"
 #include "sim/fast/x86/emitter.h"
 
+/* An operation that is not listed is stepped, and so is never taken for a byte permutation. */
 bool can_emit_integer(const struct isa_insn *insn) {
-    return insn->form->op != ISA_OP_BITREV8 && insn->form->op != ISA_OP_CMS;
+    switch (insn->form->op) {
+    case ISA_OP_ABS:
+    case ISA_OP_ADD:
+    case ISA_OP_AND:
+    case ISA_OP_ANDC:
+    case ISA_OP_CLZ:
+    case ISA_OP_CMPEQ:
+    case ISA_OP_CMPNE:
+    case ISA_OP_CMPSLT:
+    case ISA_OP_CMPULT:
+    case ISA_OP_MAX:
+    case ISA_OP_MIN:
+    case ISA_OP_MOVZ:
+    case ISA_OP_MUL:
+    case ISA_OP_OR:
+    case ISA_OP_POPC:
+    case ISA_OP_SETZI:
+    case ISA_OP_SHL:
+    case ISA_OP_SHR:
+    case ISA_OP_SHRS:
+    case ISA_OP_SUB:
+    case ISA_OP_XNOR:
+    case ISA_OP_XOR:
+    case ISA_OP_ROLL16:
+    case ISA_OP_ROLL8L:
+    case ISA_OP_ROLL8R:
+    case ISA_OP_SHUF8X8HI:
+    case ISA_OP_SHUF8X8LO:
+    case ISA_OP_SORT4X16HI:
+    case ISA_OP_SORT4X16LO:
+    case ISA_OP_SORT8:
+    case ISA_OP_SORT8X8HI:
+    case ISA_OP_SORT8X8LO:
+    case ISA_OP_SWAP8: return true;
+    default: return false;
+    }
 }
 
 void emit_permute(struct emitter *emitter, unsigned s, unsigned t, uint64_t selector,
@@ -93,6 +129,7 @@ static bool emit_in_place(struct emitter *emitter, const struct isa_insn *insn, 
         x86_op(code, X86_MOV, RCX, x86_reg(host));
         x86_op(code, X86_UNARY, X86_NEG, x86_reg(RCX));
         x86_op(code, X86_CMOV + X86_NOT_SIGN, host, x86_reg(RCX));
+        x86_immediate(code, X86_AND, x86_reg(host), INT32_MAX);
         return true;
     case ISA_OP_SHL:
     case ISA_OP_SHR:

@@ -32,10 +32,12 @@ alias __supervisor_umodsi3
 	br $lr
 end_routine __umodsi3
 
-# Divides the magnitudes, and gives `result` the sign of $m5.
+# Divides the magnitudes, and gives `result` the sign of $m5. abs would turn INT32_MIN into 0.
 	.macro divide_signed result
-	abs $m0, $m0
-	abs $m1, $m1
+	sub $m2, 0, $m0
+	sub $m3, 0, $m1
+	max $m0, $m0, $m2
+	max $m1, $m1, $m3
 	mov $m6, $lr
 	call $lr, __udivsi3
 	shrs $m5, $m5, 31
