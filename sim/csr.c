@@ -4,7 +4,8 @@
 #include "sim/port.h"
 
 enum { CR_CLEAR_CONSENSUS = 1, CR_SET_CONSENSUS = 2, CR_ZERO_WEIGHTS = 4 };
-enum { STATUS_ACTIVE = 1, STATUS_FAULTED = 3, WSR_FAULT_IN_RPT = 1 << 9, SSR_SANS = 4 };
+enum { STATUS_INACTIVE, STATUS_ACTIVE, STATUS_TRAPPED, STATUS_FAULTED };
+enum { WSR_FAULT_IN_RPT = 1 << 9, SSR_SANS = 4, SSR_RUNALL_ERROR = 8, ECSR_BREAK_ON_SYNC = 1 << 5 };
 
 static bool exists(const struct sim_tile *tile, unsigned context, unsigned csr) {
     return isa_csr_exists(context == SIM_SUPERVISOR ? ISA_SUPERVISOR : ISA_WORKER, ISA_CSR_LOWER,
@@ -12,7 +13,9 @@ static bool exists(const struct sim_tile *tile, unsigned context, unsigned csr) 
 }
 
 static uint32_t fault_field(const struct sim_tile *tile, unsigned context) {
-    return tile->fault.context == context ? (uint32_t)tile->fault.kind << 4 : 0;
+    if (tile->fault.context != context || tile->fault.kind == SIM_UNIMPLEMENTED)
+        return 0;
+    return (uint32_t)tile->fault.kind << 4;
 }
 
 static bool get_worker_csr(const struct sim_tile *tile, unsigned id, unsigned csr,
@@ -35,11 +38,18 @@ static bool get_worker_csr(const struct sim_tile *tile, unsigned id, unsigned cs
     }
 }
 
+static uint32_t status_of(const struct sim_tile *tile, unsigned context) {
+    bool is_trap = tile->fault.kind == SIM_PBRK0 || tile->fault.kind == SIM_PBRK1;
+    if (fault_field(tile, context))
+        return is_trap ? STATUS_TRAPPED : STATUS_FAULTED;
+    bool is_active = context == SIM_SUPERVISOR || tile->workers[context].running;
+    return is_active ? STATUS_ACTIVE : STATUS_INACTIVE;
+}
+
 static uint32_t context_status(const struct sim_tile *tile) {
-    uint32_t status = fault_field(tile, SIM_SUPERVISOR) ? STATUS_FAULTED : STATUS_ACTIVE;
+    uint32_t status = status_of(tile, SIM_SUPERVISOR);
     for (unsigned id = 0; id < SIM_WORKERS; id++)
-        status |= (uint32_t)(fault_field(tile, id) ? STATUS_FAULTED : tile->workers[id].running)
-                  << (2 * id + 2);
+        status |= status_of(tile, id) << (2 * id + 2);
     return status;
 }
 
@@ -52,7 +62,7 @@ bool sim_tile_get_csr(const struct sim_tile *tile, unsigned context, unsigned cs
     case CSR_PC: *value = tile->supervisor.pc; return true;
     case CSR_SSR:
         *value = tile->local_consensus | (tile->sans_credits ? SSR_SANS : 0) |
-                 fault_field(tile, context);
+                 (tile->fault.is_runall_error ? SSR_RUNALL_ERROR : 0) | fault_field(tile, context);
         return true;
     case CSR_TILE_ID: *value = tile->physical; return true;
     case CSR_SCOUNT_L: *value = (uint32_t)tile->now; return true;
@@ -80,6 +90,23 @@ static void put_control(struct sim_tile *tile, uint32_t value) {
         tile->local_consensus = value & CR_SET_CONSENSUS;
     if (value & CR_ZERO_WEIGHTS)
         memset(tile->weights, 0, sizeof tile->weights);
+}
+
+const char *sim_why_put_is_unmodelled(unsigned csr, uint32_t value) {
+    if (!value)
+        return NULL;
+    switch (csr) {
+    case CSR_DBG_IBRK0_CTL:
+    case CSR_DBG_DBRK0_CTL:
+        return "the hardware's breakpoints never fire; ipusim debug has its own";
+    case CSR_DBG_ECSR:
+        return value & ECSR_BREAK_ON_SYNC ? "the hardware's break on sync never fires" : NULL;
+    case CSR_INCOMING_SINIT:
+    case CSR_EXCHANGE_CTL:
+    case CSR_ANS_DCOUNT:
+    case CSR_EXCHANGE_ADJ: return "what a value other than 0 does in this CSR is not public";
+    default: return NULL;
+    }
 }
 
 /* A put to a CSR that only reports state changes nothing. */

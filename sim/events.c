@@ -13,6 +13,7 @@ const char *sim_fault_name(enum sim_fault_kind kind) {
     case SIM_INVALID_INSTR: return "INVALID_INSTR";
     case SIM_EXERR: return "EXERR";
     case SIM_MEMERR: return "MEMERR";
+    case SIM_UNIMPLEMENTED: return "UNIMPLEMENTED";
     default: return "NONE";
     }
 }

@@ -5,7 +5,7 @@
 
 enum { SIM_WORKERS = 6, SIM_SUPERVISOR = SIM_WORKERS, SIM_CONTEXTS }; /* context numbers */
 
-/* The hardware's exception codes. */
+/* The hardware's exception codes, which have four bits, and one of ours. */
 enum sim_fault_kind {
     SIM_NO_FAULT = 0,
     SIM_PBRK0 = 2,
@@ -18,7 +18,8 @@ enum sim_fault_kind {
     SIM_INVALID_PC = 10,
     SIM_INVALID_INSTR = 12,
     SIM_EXERR = 13,
-    SIM_MEMERR = 14
+    SIM_MEMERR = 14,
+    SIM_UNIMPLEMENTED = 16 /* the program may be right, but we cannot say what would happen */
 };
 
 struct sim_fault {
@@ -27,9 +28,10 @@ struct sim_fault {
     uint64_t cycle;
     uint32_t pc;
     bool has_address;
-    uint32_t address;  /* the data address or branch target at fault */
-    uint32_t fp_flags; /* for SIM_FP: the enabled flags that were raised */
-    const char *cause; /* a static phrase, such as "the address is misaligned" */
+    uint32_t address;     /* the data address or branch target at fault */
+    uint32_t fp_flags;    /* for SIM_FP: the enabled flags that were raised */
+    bool is_runall_error; /* runall found workers running */
+    const char *cause;    /* a static phrase, such as "the address is misaligned" */
 };
 
 const char *sim_fault_name(enum sim_fault_kind kind);

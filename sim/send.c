@@ -107,8 +107,8 @@ static bool start_send(struct sim_tile *tile, const struct isa_insn *insn) {
     struct sim_port *port = tile->port;
     enum isa_op op = insn->form->op;
     if (op == ISA_OP_SENDOFF && insn->i)
-        return refuse(tile, SIM_INVALID_OP,
-                      "what sendoff does with an offset other than 0 is not known");
+        return refuse(tile, SIM_UNIMPLEMENTED,
+                      "what sendoff does with an offset other than 0 is not public");
     if (op == ISA_OP_SENDPICP && !write_both_controls(tile, insn))
         return false;
     if (op == ISA_OP_SENDPIC)

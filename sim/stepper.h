@@ -79,6 +79,9 @@ static inline const char *sim_why_invalid(const struct sim_target *target,
     return NULL;
 }
 
+/* Null if we know what the supervisor's put of this value does; otherwise why not. */
+const char *sim_why_put_is_unmodelled(unsigned csr, uint32_t value);
+
 /* Stops the tile, in the cycle that it has reached. */
 void sim_raise(struct sim_tile *tile, unsigned context, enum sim_fault_kind kind,
                const char *cause);

@@ -122,8 +122,11 @@ __attribute__((noinline)) static bool launch(struct sim_tile *tile, const struct
     uint32_t entry = tile->supervisor.m[insn->s];
     uint32_t base = tile->supervisor.m[insn->t];
     bool all = insn->form->op == ISA_OP_RUNALL;
-    if (all && tile->workers_running)
-        return refuse(tile, SIM_INVALID_INSTR, "runall while workers are still running");
+    if (all && tile->workers_running) {
+        refuse(tile, SIM_INVALID_INSTR, "runall while workers are still running");
+        tile->fault.is_runall_error = true;
+        return false;
+    }
     if (!sim_is_executable(entry) || base % 4) {
         sim_raise_at(tile, SIM_SUPERVISOR, SIM_INVALID_OP, base % 4 ? base : entry,
                      base % 4 ? "the vertex base is not 4-byte aligned"
@@ -181,7 +184,7 @@ static inline bool synchronise(struct sim_tile *tile, unsigned zone) {
         return true;
     }
     if (zone >= ZONE_FIRST_UNKNOWN && zone < ZONE_FIRST_MASTER)
-        return refuse(tile, SIM_INVALID_OP, "there is no such sync zone");
+        return refuse(tile, SIM_UNIMPLEMENTED, "what sync zones 8 to 11 do is not public");
     if (tile->sans_credits)
         return refuse(tile, SIM_EXCONF, "the tile has promised with sans to sit this barrier out");
     if (zone != ZONE_INTERNAL && sim_mux_is_tile(tile->port->mux))
@@ -197,6 +200,9 @@ static inline bool put(struct sim_tile *tile, const struct isa_insn *insn,
     unsigned worker = insn->i - CSR_WORKER0_BASE;
     if (worker < SIM_WORKERS && tile->workers[worker].running)
         return refuse(tile, SIM_INVALID_INSTR, "a worker's base cannot change while it runs");
+    const char *unmodelled = sim_why_put_is_unmodelled(insn->i, tile->supervisor.m[insn->s]);
+    if (unmodelled)
+        return refuse(tile, SIM_UNIMPLEMENTED, unmodelled);
     if (!sim_tile_put_csr(tile, SIM_SUPERVISOR, insn->i, tile->supervisor.m[insn->s]))
         return refuse(tile, SIM_INVALID_OP, "the supervisor has no such CSR");
     bool is_base = insn->i == CSR_INCOMING_BASE || insn->i == CSR_OUTGOING_BASE;

@@ -44,8 +44,8 @@ IPUSIM_API ipusim_status ipusim_debugger_remove_point(ipusim_debugger *debugger,
                                                       ipusim_error **error);
 
 /* The next five move the simulation. All but go_to stop early at a point. When the program fails
- * they give IPUSIM_PROGRAM_FAILED with its report; its state can still be read, and gone back from.
- */
+ * they give IPUSIM_PROGRAM_FAILED with its report, or IPUSIM_UNIMPLEMENTED if it uses a feature
+ * that is not modelled; its state can still be read, and gone back from. */
 
 /* Runs for `cycles`; UINT64_MAX runs to the end. */
 IPUSIM_API ipusim_status ipusim_debugger_step_cycles(ipusim_debugger *debugger, uint64_t cycles,

@@ -108,7 +108,8 @@ IPUSIM_API ipusim_status ipusim_simulation_save_output(ipusim_simulation *simula
                                                        ipusim_error **error);
 
 /* Runs to the end, and writes the trace and the outputs. A fault, a deadlock, the cycle limit and a
- * finding of IPUSIM_RUN_CHECK give IPUSIM_PROGRAM_FAILED, with the report as the message. */
+ * finding of IPUSIM_RUN_CHECK give IPUSIM_PROGRAM_FAILED, with the report as the message. A
+ * feature that is not modelled gives IPUSIM_UNIMPLEMENTED, with the same kind of report. */
 IPUSIM_API ipusim_status ipusim_simulation_run(ipusim_simulation *simulation, ipusim_error **error);
 
 /* Ends the run with IPUSIM_CANCELLED. Safe from any thread and from a signal handler. */

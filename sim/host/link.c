@@ -27,8 +27,10 @@ static bool parse_packet(struct sim_host_link *link, struct sim_tile *tile,
     unsigned port = sim_host_port_of(tile->physical);
     if (count < SIM_HOST_HEADER_WORDS)
         return blame(link, tile, "sent the host half a packet header");
-    if (!sim_host_decode(words[0].word, words[1].word, &header))
-        return blame(link, tile, "sent the host a packet of an unknown type");
+    if (!sim_host_decode(words[0].word, words[1].word, &header)) {
+        link->is_unmodelled = true;
+        return blame(link, tile, "sent the host a packet of a type that ipusim does not model");
+    }
     *taken = SIM_HOST_HEADER_WORDS + (has_payload(&header) ? header.words : 0);
     if (count < *taken)
         return blame(link, tile, "sent the host fewer words than its packet header says");

@@ -25,6 +25,7 @@ struct sim_host_link {
     /* After a failure: a static phrase, and the tile at fault, or null if memory ran out. */
     const char *problem;
     const struct sim_tile *culprit;
+    bool is_unmodelled; /* the packet may be right, but its meaning is not public */
 };
 
 void sim_host_link_free(struct sim_host_link *link);

@@ -143,10 +143,12 @@ static bool serve_packet(struct poplar_host *host, const struct sim_host_packet 
 /* Halts the chip if it has asked for a program and there is none left. */
 static bool serve_packets(struct poplar_host *host, struct sim_chip *chip, struct error *error) {
     struct sim_host_link *link = &host->link;
-    if (!sim_host_collect(link, chip, simulation_executable(host->simulation)->target.tiles))
-        return link->culprit ? fail(error, IPUSIM_PROGRAM_FAILED, "tile %u %s",
-                                    link->culprit->logical, link->problem)
-                             : fail_memory(error);
+    if (!sim_host_collect(link, chip, simulation_executable(host->simulation)->target.tiles)) {
+        if (!link->culprit)
+            return fail_memory(error);
+        return fail(error, link->is_unmodelled ? IPUSIM_UNIMPLEMENTED : IPUSIM_PROGRAM_FAILED,
+                    "tile %u %s", link->culprit->logical, link->problem);
+    }
     for (size_t i = 0; i < link->packets.count && !host->finished; i++)
         if (!serve_packet(host, &link->packets.items[i], error))
             return false;

@@ -200,7 +200,7 @@ ipusim_status ipusim_debugger_reverse(ipusim_debugger *debugger, ipusim_error **
         advance_to(debugger, debugger->cycle_limit, &failure);
         hit = points_take_hit(debugger);
     }
-    if (failure.status == IPUSIM_PROGRAM_FAILED)
+    if (failure.status == IPUSIM_PROGRAM_FAILED || failure.status == IPUSIM_UNIMPLEMENTED)
         error_clear(&failure);
     if (failure.status == IPUSIM_OK && !debugger->interrupted)
         replay_to(debugger, hit.is_set ? hit.cycle : 0, &failure);

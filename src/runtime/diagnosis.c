@@ -137,6 +137,11 @@ const struct tile_program *diagnose_first_fault(const ipusim_executable *executa
     return first.program;
 }
 
+bool diagnose_is_unimplemented(const ipusim_executable *executable, const struct machine *machine) {
+    const struct tile_program *first = diagnose_first_fault(executable, machine);
+    return first && machine_tile_state(machine, first->tile)->fault.kind == SIM_UNIMPLEMENTED;
+}
+
 static void tell_fault(struct member member, struct buffer *story) {
     const struct sim_fault *fault = &member.tile->fault;
     buffer_printf(story, "at ");
@@ -162,7 +167,8 @@ static bool has_overflowed_stack(struct member member) {
 static void print_fault(const struct group *group, struct buffer *text) {
     const struct tile_program *program = group->first.program;
     const struct sim_fault *fault = &group->first.tile->fault;
-    buffer_puts(text, "fault on ");
+    buffer_puts(text, fault->kind == SIM_UNIMPLEMENTED ? "a feature that is not modelled, on "
+                                                       : "fault on ");
     tile_list_describe(&group->tiles, text);
     buffer_printf(text, " %s\n  %stile %u, %s, cycle %" PRIu64 ", pc 0x%x:  ", group->story,
                   group->tiles.count > 1 ? "first on " : "", program->tile,
@@ -200,6 +206,16 @@ bool fail_with_faults(const ipusim_executable *executable, const struct machine 
         error->dump = buffer_take(&text);
     }
     free(members.items);
+    return false;
+}
+
+bool fail_with_unimplemented(const ipusim_executable *executable, const struct machine *machine,
+                             struct error *error) {
+    fail_with_faults(executable, machine, error);
+    if (error->status == IPUSIM_PROGRAM_FAILED) {
+        error->status = IPUSIM_UNIMPLEMENTED;
+        error->class_name = "unimplemented";
+    }
     return false;
 }
 

@@ -217,6 +217,11 @@ static enum outcome outcome_of_failure(const struct error *error) {
     }
 }
 
+static enum outcome outcome_of_faults(const struct simulation *simulation) {
+    bool is_ours = diagnose_is_unimplemented(simulation->executable, simulation->machine);
+    return is_ours ? OUTCOME_UNIMPLEMENTED : OUTCOME_FAULT;
+}
+
 static enum outcome drive(struct simulation *simulation, uint64_t pause, bool one_superstep,
                           struct error *error) {
     uint64_t end = min_u64(pause, simulation->max_cycles);
@@ -246,7 +251,7 @@ static enum outcome drive(struct simulation *simulation, uint64_t pause, bool on
             report += PROGRESS_CYCLES;
             break;
         case SIM_STOP_HALTED: return OUTCOME_OK;
-        case SIM_STOP_FAULT: return OUTCOME_FAULT;
+        case SIM_STOP_FAULT: return outcome_of_faults(simulation);
         case SIM_STOP_DEADLOCK: return OUTCOME_DEADLOCK;
         case SIM_STOP_CANCELLED: return OUTCOME_CANCELLED;
         case SIM_STOP_NO_MEMORY: fail_memory(error); return outcome_of_failure(error);
@@ -259,6 +264,8 @@ static enum outcome drive(struct simulation *simulation, uint64_t pause, bool on
 static bool explain(const struct simulation *simulation, struct error *cause, struct error *error) {
     const ipusim_executable *executable = simulation->executable;
     const struct machine *machine = simulation->machine;
+    if (simulation->outcome == OUTCOME_UNIMPLEMENTED && !cause->status)
+        return fail_with_unimplemented(executable, machine, error);
     switch (simulation->outcome) {
     case OUTCOME_PAUSED:
     case OUTCOME_OK: return true;
@@ -311,7 +318,7 @@ bool simulation_advance(struct simulation *simulation, uint64_t cycle, bool one_
     bool ok = simulation->ranks.count == 1 || gather(simulation, &cause, error);
     /* A limit or a cancellation may come between a fault and the end of its superstep. */
     if (!cause.status && diagnose_first_fault(simulation->executable, simulation->machine))
-        simulation->outcome = OUTCOME_FAULT;
+        simulation->outcome = outcome_of_faults(simulation);
     if (!ok)
         simulation->outcome = OUTCOME_ERROR;
     else if (simulation->trace && simulation->outcome != OUTCOME_ERROR)

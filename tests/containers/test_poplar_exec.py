@@ -185,7 +185,6 @@ def test_a_slow_link_sets_the_pace(run, code):
 @pytest.mark.parametrize("patches, message", [
     ({0: {0: [0b011, 0]}}, "tile 2 sent the host a packet, but no request has named this tile"),
     ({1: {1: [1, 0]}}, "tile 1 sent a request"),
-    ({1: {1: [2 << 29, 0]}}, "tile 1 sent the host a packet of an unknown type"),
     ({1: {1: header(64, ID_AT, 4, ID)}}, "names another tile"),
     ({1: {1: header(2, 0, 8)}}, "fewer words than its packet header says"),
     ({2: {3: header(64, 0x40, 12, DATA)}}, "tile 2 reads 12 bytes at host address 0x40"),
@@ -195,6 +194,11 @@ def test_a_slow_link_sets_the_pace(run, code):
 ])
 def test_mistakes_in_the_protocol_are_named(run, code, patches, message):
     assert message in run(container(code, patches), status=1).stderr
+
+
+def test_a_packet_of_an_unknown_type_is_not_the_program_s_fault(run, code):
+    done = run(container(code, {1: {1: [2 << 29, 0]}}), status=3)
+    assert "tile 1 sent the host a packet of a type that ipusim does not model" in done.stderr
 
 
 def test_a_stream_without_data_is_named(ipusim, code, tmp_path):

@@ -182,8 +182,8 @@ START_TEST(bad_exchange_instructions_fault) {
         {{INSN(SEND, 0, 0x1000, 1), wait, wait}, SIM_INVALID_ADDR, "outside"},
         {{INSN(SEND, 7, 0xe8000 / 4 - 4, 1), wait, wait}, SIM_INVALID_ADDR, "outside"},
         {{INSN(SEND, 0, RIG_CODE / 4 + 500, 1), wait, wait}, SIM_CONFLICT, "fetched"},
-        {{INSN(SEND, 0, FROM / 4, 1), INSN(SENDOFF, 0, 1, 1), wait}, SIM_INVALID_OP, "offset"},
-        {{INSN(SYNC, 9), wait, wait}, SIM_INVALID_OP, "zone"},
+        {{INSN(SEND, 0, FROM / 4, 1), INSN(SENDOFF, 0, 1, 1), wait}, SIM_UNIMPLEMENTED, "offset"},
+        {{INSN(SYNC, 9), wait, wait}, SIM_UNIMPLEMENTED, "zone"},
         {{INSN(SANS, 5), BARRIER, wait}, SIM_EXCONF, "sans"},
         {{INSN(DELAYXPIC, 0, MUX, 0), INSN(SYNC, 6), wait}, SIM_EXCONF, "mux"},
     };

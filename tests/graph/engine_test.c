@@ -333,6 +333,25 @@ START_TEST(real_faults_and_the_cycle_limit_have_an_action) {
 }
 END_TEST
 
+START_TEST(a_feature_that_is_not_modelled_is_unimplemented) {
+    struct fixture f = open_fixture(3);
+    OK(ipusim_graph_add_codelet_source(
+        f.graph, "zone.s", ".text\n.supervisor\n.globl Zone\nZone: sync 10\nbr $lr\n", &failure));
+    OK(ipusim_graph_declare_codelet(f.graph, "Zone", IPUSIM_SUPERVISOR_VERTEX, NULL, NULL,
+                                    &failure));
+    new_vertex(&f, new_set(&f, f.main, NULL), "Zone", 2);
+    compile_and_load(&f);
+    for (int run = 0; run < 2; run++) {
+        ipusim_status status = ipusim_engine_run(f.engine, 0, &failure);
+        ck_assert_int_eq(status, IPUSIM_UNIMPLEMENTED);
+        ck_assert_int_eq(failure_field("tile"), 2);
+        REFUSED(status, "unimplemented", "zone.s:4");
+        load(&f);
+    }
+    close_fixture(&f);
+}
+END_TEST
+
 START_TEST(equal_graphs_come_from_the_caches) {
     ipusim_compile_options options = {.size = sizeof options,
                                       .cache_directory = in_folder("cache")};
@@ -447,6 +466,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_code_can_be_planted_and_recovered_from, 0, 2);
     tcase_add_test(tests, faults_that_are_not_reached_do_not_fire);
     tcase_add_loop_test(tests, real_faults_and_the_cycle_limit_have_an_action, 0, 2);
+    tcase_add_test(tests, a_feature_that_is_not_modelled_is_unimplemented);
     tcase_add_test(tests, equal_graphs_come_from_the_caches);
     tcase_add_test(tests, a_saved_file_runs_as_an_engine_and_as_a_program);
     tcase_add_test(tests, damaged_files_are_refused);

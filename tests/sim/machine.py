@@ -48,9 +48,9 @@ def simulate(folder, programs, *options, words=0):
     for engine in "reference", "fast":
         done = run_ipusim("run", "job.json", "--json", "--trace", "trace.json", "--engine", engine,
                           *options, cwd=folder, status=None)
-        assert done.returncode in (0, 1), done.stderr
+        assert done.returncode in (0, 1, 3), done.stderr
         run = SimpleNamespace(**json.loads(done.stdout), report=done.stderr)
-        assert done.returncode == (run.status != "ok")
+        assert done.returncode == {"ok": 0, "unimplemented": 3}.get(run.status, 1)
         run.steps = json.loads((folder / "trace.json").read_text())["supersteps"]
         run.words = np.load(folder / "y.npy").tolist() if words and run.status == "ok" else None
         runs.append(run)

@@ -1,4 +1,6 @@
 """Corners of loads, stores, bundles and CSRs, as the pseudo-code of Graphcore's manual has them."""
+import re
+
 import pytest
 from machine import (HALT, LAUNCH, LAUNCH_ONE, RESULTS, faults, in_turn, nops, on_workers, simulate,
                      worker)
@@ -145,6 +147,20 @@ def test_the_supervisor_sees_which_workers_run(tmp_path):
 ])
 def test_bad_operands_fault(tmp_path, source, fault):
     assert faults(simulate(tmp_path, source)) == fault
+
+
+@pytest.mark.parametrize("source, csr, value", [
+    ("trap 0", "CTXT_STS", 2),  # a debug exception
+    ("get $m0, 0xff", "CTXT_STS", 3),
+    (f"{LAUNCH_ONE}; sync 2{worker('trap 1')}", "CTXT_STS", 2 << 4 | 1),
+    (f"{LAUNCH_ONE}; runall $m0, $mzero, 0{worker(nops(5))}", "SSR", 12 << 4 | 8),  # RAERR
+])
+def test_status_registers_after_a_fault(ipusim, tmp_path, source, csr, value):
+    (tmp_path / "a.s").write_text(f".supervisor; _start: {source}\n")
+    done = ipusim("debug", "a.s", "-e", "continue", "-e", "supervisor",
+                  "-e", f"print ${csr}", status=1)
+    shown = re.search("0x[0-9a-f]+", done.stdout.splitlines()[-1])
+    assert int(shown[0], 16) & ~(csr == "SSR") == value  # whatever the workers' consensus
 
 
 def test_sync_0_waits_for_a_sender_that_is_very_late(tmp_path):

@@ -142,7 +142,7 @@ static int debug(const struct cli *cli, const ipusim_executable *executable,
     session.tile = start.tile;
     int exit_status = follow_orders(cli, &session);
     ipusim_release(session.debugger);
-    return exit_status == EXIT_OK && session.program_failed ? EXIT_PROGRAM_FAILED : exit_status;
+    return exit_status == EXIT_OK ? session.failure : exit_status;
 }
 
 static int run(const struct cli *cli) {

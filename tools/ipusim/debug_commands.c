@@ -91,14 +91,17 @@ static bool run_where(struct request *request) {
 /* A failure of the program is something to look into, not a mistake in the command. */
 static bool report_move(struct request *request, ipusim_status status) {
     struct debug_session *session = request->session;
-    bool failed = status == IPUSIM_PROGRAM_FAILED || status == IPUSIM_DEVICE_FAILED;
+    bool failed = status == IPUSIM_PROGRAM_FAILED || status == IPUSIM_DEVICE_FAILED ||
+                  status == IPUSIM_UNIMPLEMENTED;
     if (failed)
         printf("%s\n", ipusim_error_message(request->error));
     if (!succeeded(request, failed ? IPUSIM_OK : status))
         return false;
     ipusim_stop stop = last_stop(session);
-    session->program_failed =
-        failed || (session->program_failed && stop.reason >= IPUSIM_STOP_ENDED);
+    if (failed)
+        session->failure = status == IPUSIM_UNIMPLEMENTED ? EXIT_OUR_FAULT : EXIT_PROGRAM_FAILED;
+    else if (stop.reason < IPUSIM_STOP_ENDED)
+        session->failure = EXIT_OK;
     if (stop.point || stop.reason == IPUSIM_STOP_FAULTED) {
         session->tile = stop.tile;
         session->context = stop.context;

@@ -8,7 +8,7 @@ struct debug_session {
     ipusim_debugger *debugger;
     uint32_t tile, context; /* that commands refer to */
     bool has_quit;
-    bool program_failed; /* and the session has not gone back since */
+    int failure; /* the exit status of a run that failed, until the session goes back */
 };
 
 /* Carries out one line, which it may change. Gives false after complaining about it. */

@@ -20,7 +20,7 @@ static const char *const exit_statuses[][2] = {
     {"0", "Success."},
     {"1", "The simulated program failed, or a comparison or check did."},
     {"2", "Bad usage, or input that ipusim refuses."},
-    {"3", "An unimplemented instruction, or a bug in ipusim."},
+    {"3", "A feature that is not modelled, or a bug in ipusim."},
     {0},
 };
 
