@@ -30,8 +30,10 @@ void sim_tile_start(struct sim_tile *tile, uint32_t entry, uint32_t stack_pointe
     tile->supervisor = (struct sim_supervisor){.pc = entry};
     tile->supervisor.m[ISA_M_SP] = stack_pointer;
     tile->supervisor.m[ISA_M_LR] = SIM_HALT_ADDRESS;
-    for (unsigned id = 0; id < SIM_WORKERS; id++)
+    for (unsigned id = 0; id < SIM_WORKERS; id++) {
+        tile->workers[id].pc = SIM_MEMORY_BASE; /* its reset value */
         tile->workers[id].m[ISA_M_WORKER_BASE] = tile->worker_base[id] = worker_base[id];
+    }
 }
 
 void sim_tile_hold(struct sim_tile *tile, uint64_t cycle, uint64_t bytes_sent,

@@ -53,17 +53,19 @@ def test_results_do_not_depend_on_the_ranks(ipusim, tmp_path, ranks):
     assert np.array_equal(np.load(tmp_path / "spread.npy"), np.tile(x.sum(axis=0), (16, 1)))
 
 
-@pytest.mark.parametrize("last_chip", ["ld32 $m0, $mzero, $mzero, 0", "br $lr", "sync 7"])
-def test_a_failure_on_any_rank_ends_all_with_one_message(ipusim, tmp_path, last_chip):
+@pytest.mark.parametrize("last_chip, status", [("ld32 $m0, $mzero, $mzero, 0", 1), ("br $lr", 1),
+                                               ("sync 7", 1), ("sync 9", 3)])
+def test_a_failure_on_any_rank_ends_all_with_one_message(ipusim, tmp_path, last_chip, status):
     (tmp_path / "last.s").write_text(f".supervisor\n_start: {last_chip}\nbr $lr")
     (tmp_path / "rest.s").write_text(".supervisor\n_start: sync 6\nbr $lr")
     programs = [{"tiles": "3", "sources": ["last.s"]}]
     if last_chip != "sync 7":
         programs.append({"tiles": "0-2", "sources": ["rest.s"]})
     (tmp_path / "job.json").write_text(json.dumps({"format": "ipusim-job/1", "programs": programs}))
-    alone = ipusim("run", "job.json", *FOUR_CHIPS, "--json", "--trace", "alone.json", status=1)
+    alone = ipusim("run", "job.json", *FOUR_CHIPS, "--json", "--trace", "alone.json",
+                   status=status)
     spread = on_ranks(tmp_path, 2, "job.json", *FOUR_CHIPS, "--json", "--trace", "spread.json")
-    assert (spread.returncode, spread.stdout) == (1, alone.stdout)
+    assert (spread.returncode, spread.stdout) == (status, alone.stdout)
     assert alone.stderr in spread.stderr and len(our_lines(spread.stderr)) == 1
     assert (tmp_path / "spread.json").read_bytes() == (tmp_path / "alone.json").read_bytes()
 

@@ -163,6 +163,12 @@ def test_status_registers_after_a_fault(ipusim, tmp_path, source, csr, value):
     assert int(shown[0], 16) & ~(csr == "SSR") == value  # whatever the workers' consensus
 
 
+def test_a_worker_that_never_ran_has_the_reset_pc(ipusim, tmp_path):
+    (tmp_path / "a.s").write_text(f".supervisor; _start: {HALT}\n")
+    done = ipusim("debug", "a.s", "-e", "worker 3", "-e", "print $PC")
+    assert "0x0004c000" in done.stdout.splitlines()[-1]
+
+
 def test_sync_0_waits_for_a_sender_that_is_very_late(tmp_path):
     # Tile 0 sends in 100,000, and the slot is -23 + 52 later. The wait ends 7 after that.
     run = simulate(tmp_path, {
