@@ -30,10 +30,8 @@ void graph_add_codelet_text(struct graph *graph, const char *name, const char *t
 }
 
 static struct vertex_class *find_class(const struct graph *graph, const char *name) {
-    for (size_t i = 0; i < graph->classes.count; i++)
-        if (strcmp(graph->classes.items[i]->name, name) == 0)
-            return graph->classes.items[i];
-    return NULL;
+    int32_t index = names_find(&graph->class_names, span_of(name));
+    return index < 0 ? NULL : graph->classes.items[index];
 }
 
 static bool check_entry(struct graph *graph, const char *entry) {
@@ -73,7 +71,8 @@ static void list_class(struct graph *graph, struct vertex_class *class) {
     struct vertex_class **slot = ARRAY_PUSH(graph->classes);
     if (slot)
         *slot = class;
-    else
+    if (!slot ||
+        !names_set(&graph->class_names, span_of(class->name), (int32_t)graph->classes.count - 1))
         graph_fail_memory(graph);
 }
 

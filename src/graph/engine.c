@@ -34,6 +34,7 @@ static void destroy_engine(struct handle *handle) {
     }
     free(engine->faults.items);
     free(engine->attachments);
+    names_free(&engine->stream_names);
     free(engine->trace_path);
     free(engine->trace_level);
     free(engine->trace_tiles);
@@ -54,7 +55,11 @@ bool engine_create(ipusim_executable *executable, ipusim_engine **out, struct er
     engine->manifest = manifest_of(executable);
     engine->attachments = calloc(engine->manifest->streams.count + 1, sizeof *engine->attachments);
     engine->has_lock = uv_mutex_init(&engine->lock) == 0 && uv_cond_init(&engine->changed) == 0;
-    if (!engine->attachments || !engine->has_lock) {
+    bool ok = engine->attachments && engine->has_lock;
+    for (size_t i = 0; ok && i < engine->manifest->streams.count; i++)
+        ok = names_set(&engine->stream_names, span_of(engine->manifest->streams.items[i].name),
+                       (int32_t)i);
+    if (!ok) {
         ipusim_release(engine);
         return fail_memory(error);
     }

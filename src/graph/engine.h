@@ -46,6 +46,7 @@ struct ipusim_engine {
     struct host *host;
 
     struct attachment *attachments; /* by stream */
+    struct name_table stream_names;
     ipusim_printer printer;
     void *printer_user;
     char *trace_path, *trace_level, *trace_tiles, *trace_cycles;

@@ -40,8 +40,10 @@ struct graph *graph_create(const struct sim_target *target) {
 void graph_destroy(struct graph *graph) {
     if (!graph)
         return;
-    for (size_t i = 0; i < graph->variables.count; i++)
+    for (size_t i = 0; i < graph->variables.count; i++) {
         free(graph->variables.items[i]->mapping.items);
+        free(graph->variables.items[i]->marks);
+    }
     for (size_t i = 0; i < graph->sets.count; i++)
         free(graph->sets.items[i]->vertices.items);
     for (size_t i = 0; i < graph->programs.count; i++)
@@ -52,6 +54,10 @@ void graph_destroy(struct graph *graph) {
     free(graph->streams.items);
     free(graph->exposures.items);
     free(graph->classes.items);
+    names_free(&graph->stream_names);
+    names_free(&graph->class_names);
+    for (size_t i = 0; i < COUNT_OF(graph->exposure_names); i++)
+        names_free(&graph->exposure_names[i]);
     object_list_free(&graph->objects);
     while (graph->arena) {
         struct arena_block *next = graph->arena->next;
@@ -236,7 +242,6 @@ const struct tensor *graph_add_variable(struct graph *graph, ipusim_type type, u
         .name =
             name && *name ? graph_format(graph, "%s", name) : graph_format(graph, "variable%u", id),
         .alignment = DEFAULT_ALIGNMENT,
-        .mapping_is_tidy = true,
     };
     variable->whole = tensor_create(graph, type, rank, shape, view_of_variable(graph, variable));
     struct variable **slot = variable->whole ? ARRAY_PUSH(graph->variables) : NULL;
@@ -317,13 +322,10 @@ void tensor_mark_scratch(const struct tensor *tensor) {
 static bool check_new_name(struct graph *graph, const char *name, enum stream_kind kind) {
     if (!name || !*name)
         return fail_argument(&graph->error, "a stream or host tensor needs a name");
-    bool taken = false;
-    for (size_t i = 0; i < graph->streams.count; i++)
-        taken |= graph->streams.items[i]->kind == kind &&
-                 strcmp(graph->streams.items[i]->name, name) == 0;
-    for (size_t i = 0; i < graph->exposures.count; i++)
-        taken |= graph->exposures.items[i].direction == (ipusim_direction)kind &&
-                 strcmp(graph->exposures.items[i].name, name) == 0;
+    int32_t stream = names_find(&graph->stream_names, span_of(name));
+    bool taken = stream >= 0 && graph->streams.items[stream]->kind == kind;
+    if (kind != STREAM_REMOTE)
+        taken |= names_find(&graph->exposure_names[kind], span_of(name)) >= 0;
     if (taken)
         graph_fail(graph, "stream_connection_error",
                    "the graph already has a stream or host tensor named '%s'", name);
@@ -341,7 +343,8 @@ void tensor_expose(const struct tensor *tensor, const char *name, ipusim_directi
     struct exposure *exposure = graph_ok(graph) ? ARRAY_PUSH(graph->exposures) : NULL;
     if (exposure)
         *exposure = (struct exposure){copy, tensor, direction};
-    else
+    if (!exposure || !names_set(&graph->exposure_names[direction], span_of(copy),
+                                (int32_t)graph->exposures.count - 1))
         graph_fail_memory(graph);
 }
 
@@ -351,10 +354,9 @@ static struct stream *add_stream(struct graph *graph, const char *name, enum str
     if (!graph_check_type(graph, type) || !check_new_name(graph, name, kind) ||
         !graph_check_shape(graph, 2, (uint64_t[]){repeats, elements}, &total))
         return NULL;
-    for (size_t i = 0; i < graph->streams.count; i++)
-        if (strcmp(graph->streams.items[i]->name, name) == 0)
-            return graph_fail(graph, "stream_connection_error",
-                              "the graph already has a stream named '%s'", name);
+    if (names_find(&graph->stream_names, span_of(name)) >= 0)
+        return graph_fail(graph, "stream_connection_error",
+                          "the graph already has a stream named '%s'", name);
     if (!repeats)
         return graph_fail(graph, "tensor_creation_error", "the remote buffer '%s' has no repeats",
                           name);
@@ -365,7 +367,10 @@ static struct stream *add_stream(struct graph *graph, const char *name, enum str
         return graph_fail_memory(graph);
     *stream = (struct stream){
         graph, (uint32_t)graph->streams.count - 1, copy, kind, type, elements, repeats};
-    return *slot = stream;
+    *slot = stream;
+    if (!names_set(&graph->stream_names, span_of(copy), (int32_t)stream->id))
+        return graph_fail_memory(graph);
+    return stream;
 }
 
 struct stream *graph_add_fifo(struct graph *graph, const char *name, ipusim_direction direction,

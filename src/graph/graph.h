@@ -114,6 +114,11 @@ typedef ARRAY(struct tile_range) tile_ranges;
 /* Appends the longest stretches that share a tile, in order. The caller frees the items. */
 bool tensor_mapping(const struct tensor *tensor, tile_ranges *ranges);
 bool tensor_is_mapped(const struct tensor *tensor); /* every element is */
+/* Gives each element that needs a tile, and has none, the one that it would have if its variable
+ * were mapped linearly. From now on the compiler does likewise for the rest of those variables. */
+void tensor_map_gaps(const struct tensor *tensor);
+/* Maps the tensor linearly, and leaves the rest of its variables to the compiler in that way. */
+void tensor_map_on_demand(const struct tensor *tensor);
 /* Whether the elements are consecutive ones of a single variable. */
 bool tensor_is_contiguous(const struct tensor *tensor);
 bool tensor_is_constant(const struct tensor *tensor);

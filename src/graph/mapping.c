@@ -4,6 +4,7 @@
 #include "src/graph/view.h"
 
 enum { DEFAULT_GRAIN_BYTES = 8, DEFAULT_LEAST_BYTES = 128 };
+enum { SEARCHES_PER_SORT = 4 }; /* what sorting out a range costs, in looks at one */
 
 static bool append(tile_ranges *ranges, struct tile_range range) {
     struct tile_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
@@ -61,7 +62,7 @@ static bool tidy(const struct tile_range *log, size_t count, tile_ranges *result
 }
 
 const tile_ranges *variable_mapping(struct graph *graph, struct variable *variable) {
-    if (variable->mapping_is_tidy)
+    if (variable->tidy_ranges == variable->mapping.count)
         return &variable->mapping;
     tile_ranges result = {0};
     if (!tidy(variable->mapping.items, variable->mapping.count, &result)) {
@@ -70,7 +71,8 @@ const tile_ranges *variable_mapping(struct graph *graph, struct variable *variab
     }
     free(variable->mapping.items);
     variable->mapping = result;
-    variable->mapping_is_tidy = true;
+    variable->tidy_ranges = result.count;
+    variable->ranges_searched = 0;
     return &variable->mapping;
 }
 
@@ -98,9 +100,13 @@ uint64_t run_count_within(struct run run, uint64_t begin, uint64_t end) {
 
 static bool map_elements(struct variable *variable, uint64_t begin, uint64_t end, unsigned tile) {
     tile_ranges *mapping = &variable->mapping;
-    if (mapping->count && mapping->items[mapping->count - 1].end > begin)
-        variable->mapping_is_tidy = false;
-    return append(mapping, (struct tile_range){begin, end, tile});
+    bool stays_tidy = variable->tidy_ranges == mapping->count &&
+                      (!mapping->count || mapping->items[mapping->count - 1].end <= begin);
+    if (!append(mapping, (struct tile_range){begin, end, tile}))
+        return false;
+    if (stays_tidy)
+        variable->tidy_ranges = mapping->count;
+    return true;
 }
 
 static void map_view(struct graph *graph, const struct view *view, uint64_t begin, uint64_t end,
@@ -142,20 +148,41 @@ void tensor_map_range(const struct tensor *tensor, uint64_t begin, uint64_t end,
         map_view(tensor->graph, tensor->view, begin, end, tile);
 }
 
+/* Elements dealt out in order, in whole grains, over so many tiles. */
+struct spread {
+    uint64_t elements, grain, grains, tiles;
+};
+
+static struct spread spread_of(const struct tensor *tensor, unsigned tiles, uint64_t least,
+                               uint64_t grain) {
+    unsigned size = ipusim_type_size(tensor->type);
+    grain = min_u64(grain ? grain : DEFAULT_GRAIN_BYTES / size, tensor->elements);
+    least = min_u64(least ? least : DEFAULT_LEAST_BYTES / size, tensor->elements);
+    uint64_t grains = divide_up(tensor->elements, grain);
+    return (struct spread){tensor->elements, grain, grains,
+                           min_u64(tiles, max_u64(1, grains / divide_up(least, grain)))};
+}
+
+static struct tile_range share_of(struct spread spread, uint64_t tile) {
+    uint64_t end = spread.grains * (tile + 1) / spread.tiles * spread.grain;
+    return (struct tile_range){spread.grains * tile / spread.tiles * spread.grain,
+                               min_u64(end, spread.elements), (unsigned)tile};
+}
+
+static struct tile_range share_with(struct spread spread, uint64_t element) {
+    return share_of(spread, ((element / spread.grain + 1) * spread.tiles - 1) / spread.grains);
+}
+
 void tensor_map_linearly(const struct tensor *tensor, unsigned first_tile, unsigned tiles,
                          uint64_t least, uint64_t grain) {
     if (!tensor || !graph_check_tile(tensor->graph, first_tile) || !tensor->elements)
         return;
-    unsigned size = ipusim_type_size(tensor->type);
     tiles = tiles ? tiles : graph_tile_count(tensor->graph) - first_tile;
-    grain = min_u64(grain ? grain : DEFAULT_GRAIN_BYTES / size, tensor->elements);
-    least = min_u64(least ? least : DEFAULT_LEAST_BYTES / size, tensor->elements);
-    uint64_t grains = divide_up(tensor->elements, grain);
-    uint64_t used = min_u64(tiles, max_u64(1, grains / divide_up(least, grain)));
-    for (uint64_t i = 0; i < used; i++)
-        tensor_map_range(tensor, grains * i / used * grain,
-                         min_u64(grains * (i + 1) / used * grain, tensor->elements),
-                         first_tile + (unsigned)i);
+    struct spread spread = spread_of(tensor, tiles, least, grain);
+    for (uint64_t i = 0; i < spread.tiles; i++) {
+        struct tile_range share = share_of(spread, i);
+        tensor_map_range(tensor, share.begin, share.end, first_tile + share.tile);
+    }
 }
 
 /* The stretch of the mapping, mapped or not, that holds an element. */
@@ -168,14 +195,37 @@ static struct tile_range range_at(const tile_ranges *mapping, uint64_t element) 
                                IPUSIM_UNMAPPED};
 }
 
+/* A stretch around the element that has one tile, or none. Ranges given out of order are searched
+ * one by one until that has cost as much as sorting them out, so that a builder who maps and asks
+ * by turns does not pay for a sort each time. */
+static bool find_home(struct graph *graph, struct variable *variable, uint64_t element,
+                      struct tile_range *home) {
+    const tile_ranges *mapping = &variable->mapping;
+    variable->ranges_searched += mapping->count - variable->tidy_ranges;
+    if (variable->ranges_searched > SEARCHES_PER_SORT * mapping->count &&
+        !variable_mapping(graph, variable))
+        return false;
+    *home =
+        range_at(&(tile_ranges){.items = mapping->items, .count = variable->tidy_ranges}, element);
+    for (size_t i = variable->tidy_ranges; i < mapping->count; i++) {
+        struct tile_range newer = mapping->items[i];
+        if (newer.end <= element)
+            home->begin = max_u64(home->begin, newer.end);
+        else if (newer.begin > element)
+            home->end = min_u64(home->end, newer.begin);
+        else
+            *home = newer;
+    }
+    return true;
+}
+
 /* The elements from `at` that are known to share a tile, which is one of the group in force. */
 static bool next_range(struct graph *graph, const struct view *view, uint64_t at,
                        struct tile_range *range) {
     struct run run = view_run(view, at, view->elements - at);
-    const tile_ranges *mapping = variable_mapping(graph, run.variable);
-    if (!mapping)
+    struct tile_range home;
+    if (!find_home(graph, run.variable, run.offset, &home))
         return false;
-    struct tile_range home = range_at(mapping, run.offset);
     struct tile_group group = graph->group;
     if (group.count && home.tile != IPUSIM_UNMAPPED)
         home.tile = (home.tile + group.count - group.first % group.count) % group.count;
@@ -209,9 +259,121 @@ const struct tensor *tensor_clone(const struct tensor *like, ipusim_type type, c
     for (struct tile_range range = {0}; clone && range.end < like->elements;) {
         if (!next_range(like->graph, like->view, range.end, &range))
             return NULL;
-        struct tile_range placed = {range.begin, range.end, range.tile + like->graph->group.first};
-        if (range.tile != IPUSIM_UNMAPPED && !append(&clone->view->variable->mapping, placed))
+        if (range.tile != IPUSIM_UNMAPPED &&
+            !map_elements(clone->view->variable, range.begin, range.end,
+                          range.tile + like->graph->group.first))
             return graph_fail_memory(like->graph);
     }
     return clone;
+}
+
+static bool needs_no_tiles(struct graph *graph, struct variable *variable) {
+    struct tile_range home;
+    while (!variable->is_constant && variable->mapped_until < variable->elements) {
+        if (!find_home(graph, variable, variable->mapped_until, &home) ||
+            home.tile == IPUSIM_UNMAPPED)
+            return false;
+        variable->mapped_until = home.end;
+    }
+    return true;
+}
+
+static bool has_only_mapped_variables(struct graph *graph, const struct view *view) {
+    for (uint64_t at = 0; at < view->elements;) {
+        struct run run = view_run(view, at, view->elements - at);
+        if (!needs_no_tiles(graph, run.variable))
+            return false;
+        at += run.count;
+    }
+    return true;
+}
+
+/* Settles the usual case without a walk over a large view of short runs. */
+static bool surely_has_no_gaps(struct graph *graph, const struct view *view) {
+    const struct view *base = view;
+    while (base->kind == VIEW_STRIDED)
+        base = base->source;
+    return (base->kind == VIEW_VARIABLE || view_is_near_in_size(base, view)) &&
+           has_only_mapped_variables(graph, base);
+}
+
+/* Deals with the first of the view's elements from `at`, and gives their number. */
+static uint64_t map_gap(struct graph *graph, const struct view *view, uint64_t at,
+                        bool is_operand) {
+    struct run run = view_run(view, at, view->elements - at);
+    struct variable *variable = run.variable;
+    struct tile_range home;
+    if (!(is_operand || variable->is_mapped_on_demand) || needs_no_tiles(graph, variable) ||
+        !find_home(graph, variable, run.offset, &home))
+        return run.count;
+    run.count = run_count_within(run, home.begin, home.end);
+    if (home.tile != IPUSIM_UNMAPPED)
+        return run.count;
+    struct spread spread = spread_of(variable->whole, graph_tile_count(graph), 0, 0);
+    struct tile_range share = share_with(spread, run.offset);
+    run.count = run_count_within(run, share.begin, share.end);
+    map_view(graph, view, at, at + run.count, share.tile);
+    variable->is_mapped_on_demand = true;
+    return run.count;
+}
+
+static void map_gaps(const struct tensor *tensor, bool is_operand) {
+    if (!tensor_ok(tensor) || !tensor->elements || surely_has_no_gaps(tensor->graph, tensor->view))
+        return;
+    const struct view *view = view_unordered(tensor->graph, tensor->view);
+    for (uint64_t at = 0; graph_ok(tensor->graph) && at < view->elements;)
+        at += map_gap(tensor->graph, view, at, is_operand);
+}
+
+void tensor_map_gaps(const struct tensor *tensor) { map_gaps(tensor, true); }
+
+void tensor_map_on_demand(const struct tensor *tensor) {
+    tensor_map_linearly(tensor, 0, 0, 0, 0);
+    const struct view *view =
+        tensor_ok(tensor) ? view_unordered(tensor->graph, tensor->view) : NULL;
+    for (uint64_t at = 0; view && at < view->elements;) {
+        struct run run = view_run(view, at, view->elements - at);
+        run.variable->is_mapped_on_demand = true;
+        at += run.count;
+    }
+}
+
+static void complete_node(const struct node *node) {
+    map_gaps(node->tensor, false);
+    map_gaps(node->scalar, false);
+    for (size_t i = 0; i < node->copies; i++) {
+        map_gaps(node->from[i], false);
+        map_gaps(node->to[i], false);
+    }
+    for (size_t i = 0; node->replica_copies && i < node->count; i++) {
+        map_gaps(node->replica_copies[i].from, false);
+        map_gaps(node->replica_copies[i].to, false);
+    }
+}
+
+/* The operands of built-in vertices have their tiles already. */
+static void complete_set(const struct compute_set *set) {
+    for (size_t i = 0; i < set->vertices.count; i++) {
+        const struct vertex *vertex = set->vertices.items[i];
+        for (const struct connection *next = vertex->connections; vertex->class && next;
+             next = next->next)
+            map_gaps(next->tensor, false);
+    }
+}
+
+void graph_complete_mappings(struct graph *graph) {
+    bool has_gaps = false;
+    for (size_t i = 0; !has_gaps && i < graph->variables.count; i++) {
+        struct variable *variable = graph->variables.items[i];
+        has_gaps = variable->is_mapped_on_demand && !needs_no_tiles(graph, variable);
+    }
+    if (!has_gaps)
+        return;
+    for (size_t i = 0; i < graph->exposures.count; i++)
+        map_gaps(graph->exposures.items[i].tensor, false);
+    for (size_t i = 0; i < graph->sets.count; i++)
+        complete_set(graph->sets.items[i]);
+    for (size_t i = 0; i < graph->programs.count; i++)
+        for (size_t k = 0; k < graph->programs.items[i]->nodes.count; k++)
+            complete_node(&graph->programs.items[i]->nodes.items[k]);
 }

@@ -48,5 +48,6 @@ library_sources += files(
   'tensor.c',
   'vertex.c',
   'view.c',
+  'writers.c',
 )
 public_headers += ['device.h', 'graph.h', 'engine.h', 'pod.h']

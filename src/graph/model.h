@@ -4,6 +4,7 @@
 #include "src/graph/digest.h"
 #include "src/graph/operation.h"
 #include "src/graph/pod.h"
+#include "src/toolchain/names.h"
 #include "src/toolchain/object.h"
 
 #define GRAPH_MAX_ELEMENTS ((uint64_t)1 << 40)
@@ -24,8 +25,12 @@ struct variable {
     const uint32_t *replica_values; /* what its elements hold on each replica, or null */
     bool is_constant, is_fill, is_scratch, is_interleaved;
     unsigned alignment;
-    tile_ranges mapping; /* in the order given; variable_mapping sorts it out */
-    bool mapping_is_tidy;
+    tile_ranges mapping;      /* in the order given; variable_mapping sorts it out */
+    size_t tidy_ranges;       /* so many at its start are sorted and apart */
+    uint64_t ranges_searched; /* among the others, since it was last sorted out */
+    uint64_t mapped_until;    /* the elements before this one are known to have tiles */
+    bool is_mapped_on_demand; /* an operation has chosen tiles for some of it */
+    uint64_t *marks;          /* null or a bit for each element; clear between uses */
     const struct tensor *whole;
 };
 
@@ -44,6 +49,8 @@ struct view_part {
     uint64_t start, length;
 };
 
+struct view_shortcut;
+
 struct view {
     enum view_kind kind;
     enum writability writability; /* worked out when first asked for */
@@ -58,6 +65,8 @@ struct view {
 
     const struct view_part *parts; /* VIEW_CONCAT */
     uint64_t row;
+
+    const struct view_shortcut *shortcut; /* may be null */
 };
 
 /* Elements offset, offset + stride, ... of a variable. */
@@ -90,6 +99,8 @@ static inline bool tensor_ok(const struct tensor *tensor) {
 
 /* Sorted, without overlaps or unmapped stretches. Null if memory runs out. */
 const tile_ranges *variable_mapping(struct graph *graph, struct variable *variable);
+/* Where operations have mapped part of a variable, maps what else of it the graph uses. */
+void graph_complete_mappings(struct graph *graph);
 /* The first range that ends after the element; ranges->count if there is none. */
 size_t tile_ranges_find(const tile_ranges *ranges, uint64_t element);
 /* How many of the run's first elements lie in [begin, end), which holds the first. */
@@ -242,7 +253,9 @@ struct graph {
     ARRAY(struct stream *) streams;
     ARRAY(struct exposure) exposures;
     ARRAY(struct vertex_class *) classes;
-    struct object_list objects; /* the user's code */
+    struct name_table stream_names, class_names;
+    struct name_table exposure_names[IPUSIM_DEVICE_TO_HOST + 1]; /* by direction */
+    struct object_list objects;                                  /* the user's code */
     void *kernel_cache;
 };
 

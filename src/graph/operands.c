@@ -2,7 +2,7 @@
  * scattering where the tensor has none, and writes the vertex state. */
 #include <stdlib.h>
 
-#include "src/graph/compiler.h"
+#include "src/graph/writers.h"
 
 enum { SHARED_GATHERS = 64 /* how far back a tile looks for an operand that it already has */ };
 
@@ -22,6 +22,9 @@ struct lowering {
     size_t tile_start, vertex_start;
     uint32_t tile;
     ARRAY(struct launch) launches;
+    const struct vertex *vertex; /* the one at hand, and its connection */
+    const struct connection *connection;
+    ARRAY(struct vertex_write) writes;
 };
 
 bool add_state(struct compiler *compiler, uint32_t tile, size_t size, uint32_t *offset) {
@@ -100,6 +103,24 @@ static void find_gathered(const struct lowering *lowering, struct operand *opera
     }
 }
 
+/* Notes an output's extent, which starts `done` elements into it. */
+static bool add_write(struct lowering *lowering, const struct operand *operand, uint64_t done,
+                      struct extent extent) {
+    if (!(operand->edge->direction & EDGE_OUT))
+        return true;
+    struct vertex_write *write = ARRAY_PUSH(lowering->writes);
+    if (!write)
+        return out_of_memory(lowering->compiler);
+    *write = (struct vertex_write){lowering->vertex, lowering->connection, operand->begin + done,
+                                   extent, operand->is_gathered};
+    return true;
+}
+
+static struct extent extent_of(const struct operand *operand) {
+    return (struct extent){operand->place.chunk, operand->place.offset, (uint32_t)operand->count,
+                           (int32_t)element_bytes(operand)};
+}
+
 static bool gather(struct lowering *lowering, struct operand *operand) {
     struct compiler *compiler = lowering->compiler;
     uint32_t size = element_bytes(operand);
@@ -113,7 +134,8 @@ static bool gather(struct lowering *lowering, struct operand *operand) {
     struct extent extent;
     for (uint64_t done = 0; done < operand->count; done += extent.count) {
         if (!locate(compiler, operand->tensor, operand->begin + done, operand->count - done,
-                    lowering->tile, &extent))
+                    lowering->tile, &extent) ||
+            !add_write(lowering, operand, done, extent))
             return false;
         struct location home = {extent.chunk, extent.offset};
         struct move in = {home, at, extent.stride, (int32_t)size, extent.count, size, 0};
@@ -175,6 +197,8 @@ static bool write_pointer(struct lowering *lowering, uint32_t at, enum edge_layo
 static bool add_operand(struct lowering *lowering, struct operand operand, uint32_t at) {
     if (!find_in_place(lowering, &operand))
         return false;
+    if (operand.place.chunk && !add_write(lowering, &operand, 0, extent_of(&operand)))
+        return false;
     if (!operand.place.chunk && operand.edge->direction == EDGE_IN)
         find_gathered(lowering, &operand);
     if ((!operand.place.chunk && !gather(lowering, &operand)) || !apply_demands(lowering, &operand))
@@ -191,6 +215,7 @@ static bool add_connection(struct lowering *lowering, const struct connection *c
     const struct edge *edge = &connection->edge;
     struct operand operand = {edge, connection->tensor, connection->begin, connection->count, {0},
                               false};
+    lowering->connection = connection;
     if (!edge->is_table)
         return add_operand(lowering, operand, state + edge->offset);
     uint32_t rows = (uint32_t)connection->tensor->shape[0], entry = edge_layout_bytes(edge->layout);
@@ -211,6 +236,7 @@ static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex)
     if (vertex->tile != lowering->tile)
         lowering->tile_start = lowering->operands.count;
     lowering->tile = vertex->tile;
+    lowering->vertex = vertex;
     struct launch *launch = ARRAY_PUSH(lowering->launches);
     if (!launch)
         return out_of_memory(compiler);
@@ -230,11 +256,6 @@ static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex)
         if (!add_connection(lowering, next, launch->state))
             return false;
     return true;
-}
-
-static struct extent extent_of(const struct operand *operand) {
-    return (struct extent){operand->place.chunk, operand->place.offset, (uint32_t)operand->count,
-                           (int32_t)element_bytes(operand)};
 }
 
 static bool add_compute_step(struct lowering *lowering) {
@@ -280,9 +301,12 @@ bool lower_compute_set(struct compiler *compiler, const struct compute_set *set,
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = lower_vertex(&lowering, vertices[i]);
+    if (ok && lowering.scatters.count)
+        ok = check_writers(compiler, lowering.writes.items, lowering.writes.count);
     ok = ok && route_copies(compiler, &lowering.gathers, name) && add_compute_step(&lowering) &&
          route_copies(compiler, &lowering.scatters, name);
     free(vertices);
+    free(lowering.writes.items);
     free(lowering.gathers.items);
     free(lowering.scatters.items);
     free(lowering.operands.items);

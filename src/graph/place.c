@@ -25,6 +25,7 @@ void graph_map_constants_from(struct graph *graph, size_t first) {
 void graph_map_constants(struct graph *graph) {
     graph_set_tiles(graph, (struct tile_group){0});
     graph_map_constants_from(graph, 0);
+    graph_complete_mappings(graph);
 }
 
 uint32_t add_chunk(struct compiler *compiler, uint32_t tile, uint64_t size, const char *name) {

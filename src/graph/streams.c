@@ -10,15 +10,14 @@ static const struct stream *find_stream(const ipusim_engine *engine, const char 
                                         bool is_remote, struct error *error) {
     if (!require_pointer(name, "the stream's name", error))
         return NULL;
+    const struct stream *streams = engine->manifest->streams.items;
+    int32_t index = names_find(&engine->stream_names, span_of(name));
+    if (index >= 0 && (streams[index].kind == STREAM_REMOTE) == is_remote)
+        return &streams[index];
     struct suggestion suggestion = {.word = name};
-    for (size_t i = 0; i < engine->manifest->streams.count; i++) {
-        const struct stream *stream = &engine->manifest->streams.items[i];
-        if ((stream->kind == STREAM_REMOTE) != is_remote)
-            continue;
-        if (strcmp(stream->name, name) == 0)
-            return stream;
-        suggestion_offer(&suggestion, stream->name);
-    }
+    for (size_t i = 0; i < engine->manifest->streams.count; i++)
+        if ((streams[i].kind == STREAM_REMOTE) == is_remote)
+            suggestion_offer(&suggestion, streams[i].name);
     fail_as(error, "stream_connection_error", "the engine has no %s '%s'%s",
             is_remote ? "remote buffer" : "FIFO", name, suggestion_hint(&suggestion));
     return NULL;

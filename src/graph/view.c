@@ -14,6 +14,71 @@ const struct view *view_of_variable(struct graph *graph, struct variable *variab
     return view;
 }
 
+/* A chain of joins and slices is as deep as it is long. So each view in it can skip some way down
+ * its largest parts, by 1, 3, 7, ... levels as in a skew-binary list, and any element is found in
+ * logarithmic time. Positions [start, start + length) of each row are found in the same row of
+ * `to`, from `to_start`. */
+struct view_shortcut {
+    const struct view *to;
+    uint64_t levels;
+    uint64_t row, start, length;
+    uint64_t to_row, to_start;
+};
+
+/* `next` must start from the view and the rows that `first` leads to. */
+static struct view_shortcut join_shortcuts(struct view_shortcut first,
+                                           const struct view_shortcut *next) {
+    uint64_t begin = max_u64(first.to_start, next->start);
+    uint64_t end = min_u64(first.to_start + first.length, next->start + next->length);
+    return (struct view_shortcut){.to = next->to,
+                                  .levels = first.levels + next->levels,
+                                  .row = first.row,
+                                  .start = first.start + begin - first.to_start,
+                                  .length = begin < end ? end - begin : 0,
+                                  .to_row = next->to_row,
+                                  .to_start = next->to_start + begin - next->start};
+}
+
+static const struct view_shortcut *shortcut_after(const struct view_shortcut *shortcut) {
+    const struct view_shortcut *next = shortcut->to->shortcut;
+    return next && next->row == shortcut->to_row ? next : NULL;
+}
+
+/* `step` leads one level down. */
+static const struct view *add_shortcut(struct graph *graph, struct view *view,
+                                       struct view_shortcut step) {
+    struct view_shortcut *shortcut = graph_allocate(graph, 1, sizeof *shortcut);
+    if (!shortcut)
+        return NULL;
+    step.levels = 1;
+    const struct view_shortcut *second = shortcut_after(&step);
+    const struct view_shortcut *third = second ? shortcut_after(second) : NULL;
+    if (third && second->levels == third->levels)
+        step = join_shortcuts(join_shortcuts(step, second), third);
+    *shortcut = step;
+    view->shortcut = shortcut;
+    return view;
+}
+
+/* A strided view of a chain gets a shortcut if it takes one stretch from every row. */
+static const struct view *add_slice_shortcut(struct graph *graph, struct view *view) {
+    const struct view_dimension *dimensions = view->dimensions;
+    if (!view->source->shortcut || !view->count || view->count > 2 ||
+        dimensions[view->count - 1].stride != 1)
+        return view;
+    uint64_t length = dimensions[view->count - 1].count, rows = view->elements / length;
+    uint64_t to_row = view->source->elements / rows;
+    if (view->source->elements % rows || view->offset + length > to_row ||
+        (rows > 1 && dimensions[0].stride != (int64_t)to_row))
+        return view;
+    return add_shortcut(graph, view,
+                        (struct view_shortcut){.to = view->source,
+                                               .row = length,
+                                               .length = length,
+                                               .to_row = to_row,
+                                               .to_start = view->offset});
+}
+
 struct layout {
     uint64_t offset;
     size_t rank;
@@ -124,7 +189,7 @@ const struct view *view_strided(struct graph *graph, const struct view *source, 
     digest_add(&view->digest, elements);
     digest_add(&view->digest, layout.offset);
     digest_add_bytes(&view->digest, layout.dimensions, layout.rank * sizeof *dimensions);
-    return view;
+    return add_slice_shortcut(graph, view);
 }
 
 const struct view *view_concat(struct graph *graph, const struct tensor *const *parts, size_t count,
@@ -144,7 +209,18 @@ const struct view *view_concat(struct graph *graph, const struct tensor *const *
     }
     view->elements = view->row * rows;
     digest_add(&view->digest, rows);
-    return view->count > 1 ? view : view->count ? kept[0].view : parts[0]->view;
+    if (view->count < 2)
+        return view->count ? kept[0].view : parts[0]->view;
+    const struct view_part *largest = kept;
+    for (size_t i = 1; i < view->count; i++)
+        if (kept[i].length > largest->length)
+            largest = &kept[i];
+    return add_shortcut(graph, view,
+                        (struct view_shortcut){.to = largest->view,
+                                               .row = view->row,
+                                               .start = largest->start,
+                                               .length = largest->length,
+                                               .to_row = largest->length});
 }
 
 /* Shortens the run so that `position`, moving by `step` in its direction, stays in [0, size). */
@@ -178,8 +254,19 @@ static const struct view *through_strided(const struct view *view, struct run *r
     return view->source;
 }
 
+/* The run must start within the shortcut's stretch. */
+static const struct view *through_shortcut(const struct view_shortcut *shortcut, struct run *run) {
+    uint64_t row = shortcut->row, step = magnitude(run->stride);
+    uint64_t position = run->offset % row - shortcut->start;
+    keep_inside(run, position, step % row, shortcut->length);
+    int64_t stride = (int64_t)(step / row * shortcut->to_row + step % row);
+    run->offset = run->offset / row * shortcut->to_row + shortcut->to_start + position;
+    run->stride = run->stride < 0 ? -stride : stride;
+    return shortcut->to;
+}
+
 static const struct view *through_concat(const struct view *view, struct run *run) {
-    uint64_t position = run->offset % view->row, step = magnitude(run->stride);
+    uint64_t position = run->offset % view->row;
     size_t low = 0;
     for (size_t high = view->count; high - low > 1;) {
         size_t middle = (low + high) / 2;
@@ -189,18 +276,25 @@ static const struct view *through_concat(const struct view *view, struct run *ru
             high = middle;
     }
     const struct view_part *part = &view->parts[low];
-    keep_inside(run, position - part->start, step % view->row, part->length);
-    int64_t stride = (int64_t)(step / view->row * part->length + step % view->row);
-    run->offset = run->offset / view->row * part->length + position - part->start;
-    run->stride = run->stride < 0 ? -stride : stride;
-    return part->view;
+    struct view_shortcut step = {.to = part->view,
+                                 .row = view->row,
+                                 .start = part->start,
+                                 .length = part->length,
+                                 .to_row = part->length};
+    return through_shortcut(&step, run);
 }
 
 struct run view_run(const struct view *view, uint64_t begin, uint64_t count) {
     struct run run = {.offset = begin, .count = count, .stride = 1};
     while (view->kind != VIEW_VARIABLE) {
-        view =
-            view->kind == VIEW_STRIDED ? through_strided(view, &run) : through_concat(view, &run);
+        const struct view_shortcut *shortcut = view->shortcut;
+        if (shortcut && shortcut->levels > 1 &&
+            run.offset % shortcut->row - shortcut->start < shortcut->length)
+            view = through_shortcut(shortcut, &run);
+        else if (view->kind == VIEW_STRIDED)
+            view = through_strided(view, &run);
+        else
+            view = through_concat(view, &run);
         if (run.count == 1)
             run.stride = 1;
     }
@@ -253,38 +347,49 @@ static bool strides_are_apart(const struct view *view) {
     return true;
 }
 
-/* Marks each element in a bitmap of its variable, and stops at a constant or a repeat. */
-static bool mark_elements(struct graph *graph, const struct view *view, uint64_t **bitmaps) {
-    for (uint64_t at = 0; at < view->elements;) {
-        struct run run = view_run(view, at, view->elements - at);
-        uint64_t **bitmap = &bitmaps[run.variable->id];
-        if (run.variable->is_constant)
+/* Sets the run's marks, or clears them. False if one was set before. */
+static bool mark_run(struct run run, bool set) {
+    for (uint64_t i = 0; i < run.count;) {
+        uint64_t element = run.offset + i * (uint64_t)run.stride;
+        uint64_t bits = run.stride == 1 ? min_u64(run.count - i, 64 - element % 64) : 1;
+        uint64_t mask = UINT64_MAX >> (64 - bits) << element % 64;
+        uint64_t *word = &run.variable->marks[element / 64];
+        if (set && *word & mask)
             return false;
-        if (!*bitmap && !(*bitmap = calloc(run.variable->elements / 64 + 1, sizeof **bitmap)))
-            return graph_fail_memory(graph);
-        for (uint64_t i = 0; i < run.count;) {
-            uint64_t element = run.offset + i * (uint64_t)run.stride;
-            uint64_t bits = run.stride == 1 ? min_u64(run.count - i, 64 - element % 64) : 1;
-            uint64_t mask = UINT64_MAX >> (64 - bits) << element % 64;
-            if ((*bitmap)[element / 64] & mask)
-                return false;
-            (*bitmap)[element / 64] |= mask;
-            i += bits;
-        }
-        at += run.count;
+        *word = set ? *word | mask : 0;
+        i += bits;
     }
     return true;
 }
 
+/* Marks each element in its variable, and stops at a constant or a repeat. */
+static bool elements_are_distinct(struct graph *graph, const struct view *view) {
+    bool distinct = true;
+    uint64_t marked = 0;
+    while (distinct && marked < view->elements) {
+        struct run run = view_run(view, marked, view->elements - marked);
+        struct variable *variable = run.variable;
+        if (variable->is_constant || run.stride == 0)
+            break;
+        if (!variable->marks &&
+            !(variable->marks = calloc(variable->elements / 64 + 1, sizeof *variable->marks))) {
+            graph_fail_memory(graph);
+            break;
+        }
+        distinct = mark_run(run, true);
+        marked += run.count;
+    }
+    for (uint64_t at = 0; at < marked;) {
+        struct run run = view_run(view, at, view->elements - at);
+        mark_run(run, false);
+        at += run.count;
+    }
+    return distinct && marked == view->elements;
+}
+
 static bool check_each_element(struct graph *graph, const struct view *view) {
     if (view->writability == WRITABILITY_UNKNOWN) {
-        uint64_t **bitmaps = calloc(graph->variables.count, sizeof *bitmaps);
-        if (!bitmaps)
-            return graph_fail_memory(graph);
-        bool writable = mark_elements(graph, view, bitmaps);
-        for (size_t i = 0; i < graph->variables.count; i++)
-            free(bitmaps[i]);
-        free(bitmaps);
+        bool writable = elements_are_distinct(graph, view);
         if (graph_ok(graph))
             ((struct view *)view)->writability = writable ? WRITABILITY_YES : WRITABILITY_NO;
     }
@@ -300,8 +405,10 @@ bool tensor_is_writable(const struct tensor *tensor) {
         base = base->source;
     if (base->kind == VIEW_VARIABLE)
         return !base->variable->is_constant;
-    return check_each_element(tensor->graph, base) ||
-           check_each_element(tensor->graph, tensor->view);
+    if (base->writability == WRITABILITY_YES ||
+        (view_is_near_in_size(base, tensor->view) && check_each_element(tensor->graph, base)))
+        return true;
+    return check_each_element(tensor->graph, tensor->view);
 }
 
 bool tensor_is_contiguous(const struct tensor *tensor) {

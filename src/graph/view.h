@@ -9,3 +9,10 @@ const struct view *view_strided(struct graph *graph, const struct view *source, 
 /* Each of `rows` rows holds a row of every part in turn. */
 const struct view *view_concat(struct graph *graph, const struct tensor *const *parts, size_t count,
                                uint64_t rows);
+
+/* Whether a walk over all of `base`, whose runs tend to be longer, may stand in for one over a view
+ * of it. A small slice must not cost as much as the whole. */
+static inline bool view_is_near_in_size(const struct view *base, const struct view *view) {
+    enum { MOST_TIMES_LARGER = 16 };
+    return base->elements / MOST_TIMES_LARGER <= view->elements;
+}

@@ -67,9 +67,10 @@ bool operand_prepare(const struct tensor *operand) {
     if (sample && !tensor_is_mapped(sample) && !tensor_is_constant(sample)) {
         tile_ranges ranges = {0};
         if (tensor_mapping(operand, &ranges) && ranges.count == 1)
-            tensor_map_linearly(operand, 0, 0, 0, 0);
+            tensor_map_on_demand(operand);
         free(ranges.items);
     }
+    tensor_map_gaps(operand);
     return graph_ok(operand->graph);
 }
 

@@ -23,7 +23,7 @@ struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *code
 #define KERNEL_OUTPUT(at)                                                                          \
     (&(struct edge){.offset = (at), .direction = EDGE_OUT, .alignment = 8, .granule = 4})
 
-/* Whether there is an operand to build on. Maps it linearly if it has no mapping. */
+/* Whether there is an operand to build on. Maps whatever of it has no tile. */
 bool operand_prepare(const struct tensor *operand);
 
 /* Appends `steps` under a name, and gives the result; null if anything has failed. */

@@ -2,6 +2,7 @@ check_files += [
   'graph/build_test.c',
   'graph/compile_test.c',
   'graph/engine_test.c',
+  'graph/overlap_test.c',
   'graph/random_test.c',
   'graph/release_test.c',
   'graph/thread_test.c',
