@@ -108,7 +108,7 @@ const struct expr *expr_settle(const struct expr *expr, ipusim_type type) {
     return expr_apply(expr->op, operands, count);
 }
 
-const struct expr *expr_cast(const struct expr *x, ipusim_type type) {
+static const struct expr *cast(const struct expr *x, ipusim_type type, bool keeps_infinity) {
     if (x && !ipusim_type_size(type))
         return graph_fail(x->graph, "type_error", "cast: %d is not a type", type);
     x = expr_settle(x, type);
@@ -119,7 +119,16 @@ const struct expr *expr_cast(const struct expr *x, ipusim_type type) {
                                .type = type,
                                .shape = x->shape,
                                .depth = x->depth + 1,
+                               .keeps_infinity = keeps_infinity,
                                .operands = {x}});
+}
+
+const struct expr *expr_cast(const struct expr *x, ipusim_type type) {
+    return cast(x, type, false);
+}
+
+const struct expr *expr_convert(const struct expr *x, ipusim_type type) {
+    return cast(x, type, x && x->type == IPUSIM_FLOAT && type == IPUSIM_HALF);
 }
 
 static bool takes_type(const struct operator_info *info, ipusim_type type) {

@@ -16,6 +16,7 @@ struct expr {
     unsigned depth;
     const struct tensor *tensor;
     double constant;
+    bool keeps_infinity; /* of a cast from float to half */
     ipusim_operator op;
     const struct expr *operands[3];
 };

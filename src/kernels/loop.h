@@ -95,6 +95,7 @@ value_id float_comparison(struct loop *loop, ipusim_operator op, const value_id 
 value_id float_select(struct loop *loop, value_id mask, value_id if_true, value_id if_false);
 value_id float_widen(struct loop *loop, value_id x);
 value_id float_narrow(struct loop *loop, value_id x, enum value_class class);
+value_id float_narrow_keeping_infinity(struct loop *loop, value_id x);
 value_id float_from_integer(struct loop *loop, value_id x, bool is_unsigned);
 value_id float_to_integer(struct loop *loop, value_id x, bool is_unsigned);
 

@@ -141,7 +141,11 @@ static value_id lower_node(struct lowering *lowering, const struct expr *expr) {
     case EXPR_CONSTANT:
         return loop_bits(lowering->loop, class_of(expr->type),
                          type_encode(expr->type, expr->constant));
-    case EXPR_CAST: return lower_cast(lowering, expr->operands[0], expr->type);
+    case EXPR_CAST:
+        if (expr->keeps_infinity)
+            return float_narrow_keeping_infinity(lowering->loop,
+                                                 lower(lowering, expr->operands[0]));
+        return lower_cast(lowering, expr->operands[0], expr->type);
     default: return lower_operator(lowering, expr);
     }
 }

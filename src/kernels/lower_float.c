@@ -59,6 +59,16 @@ value_id float_narrow(struct loop *loop, value_id x, enum value_class class) {
     return class == CLASS_HALF ? loop_convert(loop, VALUE_NARROW, CLASS_HALF, x) : x;
 }
 
+/* An infinity is narrowed as a zero of its sign. Its mask is a NaN, which gives the exponent. */
+value_id float_narrow_keeping_infinity(struct loop *loop, value_id x) {
+    value_id size = magnitude(loop, x), is_infinite = with_number(loop, "cmpeq", size, INFINITY);
+    value_id finite = bitwise(loop, "andc", x, bitwise(loop, "and", size, is_infinite));
+    finite = float_narrow(loop, finite, CLASS_HALF);
+    value_id exponent = float_narrow(loop, is_infinite, CLASS_HALF);
+    exponent = bitwise(loop, "and", exponent, loop_number(loop, CLASS_HALF, INFINITY));
+    return bitwise(loop, "or", finite, exponent);
+}
+
 value_id float_from_integer(struct loop *loop, value_id x, bool is_unsigned) {
     return lanewise(loop, is_unsigned ? "fromui32" : "fromi32",
                     loop_convert(loop, VALUE_MOVE, CLASS_FLOAT, x));
@@ -120,19 +130,48 @@ static value_id is_whole(struct loop *loop, value_id x) {
     return vector(loop, "cmpeq", x, to_whole(loop, x, TO_NEAREST));
 }
 
+/* The logarithm is exact for a power of two. Any other base has an odd factor of at least 3, and
+ * 3^16 does not fit a float: so an exact power is at most the 15th of at most the 8th root. */
+enum { MOST_SQUARE_ROOTS = 3, EXACT_EXPONENT_BITS = 4 };
+
+/* Forms x^y from square roots and products where that can be done, and else gives `otherwise`. */
+static value_id exact_power(struct loop *loop, value_id x, value_id y, value_id otherwise) {
+    for (int i = 0; i < MOST_SQUARE_ROOTS; i++) {
+        value_id whole = is_whole(loop, y);
+        x = float_select(loop, whole, x, lanewise(loop, "sqrt", x));
+        y = float_select(loop, whole, y, vector(loop, "add", y, y));
+    }
+    value_id applies = is_whole(loop, y);
+    applies = bitwise(loop, "and", applies, with_number(loop, "cmpgt", y, 0));
+    applies =
+        bitwise(loop, "and", applies, with_number(loop, "cmplt", y, 1 << EXACT_EXPONENT_BITS));
+    value_id one = loop_number(loop, CLASS_FLOAT, 1), result = one;
+    for (int bit = 0; bit < EXACT_EXPONENT_BITS; bit++) {
+        value_id halved = with_number(loop, "mul", y, 0.5);
+        y = to_whole(loop, halved, DOWNWARD);
+        value_id factor = float_select(loop, vector(loop, "cmpne", y, halved), x, one);
+        result = bit ? vector(loop, "mul", result, factor) : factor;
+        x = vector(loop, "mul", x, x);
+    }
+    return float_select(loop, applies, result, otherwise);
+}
+
+static value_id whole_power(struct loop *loop, value_id x, unsigned exponent) {
+    if (exponent == 1)
+        return x;
+    value_id root = whole_power(loop, x, exponent / 2), square = vector(loop, "mul", root, root);
+    return exponent % 2 ? vector(loop, "mul", square, x) : square;
+}
+
 static value_id power(struct loop *loop, value_id x, value_id y) {
     value_id size = lanewise(loop, "log2", magnitude(loop, x));
     size = lanewise(loop, "exp2", vector(loop, "mul", size, y));
     value_id unit = with_number(loop, "cmpeq", y, 0);
     unit = bitwise(loop, "or", unit, with_number(loop, "cmpeq", magnitude(loop, x), 1));
     size = float_select(loop, unit, loop_number(loop, CLASS_FLOAT, 1), size);
+    size = exact_power(loop, magnitude(loop, x), y, size);
 
-    /* A whole power of a whole number is whole, so rounding takes away the logarithm's error. */
     value_id whole_y = is_whole(loop, y);
-    value_id exact = bitwise(loop, "and", whole_y, is_whole(loop, x));
-    exact = bitwise(loop, "and", exact, with_number(loop, "cmpge", y, 0));
-    size = float_select(loop, exact, to_whole(loop, size, TO_NEAREST), size);
-
     value_id odd_y =
         bitwise(loop, "andc", whole_y, is_whole(loop, with_number(loop, "mul", y, 0.5)));
     value_id negative = bitwise(loop, "and", x, sign_bit(loop, x));
@@ -144,10 +183,8 @@ static value_id power(struct loop *loop, value_id x, value_id y) {
 
 static value_id power_by(struct loop *loop, const struct expr *exponent, value_id x, value_id y) {
     double known = exponent->kind == EXPR_CONSTANT ? exponent->constant : NAN;
-    if (known == 2)
-        return vector(loop, "mul", x, x);
-    if (known == 3)
-        return vector(loop, "mul", vector(loop, "mul", x, x), x);
+    if (known >= 1 && known < 1 << EXACT_EXPONENT_BITS && known == floor(known))
+        return whole_power(loop, x, (unsigned)known);
     return known == 0.5 ? lanewise(loop, "sqrt", x) : power(loop, x, y);
 }
 

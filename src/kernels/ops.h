@@ -16,6 +16,8 @@ const struct expr *expr_tensor(const struct tensor *tensor);
 /* Takes the type of the operands beside it, or of a cast around it. */
 const struct expr *expr_constant(struct graph *graph, double value);
 const struct expr *expr_cast(const struct expr *x, ipusim_type type);
+/* A cast that keeps an infinity, of which the tile's own conversion to half makes a NaN. */
+const struct expr *expr_convert(const struct expr *x, ipusim_type type);
 const struct expr *expr_unary(ipusim_operator op, const struct expr *x);
 const struct expr *expr_binary(ipusim_operator op, const struct expr *a, const struct expr *b);
 const struct expr *expr_ternary(ipusim_operator op, const struct expr *a, const struct expr *b,

@@ -1,5 +1,6 @@
 /* A node's attributes, inputs and outputs. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "src/onnx/lowering.h"
 
@@ -131,6 +132,10 @@ bool call_check_floating(struct call *call, size_t index) {
                       dtype_name(value->dtype));
 }
 
+ipusim_type call_tile_type(const struct call *call, enum dtype dtype) {
+    return tile_type(call->lowering->options.half && call->precision == PRECISION_HALF, dtype);
+}
+
 bool call_wants(const struct call *call, size_t output) {
     return output < call->output_count && call->outputs[output];
 }
@@ -155,6 +160,8 @@ void call_result(struct call *call, const struct tensor *tensor) {
 
 const struct tensor *filled(struct graph *graph, ipusim_type type, const struct shape *shape,
                             double value) {
+    if (type == IPUSIM_HALF && isfinite(value))
+        value = fmin(fmax(value, -HALF_MAX), HALF_MAX);
     uint32_t bits = type_encode(type, value);
     return graph_add_constant(graph, type, shape->rank, shape->sizes, &bits, true, "fill");
 }

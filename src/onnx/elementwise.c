@@ -1,4 +1,7 @@
 /* Operators that work element by element, each in one loop on the tiles. */
+#include <math.h>
+
+#include "src/kernels/expr.h"
 #include "src/onnx/lowering.h"
 
 enum { MOST_FUSED_OPERANDS = 8 };
@@ -36,9 +39,21 @@ static const struct expr *combine(const struct onnx_operator *op, const struct e
     return result;
 }
 
+/* These only compare and choose, or work on the sign, so in half they take infinities. */
+static bool takes_half_infinities(ipusim_operator op) {
+    return (op >= IPUSIM_OP_EQUAL && op <= IPUSIM_OP_GREATER_EQUAL) || op == IPUSIM_OP_SELECT ||
+           op == IPUSIM_OP_MIN || op == IPUSIM_OP_MAX || op == IPUSIM_OP_RELU ||
+           op == IPUSIM_OP_NEG || op == IPUSIM_OP_ABS;
+}
+
+static bool half_goes_by_float(const struct call *call, const struct tensor *x) {
+    return x && x->type == IPUSIM_HALF && call_may_meet_infinity(call);
+}
+
 void lower_elementwise(struct call *call) {
     enum dtype dtype = elementwise_dtype(call);
     const struct tensor *operands[MOST_FUSED_OPERANDS] = {input_tensor(call, 0)};
+    bool by_float = !takes_half_infinities(call->op->code) && half_goes_by_float(call, operands[0]);
     size_t next = 1;
     do {
         const struct expr *aligned[MOST_FUSED_OPERANDS] = {0};
@@ -46,25 +61,68 @@ void lower_elementwise(struct call *call) {
         while (count < MOST_FUSED_OPERANDS && next < call->input_count)
             operands[count++] = input_tensor(call, next++);
         struct axis_order order = align_operands(operands, count, aligned);
-        operands[0] =
-            evaluate_aligned(call->steps, combine(call->op, aligned, count), &order, NULL);
+        for (size_t i = 0; by_float && i < count; i++)
+            aligned[i] = expr_cast(aligned[i], IPUSIM_FLOAT);
+        const struct expr *result = combine(call->op, aligned, count);
+        if (by_float)
+            result = expr_convert(result, IPUSIM_HALF);
+        operands[0] = evaluate_aligned(call->steps, result, &order, NULL);
     } while (next < call->input_count);
     call_give(call, 0, operands[0], dtype);
 }
 
-/* A whole exponent gives an exact power; any other goes through float. */
-static const struct expr *integer_power(const struct expr *x, const struct expr *y,
-                                        ipusim_type type) {
-    y = expr_cast(y, IPUSIM_FLOAT);
-    const struct expr *is_whole =
-        expr_binary(IPUSIM_OP_EQUAL, y, expr_unary(IPUSIM_OP_FLOOR, expr_unary(IPUSIM_OP_ABS, y)));
-    return expr_ternary(IPUSIM_OP_SELECT, is_whole,
-                        expr_binary(IPUSIM_OP_POW, x, expr_cast(y, type)),
-                        expr_cast(expr_binary(IPUSIM_OP_POW, expr_cast(x, IPUSIM_FLOAT), y), type));
+static const struct expr *formula(const char *text, const struct expr *a, const struct expr *b) {
+    return a && b ? expr_compose(a->graph, text, strlen(text), (const struct expr *[]){a, b}, 2)
+                  : NULL;
+}
+
+/* A fractional power is whole only if the base is a square, so x^y becomes sqrt(x)^2y while it is
+ * one. A whole exponent then gives an exact power, and any other goes through float. */
+static const struct expr *integer_to_float_power(const struct expr *x, const struct expr *y) {
+    enum { MOST_ROOTS = 4 }; /* 2^32 does not fit */
+    ipusim_type type = x->type;
+    for (int i = 0; i < MOST_ROOTS; i++) {
+        const struct expr *root = expr_cast(formula("round(sqrt(float32(a)))", x, x), type);
+        const struct expr *takes_root = expr_binary(IPUSIM_OP_AND, formula("a != floor(a)", y, y),
+                                                    formula("a * a == b", root, x));
+        x = expr_ternary(IPUSIM_OP_SELECT, takes_root, root, x);
+        y = expr_ternary(IPUSIM_OP_SELECT, takes_root, expr_binary(IPUSIM_OP_ADD, y, y), y);
+    }
+    const struct expr *exact = expr_binary(IPUSIM_OP_POW, x, expr_cast(y, type));
+    const struct expr *rough = expr_cast(formula("pow(float32(a), b)", x, y), type);
+    return expr_ternary(IPUSIM_OP_SELECT, formula("a == floor(abs(a)) & a < 2147483648", y, y),
+                        exact, rough);
+}
+
+/* It is formed in 32 bits, since a narrow base's type may not hold the exponent. */
+static const struct expr *integer_power(const struct expr *x, const struct expr *y) {
+    bool is_unsigned = x->type == IPUSIM_UINT32 && !type_is_signed(y->type);
+    if (!type_is_floating(y->type)) {
+        ipusim_type type = is_unsigned ? IPUSIM_UINT32 : IPUSIM_INT32;
+        return expr_binary(IPUSIM_OP_POW, expr_cast(x, type), expr_cast(y, type));
+    }
+    x = expr_cast(x, x->type == IPUSIM_UINT32 ? IPUSIM_UINT32 : IPUSIM_INT32);
+    return x ? integer_to_float_power(x, expr_cast(y, IPUSIM_FLOAT)) : NULL;
+}
+
+static const struct expr *float_power(const struct onnx_value *exponent, const struct expr *x,
+                                      const struct expr *y) {
+    x = expr_cast(x, IPUSIM_FLOAT);
+    if (exponent->data && value_elements(exponent) == 1) {
+        double known = array_element(exponent->dtype, exponent->data, 0);
+        if (fabs(known) <= 0x1p24)
+            return expr_scalar(IPUSIM_OP_POW, x, known);
+    }
+    const struct expr *power = expr_binary(IPUSIM_OP_POW, x, expr_cast(y, IPUSIM_FLOAT));
+    if (type_is_floating(y->type))
+        return power;
+    /* Beyond 2^24, float has only even numbers. */
+    return expr_ternary(IPUSIM_OP_SELECT, formula("a < 0 & (int32(b) & 1) == 1", x, y),
+                        formula("-abs(a)", power, power), power);
 }
 
 void lower_pow(struct call *call) {
-    const struct onnx_value *base = call->inputs[0], *exponent = call->inputs[1];
+    const struct onnx_value *exponent = call->inputs[1];
     bool is_square = exponent->data && value_elements(exponent) == 1 &&
                      array_element(exponent->dtype, exponent->data, 0) == 2;
     const struct tensor *operands[] = {input_tensor(call, 0), input_tensor(call, 1)};
@@ -73,21 +131,29 @@ void lower_pow(struct call *call) {
     if (!graph_ok(call->graph))
         return;
     ipusim_type type = operands[0]->type;
-    if (is_square)
+    if (type == IPUSIM_BOOL) {
+        call_fail(call, "the base '%s' is bool", call->inputs[0]->name);
+        return;
+    }
+    if (is_square && (type != IPUSIM_HALF || !value_may_be_infinite(call->inputs[0])))
         power = expr_unary(IPUSIM_OP_SQUARE, aligned[0]);
-    else if (!dtype_is_floating(base->dtype) && dtype_is_floating(exponent->dtype))
-        power = integer_power(aligned[0], aligned[1], type);
+    else if (type_is_floating(type))
+        power = float_power(exponent, aligned[0], aligned[1]);
     else
-        power = expr_binary(IPUSIM_OP_POW, aligned[0], expr_cast(aligned[1], type));
-    call_result(call, evaluate_aligned(call->steps, power, &order, "pow"));
+        power = integer_power(aligned[0], aligned[1]);
+    call_result(call, evaluate_aligned(call->steps, expr_convert(power, type), &order, "pow"));
 }
 
 void lower_leaky_relu(struct call *call) {
     const struct tensor *x = input_tensor(call, 0);
-    const struct expr *aligned;
-    struct axis_order order = align_operands(&x, 1, &aligned);
-    aligned = expr_scalar(IPUSIM_OP_LEAKY_RELU, aligned, attribute_float(call, "alpha", 0.01));
-    call_result(call, evaluate_aligned(call->steps, aligned, &order, NULL));
+    if (!x)
+        return;
+    const struct expr *y;
+    struct axis_order order = align_operands(&x, 1, &y);
+    if (half_goes_by_float(call, x))
+        y = expr_cast(y, IPUSIM_FLOAT);
+    y = expr_scalar(IPUSIM_OP_LEAKY_RELU, y, attribute_float(call, "alpha", 0.01));
+    call_result(call, evaluate_aligned(call->steps, expr_convert(y, x->type), &order, NULL));
 }
 
 static const struct expr *bound(struct call *call, const struct expr *x, ipusim_operator op,
@@ -112,13 +178,6 @@ void lower_clip(struct call *call) {
 void lower_cast(struct call *call) {
     enum dtype dtype = cast_dtype(call);
     const struct tensor *x = input_tensor(call, 0);
-    if (!x)
-        return;
-    ipusim_type type = tile_type(call->lowering->options.half, dtype);
-    if (type != x->type) {
-        const struct expr *aligned;
-        struct axis_order order = align_operands(&x, 1, &aligned);
-        x = evaluate_aligned(call->steps, expr_cast(aligned, type), &order, NULL);
-    }
-    call_give(call, 0, x, dtype);
+    if (x)
+        call_give(call, 0, convert_aligned(call->steps, x, call_tile_type(call, dtype)), dtype);
 }

@@ -213,11 +213,8 @@ bool lower_inputs(struct lowering *lowering, struct program *program) {
         !add_variables(lowering))
         return false;
     struct node_builder node = node_begin(lowering->graph);
-    for (size_t i = 0; options->half && i < lowering->value_count; i++) {
-        struct onnx_value *value = &lowering->values[i];
-        if (value->tensor && value->tensor->type == IPUSIM_FLOAT)
-            value->tensor = op_cast(node.steps, value->tensor, IPUSIM_HALF, NULL);
-    }
+    for (size_t i = 0; options->half && i < lowering->value_count; i++)
+        value_narrow(node.steps, &lowering->values[i]);
     node_end(&node, program, "(inputs)", options->barriers);
     return graph_ok(lowering->graph);
 }

@@ -87,6 +87,15 @@ const struct tensor *evaluate_aligned(struct program *steps, const struct expr *
     return tensor_unshuffle(op_evaluate(steps, expr, name), order->axes);
 }
 
+const struct tensor *convert_aligned(struct program *steps, const struct tensor *x,
+                                     ipusim_type type) {
+    if (!x || x->type == type)
+        return x;
+    const struct expr *aligned;
+    struct axis_order order = align_operands(&x, 1, &aligned);
+    return evaluate_aligned(steps, expr_convert(aligned, type), &order, NULL);
+}
+
 const struct tensor *reduce_aligned(struct program *steps, ipusim_reduction reduction,
                                     const struct tensor *x, uint32_t axes, const char *name) {
     if (!x)

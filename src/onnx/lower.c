@@ -37,15 +37,21 @@ void node_end(const struct node_builder *node, struct program *program, const ch
 static void build_call(struct call *call, struct program *program) {
     struct node_builder node = node_begin(call->graph);
     if ((call->steps = node.steps))
+        precision_widen_inputs(call);
+    if (graph_ok(call->graph))
         call->op->lower(call);
+    precision_finish(call);
     node_end(&node, program, call->name, call->lowering->options.barriers);
 }
 
 static bool lower_call(struct call *call, struct program *program) {
-    if (call->op->folding != FOLDING_SOURCE && shapes_something(call))
+    precision_choose(call);
+    if (call->op->folding != FOLDING_SOURCE && shapes_something(call)) {
         fold_call(call);
-    else
+        precision_finish(call);
+    } else {
         build_call(call, program);
+    }
     if (!graph_ok(call->graph))
         error_prefix(graph_error(call->graph), "the node '%s' (%s): ", call->name, call->op->name);
     return graph_ok(call->graph);
@@ -76,7 +82,7 @@ const struct onnx_lowered *onnx_lower(const struct ipusim_model *model, struct g
     *lowering = (struct lowering){model, graph, *options, .result = {.lowering = lowering},
                                   .value_numbers = json_object()};
     bool ok = check_support(model, graph_error(graph)) && bind_names(lowering) &&
-              lower_inputs(lowering, program);
+              lower_inputs(lowering, program) && precision_plan(lowering);
     for (size_t i = 0; ok && i < lowering->call_count; i++)
         ok = lower_call(&lowering->calls[i], program);
     ok = ok && list_outputs(lowering);

@@ -9,12 +9,22 @@
 
 struct call;
 
+/* How float is held under the option `half`. A node takes the last that any of its inputs has. */
+enum precision {
+    PRECISION_HALF,
+    PRECISION_INTEGERS, /* float, so as not to round integers, until a softmax or normalisation */
+    PRECISION_CAST      /* float, as the model asked, until it casts to another type */
+};
+
 struct onnx_value {
     const char *name;
     enum dtype dtype;
     struct shape shape;
     const void *data;            /* if it is known at compile time */
     const struct tensor *tensor; /* made from `data` when the tiles first need it */
+    enum precision precision;
+    struct onnx_value *float_form; /* of one that is held in half, for nodes that work in float */
+    bool is_finite;                /* the tensor is half, and cannot hold an infinity */
     struct onnx_port *input;
     const char *shaped_node; /* a node whose result's shape depends on its elements, or null */
 };
@@ -52,6 +62,7 @@ struct call {
     struct graph *graph;
     struct program *steps; /* null while it is folded */
     int64_t opset;
+    enum precision precision;
 };
 
 struct lowering {
@@ -97,6 +108,8 @@ void lower_range(struct call *call);
 
 /* ---- value.c ---- */
 
+#define HALF_MAX 65504.0F
+
 bool dtype_is_supported(enum dtype dtype);
 bool dtype_is_floating(enum dtype dtype);
 /* What the tiles hold for a supported type. */
@@ -111,6 +124,18 @@ const struct tensor *value_tensor(struct lowering *lowering, struct onnx_value *
 void value_make_variable(struct lowering *lowering, struct onnx_value *value);
 /* Refuses what is larger than all the tiles' SRAM, before any time is spent on it. */
 bool check_room(struct graph *graph, const char *what, const char *name, uint64_t bytes);
+
+/* ---- precision.c. The first is for the model, and the next three for each node in turn. ---- */
+
+bool precision_plan(struct lowering *lowering);
+void precision_choose(struct call *call);
+void precision_widen_inputs(struct call *call);
+void precision_finish(struct call *call);
+/* Rounds a float tensor to half, and keeps the original as its float form. */
+void value_narrow(struct program *steps, struct onnx_value *value);
+bool value_may_be_infinite(const struct onnx_value *value);
+/* Among its inputs or its results. */
+bool call_may_meet_infinity(const struct call *call);
 
 /* ---- call.c: what the operators share. After a failure they give harmless defaults. ---- */
 
@@ -142,6 +167,8 @@ const struct tensor *input_tensor(struct call *call, size_t index);
 /* Fails unless the inputs from `first` to before `end` have one type. */
 bool call_check_same_type(struct call *call, size_t first, size_t end);
 bool call_check_floating(struct call *call, size_t index);
+/* What the tiles hold for a result of this node. */
+ipusim_type call_tile_type(const struct call *call, enum dtype dtype);
 bool call_wants(const struct call *call, size_t output);
 void call_give(struct call *call, size_t output, const struct tensor *tensor, enum dtype dtype);
 /* The first output, with the type of the first input. */
@@ -163,6 +190,9 @@ struct axis_order align_operands(const struct tensor *const *operands, size_t co
                                  const struct expr **aligned);
 const struct tensor *evaluate_aligned(struct program *steps, const struct expr *expr,
                                       const struct axis_order *order, const char *name);
+/* expr_convert, in memory order. A tensor that has the type is given back. */
+const struct tensor *convert_aligned(struct program *steps, const struct tensor *x,
+                                     ipusim_type type);
 /* op_reduce, in memory order and keeping the axes. */
 const struct tensor *reduce_aligned(struct program *steps, ipusim_reduction reduction,
                                     const struct tensor *x, uint32_t axes, const char *name);

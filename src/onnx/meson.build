@@ -27,6 +27,7 @@ library_sources += files(
   'lower.c',
   'model.c',
   'operators.c',
+  'precision.c',
   'products.c',
   'reductions.c',
   'session.c',

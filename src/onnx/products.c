@@ -16,10 +16,12 @@ static uint64_t product_elements(const struct tensor *a, const struct tensor *b)
     return shape_broadcast(&left, &right) ? shape_product(&left, 0, left.rank) : 0;
 }
 
-/* Half products are summed in float: a long sum in half loses most of its digits. */
+/* Half products are summed in float: a long sum in half loses most of its digits. One that is
+ * yet to be scaled or shifted stays float, since it may be beyond half's range until then. */
 static const struct tensor *multiply(struct call *call, const struct tensor *a,
-                                     const struct tensor *b) {
-    static const ipusim_matmul_options options = {sizeof options, .float_partials = 1};
+                                     const struct tensor *b, bool is_final) {
+    ipusim_matmul_options options = {sizeof options, .float_partials = 1,
+                                     .float_result = !is_final};
     if (!a || !b ||
         !check_room(call->graph, "the product", call->node->output[0],
                     min_u64(product_elements(a, b), INT64_MAX / 4) * ipusim_type_size(a->type)))
@@ -29,7 +31,7 @@ static const struct tensor *multiply(struct call *call, const struct tensor *a,
 
 void lower_matmul(struct call *call) {
     const struct tensor *a = check_types(call) ? input_tensor(call, 0) : NULL;
-    call_result(call, multiply(call, a, input_tensor(call, 1)));
+    call_result(call, multiply(call, a, input_tensor(call, 1), true));
 }
 
 static const struct tensor *matrix(struct call *call, size_t input, const char *transposed) {
@@ -41,21 +43,31 @@ static const struct tensor *matrix(struct call *call, size_t input, const char *
 }
 
 static const struct expr *scaled(const struct tensor *x, double factor) {
-    return factor == 1 ? expr_tensor(x) : expr_scalar(IPUSIM_OP_MUL, expr_tensor(x), factor);
+    const struct expr *wide = expr_cast(expr_tensor(x), IPUSIM_FLOAT);
+    return factor == 1 ? wide : expr_scalar(IPUSIM_OP_MUL, wide, factor);
+}
+
+/* The bias, which is the node's third input, may be a mask. */
+static const struct tensor *add_bias(struct call *call, const struct expr *product,
+                                     const struct expr *bias, ipusim_type type) {
+    const struct expr *sum = expr_binary(IPUSIM_OP_ADD, product, bias);
+    bool is_mask = type == IPUSIM_HALF && value_may_be_infinite(call->inputs[2]);
+    return op_evaluate(call->steps, is_mask ? expr_convert(sum, type) : expr_cast(sum, type),
+                       "bias");
 }
 
 void lower_gemm(struct call *call) {
     double alpha = attribute_float(call, "alpha", 1), beta = attribute_float(call, "beta", 1);
+    bool has_bias = call_input(call, 2) && beta != 0;
     const struct tensor *a = check_types(call) ? matrix(call, 0, "transA") : NULL;
-    const struct tensor *y = multiply(call, a, matrix(call, 1, "transB"));
-    if (y && call_input(call, 2) && beta != 0) {
+    const struct tensor *y = multiply(call, a, matrix(call, 1, "transB"), !has_bias && alpha == 1);
+    if (y && has_bias) {
         const struct tensor *bias = input_tensor(call, 2);
         if (bias && bias->elements > 1)
             bias = tensor_broadcast(bias, 2, y->shape);
-        y = op_evaluate(call->steps,
-                        expr_binary(IPUSIM_OP_ADD, scaled(y, alpha), scaled(bias, beta)), "bias");
+        y = add_bias(call, scaled(y, alpha), scaled(bias, beta), a->type);
     } else if (y && alpha != 1) {
-        y = op_evaluate(call->steps, scaled(y, alpha), "scale");
+        y = op_evaluate(call->steps, expr_cast(scaled(y, alpha), a->type), "scale");
     }
     call_result(call, y);
 }
@@ -112,12 +124,13 @@ void lower_conv(struct call *call) {
         return;
     const struct tensor *patches = window_patches(&window, channels_last(call->steps, x), 0);
     const struct tensor *filters = filter_matrices(call, (uint64_t)groups);
-    const struct tensor *y = multiply(call, patch_matrices(patches, (uint64_t)groups), filters);
+    const struct tensor *y =
+        multiply(call, patch_matrices(patches, (uint64_t)groups), filters, !call_input(call, 2));
     if (!y)
         return;
     y = tensor_reshape(tensor_shuffle(y, (unsigned[]){1, 0, 2}), 2,
                        (uint64_t[]){y->shape[1], weights->sizes[0]});
     if (call_input(call, 2))
-        y = op_binary(call->steps, IPUSIM_OP_ADD, y, input_tensor(call, 2), "bias");
+        y = add_bias(call, expr_tensor(y), scaled(input_tensor(call, 2), 1), x->type);
     call_result(call, window_result(&window, y, x->shape[0], weights->sizes[0]));
 }

@@ -11,15 +11,6 @@ static const struct tensor *drop_axes(const struct tensor *x, uint32_t axes) {
     return tensor_reshape(x, shape.rank, shape.sizes);
 }
 
-static const struct tensor *as_type(struct program *steps, const struct tensor *x,
-                                    ipusim_type type) {
-    if (!x || x->type == type)
-        return x;
-    const struct expr *aligned;
-    struct axis_order order = align_operands(&x, 1, &aligned);
-    return evaluate_aligned(steps, expr_cast(aligned, type), &order, NULL);
-}
-
 /* The mean of integers is their sum divided in whole numbers. */
 static const struct tensor *integer_mean(struct program *steps, const struct tensor *x,
                                          uint32_t axes) {
@@ -38,11 +29,14 @@ void lower_reduce(struct call *call) {
     if (!axes && !attribute_integer(call, "noop_with_empty_axes", 0))
         axes = axes_from(0, x->rank);
     const struct tensor *result = x;
+    bool sums = call->op->code == IPUSIM_REDUCE_SUM || call->op->code == IPUSIM_REDUCE_MEAN;
+    if (axes && sums && x->type == IPUSIM_HALF && value_may_be_infinite(call->inputs[0]))
+        result = convert_aligned(call->steps, x, IPUSIM_FLOAT);
     if (axes && call->op->code == IPUSIM_REDUCE_MEAN && !type_is_floating(x->type))
         result = integer_mean(call->steps, x, axes);
     else if (axes)
-        result = reduce_aligned(call->steps, call->op->code, x, axes, NULL);
-    result = as_type(call->steps, result, x->type);
+        result = reduce_aligned(call->steps, call->op->code, result, axes, NULL);
+    result = convert_aligned(call->steps, result, x->type);
     call_result(call, attribute_integer(call, "keepdims", 1) ? result : drop_axes(result, axes));
 }
 
@@ -126,7 +120,7 @@ struct moments {
 };
 
 static struct moments moments_of(struct program *steps, const struct tensor *x, uint32_t axes) {
-    x = as_type(steps, x, IPUSIM_FLOAT);
+    x = convert_aligned(steps, x, IPUSIM_FLOAT);
     const struct tensor *mean = reduce_aligned(steps, IPUSIM_REDUCE_MEAN, x, axes, "mean");
     struct formula terms = {2, .tensors = {x, mean}};
     formula_align(&terms);
@@ -223,9 +217,9 @@ void lower_layer_normalization(struct call *call) {
     y = has_bias ? expr_binary(IPUSIM_OP_ADD, y, operands[4]) : y;
     call_result(call,
                 evaluate_aligned(call->steps, expr_cast(y, x->type), &terms.order, "normalise"));
-    ipusim_type stash = tile_type(call->lowering->options.half, DTYPE_FLOAT32);
+    ipusim_type stash = call_tile_type(call, DTYPE_FLOAT32);
     if (call_wants(call, 1))
-        call_give(call, 1, as_type(call->steps, moments.mean, stash), DTYPE_FLOAT32);
+        call_give(call, 1, convert_aligned(call->steps, moments.mean, stash), DTYPE_FLOAT32);
     if (call_wants(call, 2))
-        call_give(call, 2, as_type(call->steps, inverse, stash), DTYPE_FLOAT32);
+        call_give(call, 2, convert_aligned(call->steps, inverse, stash), DTYPE_FLOAT32);
 }

@@ -22,8 +22,7 @@ void lower_dropout(struct call *call) {
     enum dtype mask = call->opset < 10 ? call->inputs[0]->dtype : DTYPE_BOOL;
     if (call_wants(call, 1) && graph_ok(call->graph))
         call_give(call, 1,
-                  filled(call->graph, tile_type(call->lowering->options.half, mask),
-                         &call->inputs[0]->shape, 1),
+                  filled(call->graph, call_tile_type(call, mask), &call->inputs[0]->shape, 1),
                   mask);
 }
 
@@ -161,6 +160,7 @@ void lower_constant_of_shape(struct call *call) {
     if (!call_shape(call, 0, &shape) || !call_wants(call, 0))
         return;
     struct onnx_value element = {call->outputs[0]->name, array.type.dtype, .data = array.data};
+    element.precision = call->precision;
     if (call->steps) {
         value_tensor(call->lowering, &element, NULL);
     } else {

@@ -7,8 +7,6 @@
 #include "src/onnx/lowering.h"
 #include "src/runtime/figures.h"
 
-#define HALF_MAX 65504.0F
-
 bool dtype_is_supported(enum dtype dtype) {
     return dtype != DTYPE_COUNT && dtype != DTYPE_FLOAT64 && dtype != DTYPE_UINT64;
 }
@@ -122,7 +120,8 @@ static const struct tensor *place(struct lowering *lowering, const struct onnx_v
                           "the tensor '%s' is %s, which the tiles do not "
                           "have",
                           value->name, dtype_name(value->dtype));
-    ipusim_type type = tile_type(lowering->options.half, value->dtype);
+    bool narrows = lowering->options.half && value->precision == PRECISION_HALF;
+    ipusim_type type = tile_type(narrows, value->dtype);
     lowering->weight_bytes += value_elements(value) * ipusim_type_size(type);
     if (!check_room(graph, "the weights up to", value->name, lowering->weight_bytes))
         return NULL;

@@ -3,4 +3,5 @@ pytest_files += [
   'onnx/test_bad_models.py',
   'onnx/test_models.py',
   'onnx/test_node_suite.py',
+  'onnx/test_precision.py',
 ]
