@@ -34,8 +34,9 @@ static struct vertex_class *find_class(const struct graph *graph, const char *na
     return index < 0 ? NULL : graph->classes.items[index];
 }
 
-static bool check_entry(struct graph *graph, const char *entry) {
-    struct suggestion suggestion = {.word = entry};
+/* Offers the other names to `suggestion`, unless that is null. */
+static bool has_symbol(const struct graph *graph, const char *entry,
+                       struct suggestion *suggestion) {
     for (size_t i = 0; i < graph->objects.count; i++) {
         const struct object *object = graph->objects.items[i];
         for (size_t k = 0; k < object->symbols.count; k++) {
@@ -44,9 +45,18 @@ static bool check_entry(struct graph *graph, const char *entry) {
                 continue;
             if (strcmp(symbol->name, entry) == 0)
                 return true;
-            suggestion_offer(&suggestion, symbol->name);
+            if (suggestion)
+                suggestion_offer(suggestion, symbol->name);
         }
     }
+    return false;
+}
+
+static bool check_entry(struct graph *graph, const char *entry) {
+    if (has_symbol(graph, entry, NULL))
+        return true;
+    struct suggestion suggestion = {.word = entry};
+    has_symbol(graph, entry, &suggestion);
     return graph_fail(graph, "symbol_error", "no code of the graph has a global symbol '%s'%s",
                       entry, suggestion_hint(&suggestion));
 }

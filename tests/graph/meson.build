@@ -5,6 +5,7 @@ check_files += [
   'graph/overlap_test.c',
   'graph/random_test.c',
   'graph/release_test.c',
+  'graph/scale_test.c',
   'graph/thread_test.c',
 ]
 pytest_files += ['graph/test_saved.py']
