@@ -77,7 +77,7 @@ ipusim = executable(
   'ipusim',
   'tools/ipusim/cli.c',
   'tools/ipusim/main.c',
-  'tools/ipusim/overwrite.c',
+  'tools/ipusim/outputs.c',
   command_sources,
   dependencies: [ipusim_dep, command_dependencies],
   install: true,

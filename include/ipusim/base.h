@@ -72,6 +72,12 @@ typedef struct ipusim_text ipusim_text;
 IPUSIM_API const char *ipusim_text_data(const ipusim_text *text);
 IPUSIM_API uint64_t ipusim_text_size(const ipusim_text *text);
 
+/* Refuses paths of which two are one file, or one is a file that was read to make a handle: a
+ * target, an executable, a model or samples. Both lists end with null. A function that reads and
+ * writes in one call does this itself, and so does a simulation. */
+IPUSIM_API ipusim_status ipusim_check_outputs(const void *const *handles, const char *const *paths,
+                                              ipusim_error **error);
+
 /* The candidate that `word` most likely misspells, or null. */
 IPUSIM_API const char *ipusim_suggest(const char *word, const char *const *candidates,
                                       uint64_t count);

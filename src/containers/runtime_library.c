@@ -36,15 +36,24 @@ const char *runtime_library_trap_cause(const char *symbol) {
 
 static const char library_name[] = "ipusim-runtime.s";
 
+bool runtime_library_is(const struct object *object) {
+    return object->library && !strcmp(object->name, library_name);
+}
+
+bool runtime_library_is_needed_by(const struct object *object) {
+    for (size_t i = 0; i < object->symbols.count; i++)
+        if (object->symbols.items[i].section == OBJECT_UNDEFINED &&
+            runtime_library_defines(object->symbols.items[i].name))
+            return true;
+    return false;
+}
+
 static bool is_wanted(const struct object_list *objects) {
     bool wanted = false;
     for (size_t i = 0; i < objects->count; i++) {
-        const struct object *object = objects->items[i];
-        if (object->library && !strcmp(object->name, library_name))
+        if (runtime_library_is(objects->items[i]))
             return false;
-        for (size_t j = 0; j < object->symbols.count && !wanted; j++)
-            wanted = object->symbols.items[j].section == OBJECT_UNDEFINED &&
-                     runtime_library_defines(object->symbols.items[j].name);
+        wanted = wanted || runtime_library_is_needed_by(objects->items[i]);
     }
     return wanted;
 }

@@ -11,3 +11,6 @@ const char *runtime_library_trap_cause(const char *symbol);
 
 /* Appends the library, once, if an object leaves one of its symbols undefined. */
 bool runtime_library_add(struct object_list *objects, struct error *error);
+
+bool runtime_library_is(const struct object *object);
+bool runtime_library_is_needed_by(const struct object *object);

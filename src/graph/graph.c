@@ -84,11 +84,7 @@ struct error *graph_error(struct graph *graph) {
 bool graph_ok(const struct graph *graph) { return graph && graph->error.status == IPUSIM_OK; }
 
 void graph_take_error(struct graph *graph, struct error *error) {
-    if (error->status == IPUSIM_OK)
-        *error = graph->error;
-    else
-        error_clear(&graph->error);
-    graph->error = (struct error){0};
+    error_move(error, &graph->error);
 }
 
 void *graph_fail(struct graph *graph, const char *class_name, const char *format, ...) {

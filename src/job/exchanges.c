@@ -230,7 +230,8 @@ static bool add_routines(struct job *job, const struct job_exchange *exchange, s
     for (size_t index = 0; index < job->executable->tiles.count; index++) {
         struct tile_program *program = &job->executable->tiles.items[index];
         if (program->image != image)
-            room = image_find_symbol(program->image, exchange->name);
+            room = job_find_symbol(&job->programs.items[job->program_of_tile[program->tile]],
+                                   program->image, exchange->name);
         image = program->image;
         /* The linker has dropped the room if the program never calls the routine. */
         if (room && room->is_global && !add_routine(program, plan, room->address, name))

@@ -18,7 +18,10 @@ static void free_program(struct job_program *program) {
     free_strings(&program->defines);
     free_strings(&program->include_folders);
     free((void *)program->objects.items);
+    names_free(&program->absolute_names);
+    free(program->absolute_values.items);
     image_free(&program->image);
+    names_free(&program->symbol_names);
     free(program->routine_bytes);
     free((void *)program->roots.items);
     free(program->reserved.items);
@@ -39,6 +42,7 @@ static void free_job(struct job *job) {
     free(job->places.items);
     free(job->exchanges.items);
     object_list_free(&job->objects);
+    names_free(&job->overridden);
     json_decref(job->document);
 }
 

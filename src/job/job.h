@@ -34,8 +34,11 @@ struct job_program {
     const char *entry;                                   /* null for the default */
     uint32_t supervisor_stack_bytes, worker_stack_bytes; /* 0 for the default */
 
-    ARRAY(struct object *) objects; /* the job's */
+    ARRAY(struct object *) objects;   /* the job's */
+    struct name_table absolute_names; /* the objects' absolute symbols, as indices of the next */
+    ARRAY(int64_t) absolute_values;
     struct image image;
+    struct name_table symbol_names; /* indices of the image's symbols */
     bool is_prelinked;
     uint32_t *routine_bytes; /* the room for each exchange's routine */
     ARRAY(const char *) roots;
@@ -62,7 +65,9 @@ struct job {
     ARRAY(struct job_exchange) exchanges;
     size_t listed_tiles;
     struct object_list objects;
-    bool is_implied; /* by a program that came alone, so messages name no keys */
+    struct object *runtime_library; /* one of the objects, once a source needs it */
+    struct name_table overridden;   /* the macros that the caller defines */
+    bool is_implied;                /* by a program that came alone, so messages name no keys */
 };
 
 /* read.c: the first creates the executable, and the second reads the rest of the document. */
@@ -80,6 +85,10 @@ bool job_check_address(const struct job *job, int64_t address, uint64_t bytes, s
 /* Once the programs are linked. */
 bool job_resolve(const struct job *job, struct job_place *place, uint32_t tile, uint32_t *address,
                  struct error *error);
+
+/* The symbol of the latest link, which may since have moved to `image`; null if there is none. */
+const struct image_symbol *job_find_symbol(const struct job_program *program,
+                                           const struct image *image, const char *name);
 
 /* tensors.c */
 bool job_read_tensors(struct job *job, const char *key, bool are_outputs, struct error *error);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/containers/runtime_library.h"
 #include "src/job/job.h"
 
 enum { ROUTINE_ALIGNMENT = 8, FIRST_ROUTINE_BYTES = 128, ELF_HEADER_BYTES = 64 };
@@ -17,6 +18,28 @@ static void append_lines(struct buffer *key, const string_list *lines) {
     for (size_t index = 0; index < lines->count; index++)
         buffer_printf(key, "%zu:%s", strlen(lines->items[index]), lines->items[index]);
     buffer_puts(key, ";");
+}
+
+/* Adds a file's objects to the job's. load_objects searches its whole list for the runtime library
+ * and those who need it, so it gets one with only the library. */
+static bool load_file(struct job *job, const char *path, const struct assembler_options *options,
+                      struct error *error) {
+    struct object_list list = {0};
+    size_t borrowed = job->runtime_library ? 1 : 0;
+    if (!ARRAY_RESERVE(list, 1))
+        return fail_memory(error);
+    list.items[0] = job->runtime_library;
+    list.count = borrowed;
+    bool ok = load_objects(path, options, &list, error);
+    for (size_t index = borrowed; index < list.count; index++) {
+        struct object *object = list.items[index];
+        if (!object_list_add(&job->objects, object, error))
+            ok = false;
+        else if (runtime_library_is(object))
+            job->runtime_library = object;
+    }
+    free((void *)list.items);
+    return ok;
 }
 
 /* Gives the range of the job's objects that the source yields. `loaded` remembers it for the next
@@ -36,7 +59,7 @@ static json_t *load_source(struct job *job, const struct job_program *program, c
                                         .define_count = program->defines.count,
                                         .warnings = &job->executable->warnings};
     json_int_t first = (json_int_t)job->objects.count;
-    if (!range && !key.failed && load_objects(path, &options, &job->objects, error)) {
+    if (!range && !key.failed && load_file(job, path, &options, error)) {
         range = json_pack("[II]", first, (json_int_t)job->objects.count);
         if (json_object_set_new_nocheck(loaded, buffer_text(&key), range) != 0)
             range = NULL;
@@ -49,11 +72,59 @@ static json_t *load_source(struct job *job, const struct job_program *program, c
 
 static bool is_linked_elf(const char *path) {
     char header[ELF_HEADER_BYTES];
-    FILE *file = fopen(path, "rbe");
+    /* What is read from a pipe would be missing from the source. */
+    FILE *file = file_is_regular(path) ? fopen(path, "rbe") : NULL;
     size_t size = file ? fread(header, 1, sizeof header, file) : 0;
     if (file)
         fclose(file);
     return size && elf_kind_of(header, size) == ELF_KIND_EXECUTABLE;
+}
+
+static bool list_absolutes(struct job_program *program, const struct object *object) {
+    for (size_t index = 0; index < object->symbols.count; index++) {
+        const struct object_symbol *symbol = &object->symbols.items[index];
+        struct span name = span_of(symbol->name);
+        if (symbol->section != OBJECT_ABSOLUTE || names_find(&program->absolute_names, name) >= 0)
+            continue;
+        int64_t *value = ARRAY_PUSH(program->absolute_values);
+        if (!value ||
+            !names_set(&program->absolute_names, name, (int32_t)program->absolute_values.count - 1))
+            return false;
+        *value = symbol->value;
+    }
+    return true;
+}
+
+static bool add_object(struct job_program *program, struct object *object) {
+    struct object **added = ARRAY_PUSH(program->objects);
+    if (added)
+        *added = object;
+    return added && list_absolutes(program, object);
+}
+
+/* Programs share the runtime library, which follows the first of their sources that needs it. */
+static bool add_sources(struct job *job, struct job_program *program, json_t *loaded,
+                        struct error *error) {
+    bool has_library = false;
+    for (size_t source = 0; source < program->sources.count; source++) {
+        json_t *range = load_source(job, program, program->sources.items[source], loaded, error);
+        if (!range)
+            return false;
+        bool adds_library = false;
+        json_int_t end = json_integer_value(json_array_get(range, 1));
+        for (json_int_t at = json_integer_value(json_array_get(range, 0)); at < end; at++) {
+            struct object *object = job->objects.items[at];
+            if (object == job->runtime_library)
+                continue;
+            if (!add_object(program, object))
+                return fail_memory(error);
+            if (job->runtime_library && !has_library && runtime_library_is_needed_by(object))
+                has_library = adds_library = true;
+        }
+        if (adds_library && !add_object(program, job->runtime_library))
+            return fail_memory(error);
+    }
+    return true;
 }
 
 static bool assemble_program(struct job *job, struct job_program *program, json_t *loaded,
@@ -67,31 +138,14 @@ static bool assemble_program(struct job *job, struct job_program *program, json_
     if (program->is_prelinked && job->exchanges.count)
         return fail_input(error, "%s is already linked, so it cannot call the job's exchanges",
                           program->sources.items[0]);
-    for (size_t source = 0; !program->is_prelinked && source < program->sources.count; source++) {
-        json_t *range = load_source(job, program, program->sources.items[source], loaded, error);
-        if (!range)
-            return false;
-        json_int_t end = json_integer_value(json_array_get(range, 1));
-        for (json_int_t at = json_integer_value(json_array_get(range, 0)); at < end; at++) {
-            struct object **object = ARRAY_PUSH(program->objects);
-            if (!object)
-                return fail_memory(error);
-            *object = job->objects.items[at];
-        }
-    }
-    return true;
+    return program->is_prelinked || add_sources(job, program, loaded, error);
 }
 
 static bool find_absolute(const struct job_program *program, const char *name, int64_t *address) {
-    for (size_t index = 0; index < program->objects.count; index++) {
-        const struct object *object = program->objects.items[index];
-        int32_t found = object_find_symbol(object, name);
-        if (found >= 0 && object->symbols.items[found].section == OBJECT_ABSOLUTE) {
-            *address += object->symbols.items[found].value;
-            return true;
-        }
-    }
-    return false;
+    int32_t index = names_find(&program->absolute_names, span_of(name));
+    if (index >= 0)
+        *address += program->absolute_values.items[index];
+    return index >= 0;
 }
 
 static bool add_root(struct job_program *program, const char *name) {
@@ -220,6 +274,19 @@ static bool load_linked(struct job_program *program, const struct link_options *
     return true;
 }
 
+/* As with image_find_symbol, a global symbol goes before a local one of its name. */
+static bool index_symbols(struct job_program *program) {
+    const struct image_symbol *symbols = program->image.symbols.items;
+    for (size_t index = 0; index < program->image.symbols.count; index++) {
+        struct span name = span_of(symbols[index].name);
+        int32_t earlier = names_find(&program->symbol_names, name);
+        bool is_better = earlier < 0 || (symbols[index].is_global && !symbols[earlier].is_global);
+        if (is_better && !names_set(&program->symbol_names, name, (int32_t)index))
+            return false;
+    }
+    return true;
+}
+
 static bool link_program(const struct job *job, struct job_program *program, struct error *error) {
     struct link_options options = {.entry = program->entry ? program->entry : "_start",
                                    .roots = program->roots.items,
@@ -231,8 +298,10 @@ static bool link_program(const struct job *job, struct job_program *program, str
                                    .memory_bytes = (uint32_t)job->executable->target.memory_bytes};
     image_free(&program->image);
     program->image = (struct image){0};
-    return program->is_prelinked ? load_linked(program, &options, error)
-                                 : link_with_routines(job, program, &options, error);
+    names_free(&program->symbol_names);
+    bool ok = program->is_prelinked ? load_linked(program, &options, error)
+                                    : link_with_routines(job, program, &options, error);
+    return ok && (index_symbols(program) || fail_memory(error));
 }
 
 bool job_link(struct job *job, struct error *error) {

@@ -122,12 +122,19 @@ bool job_check_address(const struct job *job, int64_t address, uint64_t bytes,
                       bytes, address, SIM_MEMORY_BASE, end - 1);
 }
 
+const struct image_symbol *job_find_symbol(const struct job_program *program,
+                                           const struct image *image, const char *name) {
+    int32_t index = names_find(&program->symbol_names, span_of(name));
+    return index < 0 ? NULL : &image->symbols.items[index];
+}
+
 static bool resolve(const struct job *job, const struct job_place *place, uint32_t tile,
                     uint32_t *address, struct error *error) {
     const struct job_program *program = &job->programs.items[job->program_of_tile[tile]];
     int64_t start = place->offset;
     if (place->symbol) {
-        const struct image_symbol *symbol = image_find_symbol(&program->image, place->symbol);
+        const struct image_symbol *symbol =
+            job_find_symbol(program, &program->image, place->symbol);
         if (!symbol)
             return fail_symbol(program, place->symbol, tile, error);
         if (!check_bounds(&program->image, symbol, place, error))

@@ -44,12 +44,15 @@ static bool add_all(string_list *list, const char *const *texts, struct error *e
     return true;
 }
 
+static bool list_overridden(struct job *job, struct error *error) {
+    for (const char *const *define = job->request->options->defines; define && *define; define++)
+        if (!names_set(&job->overridden, (struct span){*define, strcspn(*define, "=")}, 0))
+            return fail_memory(error);
+    return true;
+}
+
 static bool is_overridden(const struct job *job, const char *name) {
-    const char *const *define = job->request->options->defines;
-    for (; define && *define; define++)
-        if (strcspn(*define, "=") == strlen(name) && strncmp(*define, name, strlen(name)) == 0)
-            return true;
-    return false;
+    return names_find(&job->overridden, span_of(name)) >= 0;
 }
 
 static bool print_define(const char *name, json_t *value, struct buffer *text,
@@ -213,6 +216,7 @@ bool job_read_target(struct job *job, struct error *error) {
 }
 
 bool job_read(struct job *job, struct error *error) {
-    return read_programs(job, error) && job_read_tensors(job, "inputs", false, error) &&
+    return list_overridden(job, error) && read_programs(job, error) &&
+           job_read_tensors(job, "inputs", false, error) &&
            job_read_tensors(job, "outputs", true, error) && job_read_exchanges(job, error);
 }

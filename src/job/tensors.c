@@ -87,7 +87,9 @@ static bool read_input(const struct job *job, json_t *object, struct host_tensor
     if (given)
         given->taken = true;
     if (given || own) {
-        bool ok = read_file(object, given ? given->path : own, tensor, error);
+        const char *path = given ? given->path : own;
+        bool ok = ledger_note(path, given ? FILE_ARRAY : FILE_SOURCE, error) &&
+                  read_file(object, path, tensor, error);
         free(own);
         return ok && share_out(job, tensor, place, error);
     }

@@ -19,9 +19,12 @@ static bool clear_result(ipusim_model **model, struct error *error) {
 }
 
 ipusim_status ipusim_model_open(const char *path, ipusim_model **model, ipusim_error **error) {
-    struct error failure = {0};
-    if (clear_result(model, &failure) && require_pointer(path, "the path", &failure))
-        onnx_model_read(path, model, &failure);
+    struct ledger files = {0};
+    struct error failure = {.ledger = &files};
+    if (clear_result(model, &failure) && require_pointer(path, "the path", &failure) &&
+        onnx_model_read(path, model, &failure))
+        handle_take_files(*model, &files);
+    ledger_free(&files);
     return publish_model(model, &failure, error);
 }
 

@@ -143,7 +143,7 @@ bool onnx_array_parse(const char *name, const void *bytes, size_t size, struct n
 
 bool onnx_array_read(const char *path, struct npy_array *array, struct error *error) {
     struct buffer file = {0};
-    bool ok = file_read(path, ONNX_MAX_FILE_BYTES, &file, error) &&
+    bool ok = file_read_judged(path, FILE_ARRAY, ONNX_MAX_FILE_BYTES, NULL, &file, error) &&
               onnx_array_parse(path, buffer_text(&file), file.size, array, error);
     buffer_free(&file);
     return ok;

@@ -106,7 +106,7 @@ uint8_t *external_read(const Onnx__TensorProto *tensor, const char *origin, uint
               (length == bytes ||
                fail_input(error, "its shape needs %" PRIu64 " bytes, but its length is %" PRIu64,
                           bytes, length)) &&
-              resolve(origin, location, &path, error);
+              resolve(origin, location, &path, error) && ledger_note(path, FILE_SOURCE, error);
     uint8_t *data = ok ? read_range(path, location, offset, bytes, error) : NULL;
     free(path);
     return data;

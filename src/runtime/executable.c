@@ -40,6 +40,10 @@ static void destroy_executable(struct handle *handle) {
     free((void *)executable->images.items);
     free(executable->tiles.items);
     free(executable->tensors.items);
+    for (size_t index = 0; index < COUNT_OF(executable->directories); index++) {
+        free((void *)executable->directories[index].names.items);
+        names_free(&executable->directories[index].indices);
+    }
     buffer_free(&executable->warnings);
     json_decref(executable->strings);
 }
@@ -88,13 +92,30 @@ struct tile_program *executable_add_tile(ipusim_executable *executable, uint32_t
     return program;
 }
 
+/* Enters the tensors that the directories lack, which for a saved executable are all of them. */
+static bool list_tensors(ipusim_executable *executable) {
+    struct tensor_directory *directories = executable->directories;
+    for (size_t index = directories[0].names.count + directories[1].names.count;
+         index < executable->tensors.count; index++) {
+        const struct host_tensor *tensor = &executable->tensors.items[index];
+        struct tensor_directory *directory = &directories[tensor->is_output];
+        struct span name = span_of(tensor->name);
+        if (!ARRAY_RESERVE(directory->names, directory->names.count + 1) ||
+            (names_find(&directory->indices, name) < 0 &&
+             !names_set(&directory->indices, name, (int32_t)index)))
+            return false;
+        directory->names.items[directory->names.count++] = tensor->name;
+    }
+    return true;
+}
+
 struct host_tensor *executable_add_tensor(ipusim_executable *executable, const char *name,
                                           bool is_output, const struct npy_type *type) {
     const char *interned = executable_intern(executable, name);
     struct host_tensor *tensor = interned ? ARRAY_PUSH(executable->tensors) : NULL;
     if (tensor)
         *tensor = (struct host_tensor){.name = interned, .is_output = is_output, .type = *type};
-    return tensor;
+    return tensor && list_tensors(executable) ? tensor : NULL;
 }
 
 bool tile_program_add_segment(struct tile_program *program, uint32_t address, const void *bytes,
@@ -210,7 +231,7 @@ bool executable_finish(ipusim_executable *executable, struct error *error) {
     for (size_t index = 0; index < executable->link_exchanges.count; index++)
         if (!check_links(executable, &executable->link_exchanges.items[index], error))
             return false;
-    return true;
+    return list_tensors(executable) || fail_memory(error);
 }
 
 struct tile_program *executable_tile(const ipusim_executable *executable, uint32_t tile) {
@@ -280,25 +301,23 @@ void tile_program_name_address(const struct tile_program *program, uint32_t addr
 struct host_tensor *executable_tensor(const ipusim_executable *executable, const char *name,
                                       bool is_output, struct error *error) {
     enum { MOST_NAMES_SHOWN = 12 };
+    const struct tensor_directory *directory = &executable->directories[is_output];
+    int32_t found = names_find(&directory->indices, span_of(name));
+    if (found >= 0)
+        return &executable->tensors.items[found];
     struct suggestion suggestion = {.word = name};
     struct buffer names = {0};
-    struct host_tensor *found = NULL;
-    for (size_t index = 0, shown = 0; !found && index < executable->tensors.count; index++) {
-        struct host_tensor *tensor = &executable->tensors.items[index];
-        if (tensor->is_output != is_output)
-            continue;
-        found = strcmp(tensor->name, name) == 0 ? tensor : NULL;
-        suggestion_offer(&suggestion, tensor->name);
-        if (shown++ < MOST_NAMES_SHOWN)
-            buffer_printf(&names, "%s'%s'", names.size ? ", " : "; it has ", tensor->name);
+    for (size_t index = 0; index < directory->names.count; index++) {
+        const char *other = directory->names.items[index];
+        suggestion_offer(&suggestion, other);
+        if (index < MOST_NAMES_SHOWN)
+            buffer_printf(&names, "%s'%s'", index ? ", " : "; it has ", other);
     }
-    if (!found) {
-        const char *hint = suggestion_hint(&suggestion);
-        fail_input(error, "%s has no %s named '%s'%s", executable->name,
-                   is_output ? "output" : "input", name, hint[0] ? hint : buffer_text(&names));
-    }
+    const char *hint = suggestion_hint(&suggestion);
+    fail_input(error, "%s has no %s named '%s'%s", executable->name, is_output ? "output" : "input",
+               name, hint[0] ? hint : buffer_text(&names));
     buffer_free(&names);
-    return found;
+    return NULL;
 }
 
 /* Whether `coarse` is `fine` with some neighbouring axes merged. Their sizes are equal. */

@@ -10,6 +10,7 @@
 #include "src/runtime/tensor_source.h"
 #include "src/support/handle.h"
 #include "src/toolchain/image.h"
+#include "src/toolchain/names.h"
 
 /* Bytes of one tile alone, loaded over its image: control code, exchange rows, constants. */
 struct tile_segment {
@@ -68,6 +69,12 @@ struct host_tensor {
     char *path;                  /* owned: where an output goes unless the caller says otherwise */
 };
 
+/* The inputs, or the outputs. */
+struct tensor_directory {
+    ARRAY(const char *) names; /* in the order in which they were added */
+    struct name_table indices; /* in the executable's tensors; the first, if a name repeats */
+};
+
 /* A stage of a pipeline, for the report. */
 struct executable_stage {
     const char *name; /* from executable_intern */
@@ -97,6 +104,7 @@ struct ipusim_executable {
     ARRAY(struct image *) images;
     ARRAY(struct tile_program) tiles; /* in rising order once finished */
     ARRAY(struct host_tensor) tensors;
+    struct tensor_directory directories[2]; /* by is_output */
     ARRAY(struct executable_stage) stages;
     ARRAY(sim_link_messages) link_exchanges; /* number 1 first */
     struct executable_extension extension;

@@ -25,10 +25,8 @@ bool load_request_target(const struct load_request *request, const struct sim_ta
 }
 
 struct input_file *load_request_input(const struct load_request *request, const char *name) {
-    for (size_t index = 0; index < request->inputs.count; index++)
-        if (strcmp(request->inputs.items[index].name, name) == 0)
-            return &request->inputs.items[index];
-    return NULL;
+    int32_t index = names_find(&request->input_names, span_of(name));
+    return index < 0 ? NULL : &request->inputs.items[index];
 }
 
 static bool add_input(struct load_request *request, const char *binding, struct error *error) {
@@ -43,6 +41,8 @@ static bool add_input(struct load_request *request, const char *binding, struct 
         return fail_memory(error);
     }
     *input = (struct input_file){.name = name, .path = equals + 1};
+    if (!names_set(&request->input_names, span_of(name), (int32_t)request->inputs.count - 1))
+        return fail_memory(error);
     return !repeated || fail_input(error, "the input '%s' is given twice", name);
 }
 
@@ -94,7 +94,7 @@ static bool load(struct load_request *request, ipusim_executable **executable,
         if (!input->taken && !bind_input(*executable, input, error))
             return false;
     }
-    return true;
+    return handle_keep_files(*executable, error);
 }
 
 bool executable_load_bytes(const char *path, const struct buffer *contents,
@@ -107,6 +107,7 @@ bool executable_load_bytes(const char *path, const struct buffer *contents,
     for (size_t index = 0; index < request.inputs.count; index++)
         free(request.inputs.items[index].name);
     free(request.inputs.items);
+    names_free(&request.input_names);
     if (!ok) {
         ipusim_release(*executable);
         *executable = NULL;
@@ -126,12 +127,13 @@ static bool judge_head(const char *path, const struct buffer *head, size_t *limi
 }
 
 bool program_read(const char *path, struct buffer *contents, struct error *error) {
-    return file_read_judged(path, PROGRAM_MAX_BYTES, judge_head, contents, error);
+    return file_read_judged(path, FILE_SOURCE, PROGRAM_MAX_BYTES, judge_head, contents, error);
 }
 
-ipusim_status ipusim_executable_load(const char *path, const ipusim_load_options *options,
-                                     ipusim_executable **executable, ipusim_error **error) {
-    struct error failure = {0};
+ipusim_status executable_load(const char *path, const ipusim_load_options *options,
+                              struct ledger *files, ipusim_executable **executable,
+                              ipusim_error **error) {
+    struct error failure = {.ledger = files};
     struct buffer contents = {0};
     if (!path || !executable)
         fail_argument(&failure,
@@ -142,16 +144,21 @@ ipusim_status ipusim_executable_load(const char *path, const ipusim_load_options
     return error_publish(&failure, error);
 }
 
+ipusim_status ipusim_executable_load(const char *path, const ipusim_load_options *options,
+                                     ipusim_executable **executable, ipusim_error **error) {
+    struct ledger files = {0};
+    ipusim_status status = executable_load(path, options, &files, executable, error);
+    ledger_free(&files);
+    return status;
+}
+
 const char *ipusim_executable_tensor_name(const ipusim_executable *executable, int32_t direction,
                                           uint32_t index) {
     if (!handle_is(executable, &executable_type))
         return NULL;
-    for (size_t at = 0; at < executable->tensors.count; at++) {
-        const struct host_tensor *tensor = &executable->tensors.items[at];
-        if (tensor->is_output == (direction == IPUSIM_TENSOR_OUTPUT) && index-- == 0)
-            return tensor->name;
-    }
-    return NULL;
+    const struct tensor_directory *directory =
+        &executable->directories[direction == IPUSIM_TENSOR_OUTPUT];
+    return index < directory->names.count ? directory->names.items[index] : NULL;
 }
 
 ipusim_status ipusim_executable_tensor(const ipusim_executable *executable, int32_t direction,

@@ -19,6 +19,7 @@ struct load_request {
     struct buffer contents;             /* the whole file */
     const ipusim_load_options *options; /* never null */
     ARRAY(struct input_file) inputs;
+    struct name_table input_names;
 };
 
 /* The target that the caller asked for, or else `preferred` (null for gc200); then the settings. */
@@ -41,6 +42,11 @@ extern const struct front_end saved_front_end, onnx_front_end;
 
 /* Reads a whole file, within the limit of the front end that recognises its start. */
 bool program_read(const char *path, struct buffer *contents, struct error *error);
+
+/* ipusim_executable_load as part of a larger piece of work, whose ledger gains what it reads. */
+ipusim_status executable_load(const char *path, const ipusim_load_options *options,
+                              struct ledger *files, ipusim_executable **executable,
+                              ipusim_error **error);
 
 /* ipusim_executable_load for a file that is already in memory. `options` may be null. */
 bool executable_load_bytes(const char *path, const struct buffer *contents,

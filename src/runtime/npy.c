@@ -277,7 +277,7 @@ static bool judge_head(const char *path, const struct buffer *head, size_t *limi
 
 bool npy_read(const char *path, struct npy_array *array, struct error *error) {
     struct buffer file = {0};
-    bool ok = file_read_judged(path, NPY_MAX_BYTES, judge_head, &file, error) &&
+    bool ok = file_read_judged(path, FILE_ARRAY, NPY_MAX_BYTES, judge_head, &file, error) &&
               npy_parse(path, file.data, file.size, array, error);
     buffer_free(&file);
     return ok;

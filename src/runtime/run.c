@@ -10,6 +10,8 @@
 #include "src/runtime/document.h"
 #include "src/runtime/summary.h"
 
+enum { MOST_OPEN_OUTPUTS = 64 };
+
 static const ipusim_executable *executable_of(const ipusim_simulation *run) {
     return simulation_executable(run->simulation);
 }
@@ -52,6 +54,9 @@ static bool prepare(ipusim_simulation *run, const ipusim_executable *executable,
         return fail_input(error, "a run can be checked only in one process");
     if (options.trace && !options.trace[0])
         return fail_input(error, "the name of the trace's file is empty");
+    error->ledger = &run->handle.files;
+    if (!handle_include_files(executable, error))
+        return false;
     run->simulation = simulation_create(executable, &options, error);
     if (!run->simulation)
         return false;
@@ -159,24 +164,18 @@ ipusim_status ipusim_simulation_read(ipusim_simulation *simulation, const char *
 }
 
 static bool open_output(ipusim_simulation *run, const struct host_tensor *tensor, const char *path,
-                        struct error *error) {
+                        enum file_use use, struct error *error) {
     struct output *file = &state_of(run, tensor)->file;
     simulation_collect(run->simulation, tensor);
     if (simulation_ranks(run->simulation)->own)
         return true;
-    if (file->stream)
+    if (file->path)
         return fail_input(error, "the output '%s' is given two files", tensor->name);
-    if (!output_open(file, path, error))
+    error->ledger = &run->handle.files;
+    if (!output_open_for(file, path, use, error))
         return false;
-    for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
-        const struct output *other = &run->tensors[index].file;
-        if (other != file && other->stream && !other->is_direct &&
-            strcmp(other->path, file->path) == 0) {
-            output_discard(file);
-            return fail_input(error, "the outputs '%s' and '%s' would both be written to %s",
-                              executable_of(run)->tensors.items[index].name, tensor->name, path);
-        }
-    }
+    if (++run->opened_outputs > MOST_OPEN_OUTPUTS)
+        output_suspend(file);
     return true;
 }
 
@@ -185,7 +184,7 @@ ipusim_status ipusim_simulation_save_output(ipusim_simulation *simulation, const
     struct error failure = {0};
     const struct host_tensor *tensor = find_tensor(simulation, name, true, path, &failure);
     if (tensor)
-        open_output(simulation, tensor, path, &failure);
+        open_output(simulation, tensor, path, FILE_UPDATE, &failure);
     return error_publish(&failure, error);
 }
 
@@ -227,17 +226,23 @@ static bool write_outputs(ipusim_simulation *run, struct error *error) {
         if (file->stream && !write_output(run, &executable->tensors.items[index], file, error))
             return false;
     }
-    for (size_t index = 0; index < executable->tensors.count; index++)
-        if (run->tensors[index].file.stream && !output_commit(&run->tensors[index].file, error))
+    for (size_t index = 0; index < executable->tensors.count; index++) {
+        struct output *file = &run->tensors[index].file;
+        bool is_suspended = file->path && !file->stream;
+        if (is_suspended && !(output_resume(file, error) &&
+                              write_output(run, &executable->tensors.items[index], file, error)))
             return false;
+        if (file->stream && !output_commit(file, error))
+            return false;
+    }
     return true;
 }
 
 static bool open_default_outputs(ipusim_simulation *run, struct error *error) {
     for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
         const struct host_tensor *tensor = &executable_of(run)->tensors.items[index];
-        if (tensor->path && !run->tensors[index].file.stream &&
-            !open_output(run, tensor, tensor->path, error))
+        if (tensor->path && !run->tensors[index].file.path &&
+            !open_output(run, tensor, tensor->path, FILE_OUTPUT, error))
             return false;
     }
     return true;
@@ -267,7 +272,7 @@ bool run_restart(ipusim_simulation *run, struct error *error) {
 static void check_outputs(const ipusim_simulation *run) {
     for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
         const struct host_tensor *tensor = &executable_of(run)->tensors.items[index];
-        if (tensor->is_output && (!tensor->is_incidental || run->tensors[index].file.stream))
+        if (tensor->is_output && (!tensor->is_incidental || run->tensors[index].file.path))
             checker_check_output(run->checker, tensor);
     }
 }

@@ -13,6 +13,7 @@ struct ipusim_simulation {
     struct simulation *simulation;
     struct run_tensor *tensors; /* one for each of the executable's */
     struct checker *checker;    /* may be null */
+    size_t opened_outputs;
     bool is_traced, is_debugged;
     uint64_t nanoseconds; /* that the host has spent on it */
 };

@@ -35,14 +35,16 @@ bool target_publish(const struct sim_target *target, ipusim_target **handle, str
 ipusim_status ipusim_target_open(const char *name_or_path, const char *const *settings,
                                  uint64_t setting_count, ipusim_target **target,
                                  ipusim_error **error) {
-    struct error failure = {0};
+    struct ledger files = {0};
+    struct error failure = {.ledger = &files};
     struct sim_target opened;
     bool ok = target_open(name_or_path, &opened, &failure);
     for (uint64_t index = 0; ok && index < setting_count; index++)
         ok = settings && settings[index] ? target_set(&opened, settings[index], &failure)
                                          : fail_argument(&failure, "a setting is null");
-    if (ok && target_check(&opened, &failure))
-        target_publish(&opened, target, &failure);
+    if (ok && target_check(&opened, &failure) && target_publish(&opened, target, &failure))
+        handle_take_files(*target, &files);
+    ledger_free(&files);
     return error_publish(&failure, error);
 }
 

@@ -52,7 +52,17 @@ const char *error_message(const struct error *error) {
 void error_clear(struct error *error) {
     free(error->message);
     free(error->dump);
-    *error = (struct error){0};
+    *error = (struct error){.ledger = error->ledger};
+}
+
+void error_move(struct error *to, struct error *from) {
+    if (to->status == IPUSIM_OK) {
+        struct ledger *ledger = to->ledger;
+        *to = *from;
+        to->ledger = ledger;
+        from->message = from->dump = NULL;
+    }
+    error_clear(from);
 }
 
 static void destroy_error(struct handle *handle) { error_clear(&((ipusim_error *)handle)->error); }
@@ -63,10 +73,8 @@ ipusim_status error_publish(struct error *error, ipusim_error **out) {
     ipusim_status status = error->status;
     if (out) {
         *out = status == IPUSIM_OK ? NULL : handle_create(&error_type, sizeof **out);
-        if (*out) {
-            (*out)->error = *error;
-            *error = (struct error){0};
-        }
+        if (*out)
+            error_move(&(*out)->error, error);
     }
     error_clear(error);
     return status;

@@ -18,6 +18,7 @@ struct error {
         int64_t value;
     } fields[ERROR_MAX_FIELDS];
     unsigned field_count;
+    struct ledger *ledger; /* the files of the work that may fail (ledger.h); borrowed, or null */
 };
 
 /* The first failure stays: later ones are its consequences. */
@@ -29,6 +30,8 @@ __attribute__((format(printf, 2, 3))) void error_prefix(struct error *error, con
 void error_add_field(struct error *error, const char *name, int64_t value);
 const char *error_message(const struct error *error);
 void error_clear(struct error *error);
+/* Clears `from`, and gives its failure to `to` unless that has one. Each keeps its ledger. */
+void error_move(struct error *to, struct error *from);
 
 /* Set the error and give false, in a way that compilers can see. */
 #define fail(...) (error_set(__VA_ARGS__), error_false())

@@ -2,17 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
-enum { TEMPORARY_ATTEMPTS = 1000, NAME_BYTES = 64 };
+enum { TEMPORARY_ATTEMPTS = 1000, NAME_BYTES = 64, MOST_LINKS = 40 };
 
 static bool fail_errno(struct error *error, const char *verb, const char *path) {
     if (errno == ENOMEM)
         return fail_memory(error);
+    if (errno == EINTR)
+        return fail(error, IPUSIM_CANCELLED, "interrupted while waiting to %s %s", verb, path);
     char cause[128];
     uv_strerror_r(uv_translate_sys_error(errno ? errno : EIO), cause, sizeof cause);
     return fail(error, IPUSIM_IO_ERROR, "cannot %s %s: %s", verb, path, cause);
@@ -46,8 +49,10 @@ static bool read_stream(FILE *stream, const char *path, size_t limit, file_judge
     return buffer_extend(contents, 0) || fail_memory(error);
 }
 
-bool file_read_judged(const char *path, size_t limit, file_judge *judge, struct buffer *contents,
-                      struct error *error) {
+bool file_read_judged(const char *path, enum file_use use, size_t limit, file_judge *judge,
+                      struct buffer *contents, struct error *error) {
+    if (!ledger_note(path, use, error))
+        return false;
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return fail_errno(error, "read", path);
@@ -57,7 +62,7 @@ bool file_read_judged(const char *path, size_t limit, file_judge *judge, struct 
 }
 
 bool file_read(const char *path, size_t limit, struct buffer *contents, struct error *error) {
-    return file_read_judged(path, limit, NULL, contents, error);
+    return file_read_judged(path, FILE_SOURCE, limit, NULL, contents, error);
 }
 
 bool file_read_text(const char *path, size_t limit, struct buffer *contents, struct error *error) {
@@ -87,12 +92,6 @@ bool file_is_regular(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-bool file_is_same(const char *path, const char *other) {
-    struct stat first, second;
-    return stat(path, &first) == 0 && stat(other, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 const char *path_basename(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -104,6 +103,22 @@ char *path_beside(const char *origin, const char *path) {
         buffer_append(&joined, origin, (size_t)(path_basename(origin) - origin));
     buffer_puts(&joined, path);
     return buffer_take(&joined);
+}
+
+char *path_destination(const char *path) {
+    char *destination = strdup(path);
+    for (unsigned links = 0; destination && links < MOST_LINKS; links++) {
+        char target[PATH_MAX];
+        bool exists = access(destination, F_OK) == 0;
+        ssize_t length = exists ? -1 : readlink(destination, target, sizeof target - 1);
+        if (length < 0)
+            break;
+        target[length] = '\0';
+        char *next = path_beside(destination, target);
+        free(destination);
+        destination = next;
+    }
+    return destination;
 }
 
 bool path_has_suffix(const char *path, const char *suffix) {
@@ -174,7 +189,7 @@ static bool open_stream(struct output *output, const char *path) {
     output->is_direct = exists && (!S_ISREG(status.st_mode) || names_a_descriptor(path));
     bool replaces = exists && !output->is_direct;
     /* Renaming over a symbolic link would replace the link rather than its file. */
-    output->path = replaces ? realpath(path, NULL) : strdup(path);
+    output->path = replaces ? realpath(path, NULL) : path_destination(path);
     if (!output->path || (replaces && access(path, W_OK) != 0))
         return false;
     if (output->is_direct)
@@ -186,13 +201,47 @@ static bool open_stream(struct output *output, const char *path) {
     return output->stream != NULL;
 }
 
-bool output_open(struct output *output, const char *path, struct error *error) {
+bool output_open_for(struct output *output, const char *path, enum file_use use,
+                     struct error *error) {
     *output = (struct output){0};
-    if (open_stream(output, path))
+    char *destination = path_destination(path);
+    bool ok = (destination || fail_memory(error)) &&
+              ledger_claim(destination, use, &output->claim, error) &&
+              (open_stream(output, path) || fail_errno(error, "write", path));
+    free(destination);
+    if (!ok)
+        output_discard(output);
+    return ok;
+}
+
+bool output_open(struct output *output, const char *path, struct error *error) {
+    return output_open_for(output, path, FILE_OUTPUT, error);
+}
+
+static void close_stream(struct output *output) {
+    if (output->stream)
+        fclose(output->stream);
+    if (output->temporary)
+        unlink(output->temporary);
+    free(output->temporary);
+    output->stream = NULL;
+    output->temporary = NULL;
+}
+
+void output_suspend(struct output *output) {
+    /* The reader of a pipe would take the close for the end. */
+    if (!output->is_direct)
+        close_stream(output);
+}
+
+bool output_resume(struct output *output, struct error *error) {
+    if (output->stream)
         return true;
-    fail_errno(error, "write", path);
-    output_discard(output);
-    return false;
+    char *path = output->path;
+    output->path = NULL;
+    bool ok = open_stream(output, path) || fail_errno(error, "write", path);
+    free(path);
+    return ok;
 }
 
 bool output_write(struct output *output, const void *data, size_t size, struct error *error) {
@@ -216,12 +265,9 @@ bool output_commit(struct output *output, struct error *error) {
 }
 
 void output_discard(struct output *output) {
-    if (output->stream)
-        fclose(output->stream);
-    if (output->temporary)
-        unlink(output->temporary);
+    close_stream(output);
+    ledger_release(&output->claim);
     free(output->path);
-    free(output->temporary);
     *output = (struct output){0};
 }
 

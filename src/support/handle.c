@@ -36,6 +36,7 @@ void ipusim_release(void *handle) {
         return;
     if (header->type->destroy)
         header->type->destroy(header);
+    ledger_free(&header->files);
     header->magic = 0;
     free(header);
 }
@@ -54,6 +55,25 @@ bool handle_check(const void *object, const struct handle_type *type, struct err
                              object ? "not a handle" : "null");
     return fail_argument(error, "expected a handle of type %s, but got one of type %s", type->name,
                          actual->name);
+}
+
+void handle_take_files(void *object, struct ledger *files) {
+    ((struct handle *)object)->files = *files;
+    *files = (struct ledger){0};
+}
+
+bool handle_keep_files(void *object, struct error *error) {
+    struct ledger *work = error->ledger;
+    error->ledger = &((struct handle *)object)->files;
+    bool ok = !work || ledger_include(work, error);
+    error->ledger = work;
+    return ok;
+}
+
+bool handle_include_files(const void *object, struct error *error) {
+    if (!type_of(object))
+        return fail_argument(error, "expected a handle");
+    return ledger_include(&((const struct handle *)object)->files, error);
 }
 
 bool options_copy(void *ours, size_t our_size, const void *theirs, struct error *error) {

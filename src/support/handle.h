@@ -5,6 +5,7 @@
 
 #include "src/support/buffer.h"
 #include "src/support/error.h"
+#include "src/support/ledger.h"
 
 struct handle;
 
@@ -17,6 +18,7 @@ struct handle {
     uint32_t magic;
     atomic_uint references;
     const struct handle_type *type;
+    struct ledger files; /* what the object was made from, and what it writes */
 };
 
 /* A zeroed object of `size` bytes with one reference, or null. ipusim_release drops a reference. */
@@ -26,6 +28,12 @@ bool handle_is(const void *object, const struct handle_type *type);
 
 /* Fails, naming both types, unless the object is of this type. */
 bool handle_check(const void *object, const struct handle_type *type, struct error *error);
+
+/* Moves a ledger, in which no output is open, into a new object. */
+void handle_take_files(void *object, struct ledger *files);
+/* Copy the files of error->ledger to the object's, and the other way. */
+bool handle_keep_files(void *object, struct error *error);
+bool handle_include_files(const void *object, struct error *error);
 
 /* Copies a caller's options (null for defaults) into ours, whichever of the two is newer. */
 bool options_copy(void *ours, size_t our_size, const void *theirs, struct error *error);

@@ -220,14 +220,46 @@ static bool mark_entry(struct linker *linker) {
     return mark(linker, section);
 }
 
+enum { ROOT_WANTED, ROOT_FOUND };
+
+static bool mark_local_roots(struct linker *linker, uint32_t index, struct name_table *roots) {
+    const struct object *object = linker->objects.items[index].object;
+    for (uint32_t at = 0; at < object->symbols.count; at++) {
+        struct span name = span_of(object->symbols.items[at].name);
+        struct definition root;
+        if (object->symbols.items[at].binding != SYMBOL_LOCAL ||
+            names_find(roots, name) != ROOT_WANTED ||
+            !link_find_definition(linker, index, at, &root))
+            continue;
+        if (!names_set(roots, name, ROOT_FOUND))
+            return fail_memory(linker->error);
+        if (!mark(linker, link_section_of(linker, root)))
+            return false;
+    }
+    return true;
+}
+
+/* Finds what find_root would for each name, in one pass over the local symbols. */
+static bool mark_named_roots(struct linker *linker) {
+    struct name_table locals = {0};
+    bool ok = true;
+    for (size_t at = 0; ok && at < linker->options.root_count; at++) {
+        const char *name = linker->options.roots[at];
+        struct definition root;
+        if (find_global(linker, name, &root))
+            ok = mark(linker, link_section_of(linker, root));
+        else
+            ok = names_set(&locals, span_of(name), ROOT_WANTED) || fail_memory(linker->error);
+    }
+    for (uint32_t index = 0; ok && locals.count && index < linker->objects.count; index++)
+        ok = !linker->objects.items[index].included || mark_local_roots(linker, index, &locals);
+    names_free(&locals);
+    return ok;
+}
+
 static bool mark_roots(struct linker *linker) {
     const struct link_options *options = &linker->options;
-    bool ok = !options->entry || mark_entry(linker);
-    for (size_t at = 0; ok && at < options->root_count; at++) {
-        struct definition root;
-        if (find_root(linker, options->roots[at], &root))
-            ok = mark(linker, link_section_of(linker, root));
-    }
+    bool ok = (!options->entry || mark_entry(linker)) && mark_named_roots(linker);
     for (size_t at = 0; ok && at < linker->sections.count; at++) {
         struct link_section *section = &linker->sections.items[at];
         if (linker->objects.items[section->object].included &&

@@ -24,6 +24,8 @@ bool source_options_read(const ipusim_source_options *given, struct sim_target *
     const struct sim_target *chosen = ours.target ? target_of(ours.target, error) : NULL;
     if (ours.target ? !chosen : !target_open(NULL, target, error))
         return false;
+    if (chosen && !handle_include_files(ours.target, error))
+        return false;
     if (chosen)
         *target = *chosen;
     *options =
@@ -45,8 +47,6 @@ static bool assemble(const char *source, const char *path, const ipusim_source_o
         return fail_argument(error, "ipusim_assemble needs a source and an output");
     if (!source_options_read(given, &target, &options, &flags, error))
         return false;
-    if (file_is_same(source, path))
-        return fail_input(error, "%s: the output would replace the source", path);
     options.warnings = warnings;
     struct output output = {0};
     struct object *object = NULL;
@@ -64,13 +64,15 @@ static bool assemble(const char *source, const char *path, const ipusim_source_o
 ipusim_status ipusim_assemble(const char *source, const char *output,
                               const ipusim_source_options *options, ipusim_text **warnings,
                               ipusim_error **out) {
-    struct error error = {0};
+    struct ledger files = {0};
+    struct error error = {.ledger = &files};
     struct buffer text = {0};
     if (warnings)
         *warnings = NULL;
     if (assemble(source, output, options, &text, &error) && warnings)
         (void)text_publish(&text, warnings, &error);
     buffer_free(&text);
+    ledger_free(&files);
     return error_publish(&error, out);
 }
 

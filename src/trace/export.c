@@ -26,7 +26,8 @@ static bool convert(struct export *export, const char *trace, const char *output
 ipusim_status ipusim_trace_export(const char *trace, const char *output,
                                   const ipusim_export_options *options, ipusim_text **notes,
                                   ipusim_error **out) {
-    struct error error = {0};
+    struct ledger files = {0};
+    struct error error = {.ledger = &files};
     struct trace_reader reader = {0};
     struct export export = {.reader = &reader};
     if (options_copy(&export.options, sizeof export.options, options, &error) &&
@@ -36,5 +37,6 @@ ipusim_status ipusim_trace_export(const char *trace, const char *output,
     sink_close(&export.sink);
     trace_filter_free(&export.filter);
     trace_reader_close(&reader);
+    ledger_free(&files);
     return error_publish(&error, out);
 }

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "src/support/ledger.h"
 #include <uv.h>
 
 #include "src/trace/text.h"
@@ -51,6 +53,8 @@ bool json_stream_open(struct json_stream *json, const char *path, struct error *
     *json = (struct json_stream){.name = path, .error = error, .chunk = malloc(JSON_CHUNK)};
     if (!json->chunk)
         return fail_memory(error);
+    if (!ledger_note(path, FILE_SOURCE, error))
+        return false;
     json->file = gzopen(path, "rbe");
     if (json->file)
         begin(json);

@@ -39,7 +39,8 @@ bool trace_report(struct trace_reader *reader, const ipusim_report_options *opti
 
 ipusim_status ipusim_trace_report(const char *trace, const ipusim_report_options *options,
                                   ipusim_text **report, ipusim_error **out) {
-    struct error error = {0};
+    struct ledger files = {0};
+    struct error error = {.ledger = &files};
     struct trace_reader reader = {0};
     struct buffer text = {0};
     ipusim_report_options chosen;
@@ -50,5 +51,6 @@ ipusim_status ipusim_trace_report(const char *trace, const ipusim_report_options
         text_publish(&text, report, &error);
     buffer_free(&text);
     trace_reader_close(&reader);
+    ledger_free(&files);
     return error_publish(&error, out);
 }

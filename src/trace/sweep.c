@@ -6,7 +6,7 @@
 
 #include "ipusim/target.h"
 #include "src/runtime/document.h"
-#include "src/runtime/executable.h"
+#include "src/runtime/front_end.h"
 #include "src/trace/sink.h"
 #include "src/trace/text.h"
 
@@ -163,7 +163,7 @@ static ipusim_status run_point(struct sweep *sweep, size_t index, const struct v
     ipusim_executable *executable = NULL;
     ipusim_simulation *simulation = NULL;
     ipusim_status status =
-        ipusim_executable_load(sweep->program, &variant->load, &executable, error);
+        executable_load(sweep->program, &variant->load, &sweep->files, &executable, error);
     if (status == IPUSIM_DOES_NOT_FIT)
         sweep->points[index].status = "does_not_fit";
     if (status == IPUSIM_OK)
@@ -195,7 +195,7 @@ static ipusim_status check_point(struct sweep *sweep, size_t index, const struct
     ipusim_status status = ipusim_target_open(variant->load.target, variant->settings.items,
                                               variant->settings.count, &target, NULL);
     if (status != IPUSIM_OK)
-        status = ipusim_executable_load(sweep->program, &variant->load, &executable, error);
+        status = executable_load(sweep->program, &variant->load, &sweep->files, &executable, error);
     ipusim_release(target);
     ipusim_release(executable);
     return status == IPUSIM_DOES_NOT_FIT ? IPUSIM_OK : status;
@@ -245,9 +245,9 @@ static bool run_sweep(struct sweep *sweep, struct buffer *table, struct error *e
 
 ipusim_status ipusim_sweep(const char *program, const ipusim_sweep_options *options,
                            uint64_t *failures, ipusim_text **table, ipusim_error **out) {
-    struct error error = {0};
-    struct buffer text = {0};
     struct sweep sweep = {.program = program};
+    struct error error = {.ledger = &sweep.files};
+    struct buffer text = {0};
     if (!program || !failures) {
         error_set(&error, IPUSIM_INVALID_ARGUMENT, "the program or the result's pointer is null");
     } else if (options_copy(&sweep.options, sizeof sweep.options, options, &error) &&
@@ -262,5 +262,6 @@ ipusim_status ipusim_sweep(const char *program, const ipusim_sweep_options *opti
     }
     free(sweep.points);
     buffer_free(&text);
+    ledger_free(&sweep.files);
     return error_publish(&error, out);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ipusim/sweep.h"
+#include "src/support/ledger.h"
 #include "src/trace/format.h"
 #include "src/trace/lexicon.h"
 #include "src/trace/table.h"
@@ -22,6 +23,7 @@ struct sweep_point {
 
 struct sweep {
     const char *program;
+    struct ledger files;
     ipusim_sweep_options options;
     struct sweep_axis axes[SWEEP_MAX_AXES];
     size_t axis_count, point_count;

@@ -86,8 +86,10 @@ ipusim_status ipusim_samples_write_file(ipusim_samples *samples, const char *nam
                                         ipusim_error **error) {
     struct error failure = {0};
     struct npy_array array = {0};
-    if (handle_check(samples, &samples_type, &failure) &&
-        require_pointer(path, "the path", &failure) && onnx_array_read(path, &array, &failure))
+    if (handle_check(samples, &samples_type, &failure))
+        failure.ledger = &samples->handle.files;
+    if (failure.ledger && require_pointer(path, "the path", &failure) &&
+        onnx_array_read(path, &array, &failure))
         keep(samples, name, &array, &failure);
     npy_free(&array);
     return error_publish(&failure, error);

@@ -4,4 +4,4 @@ test_programs += executable(
   dependencies: cc.find_library('m'),
   build_by_default: false,
 )
-pytest_files += ['job/test_examples.py', 'job/test_jobs.py']
+pytest_files += ['job/test_examples.py', 'job/test_jobs.py', 'job/test_large_jobs.py']

@@ -3,6 +3,7 @@ pytest_files += [
   'robustness/test_limits.py',
   'robustness/test_nothing_lost.py',
   'robustness/test_ordinary_files.py',
+  'robustness/test_outputs.py',
 ]
 
 foreach name : ['failing', 'localised']

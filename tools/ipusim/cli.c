@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/ipusim/overwrite.h"
+#include "tools/ipusim/outputs.h"
 
 enum { MOST_OPTIONS = 64 };
 
@@ -103,7 +103,8 @@ static int parse_and_run(struct cli *cli, char **argv) {
     const char *extra = cli_nth(cli, NULL, command->most_operands);
     if (extra)
         return cli_refuse(cli, "unexpected argument '%s'", extra);
-    return cli_check_overwrites(cli) == EXIT_OK ? command->run(cli) : EXIT_REFUSED;
+    cli_yield_standard_output(cli);
+    return command->run(cli);
 }
 
 int cli_run(const struct cli_command *command, int argc, char **argv) {
@@ -115,12 +116,15 @@ int cli_run(const struct cli_command *command, int argc, char **argv) {
     return status;
 }
 
+bool cli_argument_is(const struct cli_argument *argument, const char *option) {
+    const char *given = argument->option;
+    return option && given ? strcmp(option, given) == 0 : option == given;
+}
+
 const char *cli_nth(const struct cli *cli, const char *option, size_t n) {
-    for (size_t index = 0; index < cli->count; index++) {
-        const char *given = cli->arguments[index].option;
-        if ((option && given ? strcmp(option, given) == 0 : option == given) && n-- == 0)
+    for (size_t index = 0; index < cli->count; index++)
+        if (cli_argument_is(&cli->arguments[index], option) && n-- == 0)
             return cli->arguments[index].value;
-    }
     return NULL;
 }
 

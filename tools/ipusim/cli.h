@@ -55,6 +55,9 @@ void cli_print_help(const struct cli_command *command);
 
 int cli_run(const struct cli_command *command, int argc, char **argv);
 
+/* Whether it is a use of the option, or an operand when `option` is null. */
+bool cli_argument_is(const struct cli_argument *argument, const char *option);
+
 /* The value of an option's nth use (of the nth operand when `option` is null), or null. */
 const char *cli_nth(const struct cli *cli, const char *option, size_t n);
 

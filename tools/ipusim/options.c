@@ -4,8 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 
-enum { MOST_THREADS = 1024 };
+enum { MOST_THREADS = 1024, PATIENCE_MICROSECONDS = 250000 };
 
 #define TARGET_OPTIONS                                                                             \
     {"--target", "NAME|FILE", "the chip or pod to simulate (see 'ipusim targets')", false}, {      \
@@ -28,8 +29,9 @@ const struct cli_option cli_program_options[] = {
 
 const char **cli_values(const struct cli *cli, const char *option) {
     const char **values = calloc(cli->count + 1, sizeof *values);
-    for (size_t n = 0; values && (values[n] = cli_nth(cli, option, n));)
-        n++;
+    for (size_t index = 0, count = 0; values && index < cli->count; index++)
+        if (cli_argument_is(&cli->arguments[index], option))
+            values[count++] = cli->arguments[index].value;
     return values;
 }
 
@@ -104,8 +106,21 @@ static atomic_bool interrupt_pending, interrupted;
 
 bool cli_is_interrupted(void) { return interrupted; }
 
+static void break_wait(int signal_number) { (void)signal_number; }
+
+/* A cancelled run still writes its trace, but must not wait for ever on a pipe. From now on a timer
+ * fails each system call that is stuck, even one that has yet to begin. */
+static void stop_waiting(void) {
+    const struct timeval patience = {.tv_usec = PATIENCE_MICROSECONDS};
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = break_wait}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_interval = patience, .it_value = patience},
+              NULL);
+}
+
 static void cancel(int signal_number) {
     (void)signal_number;
+    if (!interrupted)
+        stop_waiting();
     interrupted = true;
     ipusim_simulation *simulation = interruptible;
     if (simulation)
@@ -137,11 +152,9 @@ static int save_output(const struct cli *cli, ipusim_simulation *simulation, con
 }
 
 int cli_save_outputs(const struct cli *cli, ipusim_simulation *simulation) {
-    const char *binding;
-    for (size_t n = 0; (binding = cli_nth(cli, "--out", n)); n++) {
-        int exit_status = save_output(cli, simulation, binding);
-        if (exit_status != EXIT_OK)
-            return exit_status;
-    }
-    return EXIT_OK;
+    int exit_status = EXIT_OK;
+    for (size_t index = 0; exit_status == EXIT_OK && index < cli->count; index++)
+        if (cli_argument_is(&cli->arguments[index], "--out"))
+            exit_status = save_output(cli, simulation, cli->arguments[index].value);
+    return exit_status;
 }

@@ -10,6 +10,7 @@
 
 #include "ipusim/training.h"
 #include "tools/ipusim/options.h"
+#include "tools/ipusim/outputs.h"
 
 enum { MOST_EPOCHS = 1000000, USUAL_SEED = 1 };
 
@@ -193,6 +194,10 @@ static uint64_t fact(const struct job *job, const char *name) {
 static ipusim_status set_up(struct job *job, const ipusim_target *target) {
     ipusim_status status = ipusim_model_open(cli_value(job->cli, NULL), &job->model, &job->error);
     status = status ? status : read_samples(job);
+    status = status ? status
+                    : cli_check_outputs(job->cli,
+                                        (const void *[]){target, job->model, job->samples, NULL},
+                                        &job->error);
     status = status ? status : ipusim_device_from_target(target, &job->device, &job->error);
     status = status ? status : ipusim_device_attach(job->device, &job->error);
     status = status ? status : create_session(job);

@@ -61,13 +61,18 @@ bool asm_run_list(struct assembler *as, struct statement_list *list) {
 
 static bool file_index(struct assembler *as, const char *path, uint32_t *file) {
     size_t prefix = as->header_folder ? strlen(as->header_folder) : 0;
-    if (prefix && strncmp(path, as->header_folder, prefix) == 0 && path[prefix] == '/')
+    bool is_built_in =
+        prefix && strncmp(path, as->header_folder, prefix) == 0 && path[prefix] == '/';
+    if (is_built_in)
         path += prefix + 1;
     int32_t index = names_find(&as->file_names, span_of(path));
     if (index < 0) {
         if (as->object->files.count >= ASM_MAX_FILES)
             return asm_fail(as, (struct place){0}, "more than the limit of %d source files",
                             ASM_MAX_FILES);
+        /* The preprocessor's line markers name every file that it read. */
+        if (as->preprocessed && !is_built_in && !ledger_note(path, FILE_SOURCE, as->error))
+            return false;
         index = object_add_file(as->object, path);
         if (index < 0 ||
             !names_set(&as->file_names, span_of(as->object->files.items[index]), index))

@@ -52,7 +52,7 @@ static bool prepare(ipusim_call *call, const ipusim_call_options *given,
         return fail_argument(call->error,
                              "a call needs a source and one of the IPUSIM_CALL_ contexts");
     if (!call_build(call, &options) || !choose_shown(call, options.shown) ||
-        !start_simulation(call, run_options) ||
+        !handle_keep_files(call->executable, call->error) || !start_simulation(call, run_options) ||
         !call_set_registers(call, &options, call_tile(call)))
         return false;
     if (options.flags & IPUSIM_CALL_PROFILE && call_tile(call)->observer)
@@ -65,7 +65,8 @@ static bool prepare(ipusim_call *call, const ipusim_call_options *given,
 ipusim_status ipusim_call_create(const ipusim_call_options *options,
                                  const ipusim_run_options *run_options, ipusim_call **result,
                                  ipusim_error **out) {
-    struct error error = {0};
+    struct ledger files = {0};
+    struct error error = {.ledger = &files};
     if (!result) {
         (void)fail_argument(&error, "ipusim_call_create needs a place for the call");
         return error_publish(&error, out);
@@ -79,6 +80,7 @@ ipusim_status ipusim_call_create(const ipusim_call_options *options,
     else
         ipusim_release(call);
     *result = ok ? call : NULL;
+    ledger_free(&files);
     return error_publish(&error, out);
 }
 
