@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/graph/model.h"
+#include "src/graph/manifest.h"
 
 enum { ARENA_BLOCK_BYTES = 32768, DEFAULT_ALIGNMENT = 8 };
 
@@ -247,6 +247,12 @@ const struct tensor *graph_add_variable(struct graph *graph, ipusim_type type, u
     return variable->whole;
 }
 
+static void copy_elements(ipusim_type type, void *to, const void *from, size_t count) {
+    size_t bytes = count * ipusim_type_size(type);
+    memcpy(to, from, bytes);
+    normalise_bools(dtype_of(type), to, bytes);
+}
+
 const struct tensor *graph_add_constant(struct graph *graph, ipusim_type type, unsigned rank,
                                         const uint64_t *shape, const void *data, bool fill,
                                         const char *name) {
@@ -258,7 +264,7 @@ const struct tensor *graph_add_constant(struct graph *graph, ipusim_type type, u
     variable->data = graph_allocate(graph, count, variable->element_bytes);
     if (!variable->data)
         return NULL;
-    memcpy(variable->data, data, count * variable->element_bytes);
+    copy_elements(type, variable->data, data, count);
     variable->is_constant = true;
     variable->is_fill = fill;
     return tensor;
@@ -281,8 +287,8 @@ void tensor_set_initial_value(const struct tensor *tensor, const void *data) {
         if (!run.variable->data)
             return;
         for (uint64_t i = 0; i < run.count; i++, at++)
-            memcpy(run.variable->data + (run.offset + i * run.stride) * size,
-                   (const char *)data + at * size, size);
+            copy_elements(tensor->type, run.variable->data + (run.offset + i * run.stride) * size,
+                   (const char *)data + at * size, 1);
     }
 }
 

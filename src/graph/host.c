@@ -78,6 +78,8 @@ static void move_span(struct machine *machine, const struct host_span *span, siz
 
 static void move_spans(struct machine *machine, const struct action *action, uint8_t *data) {
     size_t size = ipusim_type_size(action->type);
+    if (action->kind == ACTION_COPY_IN)
+        normalise_bools(dtype_of(action->type), data, action_elements(action) * size);
     for (size_t i = 0; i < action->spans.count; i++) {
         move_span(machine, &action->spans.items[i], size, data, action->kind == ACTION_COPY_IN);
         data += action->spans.items[i].count * size;

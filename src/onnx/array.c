@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "isa/fpu/formats.h"
-#include "src/onnx/proto.h"
+#include "src/onnx/lowering.h"
 
 /* By TensorProto.DataType. */
 static const struct {
@@ -65,7 +65,10 @@ static bool take_typed_list(Onnx__TensorProto *tensor, struct typed_list list, u
     if (!data)
         return fail_memory(error);
     for (size_t i = 0; i < *list.count; i++)
-        memcpy(data + i * size, (const char *)list.items + i * list.item_bytes, size);
+        if (tensor->data_type == ONNX__TENSOR_PROTO__DATA_TYPE__BOOL)
+            data[i] = tensor->int32_data[i] != 0;
+        else
+            memcpy(data + i * size, (const char *)list.items + i * list.item_bytes, size);
     replace_raw_data(tensor, data, *list.count * size);
     *list.count = 0;
     return true;
@@ -104,8 +107,7 @@ static bool settle(Onnx__TensorProto *tensor, const char *origin, struct error *
     if (tensor->raw_data.len != bytes)
         return fail_input(error, "its shape needs %" PRIu64 " bytes of %s, but it has %zu", bytes,
                           dtype_name(type.dtype), tensor->raw_data.len);
-    for (uint64_t i = 0; type.dtype == DTYPE_BOOL && i < bytes; i++)
-        tensor->raw_data.data[i] = tensor->raw_data.data[i] != 0;
+    normalise_bools(type.dtype, tensor->raw_data.data, bytes);
     return true;
 }
 
@@ -165,24 +167,70 @@ double array_element(enum dtype dtype, const void *data, uint64_t index) {
     }
 }
 
-static int64_t saturate(double value) {
-    return isnan(value)       ? 0
-           : value >= 0x1p63  ? INT64_MAX
-           : value <= -0x1p63 ? INT64_MIN
-                              : (int64_t)value;
+/* To the range of int64, or of uint64 for that type. */
+static exact_integer saturate(enum dtype dtype, double value) {
+    if (isnan(value))
+        return 0;
+    if (dtype == DTYPE_UINT64 && value >= 0x1p63)
+        return value >= 0x1p64 ? UINT64_MAX : (uint64_t)value;
+    if (value >= 0x1p63)
+        return INT64_MAX;
+    return value <= -0x1p63 ? INT64_MIN : (int64_t)value;
+}
+
+exact_integer array_exact(enum dtype dtype, const void *data, uint64_t index) {
+    if (dtype == DTYPE_INT64)
+        return ((const int64_t *)data)[index];
+    if (dtype == DTYPE_UINT64)
+        return ((const uint64_t *)data)[index];
+    return saturate(DTYPE_INT64, array_element(dtype, data, index));
 }
 
 int64_t array_integer(enum dtype dtype, const void *data, uint64_t index) {
-    return dtype == DTYPE_INT64 ? ((const int64_t *)data)[index]
-                                : saturate(array_element(dtype, data, index));
+    exact_integer value = array_exact(dtype, data, index);
+    return value > INT64_MAX ? INT64_MAX : (int64_t)value;
+}
+
+void array_store_exact(enum dtype dtype, void *data, uint64_t index, exact_integer value) {
+    uint64_t bits = dtype == DTYPE_BOOL ? value != 0 : (uint64_t)value;
+    switch (dtype) {
+    case DTYPE_FLOAT16: ((uint16_t *)data)[index] = f16_from_double((double)value); break;
+    case DTYPE_FLOAT32: ((float *)data)[index] = (float)value; break;
+    case DTYPE_FLOAT64: ((double *)data)[index] = (double)value; break;
+    default: memcpy((char *)data + index * dtype_size(dtype), &bits, dtype_size(dtype));
+    }
 }
 
 void array_store(enum dtype dtype, void *data, uint64_t index, double value) {
-    int64_t whole = dtype == DTYPE_BOOL ? value != 0 : saturate(value);
     switch (dtype) {
     case DTYPE_FLOAT16: ((uint16_t *)data)[index] = f16_from_double(value); break;
     case DTYPE_FLOAT32: ((float *)data)[index] = (float)value; break;
     case DTYPE_FLOAT64: ((double *)data)[index] = value; break;
-    default: memcpy((char *)data + index * dtype_size(dtype), &whole, dtype_size(dtype));
+    case DTYPE_BOOL: array_store_exact(dtype, data, index, value != 0); break;
+    default: array_store_exact(dtype, data, index, saturate(dtype, value));
     }
+}
+
+struct number load_number(enum dtype dtype, const void *data, uint64_t index) {
+    if (dtype_is_floating(dtype))
+        return (struct number){.is_real = true, .real = array_element(dtype, data, index)};
+    return (struct number){.integer = array_exact(dtype, data, index)};
+}
+
+void store_number(enum dtype dtype, void *data, uint64_t index, struct number number) {
+    if (number.is_real)
+        array_store(dtype, data, index, number.real);
+    else
+        array_store_exact(dtype, data, index, number.integer);
+}
+
+struct number cast_number(enum dtype dtype, struct number number) {
+    union {
+        uint64_t integer;
+        uint16_t half;
+        float single;
+        double real;
+    } element = {0};
+    store_number(dtype, &element, 0, number);
+    return load_number(dtype, &element, 0);
 }

@@ -195,19 +195,6 @@ static bool bind_calls(struct lowering *lowering) {
     return graph_ok(graph);
 }
 
-/* Works back from the inputs that determine shapes to everything that they are made from. */
-static void mark_shape_values(const struct call *call) {
-    const char *shaped_node = NULL;
-    for (size_t i = 0; call->op->folding != FOLDING_SOURCE && i < call->output_count; i++)
-        if (call->outputs[i] && call->outputs[i]->shaped_node)
-            shaped_node = call->outputs[i]->shaped_node;
-    for (size_t i = 0; i < call->input_count; i++) {
-        bool is_shape = i < 8 && call->op->shape_inputs >> i & 1;
-        if (call->inputs[i] && (is_shape || shaped_node))
-            call->inputs[i]->shaped_node = is_shape ? call->name : shaped_node;
-    }
-}
-
 bool bind_names(struct lowering *lowering) {
     const struct ipusim_model *model = lowering->model;
     const Onnx__GraphProto *proto = model->proto->graph;
@@ -225,7 +212,6 @@ bool bind_names(struct lowering *lowering) {
             add_value(lowering, proto->input[i]->name);
     if (!bind_calls(lowering))
         return false;
-    for (size_t i = proto->n_node; i-- > 0;)
-        mark_shape_values(&lowering->calls[i]);
+    choose_folded(lowering);
     return true;
 }

@@ -1,6 +1,5 @@
 #include "src/onnx/compile.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "src/graph/manifest.h"
@@ -58,12 +57,8 @@ static bool add_rules(struct compiled_model *compiled, const struct onnx_lowered
     for (size_t i = 0; i < lowered->input_count; i++) {
         const struct onnx_port *port = &lowered->inputs[i];
         struct input_rule *rule = ARRAY_PUSH(compiled->rules);
-        if (!rule || !(rule->name = executable_intern(compiled->executable, port->name)))
-            return false;
-        rule->is_folded = port->is_folded;
-        rule->index_limit = port->index_limit;
-        if (port->indexed_node &&
-            !(rule->indexed_node = executable_intern(compiled->executable, port->indexed_node)))
+        const char *name = executable_intern(compiled->executable, port->name);
+        if (!rule || !name || !input_rule_make(rule, name, port, false))
             return false;
     }
     return true;
@@ -116,6 +111,8 @@ bool onnx_compile(const struct ipusim_model *model, const struct sim_target *tar
 
 void compiled_model_free(struct compiled_model *compiled) {
     ipusim_release(compiled->executable);
+    for (size_t i = 0; i < compiled->rules.count; i++)
+        input_rule_free(&compiled->rules.items[i]);
     free(compiled->rules.items);
     *compiled = (struct compiled_model){0};
 }
@@ -126,26 +123,4 @@ const struct input_rule *compiled_model_rule(const struct compiled_model *compil
         if (strcmp(compiled->rules.items[i].name, name) == 0)
             return &compiled->rules.items[i];
     return NULL;
-}
-
-bool input_rule_check(const struct input_rule *rule, const struct npy_array *array,
-                      struct error *error) {
-    enum dtype dtype = array->type.dtype;
-    if (rule->is_folded || (dtype != DTYPE_INT64 && !rule->indexed_node))
-        return true;
-    int64_t limit = (int64_t)rule->index_limit;
-    for (size_t i = 0; i < array->data.size / dtype_size(dtype); i++) {
-        int64_t value = array_integer(dtype, array->data.data, i);
-        if (dtype == DTYPE_INT64 && (value < INT32_MIN || value > INT32_MAX))
-            return fail_input(error,
-                              "element %zu of the int64 input '%s' is %" PRId64
-                              ", which does not fit the 32 bits that a tile holds",
-                              i, rule->name, value);
-        if (rule->indexed_node && (value < -limit || value >= limit))
-            return fail_input(error,
-                              "element %zu of the input '%s' is %" PRId64
-                              ", but the node '%s' (Gather) has only %" PRId64 " entries to index",
-                              i, rule->name, value, rule->indexed_node, limit);
-    }
-    return true;
 }

@@ -4,12 +4,12 @@
 #include "src/onnx/model.h"
 #include "src/runtime/executable.h"
 
-/* What a compiled model demands of an input beyond its type. Strings belong to the executable. */
+/* What a compiled model demands of an input beyond its type. */
 struct input_rule {
-    const char *name;
-    bool is_folded;           /* its value is compiled in, and the executable has no such tensor */
-    const char *indexed_node; /* a Gather that takes it as indices, or null */
-    uint64_t index_limit;
+    const char *name; /* not owned */
+    bool is_folded;   /* its value is compiled in, and the executable has no such tensor */
+    struct index_check *index_checks;
+    uint64_t period; /* the elements that each check covers; it starts again after them */
 };
 
 /* Starts as {0}. */
@@ -28,6 +28,12 @@ void compiled_model_free(struct compiled_model *compiled);
 /* Null if there is no such input. */
 const struct input_rule *compiled_model_rule(const struct compiled_model *compiled,
                                              const char *name);
+
+/* input_rule.c. With `by_sample`, the rule suits any number of samples along the first axis, in any
+ * order. False means that memory ran out. Free the rule whatever happens. */
+bool input_rule_make(struct input_rule *rule, const char *name, const struct onnx_port *port,
+                     bool by_sample);
+void input_rule_free(struct input_rule *rule);
 /* Refuses indices that are out of range, and int64 values that do not fit the tiles. */
 bool input_rule_check(const struct input_rule *rule, const struct npy_array *array,
                       struct error *error);

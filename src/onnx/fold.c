@@ -9,7 +9,7 @@ enum { MOST_FOLDED_ELEMENTS = 1 << 24 }; /* of a whole model */
 static bool count_folded(struct call *call, uint64_t elements) {
     call->lowering->folded_elements += min_u64(elements, UINT32_MAX);
     return call->lowering->folded_elements <= MOST_FOLDED_ELEMENTS ||
-           call_fail(call, "the tensors that determine shapes have more than %d elements in all",
+           call_fail(call, "the tensors that determine shapes, or are otherwise folded, have more than %d elements in all",
                      MOST_FOLDED_ELEMENTS);
 }
 
@@ -75,35 +75,59 @@ void lower_size(struct call *call) {
         *size = (int64_t)value_elements(call->inputs[0]);
 }
 
-void lower_range(struct call *call) {
-    double bounds[3];
-    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-        const struct onnx_value *value = call->inputs[i];
-        bounds[i] = value_elements(value) == 1 ? array_element(value->dtype, value->data, 0) : NAN;
-    }
-    double count = ceil((bounds[1] - bounds[0]) / bounds[2]);
-    if (!call_check_same_type(call, 0, 3) || !isfinite(count) || count > INT32_MAX) {
-        call_fail(call, "it needs three scalars that give a finite range");
-        return;
-    }
-    enum dtype dtype = call->inputs[0]->dtype;
-    void *data = give_known(call, 0, dtype, (struct shape){1, {count > 0 ? (uint64_t)count : 0}});
+/* The start, the limit and the step. */
+enum { RANGE_INPUTS = 3 };
+
+static void *give_range(struct call *call, bool is_finite, uint64_t count) {
+    if (!is_finite)
+        return call_fail(call, "it needs three scalars that give a finite range");
+    return give_known(call, 0, call->inputs[0]->dtype, (struct shape){1, {count}});
+}
+
+static void integer_range(struct call *call, enum dtype dtype) {
+    exact_integer start = array_exact(dtype, call->inputs[0]->data, 0);
+    exact_integer limit = array_exact(dtype, call->inputs[1]->data, 0);
+    exact_integer step = array_exact(dtype, call->inputs[2]->data, 0);
+    exact_integer count = step ? (limit - start + step - (step > 0 ? 1 : -1)) / step : 0;
+    void *data = give_range(call, step && count <= INT32_MAX, count > 0 ? (uint64_t)count : 0);
+    for (uint64_t i = 0; data && i < count; i++)
+        array_store_exact(dtype, data, i, start + i * step);
+}
+
+static void real_range(struct call *call, enum dtype dtype) {
+    double start = array_element(dtype, call->inputs[0]->data, 0);
+    double limit = array_element(dtype, call->inputs[1]->data, 0);
+    double step = array_element(dtype, call->inputs[2]->data, 0);
+    double count = ceil((limit - start) / step);
+    bool is_finite = isfinite(count) && count <= INT32_MAX;
+    void *data = give_range(call, is_finite, is_finite && count > 0 ? (uint64_t)count : 0);
     for (uint64_t i = 0; data && (double)i < count; i++)
-        array_store(dtype, data, i, bounds[0] + (double)i * bounds[2]);
+        array_store(dtype, data, i, start + (double)i * step);
+}
+
+void lower_range(struct call *call) {
+    bool are_scalars = call_check_same_type(call, 0, RANGE_INPUTS);
+    for (size_t i = 0; i < RANGE_INPUTS; i++)
+        are_scalars &= value_elements(call->inputs[i]) == 1;
+    enum dtype dtype = call->inputs[0]->dtype;
+    if (!are_scalars)
+        give_range(call, false, 0);
+    else if (dtype_is_floating(dtype))
+        real_range(call, dtype);
+    else
+        integer_range(call, dtype);
 }
 
 /* ---- Folding. In a graph of its own, each input is a constant that the views are taken of. ----
  */
 
-static double element_of(const struct tensor *tensor, uint64_t index, const struct call *call) {
+static struct number element_of(const struct tensor *tensor, uint64_t index,
+                                const struct call *call) {
     struct run run = view_run(tensor->view, index, 1);
-    if (run.variable->id < call->input_count) {
-        const struct onnx_value *input = call->inputs[run.variable->id];
-        return array_element(input->dtype, input->data, run.offset);
-    }
-    int32_t fill;
-    memcpy(&fill, run.variable->data, sizeof fill);
-    return fill;
+    if (run.variable->id >= call->input_count)
+        return load_number(DTYPE_INT32, run.variable->data, 0); /* padding */
+    const struct onnx_value *input = call->inputs[run.variable->id];
+    return load_number(input->dtype, input->data, run.offset);
 }
 
 static void fold_views(struct call *call) {
@@ -113,11 +137,11 @@ static void fold_views(struct call *call) {
         const struct tensor *view = value ? value->tensor : NULL;
         void *data = view ? give_known(call, i, value->dtype, value->shape) : NULL;
         for (uint64_t at = 0; data && at < view->elements; at++)
-            array_store(value->dtype, data, at, element_of(view, at, call));
+            store_number(value->dtype, data, at, element_of(view, at, call));
     }
 }
 
-static double apply(int32_t code, double a, double b) {
+static double apply_to_reals(int32_t code, double a, double b) {
     switch (code) {
     case IPUSIM_OP_ABS: return fabs(a);
     case IPUSIM_OP_NEG: return -a;
@@ -131,8 +155,8 @@ static double apply(int32_t code, double a, double b) {
     case IPUSIM_OP_SUB: return a - b;
     case IPUSIM_OP_MUL: return a * b;
     case IPUSIM_OP_DIV: return a / b;
-    case IPUSIM_OP_MIN: return a < b ? a : b;
-    case IPUSIM_OP_MAX: return a > b ? a : b;
+    case IPUSIM_OP_MIN: return fmin(a, b);
+    case IPUSIM_OP_MAX: return fmax(a, b);
     case IPUSIM_OP_AND: return a != 0 && b != 0;
     case IPUSIM_OP_OR: return a != 0 || b != 0;
     case IPUSIM_OP_EQUAL: return a == b;
@@ -144,15 +168,56 @@ static double apply(int32_t code, double a, double b) {
     }
 }
 
-static double fold_element(const struct call *call, uint64_t index) {
-    int32_t code = call->op->code;
-    double result = element_of(call->inputs[0]->tensor, index, call);
-    if (code == IPUSIM_OP_SELECT)
-        return element_of(call->inputs[result != 0 ? 1 : 2]->tensor, index, call);
+static exact_integer divide(struct call *call, exact_integer a, exact_integer b) {
+    if (!b)
+        call_fail(call, "it divides an integer by zero");
+    return b ? a / b : 0;
+}
+
+/* The result wraps when it is stored. */
+static exact_integer apply_to_integers(struct call *call, exact_integer a, exact_integer b) {
+    switch (call->op->code) {
+    case IPUSIM_OP_ABS: return a < 0 ? -a : a;
+    case IPUSIM_OP_NEG: return -a;
+    case IPUSIM_OP_SQRT: call_check_floating(call, 0); return 0;
+    case IPUSIM_OP_RECIPROCAL: return divide(call, 1, a);
+    case IPUSIM_OP_RELU: return a > 0 ? a : 0;
+    case IPUSIM_OP_NOT: return !a;
+    case IPUSIM_OP_ADD: return a + b;
+    case IPUSIM_OP_SUB: return a - b;
+    case IPUSIM_OP_MUL: return (exact_integer)((uint64_t)a * (uint64_t)b);
+    case IPUSIM_OP_DIV: return divide(call, a, b);
+    case IPUSIM_OP_MIN: return a < b ? a : b;
+    case IPUSIM_OP_MAX: return a > b ? a : b;
+    case IPUSIM_OP_AND: return a && b;
+    case IPUSIM_OP_OR: return a || b;
+    case IPUSIM_OP_EQUAL: return a == b;
+    case IPUSIM_OP_LESS: return a < b;
+    case IPUSIM_OP_LESS_EQUAL: return a <= b;
+    case IPUSIM_OP_GREATER: return a > b;
+    case IPUSIM_OP_GREATER_EQUAL: return a >= b;
+    default: return a;
+    }
+}
+
+static struct number apply(struct call *call, struct number a, struct number b) {
+    if (a.is_real)
+        return (struct number){true, .real = apply_to_reals(call->op->code, a.real, b.real)};
+    return (struct number){.integer = apply_to_integers(call, a.integer, b.integer)};
+}
+
+static struct number fold_element(struct call *call, enum dtype dtype, uint64_t index) {
+    struct number result = element_of(call->inputs[0]->tensor, index, call);
+    if (call->op->code == IPUSIM_OP_SELECT) {
+        bool is_true = cast_number(DTYPE_BOOL, result).integer;
+        return element_of(call->inputs[is_true ? 1 : 2]->tensor, index, call);
+    }
     if (call->op->most_inputs == 1)
-        return apply(code, result, 0);
-    for (size_t i = 1; i < call->input_count; i++)
-        result = apply(code, result, element_of(call->inputs[i]->tensor, index, call));
+        return apply(call, result, result);
+    for (size_t i = 1; i < call->input_count; i++) {
+        struct number operand = element_of(call->inputs[i]->tensor, index, call);
+        result = cast_number(dtype, apply(call, result, operand));
+    }
     return result;
 }
 
@@ -169,8 +234,8 @@ static void fold_elementwise(struct call *call) {
         call->inputs[i]->tensor =
             tensor_broadcast(call->inputs[i]->tensor, shape.rank, shape.sizes);
     void *data = graph_ok(call->graph) ? give_known(call, 0, dtype, shape) : NULL;
-    for (uint64_t at = 0; data && at < elements; at++)
-        array_store(dtype, data, at, fold_element(call, at));
+    for (uint64_t at = 0; data && at < elements && graph_ok(call->graph); at++)
+        store_number(dtype, data, at, fold_element(call, dtype, at));
 }
 
 /* Input i becomes variable i of the call's graph. */

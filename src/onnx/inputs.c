@@ -1,6 +1,7 @@
 /* Gives initializers and inputs their types and tensors, and fixes symbolic dimensions. */
 #include <inttypes.h>
 #include <jansson.h>
+#include <strings.h>
 
 #include "src/onnx/lowering.h"
 
@@ -10,18 +11,23 @@ struct binder {
     json_t *symbols; /* each is [size, the input that fixed it] */
 };
 
-static const struct onnx_feed *find_feed(const struct onnx_options *options, const char *name) {
+const struct onnx_feed *find_feed(const struct onnx_options *options, const char *name) {
     for (size_t i = 0; i < options->feed_count; i++)
         if (strcmp(options->feeds[i].array.name, name) == 0)
             return &options->feeds[i];
     return NULL;
 }
 
-/* Null for a size that has no name. Some exporters call every unknown size "?". */
+/* Null for a size that has no name. Some exporters have one word for every unknown size. */
 static const char *symbol_of(const Onnx__TensorShapeProto__Dimension *size) {
-    bool is_named = size->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM &&
-                    *size->dim_param && strcmp(size->dim_param, "?") != 0;
-    return is_named ? size->dim_param : NULL;
+    static const char *const unknown[] = {"",     "?",   "*",       "-1",     "none",
+                                          "null", "unk", "unknown", "dynamic"};
+    if (size->value_case != ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        if (strcasecmp(size->dim_param, unknown[i]) == 0)
+            return NULL;
+    return size->dim_param;
 }
 
 static bool refuse_open_shape(struct graph *graph, const Onnx__ValueInfoProto *info) {

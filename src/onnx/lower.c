@@ -4,13 +4,6 @@
 #include "src/graph/model.h"
 #include "src/onnx/lowering.h"
 
-static bool shapes_something(const struct call *call) {
-    for (size_t i = 0; i < call->output_count; i++)
-        if (call->outputs[i] && call->outputs[i]->shaped_node)
-            return true;
-    return false;
-}
-
 struct node_builder node_begin(struct graph *graph) {
     return (struct node_builder){graph, graph_add_program(graph), graph->variables.count};
 }
@@ -46,7 +39,7 @@ static void build_call(struct call *call, struct program *program) {
 
 static bool lower_call(struct call *call, struct program *program) {
     precision_choose(call);
-    if (call->op->folding != FOLDING_SOURCE && shapes_something(call)) {
+    if (call->is_folded) {
         fold_call(call);
         precision_finish(call);
     } else {
@@ -85,7 +78,7 @@ const struct onnx_lowered *onnx_lower(const struct ipusim_model *model, struct g
               lower_inputs(lowering, program) && precision_plan(lowering);
     for (size_t i = 0; ok && i < lowering->call_count; i++)
         ok = lower_call(&lowering->calls[i], program);
-    ok = ok && list_outputs(lowering);
+    ok = ok && trace_indices(lowering) && list_outputs(lowering);
     json_decref(lowering->value_numbers);
     lowering->value_numbers = NULL;
     return ok ? &lowering->result : NULL;

@@ -1,6 +1,6 @@
-/* Lowering a model. It binds names to values and finds those that determine shapes (bind.c), gives
+/* Lowering a model. It binds names to values (bind.c), finds those that the host needs (folded.c), gives
  * the inputs their types (inputs.c), and then takes the nodes in order (lower.c): each is folded on
- * the host if a shape needs it (fold.c), and otherwise built for the tiles (operators.c).
+ * the host (fold.c) or built for the tiles (operators.c).
  * Failures go to the graph, and false or null means that it has failed. */
 #pragma once
 
@@ -27,6 +27,9 @@ struct onnx_value {
     bool is_finite;                /* the tensor is half, and cannot hold an infinity */
     struct onnx_port *input;
     const char *shaped_node; /* a node whose result's shape depends on its elements, or null */
+    bool is_folded;          /* its elements are needed on the host */
+    bool is_constant;        /* folding could give its elements */
+    bool is_too_wide;        /* a constant that the tiles may be unable to hold */
 };
 
 /* How a node is worked out on the host. */
@@ -63,6 +66,7 @@ struct call {
     struct program *steps; /* null while it is folded */
     int64_t opset;
     enum precision precision;
+    bool is_folded;
 };
 
 struct lowering {
@@ -98,6 +102,15 @@ void node_end(const struct node_builder *node, struct program *program, const ch
 
 /* inputs.c */
 bool lower_inputs(struct lowering *lowering, struct program *program);
+
+const struct onnx_feed *find_feed(const struct onnx_options *options, const char *name);
+
+/* folded.c: marks the nodes and values that are worked out on the host. */
+void choose_folded(struct lowering *lowering);
+
+/* indices.c: follows the indices of each Gather back through views and casts. It refuses constant
+ * ones that are out of range, and gives the inputs' ports their checks. */
+bool trace_indices(struct lowering *lowering);
 
 /* fold.c */
 void fold_call(struct call *call);

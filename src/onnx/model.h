@@ -72,14 +72,25 @@ struct onnx_options {
     bool barriers;
 };
 
+enum { MOST_INDEX_CASTS = 8 };
+
+/* Elements of an input that reach a Gather as its indices, through views and casts alone. */
+struct index_check {
+    struct index_check *next;
+    const char *node;
+    uint64_t limit;                     /* the length of the node's axis */
+    enum dtype casts[MOST_INDEX_CASTS]; /* the one nearest to the node first */
+    unsigned cast_count;
+    bool *is_index; /* for each element */
+};
+
 /* On the tiles int64 is int32. */
 struct onnx_port {
     const char *name;
     enum dtype dtype; /* as the model has it */
     const struct tensor *tensor;
     bool is_folded; /* an input that determines a shape, so that its value is compiled in */
-    const char *indexed_node; /* a Gather that takes this input as its indices, or null */
-    uint64_t index_limit;     /* the length of that node's axis */
+    struct index_check *index_checks;
 };
 
 struct lowering;

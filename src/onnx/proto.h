@@ -19,11 +19,30 @@ const char *onnx_type_name(int64_t data_type);
 bool tensor_proto_settle(Onnx__TensorProto *tensor, const char *origin, struct error *error);
 /* Of a settled tensor. */
 struct onnx_array tensor_proto_array(const Onnx__TensorProto *tensor);
+/* Holds every value of every integer type, which a double does not. */
+typedef __int128 exact_integer;
 double array_element(enum dtype dtype, const void *data, uint64_t index);
+exact_integer array_exact(enum dtype dtype, const void *data, uint64_t index);
+/* An integer type keeps the low bits. */
+void array_store_exact(enum dtype dtype, void *data, uint64_t index, exact_integer value);
 /* Saturates. */
 int64_t array_integer(enum dtype dtype, const void *data, uint64_t index);
 /* Converts as a cast on the tiles does, except that int64 saturates. */
 void array_store(enum dtype dtype, void *data, uint64_t index, double value);
+
+/* An element of any type, held exactly. */
+struct number {
+    bool is_real;
+    double real;
+    exact_integer integer;
+};
+struct number load_number(enum dtype dtype, const void *data, uint64_t index);
+void store_number(enum dtype dtype, void *data, uint64_t index, struct number number);
+struct number cast_number(enum dtype dtype, struct number number);
+
+/* indices.c: the element as an index, after the check's casts. False if it is out of range or a NaN. */
+bool index_check_element(const struct index_check *check, enum dtype dtype, const void *data,
+                         uint64_t element, int64_t *index);
 
 /* external.c: the `bytes` bytes that the tensor keeps in another file. The caller frees them. */
 uint8_t *external_read(const Onnx__TensorProto *tensor, const char *origin, uint64_t bytes,

@@ -134,6 +134,7 @@ bool onnx_array_make(const char *dtype, const uint64_t *shape, uint32_t rank, co
         return fail_argument(error, "%" PRIu64 " bytes are not the size of that type and shape",
                              bytes);
     buffer_append(&array->data, data ? data : "", bytes);
+    normalise_bools(array->type.dtype, array->data.data, array->data.size);
     return !array->data.failed || fail_memory(error);
 }
 

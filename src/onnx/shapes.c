@@ -153,7 +153,7 @@ void lower_constant_of_shape(struct call *call) {
     struct onnx_array array = {NULL, {DTYPE_FLOAT32, 0, {0}}, &zero};
     if (given && given->t)
         array = tensor_proto_array(given->t);
-    if (!dtype_is_supported(array.type.dtype) ||
+    if (array.type.dtype == DTYPE_COUNT ||
         npy_bytes(&array.type) != dtype_size(array.type.dtype))
         call_fail(call, "its value is not one element of a supported type");
     struct shape shape = {0};

@@ -149,11 +149,6 @@ void lower_gather(struct call *call) {
     uint64_t bytes = min_u64(row, INT32_MAX) * min_u64(value_elements(indices), INT32_MAX);
     if (!result && check_room(call->graph, "the rows chosen by", indices->name, bytes))
         result = op_gather(call->steps, x, input_tensor(call, 1), axis, NULL);
-    struct onnx_port *port = indices->input;
-    if (port && (!port->indexed_node || size < port->index_limit)) {
-        port->indexed_node = call->name;
-        port->index_limit = size;
-    }
     call_result(call, result);
 }
 

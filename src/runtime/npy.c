@@ -237,6 +237,7 @@ static bool parse(const uint8_t *bytes, size_t size, struct npy_array *array, st
         memcpy(data, bytes + start, needed);
     if (header.big_endian)
         reverse_each_element(data, needed, dtype_size(header.type.dtype));
+    normalise_bools(header.type.dtype, data, needed);
     return true;
 }
 

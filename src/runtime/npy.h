@@ -25,6 +25,13 @@ const char *dtype_name(enum dtype dtype); /* NumPy's, such as "float32" */
 unsigned dtype_size(enum dtype dtype);
 bool dtype_parse(const char *name, enum dtype *dtype, struct error *error);
 
+/* Any byte but 0 is true, and the tiles' code takes true to be 1. Other types stay as they are. */
+static inline void normalise_bools(enum dtype dtype, void *data, uint64_t bytes) {
+    uint8_t *elements = data;
+    for (uint64_t i = 0; dtype == DTYPE_BOOL && i < bytes; i++)
+        elements[i] = elements[i] != 0;
+}
+
 enum { NPY_MAX_RANK = 32 };
 #define NPY_MAX_BYTES ((uint64_t)1 << 36)
 

@@ -21,6 +21,7 @@ static bool scatter(const struct machine *machine, const struct host_tensor *ten
         if (!memory)
             return fail_piece(tensor, error);
         memcpy(memory, data + piece->offset, piece->bytes);
+        normalise_bools(tensor->type.dtype, memory, piece->bytes);
     }
     return true;
 }

@@ -81,8 +81,12 @@ static void fill_randomly(enum dtype dtype, uint64_t offset, uint8_t *to, size_t
 
 bool tensor_source_read(const struct tensor_source *source, enum dtype dtype, uint64_t offset,
                         uint8_t *to, size_t size) {
-    if (source->kind == SOURCE_FILE)
-        return read_at(source->file, source->start + offset, to, size);
+    if (source->kind == SOURCE_FILE) {
+        if (!read_at(source->file, source->start + offset, to, size))
+            return false;
+        normalise_bools(dtype, to, size);
+        return true;
+    }
     if (source->kind == SOURCE_RANDOM)
         fill_randomly(dtype, offset, to, size);
     else

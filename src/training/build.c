@@ -272,8 +272,8 @@ static void expose_feeds(struct builder *builder) {
                 continue;
             tensor = port->tensor;
             feed->host_name = graph_format(builder->graph, HOST_INPUT_PREFIX "%s", port->name);
-            feed->rule =
-                (struct input_rule){feed->name, false, port->indexed_node, port->index_limit};
+            if (!input_rule_make(&feed->rule, feed->name, port, true))
+                graph_fail_memory(builder->graph);
         }
         feed->tile_dtype = dtype_of(tensor->type);
         tensor_expose(tensor, feed->host_name, IPUSIM_HOST_TO_DEVICE);
@@ -289,9 +289,7 @@ static void expose_feeds(struct builder *builder) {
 static bool keep_names(ipusim_training *training, struct error *error) {
     for (size_t i = 0; i < training->feeds.count; i++) {
         struct feed *feed = &training->feeds.items[i];
-        const char **node = &feed->rule.indexed_node;
-        if (!(feed->host_name = executable_intern(training->executable, feed->host_name)) ||
-            (*node && !(*node = executable_intern(training->executable, *node))))
+        if (!(feed->host_name = executable_intern(training->executable, feed->host_name)))
             return fail_memory(error);
     }
     return true;

@@ -14,6 +14,8 @@ static void destroy_training(struct handle *handle) {
     ipusim_release(training->engine);
     ipusim_release(training->executable);
     ipusim_release(training->model);
+    for (size_t i = 0; i < training->feeds.count; i++)
+        input_rule_free(&training->feeds.items[i].rule);
     free(training->feeds.items);
     free(training->weights.items);
 }

@@ -1,4 +1,5 @@
 check_files += [
+  'graph/bool_test.c',
   'graph/build_test.c',
   'graph/compile_test.c',
   'graph/engine_test.c',
