@@ -97,6 +97,8 @@ typedef struct ipusim_training_options {
     const char *const *frozen;                 /* those to leave out, likewise; may be null */
     const ipusim_optimiser_options *optimiser; /* null for SGD; the session scales the loss */
     const ipusim_engine_options *engine;       /* may be null */
+    /* Initializers to train as well, though they look like constants; like `frozen`, which wins. */
+    const char *const *unfrozen;
 } ipusim_training_options;
 
 /* Compiles for samples of the types and shapes of these, and loads the device, which must be
@@ -105,7 +107,8 @@ IPUSIM_API ipusim_status ipusim_training_create(const ipusim_model *model, ipusi
                                                 const ipusim_samples *samples,
                                                 const ipusim_training_options *options,
                                                 ipusim_training **training, ipusim_error **error);
-/* `name` is "batch", "replicas", "weights" (tensors), "parameters" (their elements) or "steps". */
+/* `name` is "batch", "replicas", "weights" (tensors), "parameters" (their elements), "constants"
+ * (untrained initializers) or "steps". */
 IPUSIM_API ipusim_status ipusim_training_query(const ipusim_training *training, const char *name,
                                                uint64_t *value, ipusim_error **error);
 /* The engine, for its trace, summary, cycles and faults. The caller releases it. */
@@ -130,7 +133,11 @@ IPUSIM_API ipusim_status ipusim_training_evaluate(ipusim_training *training,
 /* The names of the trained initializers, from index 0 until null. They live as long as the model.
  */
 IPUSIM_API const char *ipusim_training_weight_name(const ipusim_training *training, uint32_t index);
-/* Copies one as floats, whatever its type in the model. `count` must be all its elements. */
+/* Likewise the float and half initializers that are not trained. `reason`, which may be null,
+ * receives a phrase for people that says why. */
+IPUSIM_API const char *ipusim_training_constant_name(const ipusim_training *training,
+                                                     uint32_t index, const char **reason);
+/* Copies a weight as floats, whatever its type in the model. `count` must be all its elements. */
 IPUSIM_API ipusim_status ipusim_training_read_weight(const ipusim_training *training,
                                                      const char *name, float *values,
                                                      uint64_t count, ipusim_error **error);

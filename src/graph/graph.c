@@ -288,7 +288,7 @@ void tensor_set_initial_value(const struct tensor *tensor, const void *data) {
             return;
         for (uint64_t i = 0; i < run.count; i++, at++)
             copy_elements(tensor->type, run.variable->data + (run.offset + i * run.stride) * size,
-                   (const char *)data + at * size, 1);
+                          (const char *)data + at * size, 1);
     }
 }
 

@@ -9,7 +9,9 @@ enum { MOST_FOLDED_ELEMENTS = 1 << 24 }; /* of a whole model */
 static bool count_folded(struct call *call, uint64_t elements) {
     call->lowering->folded_elements += min_u64(elements, UINT32_MAX);
     return call->lowering->folded_elements <= MOST_FOLDED_ELEMENTS ||
-           call_fail(call, "the tensors that determine shapes, or are otherwise folded, have more than %d elements in all",
+           call_fail(call,
+                     "the tensors that determine shapes, or are otherwise folded, have more than "
+                     "%d elements in all",
                      MOST_FOLDED_ELEMENTS);
 }
 

@@ -56,7 +56,8 @@ static void mark_constants(const struct call *call) {
     for (size_t i = 0; i < call->input_count; i++) {
         const struct onnx_value *input = call->inputs[i];
         bool is_range = call->op->lower == lower_range;
-        if (!input || (!is_range && (takes_as_shape(call, i) || call->op->folding == FOLDING_SOURCE)))
+        if (!input ||
+            (!is_range && (takes_as_shape(call, i) || call->op->folding == FOLDING_SOURCE)))
             continue;
         is_constant &= input->is_constant;
         takes_wide |= input->is_too_wide;

@@ -94,8 +94,8 @@ static bool *marks_in_order(struct graph *graph, const struct tensor *tensor,
     for (uint64_t at = 0; is_index && at < tensor->elements;) {
         struct run run = view_run(tensor->view, at, tensor->elements - at);
         for (uint64_t i = 0; i < run.count; i++, at++)
-            is_index[at] = run.variable == reached->variable &&
-                           reached->is_index[run.offset + i * run.stride];
+            is_index[at] =
+                run.variable == reached->variable && reached->is_index[run.offset + i * run.stride];
     }
     return is_index;
 }

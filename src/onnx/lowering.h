@@ -1,7 +1,7 @@
-/* Lowering a model. It binds names to values (bind.c), finds those that the host needs (folded.c), gives
- * the inputs their types (inputs.c), and then takes the nodes in order (lower.c): each is folded on
- * the host (fold.c) or built for the tiles (operators.c).
- * Failures go to the graph, and false or null means that it has failed. */
+/* Lowering a model. It binds names to values (bind.c), finds those that the host needs (folded.c),
+ * gives the inputs their types (inputs.c), and then takes the nodes in order (lower.c): each is
+ * folded on the host (fold.c) or built for the tiles (operators.c). Failures go to the graph, and
+ * false or null means that it has failed. */
 #pragma once
 
 #include "src/kernels/common.h"

@@ -40,7 +40,8 @@ struct number load_number(enum dtype dtype, const void *data, uint64_t index);
 void store_number(enum dtype dtype, void *data, uint64_t index, struct number number);
 struct number cast_number(enum dtype dtype, struct number number);
 
-/* indices.c: the element as an index, after the check's casts. False if it is out of range or a NaN. */
+/* indices.c: the element as an index, after the check's casts. False if it is out of range or a
+ * NaN. */
 bool index_check_element(const struct index_check *check, enum dtype dtype, const void *data,
                          uint64_t element, int64_t *index);
 

@@ -153,8 +153,7 @@ void lower_constant_of_shape(struct call *call) {
     struct onnx_array array = {NULL, {DTYPE_FLOAT32, 0, {0}}, &zero};
     if (given && given->t)
         array = tensor_proto_array(given->t);
-    if (array.type.dtype == DTYPE_COUNT ||
-        npy_bytes(&array.type) != dtype_size(array.type.dtype))
+    if (array.type.dtype == DTYPE_COUNT || npy_bytes(&array.type) != dtype_size(array.type.dtype))
         call_fail(call, "its value is not one element of a supported type");
     struct shape shape = {0};
     if (!call_shape(call, 0, &shape) || !call_wants(call, 0))

@@ -173,7 +173,7 @@ static bool drop_unused_weights(struct builder *builder, const char *output) {
     training->weights.count = kept;
     return kept || graph_fail(builder->graph, "no_gradient",
                               "there is nothing to train: '%s' depends on no initializer that is a "
-                              "weight",
+                              "weight; name any that should be one (--unfreeze NAME)",
                               output);
 }
 

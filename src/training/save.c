@@ -12,6 +12,14 @@ const char *ipusim_training_weight_name(const ipusim_training *training, uint32_
     return exists ? training->weights.items[index]->name : NULL;
 }
 
+const char *ipusim_training_constant_name(const ipusim_training *training, uint32_t index,
+                                          const char **reason) {
+    bool exists = handle_is(training, &training_type) && index < training->constants.count;
+    if (reason)
+        *reason = exists ? training->constants.items[index].reason : NULL;
+    return exists ? training->constants.items[index].name : NULL;
+}
+
 /* Every replica's copy, which are all the same; null on failure. The caller frees them. */
 static float *read_copies(const ipusim_training *training, const struct onnx_array *weight,
                           struct error *error) {

@@ -18,6 +18,7 @@ static void destroy_training(struct handle *handle) {
         input_rule_free(&training->feeds.items[i].rule);
     free(training->feeds.items);
     free(training->weights.items);
+    free(training->constants.items);
 }
 
 const struct handle_type training_type = {"training session", destroy_training};
@@ -68,11 +69,10 @@ ipusim_status ipusim_training_query(const ipusim_training *training, const char 
     uint64_t parameters = 0;
     for (size_t i = 0; i < training->weights.count; i++)
         parameters += array_elements(&training->weights.items[i]->type);
-    const struct fact facts[] = {{"batch", training->batch},
-                                 {"replicas", training->replicas},
-                                 {"weights", training->weights.count},
-                                 {"parameters", parameters},
-                                 {"steps", training->steps}};
+    const struct fact facts[] = {
+        {"batch", training->batch},           {"replicas", training->replicas},
+        {"weights", training->weights.count}, {"constants", training->constants.count},
+        {"parameters", parameters},           {"steps", training->steps}};
     find_fact(facts, COUNT_OF(facts), name, value, &failure);
     return error_publish(&failure, error);
 }

@@ -1,5 +1,5 @@
-/* Training sessions: samples.c holds the data, weights.c chooses what is trained, build.c makes the
- * graph, session.c runs it and save.c reads the weights back. */
+/* Training sessions: samples.c holds the data, constants.c and weights.c choose what is trained,
+ * build.c makes the graph, session.c runs it and save.c reads the weights back. */
 #pragma once
 
 #include "src/onnx/compile.h"
@@ -42,6 +42,11 @@ enum { PROGRAM_STEP, PROGRAM_EVALUATE };
 #define HOST_INPUT_PREFIX "input "
 #define HOST_WEIGHT_PREFIX "weight "
 
+/* An initializer that could be trained, but is not. */
+struct untrained {
+    const char *name, *reason;
+};
+
 struct ipusim_training {
     struct handle handle;
     ipusim_model *model;
@@ -53,7 +58,8 @@ struct ipusim_training {
     bool has_labels;
     ARRAY(struct feed) feeds;
     ARRAY(const struct onnx_array *) weights; /* the model's initializers */
-    ipusim_samples *checked;                  /* whose values were found good, at this revision */
+    ARRAY(struct untrained) constants;
+    ipusim_samples *checked; /* whose values were found good, at this revision */
     uint64_t checked_revision;
 };
 
@@ -63,7 +69,22 @@ static inline uint64_t array_elements(const struct npy_type *type) {
     return npy_bytes(type) / dtype_size(type->dtype);
 }
 
-/* weights.c: lists the candidates before the model is lowered. */
+static inline bool can_be_trained(const struct onnx_array *array) {
+    return dtype_is_floating(array->type.dtype) && dtype_is_supported(array->type.dtype);
+}
+
+struct verdict {
+    const char *reason; /* why it is a constant; null for a weight */
+    bool is_doubtful;   /* a model that has no other weights would train it */
+};
+
+/* constants.c: fills in a verdict for each initializer that can be trained. The model has passed
+ * onnx_check. False means that memory ran out. */
+bool judge_initializers(const ipusim_model *model, struct verdict *verdicts);
+
+/* weights.c. The list ends with null, and may be null. */
+bool is_listed(const char *const *names, const char *name);
+/* Lists the candidates before the model is lowered. */
 bool choose_weights(ipusim_training *training, const ipusim_training_options *options,
                     struct error *error);
 /* Fails if only nodes without a gradient lead from a weight to the output. One that does not lead

@@ -1,34 +1,10 @@
 /* Which of a model's initializers are trained. */
-#include <jansson.h>
+#include <stdlib.h>
 
 #include "src/support/suggest.h"
 #include "src/training/session.h"
 
-/* From this input on, an operator takes settings or statistics. */
-static const struct {
-    const char *name;
-    size_t first;
-} settings[] = {{"BatchNormalization", 3}, {"Clip", 1}, {"Dropout", 1}, {"Pad", 1}, {"Pow", 1}};
-
-/* Gives a set of names; null without memory. */
-static json_t *list_settings(const Onnx__GraphProto *graph) {
-    json_t *names = json_object();
-    for (size_t i = 0; names && i < graph->n_node; i++) {
-        const Onnx__NodeProto *node = graph->node[i];
-        for (size_t k = 0; k < COUNT_OF(settings); k++) {
-            bool matches = strcmp(text_or_empty(node->op_type), settings[k].name) == 0;
-            for (size_t input = settings[k].first; matches && input < node->n_input; input++) {
-                if (json_object_set_new_nocheck(names, node->input[input], json_null()) != 0) {
-                    json_decref(names);
-                    return NULL;
-                }
-            }
-        }
-    }
-    return names;
-}
-
-static bool is_listed(const char *const *names, const char *name) {
+bool is_listed(const char *const *names, const char *name) {
     for (; names && *names; names++)
         if (strcmp(*names, name) == 0)
             return true;
@@ -38,7 +14,7 @@ static bool is_listed(const char *const *names, const char *name) {
 static bool check_names(const ipusim_model *model, const char *const *names, struct error *error) {
     for (; names && *names; names++) {
         const struct onnx_array *array = onnx_model_initializer(model, *names);
-        if (array && dtype_is_floating(array->type.dtype))
+        if (array && can_be_trained(array))
             continue;
         if (array)
             return fail_input(error, "'%s' is no weight: it is not float or half", *names);
@@ -51,26 +27,59 @@ static bool check_names(const ipusim_model *model, const char *const *names, str
     return true;
 }
 
+static bool add_constant(ipusim_training *training, const char *name, const char *reason) {
+    struct untrained *added = ARRAY_PUSH(training->constants);
+    if (added)
+        *added = (struct untrained){name, reason};
+    return added != NULL;
+}
+
+static bool add_weight(ipusim_training *training, const struct onnx_array *array) {
+    const struct onnx_array **added = ARRAY_PUSH(training->weights);
+    if (added)
+        *added = array;
+    return added != NULL;
+}
+
+/* A model such as a * x + b has only weights that could pass for constants. */
+static void settle_doubts(const ipusim_model *model, struct verdict *verdicts) {
+    for (size_t i = 0; i < model->initializers.count; i++)
+        if (can_be_trained(&model->initializers.items[i]) && !verdicts[i].reason)
+            return;
+    for (size_t i = 0; i < model->initializers.count; i++)
+        if (verdicts[i].is_doubtful)
+            verdicts[i].reason = NULL;
+}
+
+/* Null if it is trained. */
+static const char *overrule(const ipusim_training_options *options, const char *name,
+                            const char *reason) {
+    if (is_listed(options->frozen, name))
+        return "frozen";
+    if (is_listed(options->unfrozen, name) || is_listed(options->weights, name))
+        return NULL;
+    return options->weights ? "not among the chosen weights" : reason;
+}
+
 bool choose_weights(ipusim_training *training, const ipusim_training_options *options,
                     struct error *error) {
     const ipusim_model *model = training->model;
-    if (!check_names(model, options->weights, error) || !check_names(model, options->frozen, error))
+    if (!check_names(model, options->weights, error) ||
+        !check_names(model, options->frozen, error) ||
+        !check_names(model, options->unfrozen, error))
         return false;
-    json_t *fixed = list_settings(model->proto->graph);
-    bool ok = fixed != NULL;
+    struct verdict *verdicts = calloc(model->initializers.count + 1, sizeof *verdicts);
+    bool ok = verdicts && judge_initializers(model, verdicts);
+    if (ok)
+        settle_doubts(model, verdicts);
     for (size_t i = 0; ok && i < model->initializers.count; i++) {
         const struct onnx_array *array = &model->initializers.items[i];
-        bool is_wanted = options->weights
-                             ? is_listed(options->weights, array->name)
-                             : array->type.rank && !json_object_get(fixed, array->name);
-        if (!is_wanted || !dtype_is_floating(array->type.dtype) ||
-            !dtype_is_supported(array->type.dtype) || is_listed(options->frozen, array->name))
+        if (!can_be_trained(array))
             continue;
-        const struct onnx_array **slot = ARRAY_PUSH(training->weights);
-        if ((ok = slot != NULL))
-            *slot = array;
+        const char *reason = overrule(options, array->name, verdicts[i].reason);
+        ok = reason ? add_constant(training, array->name, reason) : add_weight(training, array);
     }
-    json_decref(fixed);
+    free(verdicts);
     return ok || fail_memory(error);
 }
 
@@ -123,8 +132,11 @@ bool check_weights_reach(ipusim_training *training, struct lowering *lowering,
         if (!route.is_open && are_named)
             return graph_fail(graph, "no_gradient", "'%s' does not depend on the weight '%s'",
                               output->name, (*weight)->name);
-        if (!route.is_open)
-            *weight = NULL;
+        if (route.is_open)
+            continue;
+        if (!add_constant(training, (*weight)->name, "the output does not depend on it"))
+            return fail_memory(graph_error(graph));
+        *weight = NULL;
     }
     return true;
 }

@@ -99,6 +99,10 @@ START_TEST(the_trained_model_infers_what_the_session_evaluates) {
     ck_assert_double_eq(accuracy, 1);
     ck_assert_str_eq(ipusim_training_weight_name(fixture.training, 1), "w2");
     ck_assert_ptr_null(ipusim_training_weight_name(fixture.training, 3));
+    const char *reason;
+    ck_assert_str_eq(ipusim_training_constant_name(fixture.training, 0, &reason), "b1");
+    ck_assert_str_eq(reason, "frozen");
+    ck_assert_ptr_null(ipusim_training_constant_name(fixture.training, 1, NULL));
 
     ipusim_model *trained;
     bench_ok(bench, ipusim_training_model(fixture.training, &trained, &bench->error));

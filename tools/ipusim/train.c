@@ -34,6 +34,7 @@ static const struct cli_option options[] = {
     {"--no-shuffle", NULL, "take the samples in order", false},
     {"--weight", "NAME", "train only the initializers that are named so", true},
     {"--freeze", "NAME", "do not train this initializer", true},
+    {"--unfreeze", "NAME", "train this initializer too, though it looks like a constant", true},
     {"--half", NULL, "compute in half; the weights stay float", false},
     {"--loss-scale", "X", "scale the gradients, so that half does not lose small ones", false},
     {"--trace", "FILE", "write the trace of the first step", false},
@@ -174,14 +175,17 @@ static ipusim_status read_samples(struct job *job) {
 static ipusim_status create_session(struct job *job) {
     const char **weights = cli_values(job->cli, "--weight");
     const char **frozen = cli_values(job->cli, "--freeze");
+    const char **unfrozen = cli_values(job->cli, "--unfreeze");
+    job->options.unfrozen = unfrozen;
     job->options.weights = weights && *weights ? weights : NULL;
     job->options.frozen = frozen;
-    ipusim_status status = weights && frozen
+    ipusim_status status = weights && frozen && unfrozen
                                ? ipusim_training_create(job->model, job->device, job->samples,
                                                         &job->options, &job->training, &job->error)
                                : IPUSIM_NO_MEMORY;
     free((void *)weights);
     free((void *)frozen);
+    free((void *)unfrozen);
     return status ? status : ipusim_training_engine(job->training, &job->engine, &job->error);
 }
 
@@ -257,11 +261,44 @@ static int diverged(const struct job *job) {
     return EXIT_PROGRAM_FAILED;
 }
 
+/* A model's names are printable UTF-8. */
+static void print_json_string(const char *before, const char *text) {
+    printf("%s\"", before);
+    for (; *text; text++)
+        printf("%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
+    putchar('"');
+}
+
+static void print_json_choice(const struct job *job) {
+    const char *name, *reason;
+    printf(", \"trained\": [");
+    for (uint32_t i = 0; (name = ipusim_training_weight_name(job->training, i)); i++)
+        print_json_string(i ? ", " : "", name);
+    printf("], \"constants\": [");
+    for (uint32_t i = 0; (name = ipusim_training_constant_name(job->training, i, &reason)); i++) {
+        print_json_string(i ? ", {\"name\": " : "{\"name\": ", name);
+        print_json_string(", \"reason\": ", reason);
+        putchar('}');
+    }
+    putchar(']');
+}
+
+/* Comes before the first epoch, so that a wrong choice need not cost a whole run. */
+static void print_choice(const struct job *job) {
+    const char *name, *reason;
+    for (uint32_t i = 0; (name = ipusim_training_weight_name(job->training, i)); i++)
+        printf("weight     %s\n", name);
+    for (uint32_t i = 0; (name = ipusim_training_constant_name(job->training, i, &reason)); i++)
+        printf("constant   %s (%s)\n", name, reason);
+    fflush(stdout);
+}
+
 static void print_json(const struct job *job) {
     printf("{\"format\": \"ipusim-training/1\", \"samples\": %" PRIu64, job->sample_count);
     static const char *const facts[] = {"batch", "replicas", "weights", "parameters", "steps"};
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
         printf(", \"%s\": %" PRIu64, facts[i], fact(job, facts[i]));
+    print_json_choice(job);
     printf(", \"step_cycles\": %" PRIu64 ", \"epoch_losses\": [", job->step_cycles);
     for (uint64_t epoch = 0; epoch < job->epochs; epoch++)
         printf("%s%.9g", epoch ? ", " : "", job->epoch_losses[epoch]);
@@ -292,6 +329,8 @@ static int train(struct job *job) {
     if (job->epochs && job->batch > job->sample_count)
         return cli_refuse(job->cli, "a batch is %" PRIu64 " samples, but there are only %" PRIu64,
                           job->batch, job->sample_count);
+    if (job->epochs && !cli_has(job->cli, "--json"))
+        print_choice(job);
     const char *path = cli_value(job->cli, "-o");
     ipusim_status status = IPUSIM_OK;
     for (uint64_t epoch = 0; !status && epoch < job->epochs; epoch++) {
