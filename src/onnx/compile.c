@@ -7,6 +7,8 @@
 
 /* An output that is a view is copied, so that the tiles, not the host, put it in order. */
 static const struct tensor *finish_output(struct program *steps, const struct onnx_port *port) {
+    if (port->uncast)
+        return ordered_copy(steps, uncast_as_words(steps, port->uncast), "copy");
     const struct tensor *tensor = port->tensor;
     ipusim_type type = tile_type(false, port->dtype);
     if (tensor->type != type) {
@@ -48,7 +50,9 @@ static bool widen_ports(ipusim_executable *executable, const struct onnx_port *p
         if (!tensor)
             return false;
         tensor->type.dtype = DTYPE_INT64;
-        tensor->is_narrowed = true;
+        tensor->is_narrowed = !ports[i].uncast;
+        tensor->type.rank = ports[i].tensor->rank;
+        memcpy(tensor->type.shape, ports[i].tensor->shape, tensor->type.rank * sizeof(uint64_t));
     }
     return true;
 }

@@ -178,6 +178,14 @@ void lower_clip(struct call *call) {
 void lower_cast(struct call *call) {
     enum dtype dtype = cast_dtype(call);
     const struct tensor *x = input_tensor(call, 0);
-    if (x)
-        call_give(call, 0, convert_aligned(call->steps, x, call_tile_type(call, dtype)), dtype);
+    if (!x || !call_wants(call, 0))
+        return;
+    ipusim_type type = call_tile_type(call, dtype);
+    const struct tensor *uncast = call->inputs[0]->uncast;
+    if (uncast && type_is_floating(type))
+        call_give(call, 0, uncast_as_floating(call->steps, uncast, type), dtype);
+    else
+        call_give(call, 0, convert_aligned(call->steps, x, type), dtype);
+    if (dtype == DTYPE_INT64)
+        call->outputs[0]->uncast = x->type == IPUSIM_FLOAT || x->type == IPUSIM_UINT32 ? x : uncast;
 }

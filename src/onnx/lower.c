@@ -29,11 +29,14 @@ void node_end(const struct node_builder *node, struct program *program, const ch
 
 static void build_call(struct call *call, struct program *program) {
     struct node_builder node = node_begin(call->graph);
+    struct onnx_value **own_inputs = call->inputs;
     if ((call->steps = node.steps))
         precision_widen_inputs(call);
     if (graph_ok(call->graph))
         call->op->lower(call);
+    uncast_follow_view(call);
     precision_finish(call);
+    call->inputs = own_inputs;
     node_end(&node, program, call->name, call->lowering->options.barriers);
 }
 
@@ -62,7 +65,7 @@ static bool list_outputs(struct lowering *lowering) {
             return graph_fail(lowering->graph, "invalid_model", "no node gives the output '%s'",
                               text_or_empty(proto->output[i]->name));
         result->outputs[result->output_count++] = (struct onnx_port){
-            value->name, value->dtype, .tensor = value_tensor(lowering, value, NULL)};
+            value->name, value->dtype, .tensor = value_tensor(lowering, value, NULL), .uncast = value->uncast};
     }
     return graph_ok(lowering->graph);
 }

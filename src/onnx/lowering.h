@@ -22,6 +22,7 @@ struct onnx_value {
     struct shape shape;
     const void *data;            /* if it is known at compile time */
     const struct tensor *tensor; /* made from `data` when the tiles first need it */
+    const struct tensor *uncast; /* what an int64 was cast from, if that may not fit 32 bits */
     enum precision precision;
     struct onnx_value *float_form; /* of one that is held in half, for nodes that work in float */
     bool is_finite;                /* the tensor is half, and cannot hold an infinity */
@@ -142,6 +143,7 @@ bool check_room(struct graph *graph, const char *what, const char *name, uint64_
 
 bool precision_plan(struct lowering *lowering);
 void precision_choose(struct call *call);
+/* May give the node a new list of inputs, with float forms in it. */
 void precision_widen_inputs(struct call *call);
 void precision_finish(struct call *call);
 /* Rounds a float tensor to half, and keeps the original as its float form. */
@@ -149,6 +151,16 @@ void value_narrow(struct program *steps, struct onnx_value *value);
 bool value_may_be_infinite(const struct onnx_value *value);
 /* Among its inputs or its results. */
 bool call_may_meet_infinity(const struct call *call);
+
+/* ---- uncast.c ---- */
+
+/* After a node is built: if it is a view, takes the same view of its input's `uncast`. */
+void uncast_follow_view(struct call *call);
+/* The int64 as float or half. */
+const struct tensor *uncast_as_floating(struct program *steps, const struct tensor *uncast,
+                                        ipusim_type type);
+/* The int64 as [elements][2] of uint32, the low word first. */
+const struct tensor *uncast_as_words(struct program *steps, const struct tensor *uncast);
 
 /* ---- call.c: what the operators share. After a failure they give harmless defaults. ---- */
 

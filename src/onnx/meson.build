@@ -36,6 +36,7 @@ library_sources += files(
   'session.c',
   'shapes.c',
   'slices.c',
+  'uncast.c',
   'value.c',
   'windows.c',
   'wire.c',

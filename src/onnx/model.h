@@ -89,6 +89,7 @@ struct onnx_port {
     const char *name;
     enum dtype dtype; /* as the model has it */
     const struct tensor *tensor;
+    const struct tensor *uncast; /* what an int64 output was cast from, if it may exceed 32 bits */
     bool is_folded; /* an input that determines a shape, so that its value is compiled in */
     struct index_check *index_checks;
 };

@@ -149,9 +149,15 @@ void precision_widen_inputs(struct call *call) {
     /* A variance or an exponent often lies outside half's range or between its steps. */
     bool has_float_parameters =
         call->op->lower == lower_batch_normalization || call->op->lower == lower_pow;
-    for (size_t i = 0; i < call->input_count; i++)
-        if (call->precision != PRECISION_HALF || (i > 0 && has_float_parameters))
-            call->inputs[i] = float_form(call, call->inputs[i]);
+    struct onnx_value **inputs =
+        graph_allocate(call->graph, call->input_count + 1, sizeof(struct onnx_value *));
+    if (!inputs)
+        return;
+    for (size_t i = 0; i < call->input_count; i++) {
+        bool widens = call->precision != PRECISION_HALF || (i > 0 && has_float_parameters);
+        inputs[i] = widens ? float_form(call, call->inputs[i]) : call->inputs[i];
+    }
+    call->inputs = inputs;
 }
 
 /* ---- Infinities ---- */

@@ -157,3 +157,14 @@ def test_integer_powers_are_exact(runner, options):
     rows = exact_powers([*range(-12, 60), 1290, 4097, 46339, 46340, 2**31 - 1], 2**31)
     x, y, z = zip(*rows, (10, 0.5, 3), (-1, -3, -1), (2, -1, 0), (-1, 2049, -1))
     runner.check([node("Pow", "x e")], {"x": ints(*x), "e": floats(*y)}, ints(*z), {}, 0, options)
+
+
+@pytest.mark.parametrize("options", [[], HALF])
+@pytest.mark.parametrize("x", [
+    floats([5e9, -5e9, 2**31, -2**32], [-2**63, 9e18, -7.9, -0.5]), np.float32(-3e12), floats(),
+    np.array([[2**32 - 1, 3]], np.uint32)])
+def test_a_cast_to_int64_keeps_all_its_bits(runner, x, options):
+    nodes = [node("Cast", "x", to=INT64), node("Transpose", "y", "t"),
+             node("Cast", "t", "f", to=FLOAT)]
+    y = np.asarray(x).astype(np.int64)
+    runner.check(nodes, {"x": x}, [y, y.T, y.T.astype(np.float32)], {}, 0, options, outputs="y t f")
