@@ -166,6 +166,33 @@ START_TEST(special_floats) {
 }
 END_TEST
 
+START_TEST(representable_powers_are_exact) {
+    static const struct {
+        double base, exponent, power;
+    } cases[] = {{3, 15, 14348907},     {-7, 7, -823543},    {1.5, 9, 38.443359375},
+                 {1234.5, 1, 1234.5},   {4095, 2, 16769025}, {6561, 1.875, 14348907},
+                 {1e4, 1.5, 1e6},       {625, 0.75, 125},    {-0.5, -21, -2097152},
+                 {3e-30F, 1, 3e-30F}};
+    struct bench bench;
+    bench_open(&bench, 1);
+    struct dims dims = DIMS(COUNT_OF(cases));
+    struct sample base = bench_sample(&bench, IPUSIM_FLOAT, dims);
+    struct sample exponent = bench_sample(&bench, IPUSIM_FLOAT, dims);
+    struct sample out = bench_sample(&bench, IPUSIM_FLOAT, dims);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        base.values[i] = cases[i].base;
+        exponent.values[i] = cases[i].exponent;
+        out.values[i] = cases[i].power;
+    }
+    bench_upload(&bench, &base);
+    bench_upload(&bench, &exponent);
+    bench_ok(&bench, ipusim_op_binary(bench.program, IPUSIM_OP_POW, base.tensor, exponent.tensor,
+                                      NULL, &out.tensor, &bench.error));
+    bench_expect(&bench, out, 0, 0, "pow");
+    bench_close(&bench);
+}
+END_TEST
+
 START_TEST(shapes_and_broadcasts) {
     const struct dims cases[][3] = {{SCALAR, SCALAR, SCALAR},
                                     {DIMS(0, 3), DIMS(3), DIMS(0, 3)},
@@ -416,6 +443,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_operator_of_a_type, 0, IPUSIM_BOOL + 1);
     tcase_add_test(tests, special_floats);
+    tcase_add_test(tests, representable_powers_are_exact);
     tcase_add_loop_test(tests, shapes_and_broadcasts, 0, IPUSIM_BOOL + 1);
     tcase_add_loop_test(tests, large_transposed_views, 0, IPUSIM_HALF + 1);
     tcase_add_loop_test(tests, casts_from_a_type, 0, IPUSIM_BOOL + 1);
