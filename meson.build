@@ -40,11 +40,25 @@ subdir('isa')
 subdir('sim')
 subdir('src')
 
+# Each exported function is a generated entry, which calls the function of its name in the sources.
+header_files = []
+foreach header : public_headers
+  header_files += files('include/ipusim' / header)
+endforeach
+entries = custom_target(
+  input: header_files,
+  output: ['entries.c', 'inner_names.h'],
+  command: [python, files('tools/build/gen_entries.py'), '@OUTPUT@', '@INPUT@'],
+)
+export_map = 'tools/build/exports.map'
+
 # The tests reach inside through the static library; everyone else gets the public ABI alone.
 internal_library = static_library(
   'ipusim-internal',
   library_sources,
   generated_headers,
+  entries,
+  c_args: ['-include', 'inner_names.h'],
   include_directories: includes,
   dependencies: library_dependencies,
   gnu_symbol_visibility: 'hidden',
@@ -53,6 +67,8 @@ internal_library = static_library(
 library = shared_library(
   'ipusim',
   link_whole: internal_library,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / export_map,
+  link_depends: export_map,
   dependencies: library_dependencies,
   version: meson.project_version(),
   install: true,

@@ -67,9 +67,17 @@ bool engine_create(ipusim_executable *executable, ipusim_engine **out, struct er
     return true;
 }
 
+bool fail_forked(struct error *error) {
+    return fail_as(error, "engine_busy",
+                   "this process was forked during a run, which goes on in its parent alone: fork "
+                   "between runs, or create another engine and device");
+}
+
 bool engine_lock(const ipusim_engine *engine, struct error *error) {
     if (!handle_check(engine, &engine_type, error))
         return false;
+    if (engine->unfinished_runs && engine->running_process != uv_os_getpid())
+        return fail_forked(error);
     uv_mutex_lock((uv_mutex_t *)&engine->lock);
     return true;
 }
@@ -225,6 +233,8 @@ bool engine_begin_run(ipusim_engine *engine, uint32_t program, uint64_t *run, st
     if (ok) {
         engine->state = ENGINE_RUNNING;
         *run = ++engine->runs;
+        engine->running_process = uv_os_getpid();
+        engine->unfinished_runs++;
     }
     engine_unlock(engine);
     return ok;
@@ -241,6 +251,7 @@ bool engine_finish_run(ipusim_engine *engine, struct error *error) {
     device_end_run(engine->device, error);
     uv_cond_broadcast(&engine->changed);
     engine_unlock(engine);
+    engine->unfinished_runs--;
     return ok;
 }
 

@@ -53,6 +53,9 @@ struct ipusim_engine {
     ARRAY(struct planted_fault) faults;
 
     uint64_t runs; /* begun so far */
+    /* Read without the lock, which a run may have held when its process forked. */
+    atomic_uint unfinished_runs;
+    _Atomic uv_pid_t running_process;
     struct simulation_summary summary;
     struct buffer summary_json;
 };
@@ -63,6 +66,7 @@ bool engine_create(ipusim_executable *executable, ipusim_engine **engine, struct
 bool engine_lock(const ipusim_engine *engine, struct error *error);
 bool engine_lock_idle(const ipusim_engine *engine, struct error *error);
 void engine_unlock(const ipusim_engine *engine);
+bool fail_forked(struct error *error);
 /* With the lock. A stopped engine's memory may still be read. */
 bool engine_check_loaded(const ipusim_engine *engine, bool for_reading, struct error *error);
 

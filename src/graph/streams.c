@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "src/graph/engine.h"
+#include "src/support/float_state.h"
 #include "src/support/suggest.h"
 
 enum { RETRY_MS = 1 };
@@ -65,7 +66,9 @@ static bool transfer_with_callback(ipusim_engine *engine, const struct stream *s
                                    uint64_t deadline, struct error *error) {
     const struct attachment *attachment = &engine->attachments[stream->id];
     for (bool ok = true; ok;) {
+        bool was_inside = float_state_leave();
         int32_t answer = attachment->callback(attachment->user, data, stream_bytes(stream));
+        float_state_return(was_inside);
         if (answer == IPUSIM_STREAM_DONE)
             return true;
         if (answer != IPUSIM_STREAM_NOT_READY)
@@ -95,8 +98,10 @@ static bool transfer(void *user, struct simulation *simulation, const struct str
 static void print(void *user, struct simulation *simulation, const char *text) {
     (void)simulation;
     const ipusim_engine *engine = user;
+    bool was_inside = float_state_leave();
     if (engine->printer)
         engine->printer(engine->printer_user, text);
+    float_state_return(was_inside);
 }
 
 struct host_ends engine_ends(ipusim_engine *engine) {

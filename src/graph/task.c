@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/graph/engine.h"
+#include "src/support/float_state.h"
 
 struct ipusim_task {
     struct handle handle;
@@ -13,10 +14,11 @@ struct ipusim_task {
     ipusim_engine *engine; /* while the run lasts; this lock comes before the engine's */
     uint64_t run;          /* 0 if it could not begin */
     uv_thread_t thread;
+    uv_pid_t process; /* that has the thread */
     ipusim_completion completion;
     void *user;
     struct error result;
-    bool is_done;
+    atomic_bool is_done;
 };
 
 static void destroy_task(struct handle *handle) {
@@ -30,6 +32,15 @@ static void destroy_task(struct handle *handle) {
 
 static const struct handle_type task_type = {"task", destroy_task};
 
+/* A forked child lacks the thread, which may even have held the lock. */
+static bool is_inherited(const ipusim_task *task) { return task->process != uv_os_getpid(); }
+
+static bool check_task(const ipusim_task *task, struct error *error) {
+    if (!handle_check(task, &task_type, error))
+        return false;
+    return !is_inherited(task) || task->is_done || fail_forked(error);
+}
+
 static ipusim_status publish_copy(const struct error *result, ipusim_error **out) {
     struct error copy = *result;
     copy.message = result->message ? strdup(result->message) : NULL;
@@ -39,6 +50,7 @@ static ipusim_status publish_copy(const struct error *result, ipusim_error **out
 
 static void run_task(void *argument) {
     ipusim_task *task = argument;
+    float_state_enter();
     uv_mutex_lock(&task->lock);
     ipusim_engine *engine = task->engine;
     uv_mutex_unlock(&task->lock);
@@ -50,7 +62,9 @@ static void run_task(void *argument) {
     if (engine && task->completion) {
         ipusim_error *error = NULL;
         ipusim_status status = publish_copy(&task->result, &error);
+        bool was_inside = float_state_leave();
         task->completion(task->user, status, error);
+        float_state_return(was_inside);
         ipusim_release(error);
     }
     ipusim_release(engine);
@@ -65,7 +79,11 @@ static void run_task(void *argument) {
 static bool start(ipusim_task *task, ipusim_engine *engine, uint32_t program, ipusim_task **out,
                   struct error *error) {
     uv_mutex_lock(&task->lock);
+    task->process = uv_os_getpid();
+    /* The thread inherits the host's floating-point state, for the callbacks. */
+    bool was_inside = float_state_leave();
     bool has_thread = uv_thread_create(&task->thread, run_task, handle_retain(task)) == 0;
+    float_state_return(was_inside);
     if (has_thread)
         pthread_detach(task->thread);
     else
@@ -101,8 +119,10 @@ ipusim_status ipusim_engine_run_async(ipusim_engine *engine, uint32_t program,
 
 ipusim_status ipusim_task_wait(ipusim_task *task, uint32_t timeout_ms, ipusim_error **error) {
     struct error failure = {0};
-    if (!handle_check(task, &task_type, &failure))
+    if (!check_task(task, &failure))
         return error_publish(&failure, error);
+    if (is_inherited(task))
+        return publish_copy(&task->result, error);
     uint64_t deadline = deadline_after(timeout_ms);
     uv_thread_t self = uv_thread_self();
     uv_mutex_lock(&task->lock);
@@ -120,7 +140,7 @@ ipusim_status ipusim_task_wait(ipusim_task *task, uint32_t timeout_ms, ipusim_er
 
 ipusim_status ipusim_task_cancel(ipusim_task *task, ipusim_error **error) {
     struct error failure = {0};
-    if (handle_check(task, &task_type, &failure)) {
+    if (check_task(task, &failure) && !is_inherited(task)) {
         uv_mutex_lock(&task->lock);
         if (task->engine)
             engine_cancel_run(task->engine, task->run);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/support/float_state.h"
 #include "src/support/handle.h"
 
 bool ranks_init(struct ranks *ranks, const ipusim_ranks *transport, struct error *error) {
@@ -47,8 +48,12 @@ struct shipment {
 
 static bool ship(struct ranks *ranks, const struct shipment *shipment, struct error *error) {
     shipment->send_bytes[ranks->own] = shipment->receive_bytes[ranks->own] = 0;
-    if (ranks->transport.all_to_all(ranks->transport.user, shipment->send, shipment->send_bytes,
-                                    shipment->receive, shipment->receive_bytes) == 0)
+    bool was_inside = float_state_leave();
+    int32_t answer =
+        ranks->transport.all_to_all(ranks->transport.user, shipment->send, shipment->send_bytes,
+                                    shipment->receive, shipment->receive_bytes);
+    float_state_return(was_inside);
+    if (answer == 0)
         return true;
     ranks->transport.all_to_all = NULL;
     return fail(error, IPUSIM_IO_ERROR, "rank %u has lost the other ranks", ranks->own);

@@ -7,6 +7,7 @@
 
 #include "src/runtime/diagnosis.h"
 #include "src/runtime/simulation_state.h"
+#include "src/support/float_state.h"
 
 enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024, ALWAYS_COLLECTED_BYTES = 4096 };
 
@@ -246,8 +247,10 @@ static enum outcome drive(struct simulation *simulation, uint64_t pause, bool on
         case SIM_STOP_LIMIT:
             if (end <= report)
                 return end == simulation->max_cycles ? OUTCOME_CYCLE_LIMIT : OUTCOME_PAUSED;
+            bool was_inside = float_state_leave();
             if (simulation->progress)
                 simulation->progress(simulation->progress_user, report, simulation->barriers);
+            float_state_return(was_inside);
             report += PROGRESS_CYCLES;
             break;
         case SIM_STOP_HALTED: return OUTCOME_OK;
@@ -339,8 +342,10 @@ void simulation_cancel(struct simulation *simulation) { simulation->cancelled = 
 bool simulation_is_cancelled(const struct simulation *simulation) { return simulation->cancelled; }
 
 void simulation_print(const struct simulation *simulation, const char *text) {
+    bool was_inside = float_state_leave();
     if (simulation->print)
         simulation->print(simulation->print_user, text);
+    float_state_return(was_inside);
 }
 
 void simulation_name_step(struct simulation *simulation, unsigned ipu, const char *name) {

@@ -7,6 +7,8 @@
 #include "ipusim/target.h"
 #include "src/runtime/document.h"
 #include "src/runtime/front_end.h"
+#include "src/runtime/executable.h"
+#include "src/support/float_state.h"
 #include "src/trace/sink.h"
 #include "src/trace/text.h"
 
@@ -157,6 +159,14 @@ static void record(const ipusim_simulation *simulation, struct sweep_point *poin
         point->shares[phase] = ratio((double)phases[phase], all);
 }
 
+static void announce(const ipusim_sweep_options *options, ipusim_simulation *simulation,
+                     uint64_t point, uint64_t points) {
+    bool was_inside = float_state_leave();
+    if (options->callback)
+        options->callback(options->callback_user, simulation, point, points);
+    float_state_return(was_inside);
+}
+
 static ipusim_status run_point(struct sweep *sweep, size_t index, const struct variant *variant,
                                ipusim_error **error) {
     const ipusim_sweep_options *options = &sweep->options;
@@ -169,11 +179,9 @@ static ipusim_status run_point(struct sweep *sweep, size_t index, const struct v
     if (status == IPUSIM_OK)
         status = ipusim_simulation_create(executable, options->run, &simulation, error);
     if (status == IPUSIM_OK) {
-        if (options->callback)
-            options->callback(options->callback_user, simulation, index, sweep->point_count);
+        announce(options, simulation, index, sweep->point_count);
         status = ipusim_simulation_run(simulation, error);
-        if (options->callback)
-            options->callback(options->callback_user, NULL, index, sweep->point_count);
+        announce(options, NULL, index, sweep->point_count);
         record(simulation, &sweep->points[index]);
         sweep->points[index].clock_hz = executable->target.clock_hz;
     }

@@ -1,2 +1,2 @@
-check_files += ['host/process_test.c']
-pytest_files += ['host/test_names.py']
+check_files += ['host/float_state_test.c', 'host/fork_test.c', 'host/process_test.c']
+pytest_files += ['host/test_entries.py', 'host/test_names.py']
