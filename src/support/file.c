@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
+
+#include "src/support/descriptor.h"
 
 enum { TEMPORARY_ATTEMPTS = 1000, NAME_BYTES = 64, MOST_LINKS = 40 };
 
@@ -132,7 +135,7 @@ static void name_descriptor(int descriptor, char name[static NAME_BYTES]) {
 }
 
 static bool create_named(struct output *output) {
-    output->stream = fopen(output->temporary, "wbxe");
+    output->stream = stream_raise(fopen(output->temporary, "wbxe"), "wb");
     return output->stream != NULL;
 }
 
@@ -163,6 +166,7 @@ static bool take_temporary_name(struct output *output, bool (*take)(struct outpu
 static bool open_unnamed(struct output *output) {
     char *folder = path_beside(output->path, ".");
     int descriptor = folder ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+    descriptor = descriptor_raise(descriptor);
     free(folder);
     if (descriptor < 0)
         return false;
@@ -186,6 +190,7 @@ static bool open_stream(struct output *output, const char *path) {
     /* A name that is too long, for one, would otherwise fail only when the work is done. */
     if (!exists && (errno != ENOENT || !path[0]))
         return false;
+    output->opener = getpid();
     output->is_direct = exists && (!S_ISREG(status.st_mode) || names_a_descriptor(path));
     bool replaces = exists && !output->is_direct;
     /* Renaming over a symbolic link would replace the link rather than its file. */
@@ -193,7 +198,7 @@ static bool open_stream(struct output *output, const char *path) {
     if (!output->path || (replaces && access(path, W_OK) != 0))
         return false;
     if (output->is_direct)
-        output->stream = fopen(path, "abe");
+        output->stream = stream_raise(fopen(path, "abe"), "ab");
     else if (!open_unnamed(output))
         take_temporary_name(output, create_named);
     if (output->stream && replaces)
@@ -219,9 +224,13 @@ bool output_open(struct output *output, const char *path, struct error *error) {
 }
 
 static void close_stream(struct output *output) {
+    /* A forked child shares the file with its parent, which may still want it. */
+    bool is_inherited = output->opener != getpid();
+    if (output->stream && is_inherited)
+        __fpurge(output->stream);
     if (output->stream)
         fclose(output->stream);
-    if (output->temporary)
+    if (output->temporary && !is_inherited)
         unlink(output->temporary);
     free(output->temporary);
     output->stream = NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "src/support/buffer.h"
 #include "src/support/error.h"
@@ -38,6 +39,7 @@ struct output {
     FILE *stream;
     char *path, *temporary;
     bool is_direct; /* a device or a pipe, which is written as it is */
+    pid_t opener;
     struct ledger_claim claim;
 };
 

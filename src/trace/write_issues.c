@@ -1,10 +1,12 @@
 /* Records each instruction of the chosen tiles. Tiles run in parallel, so each keeps its own text
  * until the superstep ends, and moves it to a temporary file when there is much of it. */
 #include <stdlib.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "isa/print/print.h"
 #include "src/trace/text.h"
+#include "src/support/descriptor.h"
 #include "src/trace/writer_state.h"
 
 enum { SPILL_BYTES = 1 << 15 };
@@ -137,8 +139,11 @@ static void pass_exported(void *user, const struct sim_tile *tile, uint32_t addr
 }
 
 bool watch_issues(struct trace_writer *writer, struct traced_tile *traced, struct error *error) {
-    if (!writer->spill)
-        writer->spill = tmpfile();
+    if (!writer->spill) {
+        writer->spill = stream_raise(tmpfile(), "w+b");
+        if (writer->spill)
+            fcntl(fileno(writer->spill), F_SETFD, FD_CLOEXEC);
+    }
     if (!writer->spill)
         return fail(error, IPUSIM_IO_ERROR, "cannot make a temporary file for the trace");
     if (!traced->issues)

@@ -1,7 +1,9 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "tools/ipusim/cli.h"
@@ -56,7 +58,16 @@ static int dispatch(int argc, char **argv) {
     return command ? cli_run(command, argc - 2, argv + 2) : EXIT_REFUSED;
 }
 
+/* A file that took the number of a closed standard descriptor would receive what we print. The
+ * stand-in can be neither read nor written, as the closed one could not. */
+static void reserve_standard_descriptors(void) {
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+        if (fcntl(standard, F_GETFD) < 0)
+            (void)open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv) {
+    reserve_standard_descriptors();
     /* A closed pipe or a file size limit must fail a write, so that temporary files are removed. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
