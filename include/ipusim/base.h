@@ -60,7 +60,8 @@ IPUSIM_API ipusim_status ipusim_error_status(const ipusim_error *error);
 IPUSIM_API const char *ipusim_error_class(const ipusim_error *error);
 IPUSIM_API const char *ipusim_error_message(const ipusim_error *error);
 IPUSIM_API ipusim_recovery ipusim_error_recovery(const ipusim_error *error);
-/* The registers of a faulting tile; otherwise empty. */
+/* The registers of a faulting tile, or every tile's memory as JSON for a graph or model that does
+ * not fit; otherwise empty. */
 IPUSIM_API const char *ipusim_error_dump(const ipusim_error *error);
 /* Returns 1 and stores the field, such as "tile" or "bytes_needed", or returns 0. */
 IPUSIM_API int32_t ipusim_error_field(const ipusim_error *error, const char *name, int64_t *value);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/runtime/tile_memory.h"
+
 #include "src/containers/runtime_library.h"
 
 static const char entry_prefix[] = "__runCodelet_";
@@ -104,12 +106,13 @@ bool describe_classes(json_t *document, const struct codelet_classes *classes) {
     return true;
 }
 
-struct tile_memory {
+/* What Poplar's compiler says of a tile. */
+struct stated_memory {
     json_int_t code, data, stack;
 };
 
 /* Neighbours with equal figures share a row. Tiles come in rising order. */
-static bool add_memory(json_t *document, uint32_t tile, struct tile_memory memory) {
+static bool add_memory(json_t *document, uint32_t tile, struct stated_memory memory) {
     json_t *rows = json_object_get(document, "memory");
     json_t *last = json_array_get(rows, json_array_size(rows) - 1);
     json_t *end = json_object_get(last, "last_tile");
@@ -186,7 +189,7 @@ bool describe_poplar_exec(json_t *document, const struct poplar_exec *exec, uint
         const struct poplar_tile *each = &exec->tiles[i];
         ok =
             add_memory(document, i,
-                       (struct tile_memory){each->code_bytes, each->data_bytes, each->stack_bytes});
+                       (struct stated_memory){each->code_bytes, each->data_bytes, each->stack_bytes});
     }
     for (size_t i = 0; ok && i < exec->tiles[tile].symbols.count; i++) {
         const struct poplar_symbol *symbol = &exec->tiles[tile].symbols.items[i];
@@ -195,23 +198,6 @@ bool describe_poplar_exec(json_t *document, const struct poplar_exec *exec, uint
                                                              symbol->size, symbol->is_code, false});
     }
     return ok;
-}
-
-static struct tile_memory memory_of(const struct tile_program *program) {
-    struct tile_memory memory = {0};
-    for (size_t i = 0; i < program->image->sections.count; i++) {
-        const struct image_section *section = &program->image->sections.items[i];
-        if (!strcmp(section->name, ".stacks"))
-            memory.stack += section->size;
-        else
-            *(section->flags & SECTION_CODE ? &memory.code : &memory.data) += section->size;
-    }
-    for (size_t i = 0; i < program->symbols.count; i++) {
-        const struct tile_symbol *symbol = &program->symbols.items[i];
-        if (!image_section_at(program->image, symbol->address))
-            *(symbol->is_code ? &memory.code : &memory.data) += symbol->size;
-    }
-    return memory;
 }
 
 static bool add_program_symbols(json_t *document, const struct tile_program *program) {
@@ -238,8 +224,6 @@ bool describe_executable(json_t *document, const ipusim_executable *executable, 
         ok = add_tensor(document, tensor->is_stream ? "streams" : "tensors", tensor->name,
                         tensor->is_output, &tensor->type);
     }
-    for (size_t i = 0; ok && i < executable->tiles.count; i++)
-        ok = add_memory(document, executable->tiles.items[i].tile,
-                        memory_of(&executable->tiles.items[i]));
+    ok = ok && !json_object_set_new(document, "memory", tile_memory_rows(executable));
     return ok && add_program_symbols(document, executable_tile(executable, tile));
 }

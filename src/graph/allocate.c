@@ -1,14 +1,11 @@
 /* Gives each tile's chunks addresses between its code and its stacks. Chunks that are never needed
  * at the same time share memory. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "sim/memory.h"
 #include "src/graph/compiler.h"
 
-enum { REPORTED_CHUNKS = 5, CODE_BYTES_PER_STEP = 24, CODE_BYTES_PER_TRANSFER = 16 };
-
-typedef ARRAY(struct chunk *) chunk_list;
+enum { CODE_BYTES_PER_STEP = 24, CODE_BYTES_PER_TRANSFER = 16 };
 
 struct allocator {
     struct compiler *compiler;
@@ -16,8 +13,8 @@ struct allocator {
     chunk_list placed;   /* by address */
 };
 
-uint64_t data_floor(const struct compiler *compiler, uint64_t code_bytes) {
-    return round_up(compiler->code_start + code_bytes + SIM_SUPERVISOR_FETCH_AHEAD,
+uint64_t data_floor(const struct compiler *compiler, uint64_t code_room) {
+    return round_up(compiler->code_start + code_room + SIM_SUPERVISOR_FETCH_AHEAD,
                     SIM_ELEMENT_BYTES);
 }
 
@@ -25,7 +22,7 @@ static uint64_t footprint(const struct chunk *chunk) {
     return round_up(max_u64(max_u64(chunk->size, chunk->least_size), 1), CHUNK_ALIGNMENT);
 }
 
-/* The rows depend on the addresses, so their room starts as a guess that compile.c corrects. */
+/* The rows depend on the addresses, so their room starts as a guess that lay_out.c corrects. */
 static void guess_code_room(struct compiler *compiler) {
     for (size_t i = 0; i < compiler->steps.count; i++) {
         const struct step *step = &compiler->steps.items[i];
@@ -47,12 +44,16 @@ bool prepare_allocation(struct compiler *compiler) {
     for (uint32_t id = 1; id < compiler->chunks.count; id++) {
         struct chunk *chunk = chunk_at(compiler, id);
         chunk->is_persistent |= chunk->variable && compiler->options.no_memory_reuse;
+        if (chunk->first)
+            chunk->first_step = compiler->steps.items[chunk->first - 1].name;
         if (chunk->is_persistent) {
             chunk->first = 0;
             chunk->last = UINT32_MAX;
         } else if (!chunk->first) {
             /* A variable that no program uses must still fit, if only by itself. */
             chunk->first = chunk->last = ++afterwards;
+            if (compiler->has_replaced_steps && !compiler->has_oversized_chunk)
+                *chunk = (struct chunk){.name = chunk->name, .tile = chunk->tile, .alignment = CHUNK_ALIGNMENT};
         }
         uint32_t *slot = ARRAY_PUSH(compiler->tiles[chunk->tile].chunks);
         if (!slot)
@@ -161,79 +162,20 @@ static void place_all(struct allocator *allocator, chunk_list *order, uint64_t f
     }
 }
 
-static uint64_t bytes_live(const chunk_list *order, uint32_t step) {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < order->count; i++)
-        if (order->items[i]->first <= step && step <= order->items[i]->last)
-            bytes += footprint(order->items[i]);
-    return bytes;
+bool list_chunks(const struct compiler *compiler, uint32_t tile, chunk_list *list) {
+    const struct tile_plan *plan = &compiler->tiles[tile];
+    if (!ARRAY_RESERVE(*list, plan->chunks.count + 1))
+        return false;
+    for (; list->count < plan->chunks.count; list->count++)
+        list->items[list->count] = chunk_at(compiler, plan->chunks.items[list->count]);
+    return true;
 }
 
-static uint32_t busiest_step(const chunk_list *order) {
-    uint32_t busiest = 0;
-    uint64_t most = 0;
-    for (size_t i = 0; i < order->count; i++) {
-        uint64_t bytes = bytes_live(order, order->items[i]->first);
-        if (bytes > most) {
-            most = bytes;
-            busiest = order->items[i]->first;
-        }
-    }
-    return busiest;
-}
-
-/* `order` is by size. */
-static void list_largest(const chunk_list *order, uint32_t step, struct buffer *text) {
-    for (size_t i = 0, shown = 0; i < order->count && shown < REPORTED_CHUNKS; i++) {
-        const struct chunk *chunk = order->items[i];
-        if (chunk->first > step || chunk->last < step)
-            continue;
-        bool is_buffer = !chunk->variable && !chunk->is_persistent;
-        buffer_printf(text, "\n  %10" PRIu64 "  %s%s%s", chunk->size,
-                      is_buffer ? "buffer for " : "", chunk->name,
-                      chunk->is_persistent ? " (always live)" : "");
-        shown++;
-    }
-}
-
-static bool report_overflow(const struct allocator *allocator, const chunk_list *order,
-                            uint32_t tile, uint64_t floor) {
-    const struct compiler *compiler = allocator->compiler;
-    struct error *error = graph_error(compiler->graph);
-    uint32_t step = busiest_step(order);
-    uint64_t available = compiler->graph->target.memory_bytes, live = bytes_live(order, step);
-    uint64_t needed = available + allocator->end - compiler->data_limit;
-    uint64_t gaps = allocator->end - floor - live;
-    const char *name =
-        step && step <= compiler->steps.count ? compiler->steps.items[step - 1].name : NULL;
-    struct buffer text = {0};
-    buffer_printf(&text,
-                  "tile %u needs %" PRIu64 " bytes but has %" PRIu64 ": %" PRIu64
-                  " of data, %" PRIu64 " in gaps, %" PRIu64 " for code and %" PRIu64
-                  " for stacks.\nThe largest variables",
-                  tile, needed, available, live, gaps, floor - SIM_MEMORY_BASE,
-                  SIM_MEMORY_BASE + available - compiler->data_limit);
-    if (name)
-        buffer_printf(&text, " in the step '%s'", name);
-    buffer_puts(&text, ", in bytes:");
-    list_largest(order, step, &text);
-    error_set(error, IPUSIM_DOES_NOT_FIT, "%s", buffer_text(&text));
-    buffer_free(&text);
-    error->class_name = "graph_memory_allocation_error";
-    error_add_field(error, "tile", tile);
-    error_add_field(error, "bytes_needed", (int64_t)needed);
-    error_add_field(error, "bytes_available", (int64_t)available);
-    error_add_field(error, "gap_bytes", (int64_t)gaps);
-    return false;
-}
-
-/* Interleaved chunks start at region 1, however little lies below it. That room is still free. */
-static uint64_t free_below_region1(const chunk_list *order, uint64_t floor, uint64_t end) {
-    uint64_t reached = floor;
-    for (size_t i = 0; i < order->count; i++)
-        if (order->items[i]->address < SIM_REGION1_BASE)
-            reached = max_u64(reached, order->items[i]->address + footprint(order->items[i]));
-    return max_u64(min_u64(end, SIM_REGION1_BASE), reached) - reached;
+bool list_chunks_by_size(const struct compiler *compiler, uint32_t tile, chunk_list *list) {
+    if (!list_chunks(compiler, tile, list))
+        return false;
+    qsort(list->items, list->count, sizeof *list->items, by_size);
+    return true;
 }
 
 bool allocate_tile(struct compiler *compiler, uint32_t tile) {
@@ -241,21 +183,15 @@ bool allocate_tile(struct compiler *compiler, uint32_t tile) {
     uint64_t floor = data_floor(compiler, plan->code_room);
     struct allocator allocator = {.compiler = compiler};
     chunk_list order = {0};
-    bool ok = (ARRAY_RESERVE(order, plan->chunks.count + 1) &&
-               ARRAY_RESERVE(allocator.placed, plan->chunks.count + 1)) ||
-              out_of_memory(compiler);
+    bool ok = list_chunks(compiler, tile, &order) &&
+              ARRAY_RESERVE(allocator.placed, plan->chunks.count + 1);
     if (ok) {
-        for (; order.count < plan->chunks.count; order.count++)
-            order.items[order.count] = chunk_at(compiler, plan->chunks.items[order.count]);
         place_all(&allocator, &order, floor, true);
         if (allocator.end > compiler->data_limit)
             place_all(&allocator, &order, floor, false);
-        ok = allocator.end <= compiler->data_limit ||
-             report_overflow(&allocator, &order, tile, floor);
+        plan->excess = allocator.end - min_u64(allocator.end, compiler->data_limit);
     }
-    plan->bytes_used = compiler->graph->target.memory_bytes + allocator.end - compiler->data_limit -
-                       free_below_region1(&order, floor, allocator.end);
     free(order.items);
     free(allocator.placed.items);
-    return ok;
+    return ok || out_of_memory(compiler);
 }

@@ -1,51 +1,10 @@
 /* Runs the compiler's passes and packs their results into an executable. */
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "sim/memory.h"
 #include "src/graph/compiler.h"
+#include "src/runtime/tile_memory.h"
 
 enum { MOST_STACK_BYTES = 65536 };
-
-static uint64_t code_bytes(const struct tile_plan *plan) { return 4 * (uint64_t)plan->code.count; }
-
-static bool report_long_code(struct compiler *compiler, uint32_t tile) {
-    struct error *error = graph_error(compiler->graph);
-    uint64_t needed = compiler->code_start - SIM_MEMORY_BASE + code_bytes(&compiler->tiles[tile]) +
-                      SIM_SUPERVISOR_FETCH_AHEAD;
-    error_set(error, IPUSIM_DOES_NOT_FIT,
-              "tile %u needs %" PRIu64
-              " bytes of code and exchange rows, but only %d can hold code; "
-              "use repeats or calls, or mappings that need fewer messages",
-              tile, needed, SIM_REGION0_BYTES);
-    error->class_name = "graph_memory_allocation_error";
-    error_add_field(error, "tile", tile);
-    error_add_field(error, "bytes_needed", (int64_t)needed);
-    error_add_field(error, "bytes_available", SIM_REGION0_BYTES);
-    return false;
-}
-
-/* Data lies above the code, whose rows depend on where the data lies. So this goes round until no
- * tile's code outgrows its room; the room only grows, and region 0 bounds it. */
-static bool lay_out_tiles(struct compiler *compiler) {
-    for (bool settled = false; !settled;) {
-        for (uint32_t tile = 0; tile < compiler->tile_count; tile++)
-            if (compiler->tiles[tile].is_used && !allocate_tile(compiler, tile))
-                return false;
-        if (!emit_code(compiler))
-            return false;
-        settled = true;
-        for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
-            struct tile_plan *plan = &compiler->tiles[tile];
-            if (data_floor(compiler, code_bytes(plan)) > SIM_REGION1_BASE)
-                return report_long_code(compiler, tile);
-            settled &=
-                data_floor(compiler, code_bytes(plan)) <= data_floor(compiler, plan->code_room);
-            plan->code_room = max_u64(plan->code_room, code_bytes(plan) + code_bytes(plan) / 16);
-        }
-    }
-    return true;
-}
 
 void apply_fixups(const struct compiler *compiler, const struct tile_plan *plan, char *state) {
     for (size_t i = 0; i < plan->fixups.count; i++) {
@@ -78,13 +37,50 @@ static bool name_data(struct compiler *compiler, struct tile_plan *plan) {
     return true;
 }
 
+static int by_address(const void *a, const void *b) {
+    const struct chunk *left = *(struct chunk *const *)a, *right = *(struct chunk *const *)b;
+    if (left->address != right->address)
+        return left->address < right->address ? -1 : 1;
+    return (left > right) - (left < right);
+}
+
+static bool name_stretch(struct tile_plan *plan, const char *name, uint64_t begin, uint64_t end) {
+    if (begin >= end)
+        return true;
+    struct tile_symbol *symbol = name ? ARRAY_PUSH(plan->symbols) : NULL;
+    if (symbol)
+        *symbol = (struct tile_symbol){
+            .name = name, .address = (uint32_t)begin, .size = (uint32_t)(end - begin)};
+    return symbol != NULL;
+}
+
+/* Buffers are many and short-lived, so one name covers the memory that only they use. */
+static bool name_buffers(struct compiler *compiler, uint32_t tile) {
+    struct tile_plan *plan = &compiler->tiles[tile];
+    const char *name = executable_intern(compiler->executable, "(buffers)");
+    chunk_list chunks = {0};
+    bool ok = list_chunks(compiler, tile, &chunks);
+    if (ok)
+        qsort(chunks.items, chunks.count, sizeof *chunks.items, by_address);
+    uint64_t begin = 0, end = 0; /* what is covered so far, and is above all that has a name */
+    for (size_t i = 0; ok && i < chunks.count; i++) {
+        const struct chunk *chunk = chunks.items[i];
+        bool has_name = chunk->variable || chunk->is_persistent;
+        if (has_name || chunk->address > end) {
+            ok = name_stretch(plan, name, begin, min_u64(end, chunk->address));
+            begin = max_u64(begin, chunk->address + (has_name ? chunk->size : 0));
+        }
+        end = max_u64(end, chunk->address + chunk->size);
+    }
+    free(chunks.items);
+    return ok && name_stretch(plan, name, begin, end);
+}
+
 static bool add_tile(struct compiler *compiler, uint32_t tile) {
     struct tile_plan *plan = &compiler->tiles[tile];
     struct tile_program *program = executable_add_tile(compiler->executable, tile, compiler->image);
-    uint32_t *bytes_used = ARRAY_PUSH(compiler->manifest->tile_bytes);
-    if (!program || !bytes_used || !name_data(compiler, plan))
+    if (!program || !name_data(compiler, plan) || !name_buffers(compiler, tile))
         return false;
-    *bytes_used = (uint32_t)plan->bytes_used;
     program->entry = compiler->code_start;
     program->symbols.items = plan->symbols.items;
     program->symbols.count = program->symbols.capacity = plan->symbols.count;
@@ -165,6 +161,18 @@ static bool add_stream(struct compiler *compiler, const struct stream *stream) {
     return tensor != NULL;
 }
 
+static bool note_tile_bytes(struct compiler *compiler) {
+    const ipusim_executable *executable = compiler->executable;
+    for (size_t i = 0; i < executable->tiles.count; i++) {
+        struct tile_memory memory;
+        uint32_t *bytes = ARRAY_PUSH(compiler->manifest->tile_bytes);
+        if (!bytes || !tile_memory_of(executable, &executable->tiles.items[i], &memory))
+            return out_of_memory(compiler);
+        *bytes = (uint32_t)tile_memory_used(memory);
+    }
+    return true;
+}
+
 static bool pack(struct compiler *compiler) {
     struct graph *graph = compiler->graph;
     bool ok = true;
@@ -181,7 +189,7 @@ static bool pack(struct compiler *compiler) {
     if (compiler->manifest->programs == 1 && first->kind == STEP_COMPUTE)
         compiler->executable->first_step = first->name;
     return add_initial_values(compiler) && replicate(compiler) &&
-           executable_finish(compiler->executable, &graph->error);
+           executable_finish(compiler->executable, &graph->error) && note_tile_bytes(compiler);
 }
 
 static void free_compiler(struct compiler *compiler) {
@@ -234,13 +242,15 @@ static bool start(struct compiler *compiler, size_t programs) {
     return graph_ok(graph);
 }
 
-ipusim_executable *graph_compile(struct graph *graph, const struct program *const *programs,
-                                 size_t count, const struct compile_options *options) {
-    if (!graph_ok(graph))
+ipusim_executable *compile_as_planned(struct compilation *compilation) {
+    const struct program *const *programs = compilation->programs;
+    size_t count = compilation->program_count;
+    compilation->may_fit_leaner = false;
+    if (!graph_ok(compilation->graph))
         return NULL;
-    struct compiler compiler = {.graph = graph};
-    if (options)
-        compiler.options = *options;
+    struct compiler compiler = {.graph = compilation->graph,
+                                .options = compilation->options,
+                                .has_replaced_steps = compilation->has_replaced_steps};
     /* With a variable larger than its tile, the allocator's report is all that is left to make. */
     bool ok =
         start(&compiler, count) && place_variables(&compiler) &&
@@ -248,6 +258,8 @@ ipusim_executable *graph_compile(struct graph *graph, const struct program *cons
         link_codelets(&compiler) && prepare_allocation(&compiler) && lay_out_tiles(&compiler) &&
         (!compiler.ticks.count || (interleave_stages(&compiler) && lay_out_tiles(&compiler))) &&
         pack(&compiler);
+    compilation->may_fit_leaner = graph_error(compiler.graph)->status == IPUSIM_DOES_NOT_FIT &&
+                                  !compiler.has_oversized_chunk && temporaries_overflow(&compiler);
     free_compiler(&compiler);
     if (ok)
         return compiler.executable;

@@ -17,6 +17,7 @@ enum { FRAME_BYTES = 8 }; /* of supervisor stack, for each loop and call that it
 struct chunk {
     const struct variable *variable; /* null for a buffer */
     const char *name;
+    const char *first_step; /* the name of the first step that needs it, or null */
     uint64_t size, address;
     uint32_t tile, alignment;
     uint32_t least_size;  /* where kernels may write past its end */
@@ -28,6 +29,8 @@ struct chunk {
     uint64_t bytes_written; /* before any read of them */
     uint64_t *written;      /* a bit for each byte, while that is some but not all */
 };
+
+typedef ARRAY(struct chunk *) chunk_list;
 
 /* A chunk that must be in other memory elements. */
 struct rival {
@@ -133,7 +136,8 @@ struct tile_plan {
     ARRAY(struct fixup) fixups;
     ARRAY(uint32_t) chunks;
     uint64_t code_room; /* bytes set aside for supervisor code */
-    uint64_t bytes_used;
+    bool is_tight;      /* none of that room is spare */
+    uint64_t excess;    /* bytes by which its data overflows */
     ARRAY(uint32_t) code;
     ARRAY(struct tile_symbol) symbols;
     ARRAY(struct tile_step) barriers;
@@ -164,6 +168,7 @@ struct compiler {
     struct tile_plan *tiles;
     struct placement *placements; /* by variable */
     bool has_oversized_chunk;
+    bool has_replaced_steps; /* whose variables are still in the graph, but take no memory */
     ARRAY(struct chunk) chunks;
     ARRAY(struct rival) rivals;
     ARRAY(struct step) steps;
@@ -189,6 +194,10 @@ static inline uint32_t tile_of(const struct compiler *compiler, struct location 
 
 static inline uint32_t address_of(const struct compiler *compiler, struct location location) {
     return (uint32_t)compiler->chunks.items[location.chunk].address + location.offset;
+}
+
+static inline uint64_t code_bytes(const struct tile_plan *plan) {
+    return 4 * (uint64_t)plan->code.count;
 }
 
 static inline bool out_of_memory(struct compiler *compiler) {
@@ -280,7 +289,18 @@ uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct step 
 /* rehearse.c */
 bool time_stages(struct compiler *compiler);
 
-/* compile.c: adds the addresses to a tile's vertex state, or to a copy of it. */
+struct compilation {
+    struct graph *graph;
+    const struct program *const *programs;
+    size_t program_count;
+    struct compile_options options;
+    bool has_replaced_steps;
+    bool may_fit_leaner; /* a result: it was refused, but not for what is always live */
+};
+
+/* compile.c: one attempt, with the plans that the operations have. leaner.c makes several. */
+ipusim_executable *compile_as_planned(struct compilation *compilation);
+/* Adds the addresses to a tile's vertex state, or to a copy of it. */
 void apply_fixups(const struct compiler *compiler, const struct tile_plan *plan, char *state);
 
 /* replicas.c */
@@ -297,9 +317,22 @@ bool link_codelets(struct compiler *compiler);
 
 /* allocate.c */
 bool prepare_allocation(struct compiler *compiler);
+/* Data that does not fit gets addresses all the same, and the tile an excess. */
 bool allocate_tile(struct compiler *compiler, uint32_t tile);
+/* The caller frees the items. By size, the largest is first. */
+bool list_chunks(const struct compiler *compiler, uint32_t tile, chunk_list *list);
+bool list_chunks_by_size(const struct compiler *compiler, uint32_t tile, chunk_list *list);
 /* The lowest address for data, above this much supervisor code. */
-uint64_t data_floor(const struct compiler *compiler, uint64_t code_bytes);
+uint64_t data_floor(const struct compiler *compiler, uint64_t code_room);
+
+/* lay_out.c: allocates and emits until the two agree. */
+bool lay_out_tiles(struct compiler *compiler);
+/* Whether some tile overflows, though none would with only the data that is always live. */
+bool temporaries_overflow(const struct compiler *compiler);
+
+/* overflow.c: these fail the graph, once every tile has been allocated. */
+bool refuse_data(struct compiler *compiler, uint32_t tile);
+bool refuse_code(struct compiler *compiler, uint32_t tile);
 
 /* emit.c */
 bool emit_code(struct compiler *compiler);

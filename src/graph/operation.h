@@ -25,6 +25,13 @@ struct operation {
     int32_t variant;         /* the reduction or metric; for a product, whether it sums in float */
     uint32_t axis;           /* for a reduction, a bit for each axis */
     uint32_t memory_percent; /* of a product */
+
+    /* Null unless the operation has a choice of plans. Adds steps that compute the result anew,
+     * with temporaries of at most `budget` bytes a tile if that can be done. */
+    const struct tensor *(*build_within)(struct program *steps, const struct operation *operation,
+                                         uint64_t budget);
+    uint64_t temporary_bytes; /* of the plan that it has */
+    unsigned first_tile, tile_count; /* the group in force when it was recorded */
 };
 
 /* Says that the program's last step is this operation, and gives its result. */

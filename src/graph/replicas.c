@@ -137,13 +137,10 @@ static bool copy_tile(struct compiler *compiler, size_t index, uint32_t replica)
     struct tile_program model = compiler->executable->tiles.items[index];
     struct tile_program *copy = executable_add_tile(
         compiler->executable, model.tile + replica * compiler->tile_count, model.image);
-    uint32_t *bytes_used = ARRAY_PUSH(compiler->manifest->tile_bytes);
-    bool ok = copy && bytes_used && COPY_ARRAY(copy->symbols, model.symbols) &&
-              COPY_ARRAY(copy->steps, model.steps);
-    if (ok) {
+    bool ok =
+        copy && COPY_ARRAY(copy->symbols, model.symbols) && COPY_ARRAY(copy->steps, model.steps);
+    if (ok)
         copy->entry = model.entry;
-        *bytes_used = compiler->manifest->tile_bytes.items[index];
-    }
     for (size_t i = 0; ok && i < model.segments.count; i++)
         ok = tile_program_add_segment(copy, model.segments.items[i].address,
                                       model.segments.items[i].bytes, model.segments.items[i].size);

@@ -1,9 +1,11 @@
 #include "src/kernels/matmul.h"
 
+#include "sim/memory.h"
 #include "src/kernels/reduce.h"
 
 enum {
     DEFAULT_MEMORY_PERCENT = 50,
+    STACK_ALLOWANCE = 9216, /* bytes at the top of interleaved memory */
     LEAST_HALVED_SIDE = 32,
     MOST_HALVINGS = 6 /* of a product whose temporaries are too large */
 };
@@ -29,7 +31,8 @@ struct product {
     struct program *steps;
     const struct amp_mode *mode;
     ipusim_type result_type;
-    uint64_t budget;
+    struct matmul_room room;
+    uint64_t temporary_bytes; /* the most of its parts so far */
 };
 
 static struct amp_state amp_state_for(const struct matmul_plan *plan, bool left_depth_major,
@@ -134,7 +137,7 @@ static const struct tensor *unblock(const struct matmul_plan *plan, const struct
                         plan->whole.rows, 0, plan->whole.columns);
 }
 
-static const struct tensor *multiply(const struct product *product, const struct tensor *a,
+static const struct tensor *multiply(struct product *product, const struct tensor *a,
                                      const struct tensor *b, unsigned halvings);
 
 enum cut { CUT_BATCH, CUT_ROWS, CUT_COLUMNS, CUT_DEPTH, CUT_NOTHING };
@@ -158,7 +161,7 @@ static const struct tensor *half_of(const struct tensor *tensor, int axis, bool 
 }
 
 /* Two products, one after the other, which share the memory of their temporaries. */
-static const struct tensor *multiply_halves(const struct product *product, const struct tensor *a,
+static const struct tensor *multiply_halves(struct product *product, const struct tensor *a,
                                             const struct tensor *b, enum cut cut,
                                             unsigned halvings) {
     static const int left_axes[] = {0, 1, -1, 2}, right_axes[] = {0, -1, 2, 1};
@@ -172,16 +175,17 @@ static const struct tensor *multiply_halves(const struct product *product, const
 }
 
 /* [batch][rows][depth] by [batch][depth][columns], none of them 0. */
-static const struct tensor *multiply(const struct product *product, const struct tensor *a,
+static const struct tensor *multiply(struct product *product, const struct tensor *a,
                                      const struct tensor *b, unsigned halvings) {
     if (!a || !b)
         return NULL;
     struct matmul_plan plan = {product->mode, a->shape[0],
                                .whole = {a->shape[1], b->shape[2], a->shape[2]}};
-    bool fits = matmul_choose_plan(&plan, graph_tile_count(a->graph), product->budget);
+    bool fits = matmul_choose_plan(&plan, product->room);
     if (!fits && choose_cut(&plan) != CUT_NOTHING && halvings < MOST_HALVINGS)
         return multiply_halves(product, a, b, choose_cut(&plan), halvings);
 
+    product->temporary_bytes = max_u64(product->temporary_bytes, plan.temporary_bytes);
     const struct tensor *blocks = multiply_cells(product->steps, &plan, a, b);
     if (blocks && plan.parts.depth > 1)
         blocks = sum_partials(product->steps, &plan, blocks);
@@ -201,7 +205,7 @@ static const struct tensor *as_batch(const struct tensor *operand, struct shape 
     return tensor_reshape(tensor_broadcast(operand, batch.rank, batch.sizes), 3, sizes);
 }
 
-static const struct tensor *multiply_shapes(const struct product *product, const struct tensor *a,
+static const struct tensor *multiply_shapes(struct product *product, const struct tensor *a,
                                             const struct tensor *b) {
     struct shape batch = shape_of(a, a->rank > 2 ? a->rank - 2 : 0);
     struct shape right_batch = shape_of(b, b->rank > 2 ? b->rank - 2 : 0);
@@ -233,6 +237,28 @@ static const struct tensor *multiply_shapes(const struct product *product, const
     return tensor_reshape(multiply(product, left, right, 0), shape.rank, shape.sizes);
 }
 
+static struct product start_product(struct program *steps, const struct tensor *a, bool float_sums,
+                                    ipusim_type result_type, uint64_t budget) {
+    uint64_t memory = graph_target(a->graph)->memory_bytes;
+    struct product product = {
+        .steps = steps,
+        .mode = float_sums ? &mixed_mode : &half_mode,
+        .result_type = result_type,
+        .room = {.tiles = graph_tile_count(a->graph),
+                 .budget = budget,
+                 .interleaved = memory - min_u64(memory, SIM_REGION0_BYTES + STACK_ALLOWANCE)}};
+    if (a->type == IPUSIM_FLOAT)
+        product.mode = &float_mode;
+    return product;
+}
+
+static const struct tensor *multiply_within(struct program *steps,
+                                            const struct operation *operation, uint64_t budget) {
+    struct product product = start_product(steps, operation->operands[0], operation->variant,
+                                           operation->result->type, budget);
+    return multiply_shapes(&product, operation->operands[0], operation->operands[1]);
+}
+
 const struct tensor *op_matmul(struct program *program, const struct tensor *a,
                                const struct tensor *b, const ipusim_matmul_options *options,
                                const char *name) {
@@ -249,16 +275,15 @@ const struct tensor *op_matmul(struct program *program, const struct tensor *a,
                           chosen.memory_percent);
     uint64_t percent = chosen.memory_percent ? chosen.memory_percent : DEFAULT_MEMORY_PERCENT;
     bool float_sums = chosen.float_partials || chosen.float_result;
-    struct product product = {.steps = graph_add_program(graph),
-                              .mode = a->type == IPUSIM_FLOAT ? &float_mode
-                                      : float_sums            ? &mixed_mode
-                                                              : &half_mode,
-                              .result_type = chosen.float_result ? IPUSIM_FLOAT : a->type,
-                              .budget = graph_target(graph)->memory_bytes * percent / 100};
+    struct product product = start_product(graph_add_program(graph), a, float_sums,
+                                           chosen.float_result ? IPUSIM_FLOAT : a->type,
+                                           graph_target(graph)->memory_bytes * percent / 100);
     struct operation operation = {OPERATION_MATMUL,
                                   multiply_shapes(&product, a, b),
                                   {a, b},
                                   .variant = float_sums,
-                                  .memory_percent = chosen.memory_percent};
+                                  .memory_percent = chosen.memory_percent,
+ .build_within = multiply_within};
+    operation.temporary_bytes = product.temporary_bytes;
     return operation_record(program, product.steps, name ? name : "matmul", operation);
 }

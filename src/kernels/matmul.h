@@ -29,11 +29,18 @@ struct matmul_plan {
     struct product_size cell;  /* columns and depth are whole passes */
     struct product_size parts; /* cells along each axis */
     uint64_t padded_rows;      /* of a cell: the same for every worker */
+    uint64_t temporary_bytes; /* on the fullest tile, by estimate */
+};
+
+struct matmul_room {
+    uint64_t tiles;
+    uint64_t budget;      /* bytes of a tile for temporaries */
+    uint64_t interleaved; /* bytes of a tile that can hold weights and partials */
 };
 
 /* Fills in the rest of a plan that has its mode, batch and whole size, none of them 0. Gives
- * whether the temporaries of a tile stay within `budget` bytes; if not, they are the least. */
-bool matmul_choose_plan(struct matmul_plan *plan, uint64_t tiles, uint64_t budget);
+ * whether the temporaries of a tile stay within the room; if not, they are the least. */
+bool matmul_choose_plan(struct matmul_plan *plan, struct matmul_room room);
 
 static inline uint64_t plan_cell_count(const struct matmul_plan *plan) {
     return plan->batch * plan->parts.rows * plan->parts.columns * plan->parts.depth;

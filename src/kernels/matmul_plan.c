@@ -19,9 +19,10 @@ enum {
 
 struct estimate {
     uint64_t cycles, bytes;
+    uint64_t interleaved_excess; /* bytes of weights and partials that have no place */
 };
 
-static struct estimate estimate(const struct matmul_plan *plan, uint64_t tiles) {
+static struct estimate estimate(const struct matmul_plan *plan, struct matmul_room room) {
     const struct amp_mode *mode = plan->mode;
     struct product_size cell = plan->cell, parts = plan->parts;
     uint64_t left = plan->padded_rows * cell.depth, right = cell.columns * cell.depth;
@@ -44,11 +45,14 @@ static struct estimate estimate(const struct matmul_plan *plan, uint64_t tiles) 
 
     uint64_t bytes = max_u64(panel_bytes + packed_bytes + partial_bytes, 3 * packed_bytes);
     bytes = max_u64(bytes, parts.depth > 1 ? 2 * partial_bytes : 0);
-    uint64_t cells = plan_cell_count(plan), waves = divide_up(cells, tiles);
-    return (struct estimate){waves * cycles + cells / CELLS_PER_CYCLE_SAVED, waves * bytes};
+    uint64_t cells = plan_cell_count(plan), waves = divide_up(cells, room.tiles);
+    uint64_t interleaved = waves * (right * ipusim_type_size(mode->operands) + partial_bytes);
+    return (struct estimate){waves * cycles + cells / CELLS_PER_CYCLE_SAVED, waves * bytes, interleaved - min_u64(interleaved, room.interleaved)};
 }
 
 static bool is_better(struct estimate one, struct estimate other, uint64_t budget) {
+    if (one.interleaved_excess != other.interleaved_excess)
+        return one.interleaved_excess < other.interleaved_excess;
     if (one.bytes > budget || other.bytes > budget)
         return one.bytes < other.bytes;
     return one.cycles < other.cycles;
@@ -73,14 +77,14 @@ static void set_parts(struct matmul_plan *plan, struct product_size parts) {
         WORKER_COUNT * max_u64(divide_up(plan->cell.rows, WORKER_COUNT), AMP_LEAST_WORKER_ROWS);
 }
 
-bool matmul_choose_plan(struct matmul_plan *plan, uint64_t tiles, uint64_t budget) {
+bool matmul_choose_plan(struct matmul_plan *plan, struct matmul_room room) {
     struct product_size units = {divide_up(plan->whole.rows, WORKER_COUNT),
                                  divide_up(plan->whole.columns, plan->mode->columns),
                                  divide_up(plan->whole.depth, amp_unit_elements(plan->mode))};
     struct product_size least = {1, divide_up(plan->whole.columns, MAX_CELL_COLUMNS),
                                  divide_up(units.depth, MAX_CELL_DEPTH_UNITS)};
-    uint64_t most_cells = max_u64(tiles / plan->batch, least.columns * least.depth);
-    struct estimate best = {UINT64_MAX, UINT64_MAX};
+    uint64_t most_cells = max_u64(room.tiles / plan->batch, least.columns * least.depth);
+    struct estimate best = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
     struct matmul_plan trial = *plan;
     struct product_size parts;
     for (parts.rows = 1; parts.rows && parts.rows <= most_cells;
@@ -92,11 +96,12 @@ bool matmul_choose_plan(struct matmul_plan *plan, uint64_t tiles, uint64_t budge
                  parts.depth && parts.rows * parts.columns * parts.depth <= most_cells;
                  parts.depth = next_parts(units.depth, parts.depth)) {
                 set_parts(&trial, parts);
-                struct estimate cost = estimate(&trial, tiles);
-                if (is_better(cost, best, budget)) {
+                struct estimate cost = estimate(&trial, room);
+                if (is_better(cost, best, room.budget)) {
                     best = cost;
                     *plan = trial;
                 }
             }
-    return best.bytes <= budget;
+    plan->temporary_bytes = best.bytes;
+    return best.bytes <= room.budget && !best.interleaved_excess;
 }

@@ -5,6 +5,7 @@
 #include "src/onnx/lowering.h"
 #include "src/runtime/document.h"
 #include "src/runtime/front_end.h"
+#include "src/runtime/tile_memory.h"
 
 static bool add_ports(json_t *rows, const struct ipusim_model *model,
                       Onnx__ValueInfoProto *const *ports, size_t count, bool are_inputs) {
@@ -67,21 +68,29 @@ static bool add_outline(json_t *document, const struct ipusim_model *model) {
            add_operators(json_object_get(document, "operators"), graph);
 }
 
+/* Null unless the failure comes with every tile's memory. */
+static json_t *rows_of_refusal(const struct error *problem) {
+    json_t *report = problem->dump ? json_loads(problem->dump, 0, NULL) : NULL;
+    json_t *rows = json_incref(json_object_get(report, "memory"));
+    json_decref(report);
+    return rows;
+}
+
 static bool add_fit(json_t *document, const char *path, const struct buffer *contents,
                     const ipusim_load_options *options) {
     ipusim_executable *executable;
     struct error problem = {0};
     json_t *fit;
     if (executable_load_bytes(path, contents, options, &executable, &problem))
-        fit = json_pack("{sb so sI sI sI}", "fits", true, "target",
+        fit = json_pack("{sb so sI sI sI so}", "fits", true, "target",
                         document_text(executable->target.name), "tiles",
                         (json_int_t)executable->tiles.count, "fullest_tile",
                         (json_int_t)executable->fullest_tile_bytes, "tile_bytes",
-                        (json_int_t)executable->target.memory_bytes);
+                        (json_int_t)executable->target.memory_bytes, "memory", tile_memory_rows(executable));
     else
-        fit = json_pack("{so* so}", "fits",
+        fit = json_pack("{so* so so*}", "fits",
                         problem.status == IPUSIM_DOES_NOT_FIT ? json_false() : NULL, "problem",
-                        document_text(error_message(&problem)));
+                        document_text(error_message(&problem)), "memory", rows_of_refusal(&problem));
     ipusim_release(executable);
     error_clear(&problem);
     return !json_object_update_new(document, fit);

@@ -37,6 +37,7 @@ library_sources += files(
   'tensor_copy.c',
   'tensor_source.c',
   'tile_list.c',
+  'tile_memory.c',
 )
 public_headers += ['run.h', 'target.h']
 commands += ['run', 'targets']

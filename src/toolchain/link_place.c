@@ -298,9 +298,10 @@ static bool fail_overflow(struct linker *linker, bool code_fits) {
         buffer_puts(&text, ", but fixed addresses and alignment split them up");
     if (!flags)
         buffer_printf(&text,
-                      " (elements with code %" PRIu64 ", data %" PRIu64 ", stacks %" PRIu64
+                      " (code %" PRIu64 ", data %" PRIu64 ", stacks %" PRIu64 ", gaps %" PRIu64
                       ", at fixed addresses %" PRIu64 ")",
-                      code, demand.data, stack_bytes(options), demand.reserved);
+                      demand.code, demand.data, stack_bytes(options),
+                      code - demand.code + LINK_OVERREAD_BYTES, demand.reserved);
     list_largest(linker, flags, &text);
     error_set(linker->error, IPUSIM_DOES_NOT_FIT, "%s", buffer_text(&text));
     error_add_field(linker->error, "bytes_needed", (int64_t)needed);

@@ -117,6 +117,7 @@ static void put_memory(const struct trace_reader *reader, struct buffer *out) {
     put_list(out, "code", &reader->code);
     put_list(out, "data", &reader->data);
     put_list(out, "stack", &reader->stack);
+    put_list(out, "gaps", &reader->gaps);
     put_list(out, "layout", &reader->layout);
     buffer_puts(out, ",\n\"layouts\":[");
     for (size_t layout = 0, first = 0; layout < reader->layout_ends.count; layout++) {

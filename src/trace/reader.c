@@ -81,6 +81,8 @@ static void read_memory(struct trace_reader *reader) {
             read_numbers(reader, &reader->data);
         else if (stream_key_is(json, "stack"))
             read_numbers(reader, &reader->stack);
+        else if (stream_key_is(json, "gaps"))
+            read_numbers(reader, &reader->gaps);
         else if (stream_key_is(json, "layout"))
             read_numbers(reader, &reader->layout);
         else if (stream_key_is(json, "layouts"))
@@ -304,7 +306,7 @@ static void check_ending(struct trace_reader *reader) {
         stream_refuse(json, "\"cycles\" is %" PRIu64 ", but a superstep ends at %" PRIu64,
                       reader->cycles, reader->latest_end);
     if (reader->code.count != tiles || reader->data.count != tiles ||
-        reader->stack.count != tiles || reader->layout.count != tiles)
+        reader->stack.count != tiles || (reader->gaps.count && reader->gaps.count != tiles) || reader->layout.count != tiles)
         stream_refuse(json, "the lists in \"memory\" need a value for each tile");
     for (size_t at = 0; at < reader->layout.count; at++)
         if (reader->layout.items[at] >= reader->layout_ends.count)
@@ -354,7 +356,7 @@ void trace_reader_close(struct trace_reader *reader) {
     void *blocks[] = {
         reader->parameters.items,      reader->tiles.items,       reader->chips,
         reader->stages.items,          reader->code.items,        reader->data.items,
-        reader->stack.items,           reader->layout.items,      reader->worker_cycles.items,
+        reader->stack.items, reader->gaps.items,           reader->layout.items,      reader->worker_cycles.items,
         reader->worker_launches.items, reader->layout_ends.items, reader->symbols.items,
         reader->layout_symbols.items,  reader->assumed.items,     reader->faults.items,
         reader->links.items,           reader->failures.items,    reader->step.functions.items,

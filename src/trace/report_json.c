@@ -87,9 +87,13 @@ static json_t *describe_function(const void *source, size_t index) {
                      "launches", whole(function->launches));
 }
 
+static uint64_t gaps_of(const struct trace_reader *reader, size_t index) {
+    return reader->gaps.count ? reader->gaps.items[index] : 0;
+}
+
 static uint64_t weigh_memory(const void *source, size_t index) {
     const struct trace_reader *reader = source;
-    return reader->code.items[index] + reader->data.items[index] + reader->stack.items[index];
+    return reader->code.items[index] + reader->data.items[index] + reader->stack.items[index] + gaps_of(reader, index);
 }
 
 static json_t *describe_memory(const void *source, size_t index) {
@@ -99,10 +103,10 @@ static json_t *describe_memory(const void *source, size_t index) {
     uint64_t largest =
         first < reader->layout_ends.items[layout] ? reader->layout_symbols.items[first].name : 0;
     return json_pack(
-        "{sI sI sf sI sI sI ss}", "tile", whole(reader->tiles.items[index]), "bytes", whole(bytes),
+        "{sI sI sf sI sI sI sI ss}", "tile", whole(reader->tiles.items[index]), "bytes", whole(bytes),
         "share", ratio((double)bytes, (double)trace_parameter(reader, "memory.bytes", 0)), "code",
         whole(reader->code.items[index]), "data", whole(reader->data.items[index]), "stack",
-        whole(reader->stack.items[index]), "largest_symbol", trace_name(reader, largest));
+        whole(reader->stack.items[index]), "gaps", whole(gaps_of(reader, index)), "largest_symbol", trace_name(reader, largest));
 }
 
 static uint64_t weigh_symbol(const void *source, size_t index) {

@@ -2,11 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/runtime/tile_memory.h"
 #include "src/trace/text.h"
 #include "src/trace/writer_state.h"
 
 enum { LARGEST_SYMBOLS = 32 };
-enum memory_use { USE_CODE, USE_DATA, USE_STACK, USE_COUNT };
+enum { USE_CODE, USE_DATA, USE_STACK, USE_GAPS, USE_COUNT };
 
 struct symbol_total {
     uint64_t bytes, tiles;
@@ -48,38 +49,16 @@ static void sort_symbols(struct memory_account *account, int (*order)(const void
         qsort(account->symbols.items, account->symbols.count, sizeof(struct tile_symbol), order);
 }
 
-/* Counts the bytes that sections, segments and symbols cover, each byte once. */
-static bool count_use(struct memory_account *account, const struct tile_program *program,
+static bool count_use(struct memory_account *account, const ipusim_executable *executable,
                       size_t index) {
-    bool ok = true;
-    account->symbols.count = 0;
-    for (size_t at = 0; ok && at < program->image->sections.count; at++) {
-        const struct image_section *section = &program->image->sections.items[at];
-        ok =
-            add_symbol(account, (struct tile_symbol){section->name, section->address, section->size,
-                                                     section->flags & SECTION_CODE, false});
-    }
-    for (size_t at = 0; ok && at < program->symbols.count; at++)
-        ok = add_symbol(account, program->symbols.items[at]);
-    for (size_t at = 0; ok && at < program->segments.count; at++) {
-        const struct tile_segment *segment = &program->segments.items[at];
-        struct tile_symbol first;
-        bool is_code = tile_program_symbol_at(program, segment->address, &first) && first.is_code;
-        ok = add_symbol(account,
-                        (struct tile_symbol){"", segment->address, segment->size, is_code, false});
-    }
-    sort_symbols(account, by_address);
-    uint64_t reached = 0;
-    for (size_t at = 0; at < account->symbols.count; at++) {
-        const struct tile_symbol *range = &account->symbols.items[at];
-        uint64_t end = max_u64(reached, (uint64_t)range->address + range->size);
-        enum memory_use use = range->is_code                        ? USE_CODE
-                              : strcmp(range->name, ".stacks") == 0 ? USE_STACK
-                                                                    : USE_DATA;
-        account->used[use][index] += end - max_u64(reached, range->address);
-        reached = end;
-    }
-    return ok;
+    struct tile_memory memory;
+    if (!tile_memory_of(executable, &executable->tiles.items[index], &memory))
+        return false;
+    account->used[USE_CODE][index] = memory.code;
+    account->used[USE_DATA][index] = memory.data;
+    account->used[USE_STACK][index] = memory.stack;
+    account->used[USE_GAPS][index] = memory.gaps;
+    return true;
 }
 
 /* Of the image's symbols, leaves out aliases and labels inside another. */
@@ -152,7 +131,7 @@ static bool add_layout(struct memory_account *account, size_t index, size_t most
 static void put_account(const struct memory_account *account, size_t tile_count,
                         struct buffer *out) {
     static const char *const keys[USE_COUNT] = {
-        ",\n\"memory\":{\"code\":", ",\"data\":", ",\"stack\":"};
+        ",\n\"memory\":{\"code\":", ",\"data\":", ",\"stack\":", ",\"gaps\":"};
     for (unsigned use = 0; use < USE_COUNT; use++) {
         buffer_puts(out, keys[use]);
         put_numbers(out, account->used[use], tile_count);
@@ -186,7 +165,7 @@ bool write_memory(const ipusim_executable *executable, bool lists_every_symbol, 
     bool ok = true;
     for (size_t at = 0; ok && at < tile_count; at++) {
         const struct tile_program *program = &executable->tiles.items[at];
-        ok = (count_use(&account, program, at) && list_symbols(&account, program)) ||
+        ok = (count_use(&account, executable, at) && list_symbols(&account, program)) ||
              fail_memory(error);
         ok = ok && add_to_totals(&account, at, error) &&
              add_layout(&account, at, lists_every_symbol ? SIZE_MAX : LARGEST_SYMBOLS, error);

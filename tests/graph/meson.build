@@ -4,6 +4,7 @@ check_files += [
   'graph/compile_test.c',
   'graph/engine_test.c',
   'graph/overlap_test.c',
+  'graph/memory_test.c',
   'graph/random_test.c',
   'graph/release_test.c',
   'graph/scale_test.c',

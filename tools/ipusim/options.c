@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
@@ -95,6 +96,8 @@ int cli_load_executable(const struct cli *cli, ipusim_executable **executable) {
         ipusim_error *error = NULL;
         ipusim_status status =
             ipusim_executable_load(cli_value(cli, NULL), &options, executable, &error);
+        if (status == IPUSIM_DOES_NOT_FIT && cli_has(cli, "--dump"))
+            fputs(ipusim_error_dump(error), stdout);
         exit_status = cli_finish(status, error);
     }
     cli_free_load_options(&options);

@@ -187,12 +187,12 @@ function drawMemory() {
     caption(pen, `${kib} KiB`, area.left - 9, y(1024 * kib), "right");
   }
   const x = (row) => area.left + Math.floor((row * area.width) / lane.count);
-  const fills = ["code", "stack", "data"].map((use) => [data[use], colour(use)]);
+  const fills = MEMORY_USES.map((use) => [data[use], colour(use)]);
   const gap = area.width / lane.count >= 5 ? 1 : 0;
   for (let row = 0; row < lane.count; row++) {
     let below = 0;
     for (const [bytes, fill] of fills) {
-      const above = below + bytes[lane.first + row];
+      const above = below + (bytes[lane.first + row] ?? 0);
       box(pen, fill, x(row), y(above), Math.max(x(row + 1) - x(row) - gap, 1), y(below) - y(above));
       below = above;
     }
@@ -206,7 +206,7 @@ function drawMemory() {
 function probeMemory({ x }) {
   const tile = currentLane().first + Math.floor(x * currentLane().count);
   if (!memoryOf(tile)) return undefined;
-  const uses = ["code", "stack", "data"].map((use) => `${use} ${bytesText(data[use][tile])}`);
+  const uses = MEMORY_USES.map((use) => `${use} ${bytesText(data[use][tile] ?? 0)}`);
   return { tile, lines: [`Tile ${data.tiles[tile]}: ${bytesText(memoryOf(tile))}`, uses.join(", ")] };
 }
 

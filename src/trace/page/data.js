@@ -55,7 +55,8 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const ratio = (part, whole) => (whole > 0 ? part / whole : 0);
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
-const memoryOf = (index) => data.code[index] + data.data[index] + data.stack[index] || 0;
+const MEMORY_USES = ["code", "stack", "data", "gaps"];
+const memoryOf = (index) => MEMORY_USES.reduce((sum, use) => sum + (data[use][index] ?? 0), 0);
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const count = (value) => grouped.format(value);
