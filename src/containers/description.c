@@ -187,9 +187,9 @@ bool describe_poplar_exec(json_t *document, const struct poplar_exec *exec, uint
     }
     for (uint32_t i = 0; ok && i < exec->tile_count; i++) {
         const struct poplar_tile *each = &exec->tiles[i];
-        ok =
-            add_memory(document, i,
-                       (struct stated_memory){each->code_bytes, each->data_bytes, each->stack_bytes});
+        ok = add_memory(
+            document, i,
+            (struct stated_memory){each->code_bytes, each->data_bytes, each->stack_bytes});
     }
     for (size_t i = 0; ok && i < exec->tiles[tile].symbols.count; i++) {
         const struct poplar_symbol *symbol = &exec->tiles[tile].symbols.items[i];

@@ -53,7 +53,8 @@ bool prepare_allocation(struct compiler *compiler) {
             /* A variable that no program uses must still fit, if only by itself. */
             chunk->first = chunk->last = ++afterwards;
             if (compiler->has_replaced_steps && !compiler->has_oversized_chunk)
-                *chunk = (struct chunk){.name = chunk->name, .tile = chunk->tile, .alignment = CHUNK_ALIGNMENT};
+                *chunk = (struct chunk){
+                    .name = chunk->name, .tile = chunk->tile, .alignment = CHUNK_ALIGNMENT};
         }
         uint32_t *slot = ARRAY_PUSH(compiler->tiles[chunk->tile].chunks);
         if (!slot)

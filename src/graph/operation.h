@@ -30,7 +30,7 @@ struct operation {
      * with temporaries of at most `budget` bytes a tile if that can be done. */
     const struct tensor *(*build_within)(struct program *steps, const struct operation *operation,
                                          uint64_t budget);
-    uint64_t temporary_bytes; /* of the plan that it has */
+    uint64_t temporary_bytes;        /* of the plan that it has */
     unsigned first_tile, tile_count; /* the group in force when it was recorded */
 };
 

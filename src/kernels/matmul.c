@@ -283,7 +283,7 @@ const struct tensor *op_matmul(struct program *program, const struct tensor *a,
                                   {a, b},
                                   .variant = float_sums,
                                   .memory_percent = chosen.memory_percent,
- .build_within = multiply_within};
+                                  .build_within = multiply_within};
     operation.temporary_bytes = product.temporary_bytes;
     return operation_record(program, product.steps, name ? name : "matmul", operation);
 }

@@ -29,7 +29,7 @@ struct matmul_plan {
     struct product_size cell;  /* columns and depth are whole passes */
     struct product_size parts; /* cells along each axis */
     uint64_t padded_rows;      /* of a cell: the same for every worker */
-    uint64_t temporary_bytes; /* on the fullest tile, by estimate */
+    uint64_t temporary_bytes;  /* on the fullest tile, by estimate */
 };
 
 struct matmul_room {

@@ -47,7 +47,8 @@ static struct estimate estimate(const struct matmul_plan *plan, struct matmul_ro
     bytes = max_u64(bytes, parts.depth > 1 ? 2 * partial_bytes : 0);
     uint64_t cells = plan_cell_count(plan), waves = divide_up(cells, room.tiles);
     uint64_t interleaved = waves * (right * ipusim_type_size(mode->operands) + partial_bytes);
-    return (struct estimate){waves * cycles + cells / CELLS_PER_CYCLE_SAVED, waves * bytes, interleaved - min_u64(interleaved, room.interleaved)};
+    return (struct estimate){waves * cycles + cells / CELLS_PER_CYCLE_SAVED, waves * bytes,
+                             interleaved - min_u64(interleaved, room.interleaved)};
 }
 
 static bool is_better(struct estimate one, struct estimate other, uint64_t budget) {

@@ -82,15 +82,15 @@ static bool add_fit(json_t *document, const char *path, const struct buffer *con
     struct error problem = {0};
     json_t *fit;
     if (executable_load_bytes(path, contents, options, &executable, &problem))
-        fit = json_pack("{sb so sI sI sI so}", "fits", true, "target",
-                        document_text(executable->target.name), "tiles",
-                        (json_int_t)executable->tiles.count, "fullest_tile",
-                        (json_int_t)executable->fullest_tile_bytes, "tile_bytes",
-                        (json_int_t)executable->target.memory_bytes, "memory", tile_memory_rows(executable));
+        fit = json_pack(
+            "{sb so sI sI sI so}", "fits", true, "target", document_text(executable->target.name),
+            "tiles", (json_int_t)executable->tiles.count, "fullest_tile",
+            (json_int_t)executable->fullest_tile_bytes, "tile_bytes",
+            (json_int_t)executable->target.memory_bytes, "memory", tile_memory_rows(executable));
     else
-        fit = json_pack("{so* so so*}", "fits",
-                        problem.status == IPUSIM_DOES_NOT_FIT ? json_false() : NULL, "problem",
-                        document_text(error_message(&problem)), "memory", rows_of_refusal(&problem));
+        fit = json_pack(
+            "{so* so so*}", "fits", problem.status == IPUSIM_DOES_NOT_FIT ? json_false() : NULL,
+            "problem", document_text(error_message(&problem)), "memory", rows_of_refusal(&problem));
     ipusim_release(executable);
     error_clear(&problem);
     return !json_object_update_new(document, fit);

@@ -119,11 +119,11 @@ bool tile_memory_add_row(json_t *rows, uint32_t tile, struct tile_memory memory)
     bool follows = end && json_integer_value(end) + 1 == tile;
     json_int_t first = follows ? json_integer_value(json_object_get(last, "first_tile")) : tile;
     /* The row starts as the last one would be with these figures, so that the two compare. */
-    json_t *row = json_pack("{sI sI sI sI sI sI sI}", "first_tile", first, "last_tile",
-                            (json_int_t)tile - 1, "code_bytes", (json_int_t)memory.code,
-                            "data_bytes", (json_int_t)memory.data, "stack_bytes",
-                            (json_int_t)memory.stack, "gap_bytes", (json_int_t)memory.gaps,
-                            "used_bytes", (json_int_t)tile_memory_used(memory));
+    json_t *row =
+        json_pack("{sI sI sI sI sI sI sI}", "first_tile", first, "last_tile", (json_int_t)tile - 1,
+                  "code_bytes", (json_int_t)memory.code, "data_bytes", (json_int_t)memory.data,
+                  "stack_bytes", (json_int_t)memory.stack, "gap_bytes", (json_int_t)memory.gaps,
+                  "used_bytes", (json_int_t)tile_memory_used(memory));
     if (follows && json_equal(row, last)) {
         json_decref(row);
         return json_integer_set(end, tile) == 0;

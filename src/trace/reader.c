@@ -306,7 +306,8 @@ static void check_ending(struct trace_reader *reader) {
         stream_refuse(json, "\"cycles\" is %" PRIu64 ", but a superstep ends at %" PRIu64,
                       reader->cycles, reader->latest_end);
     if (reader->code.count != tiles || reader->data.count != tiles ||
-        reader->stack.count != tiles || (reader->gaps.count && reader->gaps.count != tiles) || reader->layout.count != tiles)
+        reader->stack.count != tiles || (reader->gaps.count && reader->gaps.count != tiles) ||
+        reader->layout.count != tiles)
         stream_refuse(json, "the lists in \"memory\" need a value for each tile");
     for (size_t at = 0; at < reader->layout.count; at++)
         if (reader->layout.items[at] >= reader->layout_ends.count)
@@ -353,15 +354,29 @@ void trace_reader_close(struct trace_reader *reader) {
         free(reader->step.series[series].items);
     for (size_t at = 0; at < reader->stages.count; at++)
         free(reader->stages.items[at].tiles.items);
-    void *blocks[] = {
-        reader->parameters.items,      reader->tiles.items,       reader->chips,
-        reader->stages.items,          reader->code.items,        reader->data.items,
-        reader->stack.items, reader->gaps.items,           reader->layout.items,      reader->worker_cycles.items,
-        reader->worker_launches.items, reader->layout_ends.items, reader->symbols.items,
-        reader->layout_symbols.items,  reader->assumed.items,     reader->faults.items,
-        reader->links.items,           reader->failures.items,    reader->step.functions.items,
-        reader->issue.context.data,    reader->issue.symbol.data, reader->issue.text.data,
-        reader->issue.effects.data};
+    void *blocks[] = {reader->parameters.items,
+                      reader->tiles.items,
+                      reader->chips,
+                      reader->stages.items,
+                      reader->code.items,
+                      reader->data.items,
+                      reader->stack.items,
+                      reader->gaps.items,
+                      reader->layout.items,
+                      reader->worker_cycles.items,
+                      reader->worker_launches.items,
+                      reader->layout_ends.items,
+                      reader->symbols.items,
+                      reader->layout_symbols.items,
+                      reader->assumed.items,
+                      reader->faults.items,
+                      reader->links.items,
+                      reader->failures.items,
+                      reader->step.functions.items,
+                      reader->issue.context.data,
+                      reader->issue.symbol.data,
+                      reader->issue.text.data,
+                      reader->issue.effects.data};
     for (size_t at = 0; at < COUNT_OF(blocks); at++)
         free(blocks[at]);
     lexicon_free(&reader->names);

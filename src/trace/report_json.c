@@ -93,7 +93,8 @@ static uint64_t gaps_of(const struct trace_reader *reader, size_t index) {
 
 static uint64_t weigh_memory(const void *source, size_t index) {
     const struct trace_reader *reader = source;
-    return reader->code.items[index] + reader->data.items[index] + reader->stack.items[index] + gaps_of(reader, index);
+    return reader->code.items[index] + reader->data.items[index] + reader->stack.items[index] +
+           gaps_of(reader, index);
 }
 
 static json_t *describe_memory(const void *source, size_t index) {
@@ -102,11 +103,13 @@ static json_t *describe_memory(const void *source, size_t index) {
     uint64_t first = layout ? reader->layout_ends.items[layout - 1] : 0;
     uint64_t largest =
         first < reader->layout_ends.items[layout] ? reader->layout_symbols.items[first].name : 0;
-    return json_pack(
-        "{sI sI sf sI sI sI sI ss}", "tile", whole(reader->tiles.items[index]), "bytes", whole(bytes),
-        "share", ratio((double)bytes, (double)trace_parameter(reader, "memory.bytes", 0)), "code",
-        whole(reader->code.items[index]), "data", whole(reader->data.items[index]), "stack",
-        whole(reader->stack.items[index]), "gaps", whole(gaps_of(reader, index)), "largest_symbol", trace_name(reader, largest));
+    return json_pack("{sI sI sf sI sI sI sI ss}", "tile", whole(reader->tiles.items[index]),
+                     "bytes", whole(bytes), "share",
+                     ratio((double)bytes, (double)trace_parameter(reader, "memory.bytes", 0)),
+                     "code", whole(reader->code.items[index]), "data",
+                     whole(reader->data.items[index]), "stack", whole(reader->stack.items[index]),
+                     "gaps", whole(gaps_of(reader, index)), "largest_symbol",
+                     trace_name(reader, largest));
 }
 
 static uint64_t weigh_symbol(const void *source, size_t index) {

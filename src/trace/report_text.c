@@ -40,7 +40,7 @@ static const struct column memory_columns[] = {{"tile", "tile", COLUMN_ID},
                                                {"code", "code", COLUMN_BYTES},
                                                {"data", "data", COLUMN_BYTES},
                                                {"stacks", "stack", COLUMN_BYTES},
-{"gaps", "gaps", COLUMN_BYTES},
+                                               {"gaps", "gaps", COLUMN_BYTES},
                                                {"largest symbol", "largest_symbol", COLUMN_TEXT},
                                                {0}};
 static const struct column symbol_columns[] = {{"symbol", "name", COLUMN_TEXT},

@@ -8,7 +8,8 @@
 static struct fixture open_with_memory(uint32_t tiles, uint32_t kib) {
     char path[] = "/tmp/ipusim-target-XXXXXX.json";
     FILE *file = fdopen(mkstemps(path, 5), "w");
-    fprintf(file, "{\"format\": \"ipusim-target/1\", \"parameters\": {\"memory.bytes\": %u}}", kib * 1024);
+    fprintf(file, "{\"format\": \"ipusim-target/1\", \"parameters\": {\"memory.bytes\": %u}}",
+            kib * 1024);
     fclose(file);
     struct fixture f = open_fixture_on(path, tiles);
     remove(path);

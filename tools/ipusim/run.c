@@ -125,7 +125,8 @@ static const struct cli_option options[] = {
     {"--trace-tiles", "LIST", "keep that level's detail for these tiles, as in 0-45,100", false},
     {"--trace-cycles", "FIRST-LAST", "and for these cycles", false},
     {"--check", NULL, "look for races, uninitialised data, stack overflow and lost words", false},
-    {"--dump", NULL, "show registers after a fault, or all tiles' memory if a model does not fit", false},
+    {"--dump", NULL, "show registers after a fault, or all tiles' memory if a model does not fit",
+     false},
     {"--json", NULL, "print the summary as JSON", false},
     {0},
 };
