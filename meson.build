@@ -21,7 +21,7 @@ python = find_program('python3')
 embed = [python, files('tools/build/embed.py')]
 includes = include_directories('.', 'include')
 
-# Each folder adds to these lists.
+# Each folder adds to these two lists.
 library_sources = []
 library_dependencies = [
   cc.find_library('m'),
@@ -31,10 +31,26 @@ library_dependencies = [
   dependency('libelf'),
   dependency('zlib'),
 ]
-public_headers = ['ipusim.h'] # in include/ipusim
-commands = [] # each is tools/ipusim/NAME.c
-command_sources = []
-command_dependencies = []
+# In include/ipusim.
+public_headers = [
+  'base.h',
+  'call.h',
+  'debug.h',
+  'device.h',
+  'engine.h',
+  'graph.h',
+  'inspect.h',
+  'ipusim.h',
+  'onnx.h',
+  'ops.h',
+  'pod.h',
+  'run.h',
+  'sweep.h',
+  'target.h',
+  'toolchain.h',
+  'trace.h',
+  'training.h',
+]
 
 subdir('isa')
 subdir('sim')
@@ -81,8 +97,39 @@ foreach header : public_headers
 endforeach
 import('pkgconfig').generate(library, description: 'Cycle-level simulator of the Mk2 IPU')
 
-commands += 'help'
-command_sources += files('tools/ipusim/manual/completion.c', 'tools/ipusim/manual/man_page.c')
+# Each is tools/ipusim/NAME.c.
+commands = [
+  'as',
+  'dis',
+  'call',
+  'inspect',
+  'run',
+  'targets',
+  'report',
+  'export',
+  'diff',
+  'sweep',
+  'debug',
+  'train',
+  'help',
+]
+command_sources = files(
+  'tools/ipusim/cli.c',
+  'tools/ipusim/debug_commands.c',
+  'tools/ipusim/launcher.c',
+  'tools/ipusim/main.c',
+  'tools/ipusim/manual/completion.c',
+  'tools/ipusim/manual/man_page.c',
+  'tools/ipusim/options.c',
+  'tools/ipusim/outputs.c',
+  'tools/ipusim/sources.c',
+)
+command_dependencies = [dependency('dl')]
+# Without it the debugger's prompt has no history or completion.
+libedit = dependency('libedit', required: false)
+if libedit.found()
+  command_dependencies += declare_dependency(dependencies: libedit, compile_args: '-DHAVE_LIBEDIT')
+endif
 command_list = ''
 foreach name : commands
   command_list += ' COMMAND(@0@)'.format(name)
@@ -91,9 +138,6 @@ endforeach
 configure_file(output: 'commands.h', configuration: {'COMMANDS': command_list})
 ipusim = executable(
   'ipusim',
-  'tools/ipusim/cli.c',
-  'tools/ipusim/main.c',
-  'tools/ipusim/outputs.c',
   command_sources,
   dependencies: [ipusim_dep, command_dependencies],
   install: true,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ipusim/debug.h"
-#include "src/runtime/run.h"
-#include "src/runtime/tile_list.h"
+#include "src/engine/run.h"
+#include "src/support/tile_list.h"
 
 /* A breakpoint or watchpoint as the user gave it; it has no location once it is removed. */
 struct point {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/runtime/describe.h"
-#include "src/runtime/document.h"
-#include "src/runtime/tile_list.h"
+#include "src/executable/describe.h"
+#include "src/support/document.h"
+#include "src/support/tile_list.h"
 
 enum { MOST_FINDINGS_ON_A_TILE = 32, MOST_SHOWN = 20, MOST_LISTED = 200 };
 

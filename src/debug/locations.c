@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "src/debug/debugger.h"
-#include "src/runtime/document.h"
+#include "src/support/document.h"
 #include "src/support/suggest.h"
 
 /* The first instruction of the line, or of the next one that has any. */

@@ -14,12 +14,3 @@ library_sources += files(
   'stacks.c',
   'uninitialised.c',
 )
-public_headers += ['debug.h']
-commands += ['debug']
-command_sources += files('../../tools/ipusim/debug_commands.c')
-
-# Without it the prompt has no history or completion.
-libedit = dependency('libedit', required: false)
-if libedit.found()
-  command_dependencies += declare_dependency(dependencies: libedit, compile_args: '-DHAVE_LIBEDIT')
-endif

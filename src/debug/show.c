@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "src/debug/debugger.h"
-#include "src/runtime/describe.h"
+#include "src/executable/describe.h"
 #include "src/runtime/diagnosis.h"
-#include "src/runtime/figures.h"
+#include "src/support/figures.h"
 
 enum { MOST_SOURCE_BYTES = 64 << 20 };
 

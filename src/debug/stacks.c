@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "src/debug/watched.h"
-#include "src/toolchain/linker.h"
+#include "src/toolchain/link/linker.h"
 
 /* How many times a value has the stack's address added in: 1 for a pointer into it. */
 struct pointer {

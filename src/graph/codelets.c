@@ -1,10 +1,10 @@
 /* The user's own code and vertex classes, whose fields go by name. */
 #include <inttypes.h>
 
-#include "src/containers/runtime_library.h"
 #include "src/graph/model.h"
 #include "src/support/suggest.h"
 #include "src/toolchain/assembler.h"
+#include "src/toolchain/library/runtime_library.h"
 
 static void blame_code(struct graph *graph) {
     if (!graph->error.class_name)

@@ -1,8 +1,8 @@
 /* Vertex classes from the metadata of a .gp file. */
 #include <string.h>
 
-#include "src/containers/codelets.h"
 #include "src/graph/model.h"
+#include "src/toolchain/gp/codelets.h"
 
 static const enum edge_layout layouts[] = {[FIELD_POINTER] = EDGE_POINTER,
                                            [FIELD_SPAN] = EDGE_SPAN,

@@ -1,10 +1,10 @@
 /* What a graph is made of, for the files that build and compile it. */
 #pragma once
 
-#include "src/graph/digest.h"
 #include "src/graph/operation.h"
 #include "src/graph/pod.h"
-#include "src/toolchain/names.h"
+#include "src/support/digest.h"
+#include "src/support/names.h"
 #include "src/toolchain/object.h"
 
 #define GRAPH_MAX_ELEMENTS ((uint64_t)1 << 40)

@@ -1,9 +1,9 @@
 /* Groups of tiles, replicas and pipelines, for builders inside the library. include/ipusim/pod.h
- * says what they do; src/kernels/collectives.h has the collectives. */
+ * says what they do; src/ops/collectives/collectives.h has the collectives. */
 #pragma once
 
-#include "src/graph/digest.h"
 #include "src/graph/graph.h"
+#include "src/support/digest.h"
 
 struct tile_group {
     unsigned first, count;

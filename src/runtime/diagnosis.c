@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/containers/runtime_library.h"
-#include "src/runtime/describe.h"
-#include "src/runtime/document.h"
-#include "src/runtime/tile_list.h"
+#include "src/executable/describe.h"
+#include "src/support/document.h"
+#include "src/support/tile_list.h"
+#include "src/toolchain/library/runtime_library.h"
 
 enum { MOST_GROUPS_SHOWN = 12, ZONE_CHIP = 3 };
 

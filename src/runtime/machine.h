@@ -4,7 +4,7 @@
 
 #include "sim/chip.h"
 #include "sim/pod/network.h"
-#include "src/runtime/executable.h"
+#include "src/executable/executable.h"
 #include "src/runtime/ranks.h"
 
 struct machine;

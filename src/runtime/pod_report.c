@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/runtime/figures.h"
+#include "src/support/figures.h"
 
 static const char *const part_names[] = {"link", "chip", "cube"};
 static const char *const remedy_names[] = {"reroute", "swap_cube", "chip_lost", "pod_cut"};

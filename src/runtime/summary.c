@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "src/runtime/diagnosis.h"
-#include "src/runtime/document.h"
-#include "src/runtime/figures.h"
 #include "src/runtime/pod_report.h"
+#include "src/support/document.h"
+#include "src/support/figures.h"
 #include "src/support/suggest.h"
 
 enum { CYCLES, INSTRUCTIONS, SUPERSTEPS, FLOP, SENT, RECEIVED, COMPUTE, SYNC, EXCHANGE, TOTALS };

@@ -1,3 +1,18 @@
-library_sources += files('buffer.c', 'error.c', 'file.c', 'handle.c', 'json.c', 'ledger.c', 'suggest.c')
-public_headers += ['base.h']
-library_sources += files('descriptor.c', 'float_state.c', 'process.c')
+library_sources += files(
+  'buffer.c',
+  'descriptor.c',
+  'document.c',
+  'error.c',
+  'figures.c',
+  'file.c',
+  'float_state.c',
+  'handle.c',
+  'json.c',
+  'ledger.c',
+  'names.c',
+  'npy.c',
+  'process.c',
+  'real.c',
+  'suggest.c',
+  'tile_list.c',
+)

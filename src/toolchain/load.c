@@ -1,10 +1,10 @@
 /* Tells what kind of file a path is, and turns it into objects. */
 #include <string.h>
 
-#include "src/containers/codelets.h"
-#include "src/containers/runtime_library.h"
 #include "src/support/file.h"
 #include "src/toolchain/assembler.h"
+#include "src/toolchain/gp/codelets.h"
+#include "src/toolchain/library/runtime_library.h"
 
 static bool load_binary(const char *path, const struct buffer *bytes, struct object_list *objects,
                         struct error *error) {

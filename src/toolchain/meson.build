@@ -1,19 +1,42 @@
 library_sources += files(
-  'asm/aliases.c', 'asm/bundles.c', 'asm/conditions.c', 'asm/data.c', 'asm/diagnostics.c',
-  'asm/expression.c', 'asm/forms.c', 'asm/macros.c', 'asm/operands.c', 'asm/scan.c',
-  'asm/sections.c', 'asm/source.c', 'asm/statements.c', 'asm/symbols.c',
-  'assembler.c', 'elf_image.c', 'elf_read.c', 'elf_write.c', 'image.c', 'link_place.c',
-  'link_resolve.c', 'linker.c', 'load.c', 'names.c', 'object.c', 'preprocess.c',
-  'real.c', 'relocation.c', 'disassembler.c', 'listing.c', 'public.c', 'source_files.c',
-  'tile_image.c',
+  'asm/aliases.c',
+  'asm/bundles.c',
+  'asm/conditions.c',
+  'asm/data.c',
+  'asm/diagnostics.c',
+  'asm/expression.c',
+  'asm/forms.c',
+  'asm/macros.c',
+  'asm/operands.c',
+  'asm/scan.c',
+  'asm/sections.c',
+  'asm/source.c',
+  'asm/statements.c',
+  'asm/symbols.c',
+  'assembler.c',
+  'disassembler.c',
+  'elf/dwarf_lines.c',
+  'elf/elf_image.c',
+  'elf/elf_read.c',
+  'elf/elf_write.c',
+  'gp/capnp.c',
+  'gp/codelets.c',
+  'gp/gp.c',
+  'gp/sdk_types.c',
+  'gp/unpack.c',
+  'gp/vertex_metadata.c',
+  'image.c',
+  'library/runtime_library.c',
+  'link/link_place.c',
+  'link/link_resolve.c',
+  'link/linker.c',
+  'listing.c',
+  'load.c',
+  'object.c',
+  'preprocess.c',
+  'relocation.c',
+  'source_files.c',
 )
-library_sources += files(
-  'call/buffers.c', 'call/call.c', 'call/profile.c', 'call/program.c', 'call/registers.c',
-  'call/report.c', 'call/values.c', 'call/vertex.c',
-)
-public_headers += ['toolchain.h', 'call.h']
-commands += ['as', 'dis', 'call']
-command_sources += files('../../tools/ipusim/sources.c')
 
 # The library holds the tile headers itself; the installed copies are for reading.
 tile_headers = {
@@ -33,5 +56,16 @@ foreach folder, headers : tile_headers
   install_headers(headers, subdir: 'ipusim/tile' / folder)
 endforeach
 
-library_sources += files('dwarf_lines.c')
-library_dependencies += dependency('libdw')
+library_sources += custom_target(
+  input: files(
+    'library/routine.s',
+    'library/division.s',
+    'library/memory.s',
+    'library/stack.s',
+    'library/stores.s',
+    'library/trigonometry.s',
+  ),
+  output: 'runtime_library_files.c',
+  command: [embed, 'runtime_library_files', '@OUTPUT@', '@INPUT@'],
+)
+library_dependencies += [dependency('libdw'), dependency('liblz4')]

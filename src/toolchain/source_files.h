@@ -3,7 +3,7 @@
 
 #include "sim/array.h"
 #include "src/support/buffer.h"
-#include "src/toolchain/names.h"
+#include "src/support/names.h"
 
 struct source_files {
     ARRAY(struct source_file) files;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/runtime/tile_list.h"
+#include "src/support/tile_list.h"
 
 /* Leaves *value alone if there are no digits. */
 static bool take_number(const char **text, uint64_t *value) {

@@ -3,7 +3,7 @@
 
 #include "sim/array.h"
 #include "src/support/error.h"
-#include "src/toolchain/names.h"
+#include "src/support/names.h"
 
 enum { LEXICON_MAX_COUNT = 1 << 20, LEXICON_MAX_BYTES = 1 << 26 };
 

@@ -1,48 +1,15 @@
-public_headers += ['trace.h', 'sweep.h']
-commands += ['report', 'export', 'diff', 'sweep']
-
 library_sources += files(
-  'analysis.c',
-  'diff.c',
-  'export.c',
-  'export_csv.c',
-  'export_perfetto.c',
   'filter.c',
   'json_stream.c',
   'lexicon.c',
-  'page.c',
   'read_record.c',
   'read_superstep.c',
   'reader.c',
-  'report.c',
-  'report_json.c',
-  'report_text.c',
   'sink.c',
-  'sweep.c',
-  'sweep_output.c',
-  'table.c',
   'text.c',
-  'timeline.c',
   'write_functions.c',
   'write_issues.c',
   'write_memory.c',
   'write_traffic.c',
   'writer.c',
-)
-
-# The scripts are joined in this order.
-library_sources += custom_target(
-  input: files(
-    'page/head.html',
-    'page/body.html',
-    'page/style.css',
-    'page/data.js',
-    'page/canvas.js',
-    'page/timeline.js',
-    'page/charts.js',
-    'page/tables.js',
-    'page/main.js',
-  ),
-  output: 'page_files.c',
-  command: [embed, 'trace_page_files', '@OUTPUT@', '@INPUT@'],
 )

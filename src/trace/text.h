@@ -1,7 +1,7 @@
 /* Numbers and names as text, fast and whatever the locale. */
 #pragma once
 
-#include "src/runtime/figures.h"
+#include "src/support/figures.h"
 
 void put_number(struct buffer *out, uint64_t value);
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/runtime/tile_memory.h"
+#include "src/executable/tile_memory.h"
 #include "src/trace/text.h"
 #include "src/trace/writer_state.h"
 

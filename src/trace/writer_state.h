@@ -1,7 +1,7 @@
 /* What the parts of the trace writer share. */
 #pragma once
 
-#include "src/runtime/executable.h"
+#include "src/executable/executable.h"
 #include "src/trace/filter.h"
 #include "src/trace/format.h"
 #include "src/trace/lexicon.h"

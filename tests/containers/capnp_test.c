@@ -1,4 +1,4 @@
-#include "src/containers/capnp.h"
+#include "src/toolchain/gp/capnp.h"
 
 #include <string.h>
 

@@ -7,12 +7,12 @@
 #include "ipusim/inspect.h"
 #include "ipusim/toolchain.h"
 #include "ipusim/trace.h"
-#include "src/onnx/model.h"
-#include "src/runtime/front_end.h"
-#include "src/runtime/target.h"
+#include "src/frontends/front_end.h"
+#include "src/frontends/onnx/model.h"
+#include "src/target/target.h"
 #include "src/toolchain/assembler.h"
 #include "src/toolchain/disassembler.h"
-#include "src/toolchain/linker.h"
+#include "src/toolchain/link/linker.h"
 #include "tests/fuzz/targets.h"
 
 enum { MOST_CYCLES = 3000, MOST_TILES_RUN = 16, MOST_CHIPS_RUN = 8 };

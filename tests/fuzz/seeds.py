@@ -72,7 +72,7 @@ def npy(array, version=None):
 
 
 def assembler(files):
-    library = SOURCE / "src/containers/library"
+    library = SOURCE / "src/toolchain/library"
     routine = (library / "routine.s").read_text()
     yield from (text.encode() for text in (LONE, MACROS, test_gp.SOURCE))
     yield b".set FIRST, 1\n" + test_poplar_exec.SOURCE.encode()
@@ -128,7 +128,7 @@ def job(files):
     pod = {"format": "ipusim-target/1", "name": "pod", "base": "bow",
            "parameters": {"tiles": 1, "pod": {"x": 2, "y": 2}, "sync.internal": 100}}
     documents = [ring_job(["0", "1", "46"]), ring_job(["0", "1472", "5000"], target="m2000"), pod]
-    documents += [json.loads((SOURCE / "src/runtime/targets" / name).read_text())
+    documents += [json.loads((SOURCE / "src/target/built_in" / name).read_text())
                   for name in ("c600.json", "m2000.json")]
     yield from (json.dumps(document).encode() for document in documents)
 

@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "ipusim/run.h"
-#include "src/graph/manifest.h"
+#include "src/executable/manifest.h"
 #include "tests/graph/fixture.h"
 
 enum { WORDS = 8, BYTES = 4 * WORDS };

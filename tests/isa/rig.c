@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "isa/csr.h"
-#include "src/toolchain/linker.h"
+#include "src/toolchain/link/linker.h"
 
 enum { LAUNCHER = RIG_CODE + 0x1000, CYCLE_LIMIT = 10000000 };
 

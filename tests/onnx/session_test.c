@@ -1,6 +1,6 @@
 /* Inference sessions through the public interface. */
 #include "ipusim/onnx.h"
-#include "src/onnx/model.h"
+#include "src/frontends/onnx/model.h"
 #include "tests/graph/fixture.h"
 
 static void put_field(struct buffer *message, char number, const void *data, size_t size) {

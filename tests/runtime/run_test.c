@@ -3,9 +3,9 @@
 
 #include "tests/support/testing.h"
 
-#include "src/runtime/run.h"
-#include "src/runtime/target.h"
-#include "src/toolchain/linker.h"
+#include "src/engine/run.h"
+#include "src/target/target.h"
+#include "src/toolchain/link/linker.h"
 
 /* Adds 1 to the word at `value`, meets the host, and adds 1 again. */
 static const char source[] = ".supervisor\n_start: setzi $m1, value\n"

@@ -1,7 +1,7 @@
 /* What the assembler accepts. Most cases give a source and a plain one that means the same. */
 #include "tests/toolchain/support.h"
 
-#include "src/toolchain/real.h"
+#include "src/support/real.h"
 
 static const char *const equivalents[][2] = {
     /* Aliases and registers. */

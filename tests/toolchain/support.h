@@ -6,7 +6,7 @@
 
 #include "tests/support/testing.h"
 
-#include "src/toolchain/linker.h"
+#include "src/toolchain/link/linker.h"
 
 static inline struct object *must_assemble(const char *text) {
     struct assembler_options options = {.arch = ISA_IPU21};

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "ipusim/sweep.h"
+#include "src/analysis/report.h"
 #include "src/support/file.h"
-#include "src/trace/report.h"
 #include "src/trace/text.h"
 #include "tests/support/testing.h"
 

@@ -1,7 +1,7 @@
 /* Gradients against central differences of the forward program, element by element. */
-#include "src/graph/engine.h"
-#include "src/training/training.h"
-#include "tests/kernels/bench.h"
+#include "src/engine/engine.h"
+#include "src/frontends/training/training.h"
+#include "tests/ops/bench.h"
 
 enum { TILES = 3, INPUTS = 3, MOST_ELEMENTS = 256 };
 

@@ -1,6 +1,6 @@
 /* Gradients, losses and optimisers as the public ABI gives them, and what it refuses. */
 #include "ipusim/training.h"
-#include "tests/kernels/bench.h"
+#include "tests/ops/bench.h"
 
 static ipusim_tensor *kept(struct bench *bench, ipusim_tensor *tensor) {
     *ARRAY_PUSH(bench->handles) = tensor;

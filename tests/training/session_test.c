@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "ipusim/training.h"
-#include "tests/kernels/bench.h"
+#include "tests/ops/bench.h"
 
 enum { SAMPLES = 6, BATCH = 4, CLASSES = 3 };
 

@@ -1,8 +1,8 @@
 /* Directives that emit numbers, strings and space. */
 #include <inttypes.h>
 
+#include "src/support/real.h"
 #include "src/toolchain/asm/state.h"
-#include "src/toolchain/real.h"
 #include "src/toolchain/relocation.h"
 
 /* A LEB128 number that is not yet known takes this many bytes, whatever it turns out to be. */

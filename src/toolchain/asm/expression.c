@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/support/real.h"
 #include "src/support/suggest.h"
 #include "src/toolchain/asm/state.h"
-#include "src/toolchain/real.h"
 #include "src/toolchain/relocation.h"
 
 enum operation {

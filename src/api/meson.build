@@ -1,0 +1,12 @@
+library_sources += files(
+  'engine.c',
+  'graph.c',
+  'onnx.c',
+  'ops.c',
+  'pod.c',
+  'program.c',
+  'target.c',
+  'tensor.c',
+  'toolchain.c',
+  'training.c',
+)

@@ -1,0 +1,158 @@
+/* The assembler and the disassembler in the public ABI. */
+#include "src/api/toolchain.h"
+
+#include <inttypes.h>
+
+#include "src/executable/tile_image.h"
+#include "src/support/file.h"
+#include "src/support/handle.h"
+#include "src/target/target.h"
+#include "src/toolchain/disassembler.h"
+
+size_t string_count(const char *const *strings) {
+    size_t count = 0;
+    while (strings && strings[count])
+        count++;
+    return count;
+}
+
+bool source_options_read(const ipusim_source_options *given, struct sim_target *target,
+                         struct assembler_options *options, uint32_t *flags, struct error *error) {
+    ipusim_source_options ours;
+    if (!options_copy(&ours, sizeof ours, given, error))
+        return false;
+    const struct sim_target *chosen = ours.target ? target_of(ours.target, error) : NULL;
+    if (ours.target ? !chosen : !target_open(NULL, target, error))
+        return false;
+    if (chosen && !handle_include_files(ours.target, error))
+        return false;
+    if (chosen)
+        *target = *chosen;
+    *options =
+        (struct assembler_options){.arch = (enum isa_arch)target->arch,
+                                   .include_folders = ours.include_folders,
+                                   .include_folder_count = string_count(ours.include_folders),
+                                   .defines = ours.defines,
+                                   .define_count = string_count(ours.defines)};
+    *flags = ours.flags;
+    return true;
+}
+
+static bool assemble(const char *source, const char *path, const ipusim_source_options *given,
+                     struct buffer *warnings, struct error *error) {
+    struct sim_target target;
+    struct assembler_options options;
+    uint32_t flags;
+    if (!source || !path)
+        return fail_argument(error, "ipusim_assemble needs a source and an output");
+    if (!source_options_read(given, &target, &options, &flags, error))
+        return false;
+    options.warnings = warnings;
+    struct output output = {0};
+    struct object *object = NULL;
+    struct buffer bytes = {0};
+    bool ok = output_open(&output, path, error) &&
+              assemble_file(source, &options, &object, error) &&
+              object_to_elf(object, &bytes, error) &&
+              output_write(&output, bytes.data, bytes.size, error) && output_commit(&output, error);
+    output_discard(&output);
+    object_free(object);
+    buffer_free(&bytes);
+    return ok;
+}
+
+ipusim_status ipusim_assemble(const char *source, const char *output,
+                              const ipusim_source_options *options, ipusim_text **warnings,
+                              ipusim_error **out) {
+    struct ledger files = {0};
+    struct error error = {.ledger = &files};
+    struct buffer text = {0};
+    if (warnings)
+        *warnings = NULL;
+    if (assemble(source, output, options, &text, &error) && warnings)
+        (void)text_publish(&text, warnings, &error);
+    buffer_free(&text);
+    ledger_free(&files);
+    return error_publish(&error, out);
+}
+
+static bool list_executable(const char *path, const struct buffer *bytes, uint32_t memory_bytes,
+                            bool with_source, struct buffer *text, struct error *error) {
+    struct image image;
+    struct link_options options = {.memory_bytes = memory_bytes};
+    bool ok = image_from_elf(path, bytes->data, bytes->size, &options, &image, error) &&
+              disassemble_image(&image, path, with_source, text, error);
+    image_free(&image);
+    return ok;
+}
+
+static bool list_objects(const char *path, const struct assembler_options *options,
+                         bool with_source, struct buffer *text, struct error *error) {
+    struct object_list objects = {0};
+    bool ok = load_objects(path, options, &objects, error);
+    for (size_t at = 0; ok && at < objects.count; at++)
+        if (!objects.items[at]->library)
+            ok = disassemble_object(objects.items[at], with_source, text, error);
+    object_list_free(&objects);
+    return ok;
+}
+
+static bool disassemble(const char *path, const ipusim_source_options *given, struct buffer *text,
+                        struct error *error) {
+    struct sim_target target;
+    struct assembler_options options;
+    uint32_t flags;
+    if (!source_options_read(given, &target, &options, &flags, error))
+        return false;
+    bool with_source = flags & IPUSIM_SHOW_SOURCE;
+    struct buffer bytes = {0};
+    bool ok = !file_is_regular(path) || file_read(path, OBJECT_MAX_FILE_BYTES, &bytes, error);
+    if (ok && elf_kind_of(bytes.data, bytes.size) == ELF_KIND_EXECUTABLE)
+        ok = list_executable(path, &bytes, (uint32_t)target.memory_bytes, with_source, text, error);
+    else if (ok)
+        ok = list_objects(path, &options, with_source, text, error);
+    buffer_free(&bytes);
+    return ok;
+}
+
+ipusim_status ipusim_disassemble(const char *path, const ipusim_source_options *options,
+                                 ipusim_text **listing, ipusim_error **out) {
+    struct error error = {0};
+    struct buffer text = {0};
+    if (!path || !listing)
+        (void)fail_argument(&error, "ipusim_disassemble needs a path and a place for the listing");
+    else if (disassemble(path, options, &text, &error))
+        (void)text_publish(&text, listing, &error);
+    buffer_free(&text);
+    return error_publish(&error, out);
+}
+
+static bool list_tile(const ipusim_executable *executable, int64_t tile, bool with_source,
+                      struct buffer *text, struct error *error) {
+    if (tile == -1 && executable->tiles.count)
+        tile = executable->tiles.items[0].tile;
+    const struct tile_program *program =
+        tile >= 0 && tile <= UINT32_MAX ? executable_tile(executable, (uint32_t)tile) : NULL;
+    if (!program)
+        return fail_input(error, "%s: tile %" PRId64 " has no program", executable->name, tile);
+    struct image image;
+    buffer_printf(text, "// tile %u, which starts at 0x%x\n", program->tile, program->entry);
+    bool ok = tile_image(executable, program, &image)
+                  ? disassemble_image(&image, executable->name, with_source, text, error)
+                  : fail_memory(error);
+    image_free(&image);
+    return ok;
+}
+
+ipusim_status ipusim_disassemble_tile(const ipusim_executable *executable, int64_t tile,
+                                      uint32_t flags, ipusim_text **listing, ipusim_error **out) {
+    struct error error = {0};
+    struct buffer text = {0};
+    if (!listing)
+        (void)fail_argument(&error, "ipusim_disassemble_tile needs a place for the listing");
+    else if (handle_check(executable, &executable_type, &error) &&
+             list_tile(executable, tile, flags & IPUSIM_SHOW_SOURCE, &text, &error))
+        (void)text_publish(&text, listing, &error);
+    buffer_free(&text);
+    return error_publish(&error, out);
+}

@@ -1,0 +1,418 @@
+/* The file of a compiled graph: "IPUSIMEX", a version, the contents in the order of the functions
+ * here, and a CRC-32 of all that. */
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "sim/memory.h"
+#include "sim/pod/failures.h"
+#include "src/executable/archive.h"
+#include "src/executable/manifest.h"
+#include "src/frontends/front_end.h"
+
+static const char magic[8] = "IPUSIMEX";
+enum { FORMAT_VERSION = 1, HEADER_BYTES = sizeof magic + 4, TRAILER_BYTES = 4 };
+
+/* Parameters go by name, so a file stays good when more are added. */
+static void archive_target(struct archive *archive, struct sim_target *target) {
+    const char *name = target->name;
+    archive_name(archive, &name);
+    if (!archive->output)
+        snprintf(target->name, sizeof target->name, "%s", name);
+    uint32_t count = archive_choice(archive, SIM_PARAMETER_COUNT, SIM_PARAMETER_COUNT);
+    for (uint32_t i = 0; i < count && !archive->problem; i++) {
+        size_t id = 0;
+        name = sim_parameters[i].name;
+        archive_name(archive, &name);
+        while (id < SIM_PARAMETER_COUNT && strcmp(sim_parameters[id].name, name) != 0)
+            id++;
+        if (archive_check(archive, id < SIM_PARAMETER_COUNT, "its target has an unknown parameter"))
+            archive_u64(archive, &target->values[id]);
+    }
+    count = archive_choice(archive, (uint32_t)target->failure_count, SIM_MAX_FAILURES);
+    if (!archive->output)
+        target->failure_count = count;
+    for (struct sim_failure *failure = target->failures; failure < target->failures + count;
+         failure++) {
+        archive_u64(archive, &failure->cycle);
+        archive_u32(archive, &failure->kind);
+        archive_u32(archive, &failure->part);
+        archive_u32(archive, &failure->other);
+        archive_u32(archive, &failure->is_known);
+    }
+    enum sim_parameter_id culprit;
+    archive_check(archive, !sim_target_check(target, &culprit), "its target is impossible");
+    for (uint32_t i = 0; i < count && !archive->problem; i++)
+        archive_check(archive, !sim_failure_check(target, &target->failures[i]),
+                      "its target has no such part to fail");
+}
+
+static void archive_image_names(struct archive *archive, struct image *image) {
+    ARCHIVE_ARRAY(archive, image->sections);
+    for (size_t i = 0; i < image->sections.count; i++) {
+        struct image_section *section = &image->sections.items[i];
+        archive_string(archive, &section->name);
+        archive_u32(archive, &section->address);
+        archive_u32(archive, &section->size);
+        archive_u32(archive, &section->flags);
+    }
+    ARCHIVE_ARRAY(archive, image->symbols);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        struct image_symbol *symbol = &image->symbols.items[i];
+        archive_string(archive, &symbol->name);
+        archive_u32(archive, &symbol->address);
+        archive_u32(archive, &symbol->size);
+        archive_u32(archive, &symbol->extent);
+        archive_bool(archive, &symbol->is_code);
+        archive_bool(archive, &symbol->is_global);
+        archive_bool(archive, &symbol->is_absolute);
+    }
+    ARCHIVE_ARRAY(archive, image->files);
+    for (size_t i = 0; i < image->files.count; i++)
+        archive_string(archive, &image->files.items[i]);
+    ARCHIVE_ARRAY(archive, image->lines);
+    for (size_t i = 0; i < image->lines.count; i++) {
+        struct image_line *line = &image->lines.items[i];
+        archive_u32(archive, &line->address);
+        archive_u32(archive, &line->file);
+        archive_u32(archive, &line->line);
+        archive_check(archive, !line->line || line->file < image->files.count,
+                      "a line has no file");
+    }
+}
+
+static void archive_image(struct archive *archive, struct image *image) {
+    uint32_t *numbers[] = {&image->stack_pointer,      &image->supervisor_stack_bytes,
+                           &image->worker_stack_bytes, &image->code_end,
+                           &image->data_start,         &image->data_end};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        archive_u32(archive, numbers[i]);
+    archive_bytes(archive, image->worker_bases, sizeof image->worker_bases);
+    ARCHIVE_ARRAY(archive, image->segments);
+    for (size_t i = 0; i < image->segments.count; i++) {
+        struct image_segment *segment = &image->segments.items[i];
+        archive_u32(archive, &segment->address);
+        archive_u32(archive, &segment->size);
+        archive_bool(archive, &segment->is_code);
+        archive_block(archive, &segment->data, segment->size);
+    }
+    archive_image_names(archive, image);
+}
+
+static void archive_tile(struct archive *archive, struct tile_program *program) {
+    archive_u32(archive, &program->tile);
+    archive_u32(archive, &program->entry);
+    ARCHIVE_ARRAY(archive, program->segments);
+    for (size_t i = 0; i < program->segments.count; i++) {
+        struct tile_segment *segment = &program->segments.items[i];
+        archive_u32(archive, &segment->address);
+        archive_u32(archive, &segment->size);
+        archive_block(archive, &segment->bytes, segment->size);
+    }
+    ARCHIVE_ARRAY(archive, program->symbols);
+    for (size_t i = 0; i < program->symbols.count; i++) {
+        struct tile_symbol *symbol = &program->symbols.items[i];
+        archive_name(archive, &symbol->name);
+        archive_u32(archive, &symbol->address);
+        archive_u32(archive, &symbol->size);
+        archive_bool(archive, &symbol->is_code);
+        archive_bool(archive, &symbol->is_zeroed);
+    }
+    ARCHIVE_ARRAY(archive, program->steps);
+    for (size_t i = 0; i < program->steps.count; i++) {
+        archive_name(archive, &program->steps.items[i].name);
+        archive_u32(archive, &program->steps.items[i].pc);
+    }
+}
+
+static void archive_shape(struct archive *archive, unsigned *rank, uint64_t *shape) {
+    uint32_t stored = archive_choice(archive, *rank, TENSOR_MAX_RANK);
+    if (!archive->output)
+        *rank = stored;
+    archive_bytes(archive, shape, stored * sizeof *shape);
+}
+
+static void archive_type(struct archive *archive, ipusim_type *type) {
+    archive_bytes(archive, type, sizeof *type);
+    archive_check(archive, ipusim_type_size(*type) != 0, "it has an unknown element type");
+}
+
+static void archive_tensor(struct archive *archive, struct host_tensor *tensor) {
+    const char *dtype = dtype_name(tensor->type.dtype);
+    struct error unknown = {0};
+    archive_name(archive, &tensor->name);
+    archive_bool(archive, &tensor->is_output);
+    archive_bool(archive, &tensor->is_stream);
+    archive_bool(archive, &tensor->is_optional);
+    archive_bool(archive, &tensor->is_narrowed);
+    archive_name(archive, &dtype);
+    archive_check(archive, archive->output || dtype_parse(dtype, &tensor->type.dtype, &unknown),
+                  "it has an unknown dtype");
+    error_clear(&unknown);
+    archive_shape(archive, &tensor->type.rank, tensor->type.shape);
+    ARCHIVE_ARRAY(archive, tensor->pieces);
+    for (size_t i = 0; i < tensor->pieces.count; i++) {
+        struct tensor_piece *piece = &tensor->pieces.items[i];
+        archive_u64(archive, &piece->offset);
+        archive_u32(archive, &piece->tile);
+        archive_u32(archive, &piece->address);
+        archive_u32(archive, &piece->bytes);
+    }
+}
+
+static bool has_range(const ipusim_executable *executable, uint32_t tile, int64_t begin,
+                      int64_t end) {
+    return begin >= SIM_MEMORY_BASE &&
+           end <= SIM_MEMORY_BASE + (int64_t)executable->target.memory_bytes &&
+           executable_tile(executable, tile);
+}
+
+static void archive_span(struct archive *archive, struct host_span *span, uint32_t size) {
+    archive_u32(archive, &span->tile);
+    archive_u32(archive, &span->address);
+    archive_u32(archive, &span->count);
+    archive_bytes(archive, &span->stride, sizeof span->stride);
+    int64_t first = span->address, last = first + ((int64_t)span->count - 1) * span->stride;
+    archive_check(archive,
+                  !span->count || archive->problem ||
+                      has_range(archive->executable, span->tile, first < last ? first : last,
+                                (first < last ? last : first) + size),
+                  "a transfer lies outside the tiles' memory");
+}
+
+static void archive_stream(struct archive *archive, struct stream *stream, uint32_t id) {
+    enum stream_kind kind = archive_choice(archive, stream->kind, STREAM_REMOTE);
+    if (!archive->output) {
+        stream->kind = kind;
+        stream->id = id;
+    }
+    archive_name(archive, &stream->name);
+    archive_type(archive, &stream->type);
+    archive_u64(archive, &stream->elements);
+    archive_u64(archive, &stream->repeats);
+    archive_check(archive,
+                  stream->repeats && stream->elements <= GRAPH_MAX_ELEMENTS / stream->repeats,
+                  "a stream is too large");
+}
+
+static bool action_is_consistent(const struct manifest *manifest, const struct action *action) {
+    struct npy_type type = {DTYPE_UINT8, action->rank, {0}};
+    memcpy(type.shape, action->shape, sizeof action->shape);
+    uint64_t elements = action_elements(action);
+    if (action->index.count > 1 || elements != (action->kind == ACTION_SYNC ? 0 : npy_bytes(&type)))
+        return false;
+    if (action->kind == ACTION_SYNC || action->kind == ACTION_PRINT)
+        return true;
+    if (action->stream >= manifest->streams.count)
+        return false;
+    const struct stream *stream = &manifest->streams.items[action->stream];
+    return stream->type == action->type && stream->elements == elements &&
+           stream->kind != (action->kind == ACTION_COPY_IN ? STREAM_TO_HOST : STREAM_TO_DEVICE);
+}
+
+static void archive_action(struct archive *archive, const struct manifest *manifest,
+                           struct action *action) {
+    enum action_kind kind = archive_choice(archive, action->kind, ACTION_PRINT);
+    if (!archive->output)
+        action->kind = kind;
+    archive_name(archive, &action->name);
+    archive_u32(archive, &action->stream);
+    archive_type(archive, &action->type);
+    archive_shape(archive, &action->rank, action->shape);
+    archive_span(archive, &action->index, sizeof(uint32_t));
+    ARCHIVE_ARRAY(archive, action->spans);
+    for (size_t i = 0; i < action->spans.count; i++)
+        archive_span(archive, &action->spans.items[i], ipusim_type_size(action->type));
+    archive_check(archive, action_is_consistent(manifest, action),
+                  "a transfer does not match its stream");
+}
+
+static void archive_links(struct archive *archive, ipusim_executable *executable) {
+    ARCHIVE_ARRAY(archive, executable->link_exchanges);
+    for (size_t i = 0; i < executable->link_exchanges.count; i++) {
+        sim_link_messages *messages = &executable->link_exchanges.items[i];
+        ARCHIVE_ARRAY(archive, *messages);
+        for (size_t k = 0; k < messages->count && !archive->problem; k++) {
+            struct sim_link_message *message = &messages->items[k];
+            archive_u32(archive, &message->from_tile);
+            archive_u32(archive, &message->from_address);
+            archive_u32(archive, &message->to_tile);
+            archive_u32(archive, &message->to_address);
+            archive_u32(archive, &message->bytes);
+            int64_t from = message->from_address, to = message->to_address;
+            archive_check(archive,
+                          has_range(executable, message->from_tile, from, from + message->bytes) &&
+                              has_range(executable, message->to_tile, to, to + message->bytes),
+                          "a link message lies outside the tiles' memory");
+        }
+    }
+}
+
+static void archive_stages(struct archive *archive, ipusim_executable *executable) {
+    ARCHIVE_ARRAY(archive, executable->stages);
+    for (size_t i = 0; i < executable->stages.count; i++) {
+        archive_name(archive, &executable->stages.items[i].name);
+        archive_u32(archive, &executable->stages.items[i].first_tile);
+        archive_u32(archive, &executable->stages.items[i].tile_count);
+    }
+}
+
+static void archive_manifest(struct archive *archive, struct manifest *manifest) {
+    archive_u32(archive, &manifest->programs);
+    ARCHIVE_ARRAY(archive, manifest->tile_bytes);
+    archive_bytes(archive, manifest->tile_bytes.items,
+                  manifest->tile_bytes.count * sizeof(uint32_t));
+    archive_check(archive,
+                  manifest->programs &&
+                      manifest->tile_bytes.count == archive->executable->tiles.count,
+                  "its counts disagree");
+    ARCHIVE_ARRAY(archive, manifest->streams);
+    for (size_t i = 0; i < manifest->streams.count; i++)
+        archive_stream(archive, &manifest->streams.items[i], (uint32_t)i);
+    ARCHIVE_ARRAY(archive, manifest->actions);
+    for (size_t i = 0; i < manifest->actions.count; i++)
+        archive_action(archive, manifest, &manifest->actions.items[i]);
+}
+
+static void archive_executable(struct archive *archive) {
+    ipusim_executable *executable = archive->executable;
+    const char *first_step = executable->first_step ? executable->first_step : "";
+    archive_target(archive, &executable->target);
+    archive_name(archive, &first_step);
+    archive_image(archive, executable->images.items[0]);
+    ARCHIVE_ARRAY(archive, executable->tiles);
+    for (size_t i = 0; i < executable->tiles.count; i++) {
+        struct tile_program *program = &executable->tiles.items[i];
+        archive_tile(archive, program);
+        archive_check(archive, !i || program[-1].tile < program->tile,
+                      "its tiles are out of order");
+        if (!archive->output)
+            program->image = executable->images.items[0];
+    }
+    if (!archive_check(archive, executable->tiles.count > 0, "it has no tiles"))
+        return;
+    ARCHIVE_ARRAY(archive, executable->tensors);
+    for (size_t i = 0; i < executable->tensors.count; i++)
+        archive_tensor(archive, &executable->tensors.items[i]);
+    archive_links(archive, executable);
+    archive_stages(archive, executable);
+    archive_manifest(archive, executable->extension.data);
+    if (!archive->output) {
+        executable->first_step = *first_step ? first_step : NULL;
+        executable->images.items[0]->arch = (enum isa_arch)executable->target.arch;
+    }
+}
+
+static uint32_t checksum(const void *bytes, size_t size) {
+    return (uint32_t)crc32_z(0, bytes, size);
+}
+
+bool manifest_save(const ipusim_executable *executable, struct buffer *bytes, struct error *error) {
+    struct archive archive = {.output = bytes, .executable = (ipusim_executable *)executable};
+    buffer_append(bytes, magic, sizeof magic);
+    archive_u32(&archive, &(uint32_t){FORMAT_VERSION});
+    archive_executable(&archive);
+    archive_u32(&archive, &(uint32_t){checksum(bytes->data, bytes->size)});
+    archive_free(&archive);
+    if (bytes->failed || archive.is_out_of_memory)
+        return fail_memory(error);
+    return !archive.problem ||
+           fail_input(error, "the executable cannot be saved: %s", archive.problem);
+}
+
+bool manifest_recognises(const void *bytes, size_t size) {
+    return size >= sizeof magic && memcmp(bytes, magic, sizeof magic) == 0;
+}
+
+static bool check_envelope(const char *name, const uint8_t *bytes, size_t size,
+                           struct error *error) {
+    if (!manifest_recognises(bytes, size) || size < HEADER_BYTES + TRAILER_BYTES)
+        return fail_input(error, "%s: the file is not a saved executable", name);
+    uint32_t version, stored;
+    memcpy(&version, bytes + sizeof magic, sizeof version);
+    memcpy(&stored, bytes + size - TRAILER_BYTES, sizeof stored);
+    if (version != FORMAT_VERSION)
+        return fail_input(error,
+                          "%s: the executable's format is version %u, but this ipusim reads %d",
+                          name, version, FORMAT_VERSION);
+    return stored == checksum(bytes, size - TRAILER_BYTES) ||
+           fail_input(error, "%s: the executable is damaged or cut short: its checksum is wrong",
+                      name);
+}
+
+bool manifest_load(const char *name, const void *bytes, size_t size, ipusim_executable **executable,
+                   struct error *error) {
+    if (!check_envelope(name, bytes, size, error))
+        return false;
+    struct sim_target target;
+    sim_target_init(&target);
+    *executable = executable_create(&target, name);
+    if (!*executable || !manifest_create(*executable) ||
+        !executable_add_image(*executable, &(struct image){0}))
+        return fail_memory(error);
+    struct archive archive = {.next = (const uint8_t *)bytes + HEADER_BYTES,
+                              .end = (const uint8_t *)bytes + size - TRAILER_BYTES,
+                              .executable = *executable};
+    archive_executable(&archive);
+    archive_check(&archive, archive.next == archive.end, "it has bytes after its end");
+    archive_free(&archive);
+    if (archive.is_out_of_memory)
+        return fail_memory(error);
+    if (archive.problem)
+        return fail_input(error, "%s: the executable is damaged at byte %zu: %s", name,
+                          (size_t)(archive.next - (const uint8_t *)bytes), archive.problem);
+    if (executable_finish(*executable, error))
+        return true;
+    error_prefix(error, "%s: ", name);
+    return false;
+}
+
+static bool recognises(const struct load_request *request) {
+    return manifest_recognises(request->contents.data, request->contents.size);
+}
+
+/* Timing may change, but not what the layout and the rows were made for. */
+static bool retarget(const struct load_request *request, struct sim_target *compiled,
+                     struct error *error) {
+    static const enum sim_parameter_id fixed[] = {
+        SIM_PARAMETER_tiles, SIM_PARAMETER_memory_bytes, SIM_PARAMETER_exchange_latency,
+        SIM_PARAMETER_pod_x, SIM_PARAMETER_pod_y,        SIM_PARAMETER_pod_z};
+    struct sim_target wanted;
+    if (!load_request_target(request, compiled, &wanted, error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        if (wanted.values[fixed[i]] != compiled->values[fixed[i]])
+            return fail_input(error,
+                              "%s: the executable was compiled for %s = %llu, which cannot change",
+                              request->path, sim_parameters[fixed[i]].name,
+                              (unsigned long long)compiled->values[fixed[i]]);
+    *compiled = wanted;
+    return true;
+}
+
+static bool choose_program(const struct load_request *request, struct manifest *manifest,
+                           struct error *error) {
+    static const char key[] = "PROGRAM=";
+    for (const char *const *define = request->options->defines; define && *define; define++) {
+        bool has_key = strncmp(*define, key, strlen(key)) == 0 && (*define)[strlen(key)];
+        char *end = NULL;
+        unsigned long long program = has_key ? strtoull(*define + strlen(key), &end, 10) : 0;
+        if (!has_key || *end || program >= manifest->programs)
+            return fail_input(error, "%s: '%s' is not PROGRAM=N with N from 0 to %u", request->path,
+                              *define, manifest->programs - 1);
+        manifest->start_program = (uint32_t)program;
+    }
+    return true;
+}
+
+static bool load(struct load_request *request, ipusim_executable **executable,
+                 struct error *error) {
+    return manifest_load(request->path, request->contents.data, request->contents.size, executable,
+                         error) &&
+           retarget(request, &(*executable)->target, error) &&
+           choose_program(request, (*executable)->extension.data, error);
+}
+
+const struct front_end saved_front_end = {.name = "a saved executable (.ipuexe)",
+                                          .recognises = recognises,
+                                          .load = load,
+                                          .max_bytes = PROGRAM_MAX_BYTES};

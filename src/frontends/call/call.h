@@ -1,0 +1,133 @@
+/* What the parts of a call share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "ipusim/call.h"
+#include "sim/tile.h"
+#include "src/api/toolchain.h"
+#include "src/executable/executable.h"
+#include "src/support/names.h"
+#include "src/toolchain/gp/codelets.h"
+
+enum { CALL_MAX_BUFFERS = 4096, CALL_MAX_VALUES = 200000, CALL_WHOLE = -1 };
+
+enum value_kind {
+    VALUE_INTEGER,
+    VALUE_REAL,
+    VALUE_SPAN,
+    VALUE_SHORT_SPAN,
+    VALUE_SCALED,
+    VALUE_PAD,
+    VALUE_ALIGN
+};
+
+struct value_type {
+    const char *name;
+    enum value_kind kind;
+    uint8_t bytes, alignment;
+    uint8_t shift;  /* of a scaled pointer */
+    bool is_signed; /* so it is sign-extended in a register */
+};
+
+/* One field of a table, or one argument. Its text is evaluated once addresses are known. */
+struct call_value {
+    const struct value_type *type;
+    const char *option; /* for messages */
+    struct span text;   /* an expression, or the name of the buffer that has the row */
+    struct span count;  /* of a span, where it is given */
+    int32_t row;        /* or CALL_WHOLE */
+    uint32_t offset;
+};
+
+struct value_list {
+    ARRAY(struct call_value) values;
+    uint32_t bytes;
+};
+
+struct call_buffer {
+    const char *name;
+    struct npy_array array;
+    bool is_table; /* its bytes come from `fields` */
+    struct value_list fields;
+
+    bool packed, interleaved, in_region0;
+    uint32_t fixed_address, alignment, misalignment, row_alignment;
+    uint32_t address;
+};
+
+struct line_counts {
+    uint64_t executions, cycles;
+    uint64_t stalls[SIM_STALL_COUNT + 1]; /* in cycles; the last is time spent waiting */
+};
+
+struct profile {
+    struct sim_observer observer;
+    struct line_counts *words; /* one for each word of executable memory */
+    struct sim_issue previous; /* the supervisor's latest issue */
+    bool has_previous;
+};
+
+struct ipusim_call {
+    struct handle handle;
+    ipusim_executable *executable;
+    ipusim_simulation *simulation;
+    const char *entry;
+    int32_t context;
+    ARRAY(struct call_buffer) buffers;
+    ARRAY(const char *) shown;
+    struct profile profile;
+
+    /* While it is being created. */
+    struct error *error;
+    ARRAY(struct named_value) names; /* that expressions can use */
+    size_t value_count;
+};
+
+/* buffers.c */
+const char *call_intern(ipusim_call *call, struct span text);
+/* Splits "NAME=REST". */
+bool call_split(ipusim_call *call, const char *option, const char *binding, struct span *name,
+                const char **rest);
+struct call_buffer *call_find_buffer(const ipusim_call *call, struct span name);
+struct call_buffer *call_need_buffer(ipusim_call *call, const char *option, struct span name);
+/* The pointer lasts until the next buffer is added. */
+struct call_buffer *call_add_buffer(ipusim_call *call, struct span name);
+bool call_read_buffer(ipusim_call *call, const char *option, const char *binding);
+bool call_read_table(ipusim_call *call, const char *binding);
+uint32_t buffer_rows(const struct call_buffer *buffer);
+uint32_t buffer_row_bytes(const struct call_buffer *buffer);
+uint32_t buffer_row_pitch(const struct call_buffer *buffer);
+uint32_t buffer_count(const struct call_buffer *buffer); /* of elements, or of a table's fields */
+uint32_t buffer_extent(const struct call_buffer *buffer);
+
+/* values.c */
+const struct value_type *value_type_named(const char *name);
+bool call_parse_values(ipusim_call *call, const char *option, struct span text,
+                       struct value_list *list);
+bool call_add_value(ipusim_call *call, struct call_value value, struct value_list *list);
+bool call_number(ipusim_call *call, const char *option, struct span text, int64_t least,
+                 int64_t most, int64_t *number);
+bool call_real(ipusim_call *call, const char *option, struct span text, double *real);
+bool call_evaluate(ipusim_call *call, const struct call_value *value, uint64_t *bits);
+bool call_pack(ipusim_call *call, const struct value_list *list, void *bytes);
+
+/* vertex.c: builds the table "state" from a class's fields. */
+bool call_bind_fields(ipusim_call *call, const struct codelet_class *vertex,
+                      const char *const *bindings);
+
+/* program.c: links everything into call->executable. */
+bool call_build(ipusim_call *call, const ipusim_call_options *options);
+
+/* registers.c */
+bool call_set_registers(ipusim_call *call, const ipusim_call_options *options,
+                        struct sim_tile *tile);
+
+/* profile.c */
+bool profile_start(struct profile *profile, struct sim_tile *tile);
+bool profile_text(const struct profile *profile, const struct image *image, struct buffer *text);
+json_t *profile_json(const struct profile *profile, const struct image *image);
+
+/* report.c */
+struct sim_tile *call_tile(const ipusim_call *call);
+bool call_report(const ipusim_call *call, bool as_json, struct buffer *text, struct error *error);

@@ -1,0 +1,10 @@
+library_sources += files(
+  'buffers.c',
+  'call.c',
+  'profile.c',
+  'program.c',
+  'registers.c',
+  'report.c',
+  'values.c',
+  'vertex.c',
+)

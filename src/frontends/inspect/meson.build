@@ -1,0 +1,5 @@
+library_sources += files(
+  'description.c',
+  'description_text.c',
+  'inspect.c',
+)

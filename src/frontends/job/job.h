@@ -1,0 +1,108 @@
+/* A job file, read and checked (docs/jobs.md), and the steps that make an executable of it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "src/frontends/front_end.h"
+#include "src/support/tile_list.h"
+#include "src/toolchain/link/linker.h"
+
+enum {
+    JOB_MAX_LISTED_TILES = 1 << 24, /* in all of a job's lists together */
+    JOB_MAX_PROGRAM_TILES = 1 << 19,
+    JOB_MAX_STACK_BYTES = 1 << 20,
+    JOB_NO_PROGRAM = -1
+};
+
+typedef ARRAY(char *) string_list;
+
+/* Bytes at the same symbol or address on some tiles. */
+struct job_place {
+    char *key; /* such as "inputs.x" */
+    tile_list tiles;
+    char *symbol;   /* null for an address */
+    int64_t offset; /* from the symbol, or the address */
+    uint64_t bytes; /* on each tile */
+    /* The latest answer of job_resolve, which job_link forgets. */
+    int32_t resolved_program;
+    uint32_t resolved_address;
+};
+
+struct job_program {
+    tile_list tiles;
+    string_list sources, defines, include_folders;
+    const char *entry;                                   /* null for the default */
+    uint32_t supervisor_stack_bytes, worker_stack_bytes; /* 0 for the default */
+
+    ARRAY(struct object *) objects;   /* the job's */
+    struct name_table absolute_names; /* the objects' absolute symbols, as indices of the next */
+    ARRAY(int64_t) absolute_values;
+    struct image image;
+    struct name_table symbol_names; /* indices of the image's symbols */
+    bool is_prelinked;
+    uint32_t *routine_bytes; /* the room for each exchange's routine */
+    ARRAY(const char *) roots;
+    ARRAY(struct address_range) reserved;
+};
+
+struct job_copy {
+    size_t from, to; /* places */
+};
+
+struct job_exchange {
+    const char *name;
+    ARRAY(struct job_copy) copies;
+};
+
+/* Strings that are const belong to the document. */
+struct job {
+    struct load_request *request;
+    json_t *document;
+    ipusim_executable *executable;
+    ARRAY(struct job_program) programs;
+    int32_t *program_of_tile;
+    ARRAY(struct job_place) places; /* first one for each of the executable's tensors */
+    ARRAY(struct job_exchange) exchanges;
+    size_t listed_tiles;
+    struct object_list objects;
+    struct object *runtime_library; /* one of the objects, once a source needs it */
+    struct name_table overridden;   /* the macros that the caller defines */
+    bool is_implied;                /* by a program that came alone, so messages name no keys */
+};
+
+/* read.c: the first creates the executable, and the second reads the rest of the document. */
+bool job_read_target(struct job *job, struct error *error);
+bool job_read(struct job *job, struct error *error);
+
+/* places.c */
+bool job_is_identifier(const char *text);
+bool job_read_tiles(struct job *job, json_t *value, bool may_repeat, tile_list *tiles,
+                    struct error *error);
+/* Reads "tiles" and "at". The new place is the last. */
+bool job_read_place(struct job *job, json_t *object, const char *key, bool may_repeat,
+                    struct error *error);
+bool job_check_address(const struct job *job, int64_t address, uint64_t bytes, struct error *error);
+/* Once the programs are linked. */
+bool job_resolve(const struct job *job, struct job_place *place, uint32_t tile, uint32_t *address,
+                 struct error *error);
+
+/* The symbol of the latest link, which may since have moved to `image`; null if there is none. */
+const struct image_symbol *job_find_symbol(const struct job_program *program,
+                                           const struct image *image, const char *name);
+
+/* tensors.c */
+bool job_read_tensors(struct job *job, const char *key, bool are_outputs, struct error *error);
+bool job_place_tensors(struct job *job, struct error *error);
+
+/* link.c */
+/* Also finds what each program must keep, and keep clear of. */
+bool job_assemble(struct job *job, struct error *error);
+bool job_link(struct job *job, struct error *error);
+/* Moves the images into the executable, and adds its tiles. */
+bool job_add_tiles(struct job *job, struct error *error);
+
+/* exchanges.c */
+bool job_read_exchanges(struct job *job, struct error *error);
+/* Links the programs until every routine has room, then places the tensors, adds the tiles and
+ * gives each its routines. */
+bool job_build(struct job *job, struct error *error);

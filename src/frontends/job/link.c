@@ -1,0 +1,327 @@
+/* Assembles and links a job's programs. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/frontends/job/job.h"
+#include "src/toolchain/library/runtime_library.h"
+
+enum { ROUTINE_ALIGNMENT = 8, FIRST_ROUTINE_BYTES = 128, ELF_HEADER_BYTES = 64 };
+
+static bool within_program(const struct job *job, const struct job_program *program, bool ok,
+                           struct error *error) {
+    if (!ok && !job->is_implied)
+        error_prefix(error, "programs[%td]: ", program - job->programs.items);
+    return ok;
+}
+
+static void append_lines(struct buffer *key, const string_list *lines) {
+    for (size_t index = 0; index < lines->count; index++)
+        buffer_printf(key, "%zu:%s", strlen(lines->items[index]), lines->items[index]);
+    buffer_puts(key, ";");
+}
+
+/* Adds a file's objects to the job's. load_objects searches its whole list for the runtime library
+ * and those who need it, so it gets one with only the library. */
+static bool load_file(struct job *job, const char *path, const struct assembler_options *options,
+                      struct error *error) {
+    struct object_list list = {0};
+    size_t borrowed = job->runtime_library ? 1 : 0;
+    if (!ARRAY_RESERVE(list, 1))
+        return fail_memory(error);
+    list.items[0] = job->runtime_library;
+    list.count = borrowed;
+    bool ok = load_objects(path, options, &list, error);
+    for (size_t index = borrowed; index < list.count; index++) {
+        struct object *object = list.items[index];
+        if (!object_list_add(&job->objects, object, error))
+            ok = false;
+        else if (runtime_library_is(object))
+            job->runtime_library = object;
+    }
+    free((void *)list.items);
+    return ok;
+}
+
+/* Gives the range of the job's objects that the source yields. `loaded` remembers it for the next
+ * program with the same source and options. */
+static json_t *load_source(struct job *job, const struct job_program *program, const char *path,
+                           json_t *loaded, struct error *error) {
+    struct buffer key = {0};
+    append_lines(&key, &program->defines);
+    append_lines(&key, &program->include_folders);
+    buffer_puts(&key, path);
+    json_t *range = json_object_get(loaded, buffer_text(&key));
+    struct assembler_options options = {.arch = (enum isa_arch)job->executable->target.arch,
+                                        .include_folders =
+                                            (const char *const *)program->include_folders.items,
+                                        .include_folder_count = program->include_folders.count,
+                                        .defines = (const char *const *)program->defines.items,
+                                        .define_count = program->defines.count,
+                                        .warnings = &job->executable->warnings};
+    json_int_t first = (json_int_t)job->objects.count;
+    if (!range && !key.failed && load_file(job, path, &options, error)) {
+        range = json_pack("[II]", first, (json_int_t)job->objects.count);
+        if (json_object_set_new_nocheck(loaded, buffer_text(&key), range) != 0)
+            range = NULL;
+    }
+    if (!range)
+        fail_memory(error);
+    buffer_free(&key);
+    return range;
+}
+
+static bool is_linked_elf(const char *path) {
+    char header[ELF_HEADER_BYTES];
+    /* What is read from a pipe would be missing from the source. */
+    FILE *file = file_is_regular(path) ? fopen(path, "rbe") : NULL;
+    size_t size = file ? fread(header, 1, sizeof header, file) : 0;
+    if (file)
+        fclose(file);
+    return size && elf_kind_of(header, size) == ELF_KIND_EXECUTABLE;
+}
+
+static bool list_absolutes(struct job_program *program, const struct object *object) {
+    for (size_t index = 0; index < object->symbols.count; index++) {
+        const struct object_symbol *symbol = &object->symbols.items[index];
+        struct span name = span_of(symbol->name);
+        if (symbol->section != OBJECT_ABSOLUTE || names_find(&program->absolute_names, name) >= 0)
+            continue;
+        int64_t *value = ARRAY_PUSH(program->absolute_values);
+        if (!value ||
+            !names_set(&program->absolute_names, name, (int32_t)program->absolute_values.count - 1))
+            return false;
+        *value = symbol->value;
+    }
+    return true;
+}
+
+static bool add_object(struct job_program *program, struct object *object) {
+    struct object **added = ARRAY_PUSH(program->objects);
+    if (added)
+        *added = object;
+    return added && list_absolutes(program, object);
+}
+
+/* Programs share the runtime library, which follows the first of their sources that needs it. */
+static bool add_sources(struct job *job, struct job_program *program, json_t *loaded,
+                        struct error *error) {
+    bool has_library = false;
+    for (size_t source = 0; source < program->sources.count; source++) {
+        json_t *range = load_source(job, program, program->sources.items[source], loaded, error);
+        if (!range)
+            return false;
+        bool adds_library = false;
+        json_int_t end = json_integer_value(json_array_get(range, 1));
+        for (json_int_t at = json_integer_value(json_array_get(range, 0)); at < end; at++) {
+            struct object *object = job->objects.items[at];
+            if (object == job->runtime_library)
+                continue;
+            if (!add_object(program, object))
+                return fail_memory(error);
+            if (job->runtime_library && !has_library && runtime_library_is_needed_by(object))
+                has_library = adds_library = true;
+        }
+        if (adds_library && !add_object(program, job->runtime_library))
+            return fail_memory(error);
+    }
+    return true;
+}
+
+static bool assemble_program(struct job *job, struct job_program *program, json_t *loaded,
+                             struct error *error) {
+    program->routine_bytes = calloc(job->exchanges.count + 1, sizeof *program->routine_bytes);
+    if (!program->routine_bytes)
+        return fail_memory(error);
+    for (size_t index = 0; index < job->exchanges.count; index++)
+        program->routine_bytes[index] = FIRST_ROUTINE_BYTES;
+    program->is_prelinked = program->sources.count == 1 && is_linked_elf(program->sources.items[0]);
+    if (program->is_prelinked && job->exchanges.count)
+        return fail_input(error, "%s is already linked, so it cannot call the job's exchanges",
+                          program->sources.items[0]);
+    return program->is_prelinked || add_sources(job, program, loaded, error);
+}
+
+static bool find_absolute(const struct job_program *program, const char *name, int64_t *address) {
+    int32_t index = names_find(&program->absolute_names, span_of(name));
+    if (index >= 0)
+        *address += program->absolute_values.items[index];
+    return index >= 0;
+}
+
+static bool add_root(struct job_program *program, const char *name) {
+    size_t count = program->roots.count;
+    for (size_t index = count - min_u64(count, 8); index < count; index++)
+        if (strcmp(program->roots.items[index], name) == 0)
+            return true;
+    const char **root = ARRAY_PUSH(program->roots);
+    if (root)
+        *root = name;
+    return root != NULL;
+}
+
+static bool protect(const struct job *job, struct job_program *program,
+                    const struct job_place *place, struct error *error) {
+    int64_t address = place->offset;
+    if (place->symbol && !find_absolute(program, place->symbol, &address))
+        return add_root(program, place->symbol) || fail_memory(error);
+    if (!job_check_address(job, address, place->bytes, error)) {
+        error_prefix(error, "%s: ", place->key);
+        return false;
+    }
+    struct address_range *range = ARRAY_PUSH(program->reserved);
+    if (range)
+        *range = (struct address_range){(uint32_t)address, (uint32_t)place->bytes};
+    return range || fail_memory(error);
+}
+
+static int compare_ranges(const void *a, const void *b) {
+    uint32_t left = ((const struct address_range *)a)->address;
+    uint32_t right = ((const struct address_range *)b)->address;
+    return (left > right) - (left < right);
+}
+
+static void merge_reserved(struct job_program *program) {
+    struct address_range *ranges = program->reserved.items;
+    if (program->reserved.count == 0)
+        return;
+    qsort(ranges, program->reserved.count, sizeof *ranges, compare_ranges);
+    struct address_range *last = ranges;
+    for (size_t index = 1; index < program->reserved.count; index++) {
+        uint32_t end = ranges[index].address + ranges[index].size;
+        if (ranges[index].address <= last->address + last->size)
+            last->size = (uint32_t)max_u64(last->size, end - last->address);
+        else
+            *++last = ranges[index];
+    }
+    program->reserved.count = (size_t)(last - ranges) + 1;
+}
+
+static bool protect_places(struct job *job, struct error *error) {
+    for (size_t index = 0; index < job->places.count; index++) {
+        const struct job_place *place = &job->places.items[index];
+        int32_t previous = JOB_NO_PROGRAM;
+        for (size_t at = 0; at < place->tiles.count; at++) {
+            int32_t program = job->program_of_tile[place->tiles.items[at]];
+            if (program != previous && !protect(job, &job->programs.items[program], place, error))
+                return false;
+            previous = program;
+        }
+    }
+    for (size_t index = 0; index < job->programs.count; index++)
+        merge_reserved(&job->programs.items[index]);
+    return true;
+}
+
+bool job_assemble(struct job *job, struct error *error) {
+    json_t *loaded = json_object();
+    bool ok = true;
+    for (size_t index = 0; ok && index < job->programs.count; index++) {
+        struct job_program *program = &job->programs.items[index];
+        ok = within_program(job, program, assemble_program(job, program, loaded, error), error);
+    }
+    json_decref(loaded);
+    return ok && protect_places(job, error);
+}
+
+static bool add_routine_room(struct object *object, const char *name, uint32_t bytes) {
+    struct buffer section_name = {0};
+    buffer_printf(&section_name, ".text.%s", name);
+    int32_t section = section_name.failed
+                          ? -1
+                          : object_add_section(object, section_name.data,
+                                               SECTION_ALLOC | SECTION_CODE, ROUTINE_ALIGNMENT);
+    buffer_free(&section_name);
+    struct object_symbol symbol = {.name = name,
+                                   .section = section,
+                                   .size = bytes,
+                                   .binding = SYMBOL_GLOBAL,
+                                   .type = SYMBOL_FUNCTION};
+    return section >= 0 && section_append(&object->sections.items[section], NULL, bytes) &&
+           object_add_symbol(object, &symbol) >= 0;
+}
+
+/* Routines differ from tile to tile, so the shared image holds only room for them. */
+static bool link_with_routines(const struct job *job, struct job_program *program,
+                               const struct link_options *options, struct error *error) {
+    struct object *routines =
+        object_create("the job's exchanges", (enum isa_arch)job->executable->target.arch);
+    bool ok = routines && ARRAY_RESERVE(program->objects, program->objects.count + 1);
+    for (size_t index = 0; ok && index < job->exchanges.count; index++)
+        ok = add_routine_room(routines, job->exchanges.items[index].name,
+                              program->routine_bytes[index]);
+    if (ok)
+        program->objects.items[program->objects.count] = routines;
+    ok = (ok || fail_memory(error)) &&
+         link_objects(program->objects.items, program->objects.count + 1, options, &program->image,
+                      error);
+    object_free(routines);
+    return ok;
+}
+
+static bool load_linked(struct job_program *program, const struct link_options *options,
+                        struct error *error) {
+    const char *path = program->sources.items[0];
+    struct buffer file = {0};
+    bool ok = file_read(path, OBJECT_MAX_FILE_BYTES, &file, error) &&
+              image_from_elf(path, file.data, file.size, options, &program->image, error);
+    buffer_free(&file);
+    if (!ok || !program->entry)
+        return ok;
+    const struct image_symbol *entry = image_find_symbol(&program->image, program->entry);
+    if (!entry)
+        return fail_input(error, "entry: %s has no symbol '%s'", path, program->entry);
+    program->image.entry = entry->address;
+    return true;
+}
+
+/* As with image_find_symbol, a global symbol goes before a local one of its name. */
+static bool index_symbols(struct job_program *program) {
+    const struct image_symbol *symbols = program->image.symbols.items;
+    for (size_t index = 0; index < program->image.symbols.count; index++) {
+        struct span name = span_of(symbols[index].name);
+        int32_t earlier = names_find(&program->symbol_names, name);
+        bool is_better = earlier < 0 || (symbols[index].is_global && !symbols[earlier].is_global);
+        if (is_better && !names_set(&program->symbol_names, name, (int32_t)index))
+            return false;
+    }
+    return true;
+}
+
+static bool link_program(const struct job *job, struct job_program *program, struct error *error) {
+    struct link_options options = {.entry = program->entry ? program->entry : "_start",
+                                   .roots = program->roots.items,
+                                   .root_count = program->roots.count,
+                                   .reserved = program->reserved.items,
+                                   .reserved_count = program->reserved.count,
+                                   .supervisor_stack_bytes = program->supervisor_stack_bytes,
+                                   .worker_stack_bytes = program->worker_stack_bytes,
+                                   .memory_bytes = (uint32_t)job->executable->target.memory_bytes};
+    image_free(&program->image);
+    program->image = (struct image){0};
+    names_free(&program->symbol_names);
+    bool ok = program->is_prelinked ? load_linked(program, &options, error)
+                                    : link_with_routines(job, program, &options, error);
+    return ok && (index_symbols(program) || fail_memory(error));
+}
+
+bool job_link(struct job *job, struct error *error) {
+    for (size_t index = 0; index < job->places.count; index++)
+        job->places.items[index].resolved_program = JOB_NO_PROGRAM;
+    for (size_t index = 0; index < job->programs.count; index++) {
+        struct job_program *program = &job->programs.items[index];
+        if (!within_program(job, program, link_program(job, program, error), error))
+            return false;
+    }
+    return true;
+}
+
+bool job_add_tiles(struct job *job, struct error *error) {
+    for (size_t index = 0; index < job->programs.count; index++) {
+        struct job_program *program = &job->programs.items[index];
+        const struct image *image = executable_add_image(job->executable, &program->image);
+        for (size_t at = 0; at < program->tiles.count; at++)
+            if (!image || !executable_add_tile(job->executable, program->tiles.items[at], image))
+                return fail_memory(error);
+    }
+    return true;
+}

@@ -1,0 +1,178 @@
+/* A job's inputs and outputs. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/frontends/job/job.h"
+#include "src/support/document.h"
+#include "src/support/suggest.h"
+
+static bool read_dtype(json_t *value, enum dtype *dtype, struct error *error) {
+    const char *name = json_string_value(value);
+    return name ? dtype_parse(name, dtype, error)
+                : document_refuse(value, "a NumPy name such as \"float32\"", error);
+}
+
+static bool read_shape(json_t *value, struct npy_type *type, struct error *error) {
+    if (!json_is_array(value))
+        return document_refuse(value, "a list of sizes", error);
+    if (json_array_size(value) > NPY_MAX_RANK)
+        return fail_input(error, "a tensor has at most %d dimensions", NPY_MAX_RANK);
+    type->rank = (unsigned)json_array_size(value);
+    for (unsigned axis = 0; axis < type->rank; axis++)
+        if (!document_number(json_array_get(value, axis), &type->shape[axis], error))
+            return false;
+    return npy_bytes(type) != UINT64_MAX ||
+           fail_input(error, "a tensor has at most %" PRIu64 " bytes", NPY_MAX_BYTES);
+}
+
+/* What the job leaves out stays as it is, unless it is `required`. */
+static bool read_type(json_t *object, bool required, struct npy_type *type, struct error *error) {
+    json_t *dtype = json_object_get(object, "dtype");
+    json_t *shape = json_object_get(object, "shape");
+    return ((!dtype && !required) ||
+            document_within("dtype", read_dtype(dtype, &type->dtype, error), error)) &&
+           ((!shape && !required) ||
+            document_within("shape", read_shape(shape, type, error), error));
+}
+
+static bool share_out(const struct job *job, const struct host_tensor *tensor,
+                      struct job_place *place, struct error *error) {
+    uint64_t bytes = npy_bytes(&tensor->type);
+    place->bytes = bytes / place->tiles.count;
+    if (bytes % place->tiles.count == 0 && place->bytes <= job->executable->target.memory_bytes)
+        return true;
+    struct buffer type = {0};
+    npy_describe(&tensor->type, &type);
+    fail_input(error, "%s has %" PRIu64 " bytes, which %s %zu tile%s", buffer_text(&type), bytes,
+               bytes % place->tiles.count ? "cannot be split evenly over" : "do not fit on",
+               place->tiles.count, place->tiles.count == 1 ? "" : "s");
+    buffer_free(&type);
+    return false;
+}
+
+static bool check_fill(json_t *value, struct error *error) {
+    const char *kind = json_string_value(value);
+    return !value || (kind && (strcmp(kind, "zeros") == 0 || strcmp(kind, "random") == 0)) ||
+           document_refuse(value, "\"zeros\" or \"random\"", error);
+}
+
+static bool read_file(json_t *object, const char *path, struct host_tensor *tensor,
+                      struct error *error) {
+    struct npy_array array = {0};
+    if (!tensor_source_open(&tensor->source, path, &array.type) && !npy_read(path, &array, error))
+        return false;
+    tensor->type = array.type;
+    bool ok = read_type(object, false, &tensor->type, error) &&
+              document_within(path, tensor_bind(tensor, &array, error), error);
+    npy_free(&array);
+    return ok;
+}
+
+static bool read_path(const struct job *job, json_t *object, char **path, struct error *error) {
+    json_t *value = json_object_get(object, "file");
+    const char *name;
+    return !value || (document_within("file", document_string(value, &name, error), error) &&
+                      ((*path = path_beside(job->request->path, name)) || fail_memory(error)));
+}
+
+static bool read_input(const struct job *job, json_t *object, struct host_tensor *tensor,
+                       struct job_place *place, struct error *error) {
+    json_t *filling = json_object_get(object, "fill");
+    struct input_file *given = load_request_input(job->request, tensor->name);
+    char *own = NULL;
+    if (!document_within("fill", check_fill(filling, error), error) ||
+        !read_path(job, object, &own, error))
+        return false;
+    if (given)
+        given->taken = true;
+    if (given || own) {
+        const char *path = given ? given->path : own;
+        bool ok = ledger_note(path, given ? FILE_ARRAY : FILE_SOURCE, error) &&
+                  read_file(object, path, tensor, error);
+        free(own);
+        return ok && share_out(job, tensor, place, error);
+    }
+    if (!filling && (!json_object_get(object, "dtype") || !json_object_get(object, "shape")))
+        return fail_input(error, "it has no \"file\"; add one, or give --in %s=FILE", tensor->name);
+    if (filling)
+        tensor->source.kind =
+            strcmp(json_string_value(filling), "random") == 0 ? SOURCE_RANDOM : SOURCE_ZEROS;
+    return read_type(object, true, &tensor->type, error) && share_out(job, tensor, place, error);
+}
+
+static bool read_output(const struct job *job, json_t *object, struct host_tensor *tensor,
+                        struct job_place *place, struct error *error) {
+    return read_type(object, true, &tensor->type, error) && share_out(job, tensor, place, error) &&
+           read_path(job, object, &tensor->path, error) &&
+           (!tensor->path || path_has_suffix(tensor->path, ".npy") ||
+            fail_input(error, "file: the name of an output's file ends in .npy"));
+}
+
+static bool read_tensor(struct job *job, const char *key, const char *name, bool is_output,
+                        json_t *object, struct error *error) {
+    const char *const keys[] = {"tiles", "at", "dtype", "shape", "file", is_output ? NULL : "fill",
+                                NULL};
+    if (!document_check_keys(object, keys, error) ||
+        !job_read_place(job, object, key, false, error))
+        return false;
+    struct host_tensor *tensor =
+        executable_add_tensor(job->executable, name, is_output, &(struct npy_type){0});
+    if (!tensor)
+        return fail_memory(error);
+    struct job_place *place = &job->places.items[job->places.count - 1];
+    return (is_output ? read_output : read_input)(job, object, tensor, place, error);
+}
+
+/* A mistyped --in would otherwise be reported as the lack of the one that was meant. */
+static bool check_input_names(const struct job *job, json_t *inputs, struct error *error) {
+    for (size_t index = 0; index < job->request->inputs.count; index++) {
+        const char *given = job->request->inputs.items[index].name;
+        if (json_object_get(inputs, given))
+            continue;
+        struct suggestion suggestion = {.word = given};
+        for (void *at = json_object_iter(inputs); at; at = json_object_iter_next(inputs, at))
+            suggestion_offer(&suggestion, json_object_iter_key(at));
+        const char *hint = suggestion_hint(&suggestion);
+        if (!hint[0] && json_object_size(inputs) == 1)
+            return fail_input(error, "there is no input named '%s'; the only one is '%s'", given,
+                              json_object_iter_key(json_object_iter(inputs)));
+        return fail_input(error, "there is no input named '%s'%s", given, hint);
+    }
+    return true;
+}
+
+bool job_read_tensors(struct job *job, const char *key, bool are_outputs, struct error *error) {
+    json_t *tensors = json_object_get(job->document, key);
+    if (tensors && !json_is_object(tensors))
+        return document_within(key, document_refuse(tensors, "an object of tensors", error), error);
+    if (!are_outputs && !check_input_names(job, tensors, error))
+        return false;
+    const char *name;
+    json_t *object;
+    json_object_foreach(tensors, name, object) {
+        char path[128];
+        snprintf(path, sizeof path, "%s.%s", key, name);
+        if (!document_within(path, read_tensor(job, path, name, are_outputs, object, error), error))
+            return false;
+    }
+    return true;
+}
+
+bool job_place_tensors(struct job *job, struct error *error) {
+    for (size_t index = 0; index < job->executable->tensors.count; index++) {
+        struct host_tensor *tensor = &job->executable->tensors.items[index];
+        struct job_place *place = &job->places.items[index];
+        for (size_t share = 0; share < place->tiles.count; share++) {
+            struct tensor_piece *piece = ARRAY_PUSH(tensor->pieces);
+            if (!piece)
+                return fail_memory(error);
+            *piece = (struct tensor_piece){.offset = share * place->bytes,
+                                           .tile = place->tiles.items[share],
+                                           .bytes = (uint32_t)place->bytes};
+            if (!job_resolve(job, place, piece->tile, &piece->address, error))
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,10 @@
+library_sources += files(
+  'front_end.c',
+)
+
+subdir('call')
+subdir('inspect')
+subdir('job')
+subdir('onnx')
+subdir('poplar')
+subdir('training')

@@ -1,0 +1,130 @@
+#include "src/frontends/onnx/compile.h"
+
+#include <stdlib.h>
+
+#include "src/executable/manifest.h"
+#include "src/frontends/onnx/lowering.h"
+
+/* An output that is a view is copied, so that the tiles, not the host, put it in order. */
+static const struct tensor *finish_output(struct program *steps, const struct onnx_port *port) {
+    if (port->uncast)
+        return ordered_copy(steps, uncast_as_words(steps, port->uncast), "copy");
+    const struct tensor *tensor = port->tensor;
+    ipusim_type type = tile_type(false, port->dtype);
+    if (tensor->type != type) {
+        const struct expr *aligned;
+        struct axis_order order = align_operands(&tensor, 1, &aligned);
+        tensor = evaluate_aligned(steps, expr_cast(aligned, type), &order, "cast");
+    }
+    if (!tensor || (tensor_is_contiguous(tensor) && tensor_is_writable(tensor)))
+        return tensor;
+    return ordered_copy(steps, tensor, "copy");
+}
+
+static bool is_first_of_name(const struct onnx_port *ports, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (ports[i].name == ports[index].name)
+            return false;
+    return true;
+}
+
+static void expose_ports(struct graph *graph, struct program *program,
+                         const struct onnx_lowered *lowered) {
+    for (size_t i = 0; i < lowered->input_count; i++)
+        tensor_expose(lowered->inputs[i].tensor, lowered->inputs[i].name, IPUSIM_HOST_TO_DEVICE);
+    struct node_builder node = node_begin(graph);
+    for (size_t i = 0; graph_ok(graph) && i < lowered->output_count; i++)
+        if (is_first_of_name(lowered->outputs, i))
+            tensor_expose(finish_output(node.steps, &lowered->outputs[i]), lowered->outputs[i].name,
+                          IPUSIM_DEVICE_TO_HOST);
+    node_end(&node, program, "(outputs)", true);
+}
+
+static bool widen_ports(ipusim_executable *executable, const struct onnx_port *ports, size_t count,
+                        bool are_outputs, struct error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (ports[i].dtype != DTYPE_INT64 || ports[i].is_folded)
+            continue;
+        struct host_tensor *tensor =
+            executable_tensor(executable, ports[i].name, are_outputs, error);
+        if (!tensor)
+            return false;
+        tensor->type.dtype = DTYPE_INT64;
+        tensor->is_narrowed = !ports[i].uncast;
+        tensor->type.rank = ports[i].tensor->rank;
+        memcpy(tensor->type.shape, ports[i].tensor->shape, tensor->type.rank * sizeof(uint64_t));
+    }
+    return true;
+}
+
+static bool add_rules(struct compiled_model *compiled, const struct onnx_lowered *lowered) {
+    for (size_t i = 0; i < lowered->input_count; i++) {
+        const struct onnx_port *port = &lowered->inputs[i];
+        struct input_rule *rule = ARRAY_PUSH(compiled->rules);
+        const char *name = executable_intern(compiled->executable, port->name);
+        if (!rule || !name || !input_rule_make(rule, name, port, false))
+            return false;
+    }
+    return true;
+}
+
+static bool finish(const struct ipusim_model *model, const struct onnx_lowered *lowered,
+                   struct compiled_model *compiled, struct error *error) {
+    ipusim_executable *executable = compiled->executable;
+    const struct manifest *manifest = manifest_of(executable);
+    for (size_t i = 0; i < manifest->tile_bytes.count; i++)
+        executable->fullest_tile_bytes =
+            max_u64(executable->fullest_tile_bytes, manifest->tile_bytes.items[i]);
+    if (lowered->clamped_name)
+        buffer_printf(&executable->warnings,
+                      "'%s' has values beyond the range of half; they were clamped to 65504\n",
+                      lowered->clamped_name);
+    executable->name = executable_intern(executable, path_basename(model->name));
+    return ((executable->name && add_rules(compiled, lowered)) || fail_memory(error)) &&
+           widen_ports(executable, lowered->inputs, lowered->input_count, false, error) &&
+           widen_ports(executable, lowered->outputs, lowered->output_count, true, error);
+}
+
+bool onnx_check(const struct ipusim_model *model, struct error *error) {
+    bool ok = check_support(model, error);
+    if (!ok)
+        error_prefix(error, "%s: ", model->name);
+    return ok;
+}
+
+bool onnx_compile(const struct ipusim_model *model, const struct sim_target *target,
+                  const struct onnx_options *options, struct compiled_model *compiled,
+                  struct error *error) {
+    struct graph *graph = graph_create(target);
+    if (!graph)
+        return fail_memory(error);
+    struct program *program = graph_add_program(graph);
+    const struct onnx_lowered *lowered = onnx_lower(model, graph, program, options);
+    if (lowered)
+        expose_ports(graph, program, lowered);
+    compiled->executable = graph_compile(graph, (const struct program *[]){program}, 1, NULL);
+    graph_take_error(graph, error);
+    bool ok = lowered && compiled->executable && finish(model, lowered, compiled, error);
+    graph_destroy(graph);
+    if (error->status == IPUSIM_DOES_NOT_FIT)
+        error_prefix(error, "the model does not fit %s: ", target->name);
+    if (!ok)
+        error_prefix(error, "%s: ", model->name);
+    return ok;
+}
+
+void compiled_model_free(struct compiled_model *compiled) {
+    ipusim_release(compiled->executable);
+    for (size_t i = 0; i < compiled->rules.count; i++)
+        input_rule_free(&compiled->rules.items[i]);
+    free(compiled->rules.items);
+    *compiled = (struct compiled_model){0};
+}
+
+const struct input_rule *compiled_model_rule(const struct compiled_model *compiled,
+                                             const char *name) {
+    for (size_t i = 0; i < compiled->rules.count; i++)
+        if (strcmp(compiled->rules.items[i].name, name) == 0)
+            return &compiled->rules.items[i];
+    return NULL;
+}

@@ -1,0 +1,109 @@
+/* What `ipusim inspect` says of a model. One that cannot run is described too, with the reason. */
+#include <jansson.h>
+
+#include "src/executable/tile_memory.h"
+#include "src/frontends/front_end.h"
+#include "src/frontends/onnx/compile.h"
+#include "src/frontends/onnx/lowering.h"
+#include "src/support/document.h"
+
+static bool add_ports(json_t *rows, const struct ipusim_model *model,
+                      Onnx__ValueInfoProto *const *ports, size_t count, bool are_inputs) {
+    bool ok = rows != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *name = text_or_empty(ports[i]->name);
+        if (are_inputs && onnx_model_initializer(model, name))
+            continue;
+        struct buffer type = {0};
+        describe_declared(ports[i], &type);
+        ok = !type.failed &&
+             !json_array_append_new(rows, json_pack("{ss ss}", "name", name, "type", type.data));
+        buffer_free(&type);
+    }
+    return ok;
+}
+
+static bool add_operators(json_t *rows, const Onnx__GraphProto *graph) {
+    json_t *by_name = json_object();
+    bool ok = rows && by_name;
+    for (size_t i = 0; ok && i < graph->n_node; i++) {
+        const Onnx__NodeProto *node = graph->node[i];
+        struct buffer name = {0};
+        describe_operator(node, &name);
+        json_t *row = json_object_get(by_name, buffer_text(&name));
+        if (!row) {
+            row = json_pack("{ss sI sb}", "operator", buffer_text(&name), "nodes", (json_int_t)0,
+                            "supported", onnx_operator_of(node) != NULL);
+            ok = !json_array_append_new(rows, row) &&
+                 !json_object_set(by_name, buffer_text(&name), row);
+        }
+        json_t *nodes = ok ? json_object_get(row, "nodes") : NULL;
+        ok = !json_integer_set(nodes, json_integer_value(nodes) + 1) && !name.failed;
+        buffer_free(&name);
+    }
+    json_decref(by_name);
+    return ok;
+}
+
+static bool add_outline(json_t *document, const struct ipusim_model *model) {
+    const Onnx__GraphProto *graph = model->proto->graph;
+    uint64_t parameters = 0, bytes = 0;
+    for (size_t i = 0; i < model->initializers.count; i++) {
+        const struct npy_type *type = &model->initializers.items[i].type;
+        if (type->dtype != DTYPE_COUNT) {
+            bytes += npy_bytes(type);
+            parameters += npy_bytes(type) / dtype_size(type->dtype);
+        }
+    }
+    json_t *outline =
+        json_pack("{ss ss sI sI sI sI s[] s[] s[]}", "kind", "ONNX model", "producer",
+                  text_or_empty(model->proto->producer_name), "opset", (json_int_t)model->opset,
+                  "nodes", (json_int_t)graph->n_node, "parameters", (json_int_t)parameters,
+                  "weight_bytes", (json_int_t)bytes, "inputs", "outputs", "operators");
+    return !json_object_update_new(document, outline) &&
+           add_ports(json_object_get(document, "inputs"), model, graph->input, graph->n_input,
+                     true) &&
+           add_ports(json_object_get(document, "outputs"), model, graph->output, graph->n_output,
+                     false) &&
+           add_operators(json_object_get(document, "operators"), graph);
+}
+
+/* Null unless the failure comes with every tile's memory. */
+static json_t *rows_of_refusal(const struct error *problem) {
+    json_t *report = problem->dump ? json_loads(problem->dump, 0, NULL) : NULL;
+    json_t *rows = json_incref(json_object_get(report, "memory"));
+    json_decref(report);
+    return rows;
+}
+
+static bool add_fit(json_t *document, const char *path, const struct buffer *contents,
+                    const ipusim_load_options *options) {
+    ipusim_executable *executable;
+    struct error problem = {0};
+    json_t *fit;
+    if (executable_load_bytes(path, contents, options, &executable, &problem))
+        fit = json_pack(
+            "{sb so sI sI sI so}", "fits", true, "target", document_text(executable->target.name),
+            "tiles", (json_int_t)executable->tiles.count, "fullest_tile",
+            (json_int_t)executable->fullest_tile_bytes, "tile_bytes",
+            (json_int_t)executable->target.memory_bytes, "memory", tile_memory_rows(executable));
+    else
+        fit = json_pack(
+            "{so* so so*}", "fits", problem.status == IPUSIM_DOES_NOT_FIT ? json_false() : NULL,
+            "problem", document_text(error_message(&problem)), "memory", rows_of_refusal(&problem));
+    ipusim_release(executable);
+    error_clear(&problem);
+    return !json_object_update_new(document, fit);
+}
+
+bool onnx_describe(const char *path, const struct buffer *contents,
+                   const ipusim_load_options *options, json_t *document, struct error *error) {
+    struct load_request request = {.options = options};
+    struct sim_target target;
+    struct ipusim_model *model = NULL;
+    bool ok = load_request_target(&request, NULL, &target, error) &&
+              onnx_model_parse(path, buffer_text(contents), contents->size, &model, error) &&
+              (add_outline(document, model) || fail_memory(error));
+    ipusim_release(model);
+    return ok && (add_fit(document, path, contents, options) || fail_memory(error));
+}

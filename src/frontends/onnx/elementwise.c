@@ -1,0 +1,191 @@
+/* Operators that work element by element, each in one loop on the tiles. */
+#include <math.h>
+
+#include "src/frontends/onnx/lowering.h"
+#include "src/ops/elementwise/expr.h"
+
+enum { MOST_FUSED_OPERANDS = 8 };
+
+static enum dtype cast_dtype(struct call *call) {
+    int64_t to = attribute_integer(call, "to", 0);
+    enum dtype dtype = dtype_from_onnx(to);
+    /* What is folded never reaches the tiles. */
+    if (dtype == DTYPE_COUNT || (call->steps && !dtype_is_supported(dtype)))
+        graph_fail(call->graph, "unsupported_type", "the type %s is not supported",
+                   onnx_type_name(to));
+    return graph_ok(call->graph) ? dtype : DTYPE_COUNT;
+}
+
+enum dtype elementwise_dtype(struct call *call) {
+    int32_t code = call->op->code;
+    if (code == CODE_CAST)
+        return cast_dtype(call);
+    size_t first = code == IPUSIM_OP_SELECT;
+    if (!call_check_same_type(call, first, call->input_count))
+        return DTYPE_COUNT;
+    bool compares = code >= IPUSIM_OP_EQUAL && code <= IPUSIM_OP_GREATER_EQUAL;
+    return compares ? DTYPE_BOOL : call->inputs[first]->dtype;
+}
+
+static const struct expr *combine(const struct onnx_operator *op, const struct expr **operands,
+                                  size_t count) {
+    if (op->most_inputs == 1)
+        return expr_unary(op->code, operands[0]);
+    if (op->code == IPUSIM_OP_SELECT)
+        return expr_ternary(op->code, operands[0], operands[1], operands[2]);
+    const struct expr *result = operands[0];
+    for (size_t i = 1; i < count; i++)
+        result = expr_binary(op->code, result, operands[i]);
+    return result;
+}
+
+/* These only compare and choose, or work on the sign, so in half they take infinities. */
+static bool takes_half_infinities(ipusim_operator op) {
+    return (op >= IPUSIM_OP_EQUAL && op <= IPUSIM_OP_GREATER_EQUAL) || op == IPUSIM_OP_SELECT ||
+           op == IPUSIM_OP_MIN || op == IPUSIM_OP_MAX || op == IPUSIM_OP_RELU ||
+           op == IPUSIM_OP_NEG || op == IPUSIM_OP_ABS;
+}
+
+static bool half_goes_by_float(const struct call *call, const struct tensor *x) {
+    return x && x->type == IPUSIM_HALF && call_may_meet_infinity(call);
+}
+
+void lower_elementwise(struct call *call) {
+    enum dtype dtype = elementwise_dtype(call);
+    const struct tensor *operands[MOST_FUSED_OPERANDS] = {input_tensor(call, 0)};
+    bool by_float = !takes_half_infinities(call->op->code) && half_goes_by_float(call, operands[0]);
+    size_t next = 1;
+    do {
+        const struct expr *aligned[MOST_FUSED_OPERANDS] = {0};
+        size_t count = 1;
+        while (count < MOST_FUSED_OPERANDS && next < call->input_count)
+            operands[count++] = input_tensor(call, next++);
+        struct axis_order order = align_operands(operands, count, aligned);
+        for (size_t i = 0; by_float && i < count; i++)
+            aligned[i] = expr_cast(aligned[i], IPUSIM_FLOAT);
+        const struct expr *result = combine(call->op, aligned, count);
+        if (by_float)
+            result = expr_convert(result, IPUSIM_HALF);
+        operands[0] = evaluate_aligned(call->steps, result, &order, NULL);
+    } while (next < call->input_count);
+    call_give(call, 0, operands[0], dtype);
+}
+
+static const struct expr *formula(const char *text, const struct expr *a, const struct expr *b) {
+    return a && b ? expr_compose(a->graph, text, strlen(text), (const struct expr *[]){a, b}, 2)
+                  : NULL;
+}
+
+/* A fractional power is whole only if the base is a square, so x^y becomes sqrt(x)^2y while it is
+ * one. A whole exponent then gives an exact power, and any other goes through float. */
+static const struct expr *integer_to_float_power(const struct expr *x, const struct expr *y) {
+    enum { MOST_ROOTS = 4 }; /* 2^32 does not fit */
+    ipusim_type type = x->type;
+    for (int i = 0; i < MOST_ROOTS; i++) {
+        const struct expr *root = expr_cast(formula("round(sqrt(float32(a)))", x, x), type);
+        const struct expr *takes_root = expr_binary(IPUSIM_OP_AND, formula("a != floor(a)", y, y),
+                                                    formula("a * a == b", root, x));
+        x = expr_ternary(IPUSIM_OP_SELECT, takes_root, root, x);
+        y = expr_ternary(IPUSIM_OP_SELECT, takes_root, expr_binary(IPUSIM_OP_ADD, y, y), y);
+    }
+    const struct expr *exact = expr_binary(IPUSIM_OP_POW, x, expr_cast(y, type));
+    const struct expr *rough = expr_cast(formula("pow(float32(a), b)", x, y), type);
+    return expr_ternary(IPUSIM_OP_SELECT, formula("a == floor(abs(a)) & a < 2147483648", y, y),
+                        exact, rough);
+}
+
+/* It is formed in 32 bits, since a narrow base's type may not hold the exponent. */
+static const struct expr *integer_power(const struct expr *x, const struct expr *y) {
+    bool is_unsigned = x->type == IPUSIM_UINT32 && !type_is_signed(y->type);
+    if (!type_is_floating(y->type)) {
+        ipusim_type type = is_unsigned ? IPUSIM_UINT32 : IPUSIM_INT32;
+        return expr_binary(IPUSIM_OP_POW, expr_cast(x, type), expr_cast(y, type));
+    }
+    x = expr_cast(x, x->type == IPUSIM_UINT32 ? IPUSIM_UINT32 : IPUSIM_INT32);
+    return x ? integer_to_float_power(x, expr_cast(y, IPUSIM_FLOAT)) : NULL;
+}
+
+static const struct expr *float_power(const struct onnx_value *exponent, const struct expr *x,
+                                      const struct expr *y) {
+    x = expr_cast(x, IPUSIM_FLOAT);
+    if (exponent->data && value_elements(exponent) == 1) {
+        double known = array_element(exponent->dtype, exponent->data, 0);
+        if (fabs(known) <= 0x1p24)
+            return expr_scalar(IPUSIM_OP_POW, x, known);
+    }
+    const struct expr *power = expr_binary(IPUSIM_OP_POW, x, expr_cast(y, IPUSIM_FLOAT));
+    if (type_is_floating(y->type))
+        return power;
+    /* Beyond 2^24, float has only even numbers. */
+    return expr_ternary(IPUSIM_OP_SELECT, formula("a < 0 & (int32(b) & 1) == 1", x, y),
+                        formula("-abs(a)", power, power), power);
+}
+
+void lower_pow(struct call *call) {
+    const struct onnx_value *exponent = call->inputs[1];
+    bool is_square = exponent->data && value_elements(exponent) == 1 &&
+                     array_element(exponent->dtype, exponent->data, 0) == 2;
+    const struct tensor *operands[] = {input_tensor(call, 0), input_tensor(call, 1)};
+    const struct expr *aligned[2], *power;
+    struct axis_order order = align_operands(operands, 2, aligned);
+    if (!graph_ok(call->graph))
+        return;
+    ipusim_type type = operands[0]->type;
+    if (type == IPUSIM_BOOL) {
+        call_fail(call, "the base '%s' is bool", call->inputs[0]->name);
+        return;
+    }
+    if (is_square && (type != IPUSIM_HALF || !value_may_be_infinite(call->inputs[0])))
+        power = expr_unary(IPUSIM_OP_SQUARE, aligned[0]);
+    else if (type_is_floating(type))
+        power = float_power(exponent, aligned[0], aligned[1]);
+    else
+        power = integer_power(aligned[0], aligned[1]);
+    call_result(call, evaluate_aligned(call->steps, expr_convert(power, type), &order, "pow"));
+}
+
+void lower_leaky_relu(struct call *call) {
+    const struct tensor *x = input_tensor(call, 0);
+    if (!x)
+        return;
+    const struct expr *y;
+    struct axis_order order = align_operands(&x, 1, &y);
+    if (half_goes_by_float(call, x))
+        y = expr_cast(y, IPUSIM_FLOAT);
+    y = expr_scalar(IPUSIM_OP_LEAKY_RELU, y, attribute_float(call, "alpha", 0.01));
+    call_result(call, evaluate_aligned(call->steps, expr_convert(y, x->type), &order, NULL));
+}
+
+static const struct expr *bound(struct call *call, const struct expr *x, ipusim_operator op,
+                                size_t input, const char *attribute) {
+    const struct onnx_value *limit = call_input(call, input);
+    if (limit && value_elements(limit) != 1)
+        return call_fail(call, "its %s, '%s', is not a scalar", attribute, limit->name);
+    if (limit)
+        return expr_binary(op, x, expr_tensor(tensor_reshape(input_tensor(call, input), 0, NULL)));
+    return attribute_find(call, attribute) ? expr_scalar(op, x, attribute_float(call, attribute, 0))
+                                           : x;
+}
+
+void lower_clip(struct call *call) {
+    const struct tensor *x = call_check_same_type(call, 0, 3) ? input_tensor(call, 0) : NULL;
+    const struct expr *aligned;
+    struct axis_order order = align_operands(&x, 1, &aligned);
+    aligned = bound(call, bound(call, aligned, IPUSIM_OP_MAX, 1, "min"), IPUSIM_OP_MIN, 2, "max");
+    call_result(call, evaluate_aligned(call->steps, aligned, &order, "clip"));
+}
+
+void lower_cast(struct call *call) {
+    enum dtype dtype = cast_dtype(call);
+    const struct tensor *x = input_tensor(call, 0);
+    if (!x || !call_wants(call, 0))
+        return;
+    ipusim_type type = call_tile_type(call, dtype);
+    const struct tensor *uncast = call->inputs[0]->uncast;
+    if (uncast && type_is_floating(type))
+        call_give(call, 0, uncast_as_floating(call->steps, uncast, type), dtype);
+    else
+        call_give(call, 0, convert_aligned(call->steps, x, type), dtype);
+    if (dtype == DTYPE_INT64)
+        call->outputs[0]->uncast = x->type == IPUSIM_FLOAT || x->type == IPUSIM_UINT32 ? x : uncast;
+}

@@ -1,0 +1,226 @@
+/* Gives initializers and inputs their types and tensors, and fixes symbolic dimensions. */
+#include <inttypes.h>
+#include <jansson.h>
+#include <strings.h>
+
+#include "src/frontends/onnx/lowering.h"
+
+struct binder {
+    struct lowering *lowering;
+    struct graph *graph;
+    json_t *symbols; /* each is [size, the input that fixed it] */
+};
+
+const struct onnx_feed *find_feed(const struct onnx_options *options, const char *name) {
+    for (size_t i = 0; i < options->feed_count; i++)
+        if (strcmp(options->feeds[i].array.name, name) == 0)
+            return &options->feeds[i];
+    return NULL;
+}
+
+/* Null for a size that has no name. Some exporters have one word for every unknown size. */
+static const char *symbol_of(const Onnx__TensorShapeProto__Dimension *size) {
+    static const char *const unknown[] = {"",     "?",   "*",       "-1",     "none",
+                                          "null", "unk", "unknown", "dynamic"};
+    if (size->value_case != ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        if (strcasecmp(size->dim_param, unknown[i]) == 0)
+            return NULL;
+    return size->dim_param;
+}
+
+static bool refuse_open_shape(struct graph *graph, const Onnx__ValueInfoProto *info) {
+    struct buffer text = {0};
+    describe_declared(info, &text);
+    graph_fail(graph, "input_mismatch",
+               "the input '%s' is %s, so its shape is open until it is given (--in %s=FILE)",
+               info->name, buffer_text(&text), info->name);
+    buffer_free(&text);
+    return false;
+}
+
+static bool fix_symbol(struct binder *binder, const char *input, const char *symbol,
+                       uint64_t size) {
+    const json_t *known = json_object_get(binder->symbols, symbol);
+    if (!known)
+        return json_object_set_new(binder->symbols, symbol,
+                                   json_pack("[Is]", (json_int_t)size, input)) == 0 ||
+               fail_memory(graph_error(binder->graph));
+    uint64_t earlier = (uint64_t)json_integer_value(json_array_get(known, 0));
+    return earlier == size ||
+           graph_fail(binder->graph, "input_mismatch",
+                      "the dimension '%s' is %" PRIu64 " in the input '%s', but %" PRIu64
+                      " in '%s'",
+                      symbol, size, input, earlier, json_string_value(json_array_get(known, 1)));
+}
+
+static bool check_given(struct binder *binder, const Onnx__ValueInfoProto *info,
+                        const struct npy_type *given) {
+    const Onnx__TensorShapeProto *shape = declared_type(info)->shape;
+    bool ok = check_input_type(info, given, graph_error(binder->graph));
+    for (unsigned axis = 0; ok && shape && axis < given->rank; axis++) {
+        const char *symbol = symbol_of(shape->dim[axis]);
+        ok = !symbol || fix_symbol(binder, info->name, symbol, given->shape[axis]);
+    }
+    return ok;
+}
+
+static bool take_declared(struct binder *binder, const Onnx__ValueInfoProto *info,
+                          struct npy_type *result) {
+    const Onnx__TypeProto__Tensor *type = declared_type(info);
+    bool is_known = type->shape && type->shape->n_dim <= NPY_MAX_RANK;
+    result->dtype = dtype_from_onnx(type->elem_type);
+    for (; is_known && result->rank < type->shape->n_dim; result->rank++) {
+        const Onnx__TensorShapeProto__Dimension *size = type->shape->dim[result->rank];
+        const json_t *known = json_object_get(binder->symbols, symbol_of(size));
+        is_known = known || declared_size(size) >= 0;
+        if (is_known)
+            result->shape[result->rank] =
+                (uint64_t)(known ? json_integer_value(json_array_get(known, 0)) : size->dim_value);
+    }
+    return is_known || refuse_open_shape(binder->graph, info);
+}
+
+static struct npy_type type_of_tensor(const struct tensor *tensor, enum dtype dtype) {
+    struct npy_type type = {dtype, tensor->rank, {0}};
+    memcpy(type.shape, tensor->shape, tensor->rank * sizeof *tensor->shape);
+    return type;
+}
+
+static bool take_tensor(struct lowering *lowering, struct onnx_value *value,
+                        const struct tensor *tensor) {
+    if (value->shaped_node)
+        return graph_fail(lowering->graph, "input_mismatch",
+                          "'%s' determines a shape in the node '%s', so it cannot vary",
+                          value->name, value->shaped_node);
+    if (tensor->type != tile_type(lowering->options.half, value->dtype) &&
+        tensor->type != tile_type(false, value->dtype))
+        return graph_fail(lowering->graph, "input_mismatch", "'%s' is %s, but was given %s",
+                          value->name, dtype_name(value->dtype), ipusim_type_name(tensor->type));
+    value->tensor = tensor;
+    value->shape = shape_of(tensor, tensor->rank);
+    value->data = NULL;
+    return true;
+}
+
+static bool make_input_variable(struct lowering *lowering, struct onnx_value *value) {
+    struct graph *graph = lowering->graph;
+    if (value->shaped_node)
+        return value->data ||
+               graph_fail(graph, "input_mismatch",
+                          "the input '%s' determines a shape in the node '%s', so it "
+                          "must be given before compiling (--in NAME=FILE)",
+                          value->name, value->shaped_node);
+    if (!dtype_is_supported(value->dtype))
+        return graph_fail(graph, "unsupported_type", "the input '%s' is %s, which is not supported",
+                          value->name, dtype_name(value->dtype));
+    ipusim_type type = tile_type(false, value->dtype);
+    value->data = NULL;
+    value->tensor =
+        graph_add_variable(graph, type, value->shape.rank, value->shape.sizes, value->name);
+    if (!value->tensor || !check_room(graph, "the input", value->name,
+                                      value->tensor->elements * ipusim_type_size(type)))
+        return false;
+    tensor_map_linearly(value->tensor, 0, 0, 0, 0);
+    return graph_ok(graph);
+}
+
+static bool add_input(struct binder *binder, const Onnx__ValueInfoProto *info,
+                      const struct onnx_feed *feed) {
+    struct lowering *lowering = binder->lowering;
+    struct onnx_value *value = find_value(lowering, info->name);
+    struct onnx_array array = feed ? feed->array : (struct onnx_array){0};
+    if (feed && feed->tensor)
+        array.type = type_of_tensor(feed->tensor, dtype_from_onnx(declared_type(info)->elem_type));
+    if (!(feed ? check_given(binder, info, &array.type)
+               : take_declared(binder, info, &array.type)) ||
+        !value_take_array(binder->graph, value, &array) ||
+        !(feed && feed->tensor ? take_tensor(lowering, value, feed->tensor)
+                               : make_input_variable(lowering, value)))
+        return false;
+    *value->input =
+        (struct onnx_port){value->name, value->dtype, value->tensor, .is_folded = !value->tensor};
+    return true;
+}
+
+/* An input that has an initializer is a port only if it is given. */
+static bool list_inputs(struct lowering *lowering) {
+    const Onnx__GraphProto *proto = lowering->model->proto->graph;
+    struct onnx_lowered *result = &lowering->result;
+    result->inputs = graph_allocate(lowering->graph, proto->n_input + 1, sizeof *result->inputs);
+    for (size_t i = 0; result->inputs && i < proto->n_input; i++) {
+        const Onnx__ValueInfoProto *info = proto->input[i];
+        const struct onnx_feed *feed = find_feed(&lowering->options, info->name);
+        struct onnx_value *value = find_value(lowering, info->name);
+        if (onnx_model_initializer(lowering->model, info->name) && (!feed || feed->tensor))
+            continue;
+        if (!value->input)
+            value->input = &result->inputs[result->input_count++];
+    }
+    return graph_ok(lowering->graph);
+}
+
+/* Those that are given come first, since they fix the dimensions of the others. */
+static bool add_inputs(struct lowering *lowering) {
+    const Onnx__GraphProto *proto = lowering->model->proto->graph;
+    struct binder binder = {lowering, lowering->graph, json_object()};
+    for (int given = 1; given >= 0; given--) {
+        for (size_t i = 0; graph_ok(binder.graph) && i < proto->n_input; i++) {
+            const Onnx__ValueInfoProto *info = proto->input[i];
+            const struct onnx_feed *feed = find_feed(&lowering->options, info->name);
+            if (find_value(lowering, info->name)->input && (feed != NULL) == given)
+                add_input(&binder, info, feed);
+        }
+    }
+    json_decref(binder.symbols);
+    return graph_ok(binder.graph);
+}
+
+static bool add_initializers(struct lowering *lowering) {
+    const struct ipusim_model *model = lowering->model;
+    for (size_t i = 0; i < model->initializers.count; i++) {
+        const struct onnx_array *array = &model->initializers.items[i];
+        const struct onnx_feed *feed = find_feed(&lowering->options, array->name);
+        struct onnx_value *value = find_value(lowering, array->name);
+        if (array->type.dtype == DTYPE_COUNT)
+            return graph_fail(lowering->graph, "unsupported_type",
+                              "the initializer '%s' is %s, which is not supported", array->name,
+                              onnx_type_name(model->proto->graph->initializer[i]->data_type));
+        if (!value_take_array(lowering->graph, value, array) ||
+            (feed && feed->tensor && !take_tensor(lowering, value, feed->tensor)))
+            return false;
+    }
+    return true;
+}
+
+static bool add_variables(struct lowering *lowering) {
+    for (size_t i = 0; graph_ok(lowering->graph) && i < lowering->options.variable_count; i++) {
+        const char *name = lowering->options.variables[i];
+        struct onnx_value *value = find_value(lowering, name);
+        if (!onnx_model_initializer(lowering->model, name) || value->shaped_node)
+            return graph_fail(
+                lowering->graph, "input_mismatch", "'%s' cannot be a variable: it %s", name,
+                value && value->shaped_node ? "determines a shape" : "is not an initializer");
+        value_make_variable(lowering, value);
+    }
+    return graph_ok(lowering->graph);
+}
+
+bool lower_inputs(struct lowering *lowering, struct program *program) {
+    const struct onnx_options *options = &lowering->options;
+    for (size_t i = 0; i < options->feed_count; i++) {
+        const struct onnx_feed *feed = &options->feeds[i];
+        if (!(feed->tensor && onnx_model_initializer(lowering->model, feed->array.name)) &&
+            !model_find_input(lowering->model, feed->array.name, graph_error(lowering->graph)))
+            return false;
+    }
+    if (!add_initializers(lowering) || !list_inputs(lowering) || !add_inputs(lowering) ||
+        !add_variables(lowering))
+        return false;
+    struct node_builder node = node_begin(lowering->graph);
+    for (size_t i = 0; options->half && i < lowering->value_count; i++)
+        value_narrow(node.steps, &lowering->values[i]);
+    node_end(&node, program, "(inputs)", options->barriers);
+    return graph_ok(lowering->graph);
+}

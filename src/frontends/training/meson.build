@@ -1,0 +1,15 @@
+library_sources += files(
+  'backward.c',
+  'build.c',
+  'constants.c',
+  'derivatives.c',
+  'losses.c',
+  'optimiser.c',
+  'rules.c',
+  'samples.c',
+  'save.c',
+  'session.c',
+  'tape.c',
+  'views.c',
+  'weights.c',
+)

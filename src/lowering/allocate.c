@@ -1,0 +1,198 @@
+/* Gives each tile's chunks addresses between its code and its stacks. Chunks that are never needed
+ * at the same time share memory. */
+#include <stdlib.h>
+
+#include "sim/memory.h"
+#include "src/lowering/compiler.h"
+
+enum { CODE_BYTES_PER_STEP = 24, CODE_BYTES_PER_TRANSFER = 16 };
+
+struct allocator {
+    struct compiler *compiler;
+    uint64_t floor, end; /* the lowest free address, and the end of the highest chunk */
+    chunk_list placed;   /* by address */
+};
+
+uint64_t data_floor(const struct compiler *compiler, uint64_t code_room) {
+    return round_up(compiler->code_start + code_room + SIM_SUPERVISOR_FETCH_AHEAD,
+                    SIM_ELEMENT_BYTES);
+}
+
+static uint64_t footprint(const struct chunk *chunk) {
+    return round_up(max_u64(max_u64(chunk->size, chunk->least_size), 1), CHUNK_ALIGNMENT);
+}
+
+/* The rows depend on the addresses, so their room starts as a guess that lay_out.c corrects. */
+static void guess_code_room(struct compiler *compiler) {
+    for (size_t i = 0; i < compiler->steps.count; i++) {
+        const struct step *step = &compiler->steps.items[i];
+        for (size_t k = 0; k < step->launches.count; k++)
+            compiler->tiles[step->launches.items[k].tile].code_room += CODE_BYTES_PER_STEP;
+        for (size_t k = 0; k < step->transfers.count; k++)
+            compiler->tiles[tile_of(compiler, step->transfers.items[k].to)].code_room +=
+                CODE_BYTES_PER_TRANSFER;
+    }
+}
+
+bool prepare_allocation(struct compiler *compiler) {
+    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+        struct chunk *state = chunk_at(compiler, compiler->tiles[tile].state_chunk);
+        state->size = compiler->tiles[tile].state.size;
+        state->is_persistent = true;
+    }
+    uint32_t afterwards = (uint32_t)compiler->steps.count;
+    for (uint32_t id = 1; id < compiler->chunks.count; id++) {
+        struct chunk *chunk = chunk_at(compiler, id);
+        chunk->is_persistent |= chunk->variable && compiler->options.no_memory_reuse;
+        if (chunk->first)
+            chunk->first_step = compiler->steps.items[chunk->first - 1].name;
+        if (chunk->is_persistent) {
+            chunk->first = 0;
+            chunk->last = UINT32_MAX;
+        } else if (!chunk->first) {
+            /* A variable that no program uses must still fit, if only by itself. */
+            chunk->first = chunk->last = ++afterwards;
+            if (compiler->has_replaced_steps && !compiler->has_oversized_chunk)
+                *chunk = (struct chunk){
+                    .name = chunk->name, .tile = chunk->tile, .alignment = CHUNK_ALIGNMENT};
+        }
+        uint32_t *slot = ARRAY_PUSH(compiler->tiles[chunk->tile].chunks);
+        if (!slot)
+            return out_of_memory(compiler);
+        *slot = id;
+    }
+    guess_code_room(compiler);
+    return true;
+}
+
+/* Interleaved elements come in pairs. */
+static uint64_t element_start(uint64_t address) {
+    uint64_t bytes = address < SIM_REGION1_BASE ? SIM_ELEMENT_BYTES : 2 * SIM_ELEMENT_BYTES;
+    return address / bytes * bytes;
+}
+
+static uint64_t element_end(uint64_t address) {
+    return element_start(address) + (address < SIM_REGION1_BASE ? 1 : 2) * SIM_ELEMENT_BYTES;
+}
+
+/* The lowest address from this one that is aligned and clear of the rivals' elements. */
+static uint64_t next_legal(const struct compiler *compiler, const struct chunk *chunk,
+                           uint64_t address) {
+    address = round_up(address, chunk->alignment);
+    for (uint32_t at = chunk->rivals; at;) {
+        const struct chunk *rival = chunk_at(compiler, compiler->rivals.items[at].chunk);
+        uint64_t end = element_end(rival->address + footprint(rival) + OVERREAD_BYTES - 1);
+        at = compiler->rivals.items[at].next;
+        if (rival->is_placed && address < end &&
+            address + footprint(chunk) + OVERREAD_BYTES > element_start(rival->address)) {
+            address = round_up(end, chunk->alignment);
+            at = chunk->rivals;
+        }
+    }
+    return address;
+}
+
+static bool is_plain(const struct chunk *chunk) { return !chunk->rivals && !chunk->is_interleaved; }
+
+static void settle(struct allocator *allocator, struct chunk *chunk, uint64_t address) {
+    chunk->address = address;
+    chunk->is_placed = true;
+    allocator->end = max_u64(allocator->end, address + footprint(chunk));
+}
+
+static void place_first_fit(struct allocator *allocator, struct chunk *chunk) {
+    chunk_list *placed = &allocator->placed;
+    uint64_t lowest = max_u64(allocator->floor, chunk->is_interleaved ? SIM_REGION1_BASE : 0);
+    uint64_t address = next_legal(allocator->compiler, chunk, lowest);
+    for (size_t i = 0; i < placed->count; i++) {
+        const struct chunk *other = placed->items[i];
+        if (other->address >= address + footprint(chunk))
+            break;
+        if (other->first <= chunk->last && chunk->first <= other->last &&
+            other->address + footprint(other) > address)
+            address = next_legal(allocator->compiler, chunk, other->address + footprint(other));
+    }
+    settle(allocator, chunk, address);
+    size_t at = placed->count++;
+    for (; at && placed->items[at - 1]->address > address; at--)
+        placed->items[at] = placed->items[at - 1];
+    placed->items[at] = chunk;
+}
+
+static void forget_finished(chunk_list *placed, uint32_t step) {
+    size_t kept = 0;
+    for (size_t i = 0; i < placed->count; i++)
+        if (placed->items[i]->last >= step)
+            placed->items[kept++] = placed->items[i];
+    placed->count = kept;
+}
+
+static int by_size(const void *a, const void *b) {
+    const struct chunk *left = *(struct chunk *const *)a, *right = *(struct chunk *const *)b;
+    if (left->size != right->size)
+        return left->size > right->size ? -1 : 1;
+    return (left > right) - (left < right);
+}
+
+static int by_start(const void *a, const void *b) {
+    const struct chunk *left = *(struct chunk *const *)a, *right = *(struct chunk *const *)b;
+    if (left->first != right->first)
+        return left->first < right->first ? -1 : 1;
+    return by_size(a, b);
+}
+
+/* In order of time this is quick; largest first takes longer but packs better. */
+static void place_all(struct allocator *allocator, chunk_list *order, uint64_t floor,
+                      bool by_time) {
+    allocator->floor = allocator->end = floor;
+    allocator->placed.count = 0;
+    qsort(order->items, order->count, sizeof *order->items, by_time ? by_start : by_size);
+    for (size_t i = 0; i < order->count; i++) {
+        struct chunk *chunk = order->items[i];
+        chunk->is_placed = false;
+        if (chunk->is_persistent && is_plain(chunk)) {
+            settle(allocator, chunk, round_up(allocator->floor, chunk->alignment));
+            allocator->floor = allocator->end;
+        }
+    }
+    for (size_t i = 0; i < order->count; i++) {
+        if (by_time)
+            forget_finished(&allocator->placed, order->items[i]->first);
+        if (!order->items[i]->is_placed)
+            place_first_fit(allocator, order->items[i]);
+    }
+}
+
+bool list_chunks(const struct compiler *compiler, uint32_t tile, chunk_list *list) {
+    const struct tile_plan *plan = &compiler->tiles[tile];
+    if (!ARRAY_RESERVE(*list, plan->chunks.count + 1))
+        return false;
+    for (; list->count < plan->chunks.count; list->count++)
+        list->items[list->count] = chunk_at(compiler, plan->chunks.items[list->count]);
+    return true;
+}
+
+bool list_chunks_by_size(const struct compiler *compiler, uint32_t tile, chunk_list *list) {
+    if (!list_chunks(compiler, tile, list))
+        return false;
+    qsort(list->items, list->count, sizeof *list->items, by_size);
+    return true;
+}
+
+bool allocate_tile(struct compiler *compiler, uint32_t tile) {
+    struct tile_plan *plan = &compiler->tiles[tile];
+    uint64_t floor = data_floor(compiler, plan->code_room);
+    struct allocator allocator = {.compiler = compiler};
+    chunk_list order = {0};
+    bool ok = list_chunks(compiler, tile, &order) &&
+              ARRAY_RESERVE(allocator.placed, plan->chunks.count + 1);
+    if (ok) {
+        place_all(&allocator, &order, floor, true);
+        if (allocator.end > compiler->data_limit)
+            place_all(&allocator, &order, floor, false);
+        plan->excess = allocator.end - min_u64(allocator.end, compiler->data_limit);
+    }
+    free(order.items);
+    free(allocator.placed.items);
+    return ok || out_of_memory(compiler);
+}

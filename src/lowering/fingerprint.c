@@ -1,0 +1,158 @@
+/* Sums up everything that compiling depends on, as the key of the caches. */
+#include <stdlib.h>
+
+#include "src/executable/manifest.h"
+
+extern const struct embedded_file lowering_sources[];
+
+static void add_tensor(struct digest *digest, const struct tensor *tensor) {
+    digest_add(digest, tensor ? (uint64_t)tensor->type : UINT64_MAX);
+    if (tensor) {
+        digest_add_bytes(digest, tensor->shape, tensor->rank * sizeof *tensor->shape);
+        digest_add_digest(digest, tensor->view->digest);
+    }
+}
+
+static void add_variable(struct digest *digest, struct graph *graph, struct variable *variable) {
+    uint64_t facts[] = {variable->element_bytes, variable->elements,   variable->is_constant,
+                        variable->is_fill,       variable->is_scratch, variable->is_interleaved,
+                        variable->alignment};
+    digest_add_bytes(digest, facts, sizeof facts);
+    digest_add_text(digest, variable->name);
+    uint64_t elements = !variable->data ? 0 : variable->is_fill ? 1 : variable->elements;
+    digest_add_bytes(digest, variable->data, elements * variable->element_bytes);
+    digest_add_bytes(digest, variable->replica_values,
+                     variable->replica_values ? graph->replicas * sizeof(uint32_t) : 0);
+    const tile_ranges *mapping = variable_mapping(graph, variable);
+    for (size_t i = 0; mapping && i < mapping->count; i++) {
+        digest_add(digest, mapping->items[i].begin);
+        digest_add(digest, mapping->items[i].end);
+        digest_add(digest, mapping->items[i].tile);
+    }
+}
+
+/* Saves summing up a codelet's text again for each of its vertices. */
+struct codelet_memo {
+    const struct codelet *codelet;
+    struct digest digest;
+};
+
+static void add_codelet(struct digest *digest, const struct codelet *codelet,
+                        struct codelet_memo *memo) {
+    if (memo->codelet != codelet) {
+        *memo = (struct codelet_memo){codelet, {codelet->kind, 0}};
+        digest_add_text(&memo->digest, codelet->entry);
+        digest_add_text(&memo->digest, codelet->source ? codelet->source->data : NULL);
+        for (const struct embedded_file *file = codelet->includes; file && file->name; file++)
+            digest_add_bytes(&memo->digest, file->data, file->size);
+    }
+    digest_add_digest(digest, memo->digest);
+}
+
+static void add_vertex(struct digest *digest, const struct vertex *vertex,
+                       struct codelet_memo *memos, size_t memo_count) {
+    add_codelet(digest, vertex->codelet,
+                &memos[digest_scramble((uintptr_t)vertex->codelet) % memo_count]);
+    digest_add(digest, vertex->tile);
+    digest_add_bytes(digest, vertex->state, vertex->state_bytes);
+    for (const struct code_reference *code = vertex->references; code; code = code->next) {
+        digest_add(digest, code->offset);
+        add_codelet(digest, code->codelet,
+                    &memos[digest_scramble((uintptr_t)code->codelet) % memo_count]);
+    }
+    for (const struct connection *next = vertex->connections; next; next = next->next) {
+        const struct edge *edge = &next->edge;
+        uint64_t facts[] = {edge->offset,       edge->direction,   edge->layout, edge->alignment,
+                            edge->granule,      edge->interleaved, edge->apart,  edge->is_table,
+                            edge->table_layout, next->begin,       next->count};
+        digest_add_bytes(digest, facts, sizeof facts);
+        add_tensor(digest, next->tensor);
+    }
+    if (vertex->class)
+        digest_add(digest, vertex->class->field_count);
+}
+
+static void add_node(struct digest *digest, const struct node *node) {
+    uint64_t facts[] = {node->kind,
+                        node->count,
+                        node->body.program ? node->body.program->id : UINT64_MAX,
+                        node->body.count,
+                        node->other.program ? node->other.program->id : UINT64_MAX,
+                        node->other.count,
+                        node->set ? node->set->id : UINT64_MAX,
+                        node->stream ? node->stream->id : UINT64_MAX};
+    digest_add_bytes(digest, facts, sizeof facts);
+    digest_add_text(digest, node->name);
+    add_tensor(digest, node->tensor);
+    add_tensor(digest, node->scalar);
+    for (size_t i = 0; node->replica_copies && i < node->count; i++) {
+        add_tensor(digest, node->replica_copies[i].from);
+        add_tensor(digest, node->replica_copies[i].to);
+        digest_add_digest(digest, node->replica_copies[i].pairs->digest);
+    }
+    for (size_t i = 0; node->stages && i < node->count; i++) {
+        digest_add_text(digest, node->stages[i].name);
+        digest_add_bytes(digest, &node->stages[i].tiles, sizeof node->stages[i].tiles);
+        digest_add(digest, node->stages[i].body->id);
+    }
+    for (size_t i = 0; i < node->copies; i++) {
+        add_tensor(digest, node->from[i]);
+        add_tensor(digest, node->to[i]);
+    }
+}
+
+static void add_object(struct digest *digest, struct graph *graph, const struct object *object) {
+    struct buffer bytes = {0};
+    object_to_elf(object, &bytes, &graph->error);
+    digest_add_bytes(digest, bytes.data, bytes.size);
+    buffer_free(&bytes);
+}
+
+static void add_interface(struct digest *digest, const struct graph *graph) {
+    for (size_t i = 0; i < graph->streams.count; i++) {
+        const struct stream *stream = graph->streams.items[i];
+        uint64_t facts[] = {stream->kind, (uint64_t)stream->type, stream->elements,
+                            stream->repeats};
+        digest_add_bytes(digest, facts, sizeof facts);
+        digest_add_text(digest, stream->name);
+    }
+    for (size_t i = 0; i < graph->exposures.count; i++) {
+        digest_add_text(digest, graph->exposures.items[i].name);
+        digest_add(digest, (uint64_t)graph->exposures.items[i].direction);
+        add_tensor(digest, graph->exposures.items[i].tensor);
+    }
+}
+
+struct digest graph_fingerprint(struct graph *graph, const struct program *const *programs,
+                                size_t count, const struct compile_options *options) {
+    struct digest digest = {options->no_memory_reuse, options->stack_bytes};
+    struct codelet_memo memos[256] = {{0}};
+    graph_map_constants(graph);
+    digest_add_text(&digest, IPUSIM_VERSION);
+    digest_add_text(&digest, lowering_sources->data);
+    digest_add_text(&digest, graph->target.name);
+    digest_add(&digest, graph->replicas);
+    digest_add_bytes(&digest, graph->target.values, sizeof graph->target.values);
+    digest_add_bytes(&digest, graph->target.failures,
+                     graph->target.failure_count * sizeof *graph->target.failures);
+    for (size_t i = 0; i < count; i++)
+        digest_add(&digest, programs[i]->id);
+    for (size_t i = 0; i < graph->variables.count; i++)
+        add_variable(&digest, graph, graph->variables.items[i]);
+    for (size_t i = 0; i < graph->sets.count; i++) {
+        const struct compute_set *set = graph->sets.items[i];
+        digest_add_text(&digest, set->name);
+        for (size_t k = 0; k < set->vertices.count; k++)
+            add_vertex(&digest, set->vertices.items[k], memos, COUNT_OF(memos));
+    }
+    for (size_t i = 0; i < graph->programs.count; i++) {
+        const struct program *program = graph->programs.items[i];
+        digest_add(&digest, program->nodes.count);
+        for (size_t k = 0; k < program->nodes.count; k++)
+            add_node(&digest, &program->nodes.items[k]);
+    }
+    for (size_t i = 0; i < graph->objects.count; i++)
+        add_object(&digest, graph, graph->objects.items[i]);
+    add_interface(&digest, graph);
+    return digest;
+}

@@ -1,0 +1,325 @@
+/* Moves within a tile: shares them among the workers, folds regular ones into boxes of up to four
+ * dimensions, and writes the descriptors that copy.s reads. */
+#include <stdlib.h>
+
+#include "sim/events.h"
+#include "src/lowering/compiler.h"
+
+extern const struct embedded_file lowering_sources[];
+
+enum routine { COPY_64, COPY_32, PACK_16, PACK_8, MERGE_16, MERGE_8 };
+static const struct codelet copy_vertex = {"graph_copy", IPUSIM_MULTI_VERTEX, lowering_sources,
+                                           NULL};
+static const struct codelet routines[] = {
+    [COPY_64] = {.entry = "graph_copy_64"},   [COPY_32] = {.entry = "graph_copy_32"},
+    [PACK_16] = {.entry = "graph_pack_16"},   [PACK_8] = {.entry = "graph_pack_8"},
+    [MERGE_16] = {.entry = "graph_merge_16"}, [MERGE_8] = {.entry = "graph_merge_8"},
+};
+
+enum {
+    BOX_RANK = 4,
+    MOVE_OVERHEAD = 8,    /* in elements, for sharing out the work */
+    LEAST_CUT_BYTES = 64, /* of what is worth another worker's descriptor */
+    LEAST_ROW_BYTES = 24, /* of a row whose whole words are worth descriptors of their own */
+    SHORT_ROW = 8,
+    MOST_REPEATS = 65534
+};
+
+struct side {
+    uint32_t count;
+    int32_t from, to; /* strides in bytes */
+};
+
+struct box {
+    struct location from, to;
+    uint32_t size;
+    struct side sides[BOX_RANK]; /* innermost first */
+};
+
+struct writer {
+    struct compiler *compiler;
+    uint32_t tile;
+    ARRAY(struct box) boxes;
+};
+
+static struct box part_of(struct box box, unsigned side, uint32_t first, uint32_t count) {
+    box.from.offset += first * (uint32_t)box.sides[side].from;
+    box.to.offset += first * (uint32_t)box.sides[side].to;
+    box.sides[side].count = count;
+    return box;
+}
+
+static bool add_descriptor(struct writer *writer, const struct box *box, enum routine routine,
+                           struct side inner) {
+    struct compiler *compiler = writer->compiler;
+    uint32_t words[6 + 3 * BOX_RANK] = {0,           box->from.offset,     box->to.offset,
+                                        inner.count, (uint32_t)inner.from, (uint32_t)inner.to};
+    size_t count = 6;
+    uint32_t from_travel = 0, to_travel = 0, codelet, at;
+    for (const struct side *side = box->sides + 1; side < box->sides + BOX_RANK; side++) {
+        if (side->count == 1)
+            continue;
+        words[0] += 1 << 20;
+        words[count++] = side->count;
+        words[count++] = (uint32_t)side->from - from_travel;
+        words[count++] = (uint32_t)side->to - to_travel;
+        from_travel += (side->count - 1) * (uint32_t)side->from;
+        to_travel += (side->count - 1) * (uint32_t)side->to;
+    }
+    struct buffer *state = &compiler->tiles[writer->tile].state;
+    at = (uint32_t)state->size;
+    buffer_append(state, words, count * sizeof *words);
+    return use_codelet(compiler, &routines[routine], &codelet) &&
+           add_fixup(compiler, writer->tile, (struct fixup){FIXUP_CODELET, at, codelet}) &&
+           add_fixup(compiler, writer->tile,
+                     (struct fixup){FIXUP_CHUNK, at + 4, box->from.chunk}) &&
+           add_fixup(compiler, writer->tile, (struct fixup){FIXUP_CHUNK, at + 8, box->to.chunk});
+}
+
+/* Whether every row starts at a multiple of `unit` in the source, or in the destination. */
+static bool rows_align(const struct box *box, bool of_source, uint32_t unit) {
+    uint32_t bits = of_source ? box->from.offset : box->to.offset;
+    for (const struct side *side = box->sides + 1; side < box->sides + BOX_RANK; side++)
+        bits |= side->count == 1 ? 0 : (uint32_t)(of_source ? side->from : side->to);
+    return bits % unit == 0;
+}
+
+/* A row costs more than an element, so short rows swap with the longest side. */
+static void lengthen_rows(struct box *box) {
+    for (unsigned i = 1; i < BOX_RANK; i++) {
+        struct side row = box->sides[0];
+        if (row.count < SHORT_ROW && box->sides[i].count > row.count) {
+            box->sides[0] = box->sides[i];
+            box->sides[i] = row;
+        }
+    }
+}
+
+static bool write_words(struct writer *writer, struct box box) {
+    if (box.sides[0].from == 4 && box.sides[0].to == 4 && rows_align(&box, true, 8) &&
+        rows_align(&box, false, 8)) {
+        uint32_t count = box.sides[0].count;
+        if (count % 2 && count > 2 * SHORT_ROW)
+            return write_words(writer, part_of(box, 0, 0, count - 1)) &&
+                   write_words(writer, part_of(box, 0, count - 1, 1));
+        if (count % 2 == 0) {
+            box.size = 8;
+            box.sides[0] = (struct side){count / 2, 8, 8};
+        }
+    }
+    lengthen_rows(&box);
+    struct side row = box.sides[0];
+    int32_t size = (int32_t)box.size;
+    for (uint32_t done = 0; done < row.count; done += MOST_REPEATS) {
+        struct box part = part_of(box, 0, done, (uint32_t)min_u64(row.count - done, MOST_REPEATS));
+        if (!add_descriptor(writer, &part, size == 8 ? COPY_64 : COPY_32,
+                            (struct side){part.sides[0].count, row.from / size, row.to / size}))
+            return false;
+    }
+    return true;
+}
+
+static bool write_merges(struct writer *writer, struct box box) {
+    if (!box.sides[0].count)
+        return true;
+    lengthen_rows(&box);
+    struct side row = box.sides[0];
+    return add_descriptor(writer, &box, box.size == 2 ? MERGE_16 : MERGE_8,
+                          (struct side){row.count, row.from / (int32_t)box.size, row.to});
+}
+
+/* Each row fills whole words of the destination. */
+static bool write_full_rows(struct writer *writer, struct box box) {
+    struct side row = box.sides[0];
+    uint32_t words = row.count * box.size / 4;
+    if (row.from != (int32_t)box.size || !rows_align(&box, true, 4))
+        return add_descriptor(writer, &box, box.size == 2 ? PACK_16 : PACK_8,
+                              (struct side){words, row.from / (int32_t)box.size, 1});
+    box.size = 4;
+    box.sides[0] = (struct side){words, 4, 4};
+    return write_words(writer, box);
+}
+
+static bool write_box(struct writer *writer, struct box box);
+
+/* Takes every fourth entry of a side at a time, whose rows then start alike within a word. */
+static bool write_in_phases(struct writer *writer, struct box box, unsigned side) {
+    uint32_t count = box.sides[side].count, period = box.sides[side].to % 2 ? 4 : 2;
+    for (uint32_t phase = 0; phase < period && phase < count; phase++) {
+        struct box part = part_of(box, side, phase, (uint32_t)divide_up(count - phase, period));
+        part.sides[side].from *= (int32_t)period;
+        part.sides[side].to *= (int32_t)period;
+        if (!write_box(writer, part))
+            return false;
+    }
+    return true;
+}
+
+static bool write_box(struct writer *writer, struct box box) {
+    if (box.size == 4)
+        return write_words(writer, box);
+    uint32_t count = box.sides[0].count, bytes = count * box.size;
+    if (box.sides[0].to != (int32_t)box.size)
+        return write_merges(writer, box);
+    if (bytes % 4 == 0 && rows_align(&box, false, 4))
+        return write_full_rows(writer, box);
+    if (bytes < LEAST_ROW_BYTES)
+        return write_merges(writer, box);
+    for (unsigned side = 1; side < BOX_RANK; side++)
+        if (box.sides[side].count > 1 && box.sides[side].to % 4)
+            return write_in_phases(writer, box, side);
+    uint32_t head = -box.to.offset % 4 / box.size, tail = (box.to.offset + bytes) % 4 / box.size;
+    return write_merges(writer, part_of(box, 0, 0, head)) &&
+           write_full_rows(writer, part_of(box, 0, head, count - head - tail)) &&
+           write_merges(writer, part_of(box, 0, count - tail, tail));
+}
+
+/* Makes `next` one more entry of a side, if it has the inner shape and the distance for that. */
+static bool absorb(struct box *last, const struct box *next, unsigned level) {
+    if (last->from.chunk != next->from.chunk || last->to.chunk != next->to.chunk ||
+        last->size != next->size ||
+        memcmp(last->sides, next->sides, level * sizeof *last->sides) != 0)
+        return false;
+    struct side *side = &last->sides[level];
+    int32_t from = (int32_t)(next->from.offset - last->from.offset);
+    int32_t to = (int32_t)(next->to.offset - last->to.offset);
+    if (side->count == 1)
+        *side = (struct side){1, from, to};
+    if (from != side->from * (int32_t)side->count || to != side->to * (int32_t)side->count)
+        return false;
+    side->count++;
+    return true;
+}
+
+static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
+
+static int by_destination(const void *a, const void *b) {
+    const struct move *left = a, *right = b;
+    int order = compare(left->to.chunk, right->to.chunk);
+    order = order ? order : compare(left->to.offset, right->to.offset);
+    order = order ? order : compare(left->from.chunk, right->from.chunk);
+    return order ? order : compare(left->from.offset, right->from.offset);
+}
+
+/* Moves that come from one place and have one length are the likeliest to be regular. */
+static int by_likeness(const void *a, const void *b) {
+    const struct move *left = a, *right = b;
+    int order = compare(left->from.chunk, right->from.chunk);
+    order = order ? order : compare(left->count, right->count);
+    order = order ? order : compare(left->origin, right->origin);
+    return order ? order : by_destination(a, b);
+}
+
+static bool write_list(struct writer *writer, moves *share) {
+    if (!ARRAY_RESERVE(writer->boxes, share->count + 1))
+        return out_of_memory(writer->compiler);
+    if (share->count > 1)
+        qsort(share->items, share->count, sizeof *share->items, by_likeness);
+    struct box *boxes = writer->boxes.items;
+    size_t count = share->count;
+    for (size_t i = 0; i < count; i++) {
+        const struct move *move = &share->items[i];
+        boxes[i] = (struct box){
+            move->from,
+            move->to,
+            move->size,
+            {{move->count, move->from_stride, move->to_stride}, {1, 0, 0}, {1, 0, 0}, {1, 0, 0}}};
+    }
+    for (unsigned level = 1; level < BOX_RANK && count; level++) {
+        size_t kept = 1;
+        for (size_t i = 1; i < count; i++)
+            if (!absorb(&boxes[kept - 1], &boxes[i], level))
+                boxes[kept++] = boxes[i];
+        count = kept;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!write_box(writer, boxes[i]))
+            return false;
+    buffer_extend(&writer->compiler->tiles[writer->tile].state, sizeof(uint32_t));
+    return true;
+}
+
+/* How much of the move a worker with this much left to do should take. A cut falls between words.
+ */
+static uint32_t cut_for(const struct move *move, uint64_t quota) {
+    uint32_t least = LEAST_CUT_BYTES / move->size;
+    uint64_t wanted = max_u64(quota, least);
+    if (wanted + least > move->count || (move->size < 4 && move->to_stride != (int32_t)move->size))
+        return move->count;
+    uint64_t end = round_up(move->to.offset + wanted * move->size, 8);
+    return (uint32_t)((end - move->to.offset) / move->size);
+}
+
+/* Takes about `quota` from moves in order of destination, and stops only between words. */
+static bool take_share(struct compiler *compiler, struct move **next, const struct move *end,
+                       uint64_t quota, uint64_t *remaining, moves *share) {
+    struct location reach = {0};
+    share->count = 0;
+    for (uint64_t taken = 0; *next < end;) {
+        struct move *move = *next, part = *move;
+        if (taken >= quota &&
+            (reach.chunk != move->to.chunk || reach.offset <= (move->to.offset & ~3U)))
+            break;
+        part.count = cut_for(move, quota > taken ? quota - taken : 0);
+        move->from.offset += part.count * (uint32_t)move->from_stride;
+        move->to.offset += part.count * (uint32_t)move->to_stride;
+        move->count -= part.count;
+        *next += move->count == 0;
+        uint64_t cost = part.count + (move->count ? 0 : MOVE_OVERHEAD);
+        taken += cost;
+        *remaining -= cost;
+        uint32_t part_end = hull(part.to.offset, part.to_stride, part.count, part.size).end;
+        if (part.size < 4 && (reach.chunk != part.to.chunk || reach.offset < part_end))
+            reach = (struct location){part.to.chunk, part_end};
+        if (!add_move(compiler, share, part))
+            return false;
+    }
+    return true;
+}
+
+static bool write_vertex(struct writer *writer, struct move *first, const struct move *end,
+                         struct launch *launch) {
+    struct compiler *compiler = writer->compiler;
+    struct buffer *state = &compiler->tiles[writer->tile].state;
+    uint64_t remaining = 0;
+    for (const struct move *move = first; move < end; move++) {
+        remaining += move->count + MOVE_OVERHEAD;
+        touch(compiler, move->from.chunk);
+        touch(compiler, move->to.chunk);
+    }
+    qsort(first, (size_t)(end - first), sizeof *first, by_destination);
+    uint32_t lists[SIM_WORKERS];
+    moves share = {0};
+    launch->tile = writer->tile;
+    bool ok = use_codelet(compiler, &copy_vertex, &launch->codelet) &&
+              add_state(compiler, writer->tile, sizeof lists, &launch->state);
+    for (unsigned worker = 0; ok && worker < SIM_WORKERS; worker++) {
+        lists[worker] = (uint32_t)state->size - launch->state;
+        ok = take_share(compiler, &first, end, divide_up(remaining, SIM_WORKERS - worker),
+                        &remaining, &share) &&
+             write_list(writer, &share);
+    }
+    free(share.items);
+    if (!ok || state->failed)
+        return out_of_memory(compiler);
+    memcpy(state->data + launch->state, lists, sizeof lists);
+    return true;
+}
+
+bool copy_locally(struct compiler *compiler, moves *list, const char *name) {
+    if (!list->count)
+        return true;
+    struct step *step = add_step(compiler, STEP_COMPUTE, name, 0);
+    struct writer writer = {.compiler = compiler};
+    bool ok = step && sort_moves(compiler, list, true);
+    for (size_t begin = 0, end = 0; ok && begin < list->count; begin = end) {
+        writer.tile = tile_of(compiler, list->items[begin].to);
+        while (end < list->count && tile_of(compiler, list->items[end].to) == writer.tile)
+            end++;
+        struct launch *launch = ARRAY_PUSH(step->launches);
+        ok = launch ? write_vertex(&writer, list->items + begin, list->items + end, launch)
+                    : out_of_memory(compiler);
+    }
+    free(writer.boxes.items);
+    return ok;
+}

@@ -1,0 +1,186 @@
+/* Gives each variable a chunk on each of its tiles, and finds elements in them. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "src/lowering/compiler.h"
+
+/* An unmapped constant up to this size is placed on every tile that reads it. */
+enum { SMALL_CONSTANT_BYTES = 256 };
+
+static bool is_small_constant(const struct variable *variable) {
+    return variable->is_fill ||
+           (variable->is_constant &&
+            variable->elements * variable->element_bytes <= SMALL_CONSTANT_BYTES);
+}
+
+void graph_map_constants_from(struct graph *graph, size_t first) {
+    for (size_t i = first; i < graph->variables.count; i++) {
+        const struct variable *variable = graph->variables.items[i];
+        if (variable->is_constant && !is_small_constant(variable) &&
+            !tensor_is_mapped(variable->whole))
+            tensor_map_linearly(variable->whole, 0, 0, 0, 0);
+    }
+}
+
+void graph_map_constants(struct graph *graph) {
+    graph_set_tiles(graph, (struct tile_group){0});
+    graph_map_constants_from(graph, 0);
+    graph_complete_mappings(graph);
+}
+
+uint32_t add_chunk(struct compiler *compiler, uint32_t tile, uint64_t size, const char *name) {
+    struct chunk *chunk = compiler->chunks.count < UINT32_MAX ? ARRAY_PUSH(compiler->chunks) : NULL;
+    if (!chunk)
+        return out_of_memory(compiler);
+    *chunk = (struct chunk){.name = name, .size = size, .tile = tile, .alignment = CHUNK_ALIGNMENT};
+    return (uint32_t)compiler->chunks.count - 1;
+}
+
+static uint32_t add_variable_chunk(struct compiler *compiler, const struct variable *variable,
+                                   uint32_t tile, uint64_t size) {
+    uint32_t id = add_chunk(compiler, tile, size, variable->name);
+    if (id) {
+        struct chunk *chunk = chunk_at(compiler, id);
+        chunk->variable = variable;
+        chunk->alignment = variable->alignment;
+        chunk->is_interleaved = variable->is_interleaved;
+    }
+    return id;
+}
+
+/* `latest` holds the last chunk that was made on each tile. */
+static bool place_variable(struct compiler *compiler, struct variable *variable, uint32_t *latest) {
+    const tile_ranges *mapping = variable_mapping(compiler->graph, variable);
+    struct placement *placement = &compiler->placements[variable->id];
+    placement->ranges = mapping ? calloc(mapping->count + 1, sizeof *placement->ranges) : NULL;
+    if (!placement->ranges)
+        return out_of_memory(compiler);
+    for (size_t i = 0; i < mapping->count; i++) {
+        struct tile_range range = mapping->items[i];
+        uint32_t *id = &latest[range.tile];
+        if (chunk_at(compiler, *id)->variable != variable &&
+            !(*id = add_variable_chunk(compiler, variable, range.tile, 0)))
+            return false;
+        struct chunk *chunk = chunk_at(compiler, *id);
+        placement->ranges[i] = (struct location){*id, (uint32_t)chunk->size};
+        chunk->size += (range.end - range.begin) * variable->element_bytes;
+        compiler->has_oversized_chunk |= chunk->size > compiler->graph->target.memory_bytes;
+        compiler->tiles[range.tile].is_used = true;
+    }
+    return true;
+}
+
+uint32_t first_used_tile(const struct compiler *compiler) {
+    for (uint32_t tile = 0; tile < compiler->tile_count; tile++)
+        if (compiler->tiles[tile].is_used)
+            return tile;
+    return 0;
+}
+
+bool place_variables(struct compiler *compiler) {
+    struct graph *graph = compiler->graph;
+    compiler->placements = calloc(graph->variables.count + 1, sizeof *compiler->placements);
+    uint32_t *latest = calloc(compiler->tile_count, sizeof *latest);
+    bool ok = (compiler->placements && latest && ARRAY_PUSH(compiler->chunks) &&
+               ARRAY_PUSH(compiler->rivals)) ||
+              out_of_memory(compiler);
+    for (size_t i = 0; ok && i < graph->variables.count; i++)
+        ok = place_variable(compiler, graph->variables.items[i], latest);
+    free(latest);
+    for (size_t i = 0; i < graph->sets.count; i++)
+        for (size_t k = 0; k < graph->sets.items[i]->vertices.count; k++)
+            compiler->tiles[graph->sets.items[i]->vertices.items[k]->tile].is_used = true;
+    compiler->tiles[first_used_tile(compiler)].is_used = true;
+    return ok;
+}
+
+static bool locate_unmapped(struct compiler *compiler, struct run run, uint32_t reader,
+                            struct extent *extent) {
+    const struct variable *variable = run.variable;
+    if (!is_small_constant(variable))
+        return graph_fail(compiler->graph, "invalid_tile_mapping",
+                          "element %" PRIu64 " of '%s' has no tile: map the variable first",
+                          run.offset, variable->name);
+    struct placement *placement = &compiler->placements[variable->id];
+    if (!placement->copies &&
+        !(placement->copies = calloc(compiler->tile_count, sizeof *placement->copies)))
+        return out_of_memory(compiler);
+    uint32_t size = variable->element_bytes, *id = &placement->copies[reader];
+    if (!*id)
+        *id = add_variable_chunk(compiler, variable, reader,
+                                 variable->is_fill ? size : variable->elements * size);
+    if (variable->is_fill)
+        run.offset = run.stride = 0;
+    *extent = (struct extent){*id, (uint32_t)run.offset * size, (uint32_t)run.count,
+                              run.count > 1 ? (int32_t)(run.stride * size) : (int32_t)size};
+    return *id != NO_CHUNK;
+}
+
+bool locate(struct compiler *compiler, const struct tensor *tensor, uint64_t begin, uint64_t count,
+            uint32_t reader, struct extent *extent) {
+    struct run run = view_run(tensor->view, begin, min_u64(count, INT32_MAX));
+    const tile_ranges *mapping = &run.variable->mapping;
+    size_t index = tile_ranges_find(mapping, run.offset);
+    if (index == mapping->count || mapping->items[index].begin > run.offset)
+        return locate_unmapped(compiler, run, reader, extent);
+    struct tile_range range = mapping->items[index];
+    struct location start = compiler->placements[run.variable->id].ranges[index];
+    uint32_t size = run.variable->element_bytes;
+    extent->chunk = start.chunk;
+    extent->offset = start.offset + (uint32_t)(run.offset - range.begin) * size;
+    extent->count = (uint32_t)run_count_within(run, range.begin, range.end);
+    extent->stride = (int32_t)(extent->count > 1 ? run.stride * size : size);
+    return true;
+}
+
+/* The chunk's bytes in its tile's program, added at the first call; null if it is not in use. */
+static uint8_t *initial_bytes(struct compiler *compiler, uint32_t id, uint32_t mark) {
+    struct chunk *chunk = chunk_at(compiler, id);
+    if (!id || !chunk->is_persistent)
+        return NULL;
+    struct tile_program *program = executable_tile(compiler->executable, chunk->tile);
+    if (chunk->mark != mark) {
+        uint8_t *bytes = malloc(chunk->size);
+        struct tile_segment *segment = bytes ? ARRAY_PUSH(program->segments) : NULL;
+        if (!segment) {
+            free(bytes);
+            return graph_fail_memory(compiler->graph);
+        }
+        *segment = (struct tile_segment){(uint32_t)chunk->address, (uint32_t)chunk->size, bytes};
+        chunk->mark = mark;
+    }
+    return program->segments.items[program->segments.count - 1].bytes;
+}
+
+static void copy_initial(const struct variable *variable, uint64_t first, uint64_t count,
+                         uint8_t *to) {
+    size_t size = variable->element_bytes;
+    if (!variable->is_fill)
+        memcpy(to, variable->data + first * size, count * size);
+    for (uint64_t i = 0; variable->is_fill && i < count; i++)
+        memcpy(to + i * size, variable->data, size);
+}
+
+static void add_initial_value(struct compiler *compiler, const struct variable *variable) {
+    const struct placement *placement = &compiler->placements[variable->id];
+    uint32_t mark = ++compiler->marks_used;
+    for (size_t i = 0; i < variable->mapping.count; i++) {
+        struct tile_range range = variable->mapping.items[i];
+        uint8_t *bytes = initial_bytes(compiler, placement->ranges[i].chunk, mark);
+        if (bytes)
+            copy_initial(variable, range.begin, range.end - range.begin,
+                         bytes + placement->ranges[i].offset);
+    }
+    for (uint32_t tile = 0; placement->copies && tile < compiler->tile_count; tile++) {
+        uint8_t *bytes = initial_bytes(compiler, placement->copies[tile], mark);
+        if (bytes)
+            copy_initial(variable, 0, variable->is_fill ? 1 : variable->elements, bytes);
+    }
+}
+
+bool add_initial_values(struct compiler *compiler) {
+    for (size_t i = 0; graph_ok(compiler->graph) && i < compiler->graph->variables.count; i++)
+        if (compiler->graph->variables.items[i]->data)
+            add_initial_value(compiler, compiler->graph->variables.items[i]);
+    return graph_ok(compiler->graph);
+}

@@ -1,0 +1,76 @@
+/* Times the steps of a pipeline's stages while it is compiled, by running each compute set on a few
+ * of its tiles with zeros for data. The times only decide an order: a wrong one costs cycles. */
+#include "sim/chip.h"
+#include "sim/pod/topology.h"
+#include "src/lowering/compiler.h"
+
+enum { LONGEST_REHEARSAL = 1 << 24 };
+
+static void store(struct sim_tile *tile, uint64_t address, const void *bytes, size_t size) {
+    uint8_t *memory = size ? sim_tile_bytes(tile, (uint32_t)address, size) : NULL;
+    if (memory)
+        memcpy(memory, bytes, size);
+}
+
+static void load(const struct compiler *compiler, const struct code_sample *sample,
+                 struct sim_tile *tile) {
+    const struct tile_plan *plan = &compiler->tiles[sample->tile];
+    const struct image *image = compiler->image;
+    for (size_t i = 0; i < image->segments.count; i++)
+        store(tile, image->segments.items[i].address, image->segments.items[i].data,
+              image->segments.items[i].size);
+    uint32_t state = address_of(compiler, (struct location){plan->state_chunk, 0});
+    store(tile, state, plan->state.data, plan->state.size);
+    apply_fixups(compiler, plan, (char *)sim_tile_bytes(tile, state, plan->state.size));
+
+    uint32_t entry = compiler->code_start + 4 * sample->start,
+             bytes = 4 * (sample->end - sample->start);
+    uint32_t halt[] = {
+        isa_encode(isa_first_form(ISA_OP_SETZI), (int64_t[]){ISA_M_LR, SIM_HALT_ADDRESS}),
+        isa_encode(isa_first_form(ISA_OP_BR), (int64_t[]){ISA_M_LR})};
+    store(tile, entry, plan->code.items + sample->start, bytes);
+    store(tile, entry + bytes, halt, sizeof halt);
+    sim_tile_start(tile, entry, image->stack_pointer, image->worker_bases);
+}
+
+static bool rehearse(const struct compiler *compiler, struct sim_engine *engine,
+                     struct step *step) {
+    for (unsigned i = 0; i < step->sample_count; i++) {
+        struct sim_chip *chip = sim_chip_create(engine, &(struct sim_chip_options){0});
+        struct sim_tile *tile = chip ? sim_chip_add_tile(chip, 0) : NULL;
+        if (tile)
+            load(compiler, &step->samples[i], tile);
+        bool ran = tile && sim_chip_run(chip, LONGEST_REHEARSAL) != SIM_STOP_NO_MEMORY;
+        if (ran)
+            step->cycles = max_u64(step->cycles, sim_chip_cycle(chip));
+        sim_chip_destroy(chip);
+        if (!ran)
+            return false;
+    }
+    return true;
+}
+
+static uint64_t host_cycles(const struct compiler *compiler, const struct action *action) {
+    const struct sim_target *target = &compiler->graph->target;
+    uint64_t bytes = action_elements(action) * ipusim_type_size(action->type);
+    return sim_cycles_of_ns(target, target->host_latency_ns +
+                                        bytes * 1000000000 / target->host_bytes_per_s);
+}
+
+/* The writer of the code has already noted the length of each exchange's rows. */
+bool time_stages(struct compiler *compiler) {
+    struct sim_target target = compiler->graph->target;
+    target.tiles = 1;
+    struct sim_engine *engine =
+        sim_engine_create(&target, &(struct sim_engine_options){.threads = 1});
+    bool ok = engine != NULL;
+    for (size_t i = 0; ok && i < compiler->steps.count; i++) {
+        struct step *step = &compiler->steps.items[i];
+        if (step->stage && step->kind == STEP_HOST)
+            step->cycles = host_cycles(compiler, &compiler->manifest->actions.items[step->value]);
+        ok = rehearse(compiler, engine, step);
+    }
+    if (engine)
+        sim_engine_destroy(engine);
+    return ok || out_of_memory(compiler);
+}

@@ -1,0 +1,229 @@
+/* A replicated graph is compiled once, for the first replica's chips, and then copied. */
+#include <stdlib.h>
+
+#include "src/lowering/compiler.h"
+
+void graph_set_replicas(struct graph *graph, unsigned replicas) {
+    unsigned chips = sim_pod_chips(&graph->target);
+    if (graph->variables.count || graph->sets.count || graph->streams.count || graph->group.count)
+        graph_fail(graph, "invalid_option", "set the replicas before adding anything to the graph");
+    else if (!replicas || chips % replicas)
+        graph_fail(graph, "invalid_option",
+                   "%u replicas cannot share the device's %u chip%s equally", replicas, chips,
+                   chips == 1 ? "" : "s");
+    else
+        graph->replicas = replicas;
+}
+
+unsigned graph_replicas(const struct graph *graph) { return graph->replicas; }
+
+const struct tensor *graph_add_replica_values(struct graph *graph, const uint32_t *values,
+                                              unsigned count, const char *name) {
+    const uint32_t *zeros = values ? graph_allocate(graph, count, sizeof *zeros) : NULL;
+    const struct tensor *tensor =
+        zeros ? graph_add_constant(graph, IPUSIM_UINT32, 1, &(uint64_t){count}, zeros, false, name)
+              : NULL;
+    for (unsigned tile = 0; tile < count; tile++)
+        tensor_map_range(tensor, tile, tile + 1, tile);
+    if (tensor)
+        tensor->view->variable->replica_values = values;
+    return tensor;
+}
+
+const struct replica_pairs *graph_pair_replicas(struct graph *graph, const uint32_t *senders,
+                                                const uint32_t *receivers, uint32_t count) {
+    struct replica_pairs *pairs = graph_allocate(graph, 1, sizeof *pairs);
+    if (!pairs)
+        return NULL;
+    *pairs = (struct replica_pairs){senders, receivers, count, {0}};
+    digest_add_bytes(&pairs->digest, senders, count * sizeof *senders);
+    digest_add_bytes(&pairs->digest, receivers, count * sizeof *receivers);
+    return pairs;
+}
+
+void program_copy_between_replicas(struct program *program, const struct replica_copy *copies,
+                                   size_t count, const char *name) {
+    struct replica_copy *kept =
+        program ? graph_allocate(program->graph, count, sizeof *kept) : NULL;
+    if (!kept || !count)
+        return;
+    memcpy(kept, copies, count * sizeof *kept);
+    program_add_node(program, (struct node){NODE_REPLICA_COPY, .name = name, .replica_copies = kept,
+                                            .count = (uint32_t)count});
+}
+
+static bool list_transfers(struct compiler *compiler, const struct replica_copy *copy,
+                           struct step *step) {
+    uint32_t size = ipusim_type_size(copy->to->type);
+    struct extent from, to;
+    for (uint64_t done = 0; done < copy->to->elements; done += from.count) {
+        if (!locate(compiler, copy->to, done, copy->to->elements - done, 0, &to) ||
+            !locate(compiler, copy->from, done, to.count, 0, &from))
+            return false;
+        to.count = from.count;
+        if (from.stride != (int32_t)size || to.stride != (int32_t)size ||
+            (from.offset | to.offset | from.count * size) % 4)
+            return fail(graph_error(compiler->graph), IPUSIM_INTERNAL_ERROR,
+                        "'%s' does not lie in whole words", tensor_name(copy->from));
+        struct transfer *transfer = ARRAY_PUSH(step->transfers);
+        if (!transfer)
+            return out_of_memory(compiler);
+        *transfer = (struct transfer){{from.chunk, from.offset},
+                                      {to.chunk, to.offset},
+                                      from.count * size,
+                                      .pairs = copy->pairs};
+        touch(compiler, from.chunk);
+        touch(compiler, to.chunk);
+        note_read(compiler, from, size);
+        if (!note_write(compiler, to, size))
+            return false;
+    }
+    return true;
+}
+
+bool lower_replica_copy(struct compiler *compiler, const struct node *node, const char *name) {
+    struct step *step = add_step(compiler, STEP_EXCHANGE, name, 0);
+    for (uint32_t i = 0; step && i < node->count; i++)
+        if (!list_transfers(compiler, &node->replica_copies[i], step))
+            return false;
+    return step != NULL;
+}
+
+static bool add_message(sim_link_messages *messages, struct sim_link_message message,
+                        uint32_t from_shift, uint32_t to_shift) {
+    if (!ARRAY_RESERVE(*messages, messages->count + 1))
+        return false;
+    message.from_tile += from_shift;
+    message.to_tile += to_shift;
+    messages->items[messages->count++] = message;
+    return true;
+}
+
+bool add_replica_messages(struct compiler *compiler, const struct step *step,
+                          sim_link_messages *messages) {
+    uint32_t tiles = compiler->tile_count;
+    bool ok = true;
+    size_t within = messages->count;
+    for (uint32_t replica = 1; replica < compiler->graph->replicas; replica++)
+        for (size_t i = 0; ok && i < within; i++)
+            ok = add_message(messages, messages->items[i], replica * tiles, replica * tiles);
+    for (size_t i = 0; i < step->transfers.count && step->transfers.items[i].pairs; i++) {
+        struct transfer next = step->transfers.items[i];
+        struct sim_link_message message = {
+            tile_of(compiler, next.from), address_of(compiler, next.from),
+            tile_of(compiler, next.to), address_of(compiler, next.to), next.bytes};
+        for (uint32_t pair = 0; ok && pair < next.pairs->count; pair++)
+            ok = add_message(messages, message, next.pairs->senders[pair] * tiles,
+                             next.pairs->receivers[pair] * tiles);
+    }
+    return ok || out_of_memory(compiler);
+}
+
+#define COPY_ARRAY(to, from)                                                                       \
+    copy_items(&(to).items, &(to).count, &(to).capacity, (from).items, (from).count,               \
+               sizeof *(from).items)
+
+static bool copy_items(void *to, size_t *count, size_t *capacity, const void *from, size_t wanted,
+                       size_t size) {
+    if (!array_reserve(to, capacity, wanted, size))
+        return false;
+    if (wanted)
+        memcpy(*(void **)to, from, wanted * size);
+    *count = wanted;
+    return true;
+}
+
+static bool copy_tile(struct compiler *compiler, size_t index, uint32_t replica) {
+    struct tile_program model = compiler->executable->tiles.items[index];
+    struct tile_program *copy = executable_add_tile(
+        compiler->executable, model.tile + replica * compiler->tile_count, model.image);
+    bool ok =
+        copy && COPY_ARRAY(copy->symbols, model.symbols) && COPY_ARRAY(copy->steps, model.steps);
+    if (ok)
+        copy->entry = model.entry;
+    for (size_t i = 0; ok && i < model.segments.count; i++)
+        ok = tile_program_add_segment(copy, model.segments.items[i].address,
+                                      model.segments.items[i].bytes, model.segments.items[i].size);
+    return ok;
+}
+
+/* Each element is alone in its chunk, and so in its segment. */
+static void give_values(struct compiler *compiler, const struct variable *variable) {
+    for (size_t i = 0; i < variable->mapping.count; i++) {
+        const struct chunk *chunk =
+            chunk_at(compiler, compiler->placements[variable->id].ranges[i].chunk);
+        for (uint32_t replica = 0; chunk->is_persistent && replica < compiler->graph->replicas;
+             replica++) {
+            const struct tile_program *program =
+                executable_tile(compiler->executable, chunk->tile + replica * compiler->tile_count);
+            for (size_t at = 0; at < program->segments.count; at++)
+                if (program->segments.items[at].address == chunk->address)
+                    memcpy(program->segments.items[at].bytes, &variable->replica_values[replica],
+                           4);
+        }
+    }
+}
+
+/* A shape that has no room for another dimension gets a longer first one. */
+static uint32_t add_dimension(uint64_t *shape, uint32_t rank, uint32_t most, uint64_t replicas) {
+    if (rank == most) {
+        shape[0] *= replicas;
+        return rank;
+    }
+    memmove(shape + 1, shape, rank * sizeof *shape);
+    shape[0] = replicas;
+    return rank + 1;
+}
+
+static bool widen_tensor(struct compiler *compiler, struct host_tensor *tensor) {
+    uint32_t replicas = compiler->graph->replicas;
+    uint64_t bytes = npy_bytes(&tensor->type);
+    size_t count = tensor->pieces.count;
+    tensor->type.rank =
+        add_dimension(tensor->type.shape, tensor->type.rank, NPY_MAX_RANK, replicas);
+    if (!ARRAY_RESERVE(tensor->pieces, count * replicas))
+        return false;
+    for (; tensor->pieces.count < count * replicas; tensor->pieces.count++) {
+        struct tensor_piece piece = tensor->pieces.items[tensor->pieces.count - count];
+        piece.offset += bytes;
+        piece.tile += compiler->tile_count;
+        tensor->pieces.items[tensor->pieces.count] = piece;
+    }
+    return true;
+}
+
+static bool widen_action(struct compiler *compiler, struct action *action) {
+    uint32_t replicas = compiler->graph->replicas;
+    size_t count = action->spans.count;
+    if (action->kind != ACTION_SYNC)
+        action->rank = add_dimension(action->shape, action->rank, TENSOR_MAX_RANK, replicas);
+    if (!ARRAY_RESERVE(action->spans, count * replicas))
+        return false;
+    for (; action->spans.count < count * replicas; action->spans.count++) {
+        action->spans.items[action->spans.count] = action->spans.items[action->spans.count - count];
+        action->spans.items[action->spans.count].tile += compiler->tile_count;
+    }
+    return true;
+}
+
+bool replicate(struct compiler *compiler) {
+    const struct graph *graph = compiler->graph;
+    struct manifest *manifest = compiler->manifest;
+    size_t tiles = compiler->executable->tiles.count;
+    bool ok = true;
+    for (uint32_t replica = 1; replica < graph->replicas; replica++)
+        for (size_t i = 0; ok && i < tiles; i++)
+            ok = copy_tile(compiler, i, replica);
+    for (size_t i = 0; ok && i < graph->variables.count; i++)
+        if (graph->variables.items[i]->replica_values)
+            give_values(compiler, graph->variables.items[i]);
+    if (graph->replicas == 1)
+        return true;
+    for (size_t i = 0; ok && i < compiler->executable->tensors.count; i++)
+        ok = widen_tensor(compiler, &compiler->executable->tensors.items[i]);
+    for (size_t i = 0; ok && i < manifest->actions.count; i++)
+        ok = widen_action(compiler, &manifest->actions.items[i]);
+    for (size_t i = 0; i < manifest->streams.count; i++)
+        manifest->streams.items[i].elements *= graph->replicas;
+    return ok || out_of_memory(compiler);
+}

@@ -1,0 +1,271 @@
+/* Turns moves into steps. Between two tiles, long aligned stretches travel as they are. The rest
+ * travel as the source ranges that cover them or, where those are sparse, packed by the sender; the
+ * receiver then puts the elements in place. */
+#include <stdlib.h>
+
+#include "src/lowering/compiler.h"
+
+enum { FEW_MOVES = 4, COVER_GAP_BYTES = 16, COVER_MESSAGE_BYTES = 128 };
+
+/* A range of a source chunk, and where the receiver keeps it. */
+struct cover {
+    uint32_t chunk;
+    struct byte_range range;
+    struct location copy;
+};
+
+/* What a sender has packed, so that several receivers can share it. */
+struct packet {
+    struct digest contents;
+    struct location location;
+};
+
+struct router {
+    struct compiler *compiler;
+    const char *name;
+    moves packing, unpacking;
+    moves loose; /* of the pair of tiles at hand: those that do not travel as they are */
+    ARRAY(struct cover) covers;
+    ARRAY(struct packet) packets; /* of the sender at hand */
+    ARRAY(struct transfer) transfers;
+    uint32_t *inboxes, *outboxes; /* each tile's buffers */
+};
+
+static bool add_transfer(struct router *router, struct location from, struct location to,
+                         uint32_t bytes) {
+    struct transfer *transfer = ARRAY_PUSH(router->transfers);
+    if (!transfer)
+        return out_of_memory(router->compiler);
+    *transfer = (struct transfer){from, to, bytes, NULL};
+    return true;
+}
+
+static struct move part_of(struct move move, uint32_t first, uint32_t count) {
+    move.from.offset += first * (uint32_t)move.from_stride;
+    move.to.offset += first * (uint32_t)move.to_stride;
+    move.count = count;
+    return move;
+}
+
+/* Sends the move's whole words as they are, if that pays, and keeps the rest as loose moves. */
+static bool send_directly(struct router *router, struct move move, bool is_one_of_few) {
+    struct compiler *compiler = router->compiler;
+    uint32_t bytes = move.count * move.size;
+    bool lines_up = move.from_stride == (int32_t)move.size &&
+                    move.to_stride == (int32_t)move.size &&
+                    move.from.offset % 4 == move.to.offset % 4;
+    bool is_whole = move.to.offset % 4 == 0 && bytes % 4 == 0;
+    if (!lines_up || (bytes < DIRECT_BYTES && !(is_whole && is_one_of_few)))
+        return add_move(compiler, &router->loose, move);
+    uint32_t head = -move.to.offset % 4 / move.size;
+    uint32_t tail = (move.to.offset + bytes) % 4 / move.size;
+    struct move middle = part_of(move, head, move.count - head - tail);
+    return add_move(compiler, &router->loose, part_of(move, 0, head)) &&
+           add_transfer(router, middle.from, middle.to, middle.count * move.size) &&
+           add_move(compiler, &router->loose, part_of(move, move.count - tail, tail));
+}
+
+static struct cover cover_of(const struct move *move) {
+    struct byte_range range = hull(move->from.offset, move->from_stride, move->count, move->size);
+    return (struct cover){move->from.chunk, {range.begin & ~3U, (range.end + 3) & ~3U}, {0}};
+}
+
+static int by_source(const void *a, const void *b) {
+    const struct cover *left = a, *right = b;
+    if (left->chunk != right->chunk)
+        return left->chunk < right->chunk ? -1 : 1;
+    return (left->range.begin > right->range.begin) - (left->range.begin < right->range.begin);
+}
+
+static bool absorb_cover(struct cover *last, struct cover next) {
+    if (last->chunk != next.chunk || next.range.begin < last->range.begin ||
+        next.range.begin > last->range.end + COVER_GAP_BYTES)
+        return false;
+    last->range.end = (uint32_t)max_u64(last->range.end, next.range.end);
+    return true;
+}
+
+static bool find_covers(struct router *router) {
+    if (!ARRAY_RESERVE(router->covers, router->loose.count))
+        return out_of_memory(router->compiler);
+    struct cover *covers = router->covers.items;
+    size_t count = 0;
+    for (size_t i = 0; i < router->loose.count; i++) {
+        struct cover next = cover_of(&router->loose.items[i]);
+        if (!count || !absorb_cover(&covers[count - 1], next))
+            covers[count++] = next;
+    }
+    if (count > 1)
+        qsort(covers, count, sizeof *covers, by_source);
+    router->covers.count = 1;
+    for (size_t i = 1; i < count; i++)
+        if (!absorb_cover(&covers[router->covers.count - 1], covers[i]))
+            covers[router->covers.count++] = covers[i];
+    return true;
+}
+
+static bool covers_are_dense(const struct router *router) {
+    uint64_t payload = 0, covered = 0;
+    for (size_t i = 0; i < router->loose.count; i++)
+        payload += router->loose.items[i].count * router->loose.items[i].size;
+    for (size_t i = 0; i < router->covers.count; i++)
+        covered += router->covers.items[i].range.end - router->covers.items[i].range.begin;
+    return covered <= 2 * payload + COVER_GAP_BYTES &&
+           router->covers.count <= FEW_MOVES + payload / COVER_MESSAGE_BYTES;
+}
+
+static const struct cover *find_cover(const struct router *router, const struct move *move) {
+    struct cover wanted = cover_of(move);
+    size_t low = 0;
+    for (size_t high = router->covers.count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        if (by_source(&router->covers.items[middle], &wanted) <= 0)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &router->covers.items[low];
+}
+
+static bool send_covers(struct router *router, uint32_t receiver) {
+    for (size_t i = 0; i < router->covers.count; i++) {
+        struct cover *cover = &router->covers.items[i];
+        uint32_t bytes = cover->range.end - cover->range.begin;
+        if (!take_room(router->compiler, router->inboxes, receiver, bytes, router->name,
+                       &cover->copy) ||
+            !add_transfer(router, (struct location){cover->chunk, cover->range.begin}, cover->copy,
+                          bytes))
+            return false;
+    }
+    for (size_t i = 0; i < router->loose.count; i++) {
+        struct move move = router->loose.items[i];
+        const struct cover *cover = find_cover(router, &move);
+        move.from = (struct location){cover->copy.chunk,
+                                      cover->copy.offset + move.from.offset - cover->range.begin};
+        if (!add_move(router->compiler, &router->unpacking, move))
+            return false;
+    }
+    return true;
+}
+
+/* Adds the moves that put the loose elements one after another at `packet`, or take them from it.
+ */
+static bool lay_out_packet(struct router *router, struct location packet, bool is_sender) {
+    for (size_t i = 0; i < router->loose.count; i++) {
+        struct move move = router->loose.items[i];
+        packet.offset = (uint32_t)round_up(packet.offset, move.size);
+        *(is_sender ? &move.to : &move.from) = packet;
+        *(is_sender ? &move.to_stride : &move.from_stride) = (int32_t)move.size;
+        if (!add_move(router->compiler, is_sender ? &router->packing : &router->unpacking, move))
+            return false;
+        packet.offset += move.count * move.size;
+    }
+    return true;
+}
+
+static bool pack(struct router *router, uint32_t sender, struct digest contents, uint32_t bytes,
+                 struct location *location) {
+    for (size_t i = 0; i < router->packets.count; i++) {
+        *location = router->packets.items[i].location;
+        if (digest_equal(router->packets.items[i].contents, contents))
+            return true;
+    }
+    struct packet *packet = ARRAY_PUSH(router->packets);
+    if (!packet)
+        return out_of_memory(router->compiler);
+    if (!take_room(router->compiler, router->outboxes, sender, bytes, router->name, location))
+        return false;
+    *packet = (struct packet){contents, *location};
+    return lay_out_packet(router, *location, true);
+}
+
+static bool send_packed(struct router *router, uint32_t sender, uint32_t receiver) {
+    struct location to = router->loose.items[0].to, from;
+    struct digest contents = {0};
+    uint32_t bytes = 0;
+    bool lands_in_place = to.offset % 4 == 0;
+    for (size_t i = 0; i < router->loose.count; i++) {
+        const struct move *move = &router->loose.items[i];
+        lands_in_place &= move->to.chunk == to.chunk && move->to.offset == to.offset + bytes &&
+                          move->to_stride == (int32_t)move->size;
+        bytes = (uint32_t)round_up(bytes, move->size) + move->count * move->size;
+        digest_add(&contents, (uint64_t)move->from.chunk << 32 | move->from.offset);
+        digest_add(&contents, (uint64_t)move->count << 32 | (uint32_t)move->from_stride);
+    }
+    lands_in_place &= bytes % 4 == 0;
+    bytes = (uint32_t)round_up(bytes, 4);
+    if (!lands_in_place &&
+        (!take_room(router->compiler, router->inboxes, receiver, bytes, router->name, &to) ||
+         !lay_out_packet(router, to, false)))
+        return false;
+    return pack(router, sender, contents, bytes, &from) && add_transfer(router, from, to, bytes);
+}
+
+static bool route_pair(struct router *router, struct move *first, size_t count) {
+    uint32_t sender = tile_of(router->compiler, first->from);
+    uint32_t receiver = tile_of(router->compiler, first->to);
+    size_t kept = 1;
+    for (size_t i = 1; i < count; i++)
+        if (!extend_move(&first[kept - 1], &first[i]))
+            first[kept++] = first[i];
+    router->loose.count = 0;
+    for (size_t i = 0; i < kept; i++) {
+        first[i].origin = sender;
+        if (sender == receiver ? !add_move(router->compiler, &router->unpacking, first[i])
+                               : !send_directly(router, first[i], kept <= FEW_MOVES))
+            return false;
+    }
+    if (!router->loose.count)
+        return true;
+    return find_covers(router) &&
+           (covers_are_dense(router) ? send_covers(router, receiver)
+                                     : send_packed(router, sender, receiver));
+}
+
+static bool route_pairs(struct router *router, moves *list) {
+    struct compiler *compiler = router->compiler;
+    for (size_t begin = 0, end; begin < list->count; begin = end) {
+        end = end_of_pair(compiler, list, begin);
+        if (router->packets.count && tile_of(compiler, router->packets.items[0].location) !=
+                                         tile_of(compiler, list->items[begin].from))
+            router->packets.count = 0;
+        if (!route_pair(router, list->items + begin, end - begin))
+            return false;
+    }
+    return true;
+}
+
+static bool add_exchange(struct router *router) {
+    if (!router->transfers.count)
+        return true;
+    struct step *step = add_step(router->compiler, STEP_EXCHANGE, router->name, 0);
+    if (!step)
+        return false;
+    step->transfers.items = router->transfers.items;
+    step->transfers.count = router->transfers.count;
+    router->transfers.items = NULL;
+    for (size_t i = 0; i < step->transfers.count; i++) {
+        touch(router->compiler, step->transfers.items[i].from.chunk);
+        touch(router->compiler, step->transfers.items[i].to.chunk);
+    }
+    return true;
+}
+
+bool route_sorted(struct compiler *compiler, moves *list, const char *name) {
+    struct router router = {.compiler = compiler, .name = name};
+    router.inboxes = calloc(compiler->tile_count, sizeof *router.inboxes);
+    router.outboxes = calloc(compiler->tile_count, sizeof *router.outboxes);
+    bool ok = ((router.inboxes && router.outboxes) || out_of_memory(compiler)) &&
+
+              route_pairs(&router, list) && copy_locally(compiler, &router.packing, name) &&
+              add_exchange(&router) && copy_locally(compiler, &router.unpacking, name);
+    free(router.packing.items);
+    free(router.unpacking.items);
+    free(router.loose.items);
+    free(router.covers.items);
+    free(router.packets.items);
+    free(router.transfers.items);
+    free(router.inboxes);
+    free(router.outboxes);
+    return ok;
+}

@@ -1,0 +1,204 @@
+/* Decides whether moves go straight to their places or in two stages: through relay tiles when most
+ * tiles have a little for most others, and through buffers when they overwrite their own sources.
+ */
+#include <stdlib.h>
+
+#include "src/lowering/compiler.h"
+
+/* Relays pay when there are this many pairs of tiles, each with at most so many bytes on average.
+ */
+enum { RELAY_LEAST_PAIRS = 20000, RELAY_PAIR_BYTES = 256, RELAY_SAVING = 4 };
+
+/* The used tiles form groups of about the square root of their number. What one group sends to
+ * another passes through one of its own tiles, so each tile has that few partners in each stage. */
+struct relays {
+    uint32_t *tiles, *ranks; /* the used tiles, and each one's place among them */
+    uint32_t count, group;
+    uint32_t *buffers;
+};
+
+static bool list_relays(struct compiler *compiler, struct relays *relays) {
+    relays->tiles = calloc(3 * (size_t)compiler->tile_count, sizeof *relays->tiles);
+    if (!relays->tiles)
+        return out_of_memory(compiler);
+    relays->ranks = relays->tiles + compiler->tile_count;
+    relays->buffers = relays->ranks + compiler->tile_count;
+    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+        relays->ranks[tile] = relays->count;
+        if (compiler->tiles[tile].is_used)
+            relays->tiles[relays->count++] = tile;
+    }
+    while (relays->group * relays->group < relays->count)
+        relays->group++;
+    return true;
+}
+
+static uint32_t relay_for(const struct compiler *compiler, const struct relays *relays,
+                          const struct move *move) {
+    uint32_t sender = relays->ranks[tile_of(compiler, move->from)];
+    uint32_t receiver = relays->ranks[tile_of(compiler, move->to)];
+    return relays
+        ->tiles[(sender - sender % relays->group + receiver / relays->group) % relays->count];
+}
+
+static bool relays_pay(const struct compiler *compiler, const moves *list,
+                       const struct relays *relays) {
+    uint64_t pairs = 0, bytes = 0;
+    for (size_t at = 0; at < list->count; at = end_of_pair(compiler, list, at))
+        pairs++;
+    for (size_t at = 0; at < list->count; at++)
+        bytes += (uint64_t)list->items[at].count * list->items[at].size;
+    return pairs >= RELAY_LEAST_PAIRS && bytes <= pairs * RELAY_PAIR_BYTES &&
+           pairs >= (uint64_t)RELAY_SAVING * relays->group * relays->count;
+}
+
+static bool has_same_source(const struct move *a, const struct move *b) {
+    return a->from.chunk == b->from.chunk && a->from.offset == b->from.offset &&
+           a->from_stride == b->from_stride && a->count == b->count;
+}
+
+/* Lists the moves to the relays, and changes the others to start there. A move that reads the same
+ * as its counterpart for the previous receiver shares that one's copy. */
+static bool split_at_relays(struct compiler *compiler, moves *list, const struct relays *relays,
+                            const char *name, moves *first) {
+    struct location *copies = calloc(list->count, sizeof *copies);
+    bool ok = copies || out_of_memory(compiler);
+    for (size_t begin = 0, before = 0, end; ok && begin < list->count;
+         before = begin, begin = end) {
+        uint32_t relay = relay_for(compiler, relays, &list->items[begin]);
+        end = end_of_pair(compiler, list, begin);
+        for (size_t at = begin, twin = before; ok && at < end; at++, twin++) {
+            struct move move = list->items[at];
+            if (twin < begin && tile_of(compiler, copies[twin]) == relay &&
+                has_same_source(&move, &list->items[twin])) {
+                copies[at] = copies[twin];
+                continue;
+            }
+            ok = take_room(compiler, relays->buffers, relay, move.count * move.size, name,
+                           &copies[at]);
+            move.to = copies[at];
+            move.to_stride = (int32_t)move.size;
+            ok = ok && add_move(compiler, first, move);
+        }
+    }
+    for (size_t at = 0; ok && at < list->count; at++) {
+        list->items[at].from = copies[at];
+        list->items[at].from_stride = (int32_t)list->items[at].size;
+    }
+    free(copies);
+    return ok;
+}
+
+static bool sort_by_pair(struct compiler *compiler, moves *list) {
+    return sort_moves(compiler, list, true) && sort_moves(compiler, list, false);
+}
+
+bool route(struct compiler *compiler, moves *list, const char *name) {
+    if (!list->count)
+        return true;
+    struct relays relays = {0};
+    moves first = {0};
+    bool ok = sort_by_pair(compiler, list) && list_relays(compiler, &relays);
+    if (ok && relays_pay(compiler, list, &relays))
+        ok = split_at_relays(compiler, list, &relays, name, &first) &&
+             sort_by_pair(compiler, &first) && route_sorted(compiler, &first, name) &&
+             sort_by_pair(compiler, list);
+    free(relays.tiles);
+    free(first.items);
+    return ok && route_sorted(compiler, list, name);
+}
+
+struct access {
+    uint32_t chunk;
+    struct byte_range range;
+    bool is_write;
+};
+
+static int by_place(const void *a, const void *b) {
+    const struct access *left = a, *right = b;
+    if (left->chunk != right->chunk)
+        return left->chunk < right->chunk ? -1 : 1;
+    return (left->range.begin > right->range.begin) - (left->range.begin < right->range.begin);
+}
+
+/* Lists the accesses to chunks that are both read and written. */
+static size_t list_shared(struct compiler *compiler, const moves *list, struct access *accesses) {
+    uint32_t written = ++compiler->marks_used, both = ++compiler->marks_used;
+    const struct move *end = list->items + list->count;
+    size_t count = 0;
+    for (const struct move *move = list->items; move < end; move++)
+        chunk_at(compiler, move->to.chunk)->mark = written;
+    for (const struct move *move = list->items; move < end; move++) {
+        struct chunk *chunk = chunk_at(compiler, move->from.chunk);
+        if (chunk->mark < written)
+            continue;
+        chunk->mark = both;
+        struct byte_range range =
+            hull(move->from.offset, move->from_stride, move->count, move->size);
+        accesses[count++] = (struct access){move->from.chunk, range, false};
+    }
+    for (const struct move *move = list->items; move < end; move++) {
+        struct byte_range range = hull(move->to.offset, move->to_stride, move->count, move->size);
+        if (chunk_at(compiler, move->to.chunk)->mark == both)
+            accesses[count++] = (struct access){move->to.chunk, range, true};
+    }
+    return count;
+}
+
+static bool find_overlap(struct compiler *compiler, const moves *list, bool *overlaps) {
+    struct access *accesses = malloc(2 * list->count * sizeof *accesses);
+    if (!accesses)
+        return out_of_memory(compiler);
+    size_t count = list_shared(compiler, list, accesses);
+    qsort(accesses, count, sizeof *accesses, by_place);
+    uint32_t reach[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct access access = accesses[i];
+        if (i && access.chunk != accesses[i - 1].chunk)
+            reach[0] = reach[1] = 0;
+        *overlaps |= access.range.begin < reach[!access.is_write];
+        reach[access.is_write] = (uint32_t)max_u64(reach[access.is_write], access.range.end);
+    }
+    free(accesses);
+    return true;
+}
+
+/* Diverts the moves to a buffer on each destination tile, and lists the moves from there. */
+static bool divert(struct compiler *compiler, moves *list, const char *name, moves *onward) {
+    uint32_t *buffers = calloc(compiler->tile_count, sizeof *buffers);
+    bool ok = buffers || out_of_memory(compiler);
+    for (size_t i = 0; ok && i < list->count; i++) {
+        struct move *move = &list->items[i], second = *move;
+        ok = take_room(compiler, buffers, tile_of(compiler, move->to), move->count * move->size,
+                       name, &move->to);
+        second.from = move->to;
+        second.from_stride = move->to_stride = (int32_t)move->size;
+        ok = ok && add_move(compiler, onward, second);
+    }
+    free(buffers);
+    return ok;
+}
+
+bool route_copies(struct compiler *compiler, moves *list, const char *name) {
+    if (!list->count)
+        return true;
+    const struct move *end = list->items + list->count;
+    for (const struct move *move = list->items; move < end; move++)
+        note_read(
+            compiler,
+            (struct extent){move->from.chunk, move->from.offset, move->count, move->from_stride},
+            move->size);
+    for (const struct move *move = list->items; move < end; move++)
+        if (!note_write(
+                compiler,
+                (struct extent){move->to.chunk, move->to.offset, move->count, move->to_stride},
+                move->size))
+            return false;
+    bool overlaps = false;
+    moves onward = {0};
+    bool ok = find_overlap(compiler, list, &overlaps) &&
+              (!overlaps || divert(compiler, list, name, &onward)) && route(compiler, list, name) &&
+              copy_locally(compiler, &onward, name);
+    free(onward.items);
+    return ok;
+}

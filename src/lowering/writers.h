@@ -1,0 +1,16 @@
+/* What the vertices of a compute set write. */
+#pragma once
+
+#include "src/lowering/compiler.h"
+
+/* Elements of an output, where their variable keeps them. */
+struct vertex_write {
+    const struct vertex *vertex;
+    const struct connection *connection;
+    uint64_t begin; /* the first one's index in the connection's tensor */
+    struct extent extent;
+    bool is_copy; /* the vertex works on a buffer, which is scattered afterwards */
+};
+
+/* Fails the graph if a write would be lost. Reorders the writes. */
+bool check_writers(struct compiler *compiler, struct vertex_write *writes, size_t count);

@@ -1,0 +1,162 @@
+#include "src/ops/common.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "isa/fpu/formats.h"
+
+extern const struct embedded_file kernel_sources[];
+
+struct cached_codelet {
+    struct cached_codelet *next;
+    unsigned number;
+    const char *body;
+    struct embedded_file source;
+    struct codelet codelet;
+};
+
+const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipusim_vertex_kind kind,
+                                     const char *body) {
+    if (!body || !graph_ok(graph))
+        return NULL;
+    void **cache = graph_kernel_cache(graph);
+    struct cached_codelet *latest = *cache;
+    for (struct cached_codelet *known = latest; known; known = known->next)
+        if (strcmp(known->body, body) == 0)
+            return &known->codelet;
+
+    unsigned number = latest ? latest->number + 1 : 0;
+    struct cached_codelet *made = graph_allocate(graph, 1, sizeof *made);
+    const char *entry = graph_format(graph, "ipusim_%s_%u", stem, number);
+    if (!graph_ok(graph))
+        return NULL;
+    const char *file = graph_format(graph, "%s.s", entry);
+    const char *text = graph_format(
+        graph,
+        ".section .text.%s, \"ax\"\n.%s\n.global %s\n.type %s, @function\n.p2align 3\n%s:\n%s"
+        ".size %s, . - %s\n",
+        entry, kind == IPUSIM_SUPERVISOR_VERTEX ? "supervisor" : "worker", entry, entry, entry,
+        body, entry, entry);
+    const char *kept_body = graph_format(graph, "%s", body);
+    if (!graph_ok(graph))
+        return NULL;
+    *made = (struct cached_codelet){latest,
+                                    number,
+                                    kept_body,
+                                    {file, text, strlen(text)},
+                                    {entry, kind, &made->source, kernel_sources}};
+    *cache = made;
+    return &made->codelet;
+}
+
+struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *codelet, unsigned tile,
+                             const void *state, size_t size) {
+    struct vertex *vertex = graph_add_vertex(set, codelet, tile, size);
+    vertex_set(vertex, 0, state, size);
+    return vertex;
+}
+
+bool operand_prepare(const struct tensor *operand) {
+    if (!operand || !graph_ok(operand->graph))
+        return false;
+    if (!operand->elements)
+        return true;
+    /* One element settles the usual case without a walk over a large view. */
+    uint64_t middle = operand->elements / 2;
+    const struct tensor *sample = tensor_slice(tensor_flatten(operand), 0, middle, middle + 1);
+    if (sample && !tensor_is_mapped(sample) && !tensor_is_constant(sample)) {
+        tile_ranges ranges = {0};
+        if (tensor_mapping(operand, &ranges) && ranges.count == 1)
+            tensor_map_on_demand(operand);
+        free(ranges.items);
+    }
+    tensor_map_gaps(operand);
+    return graph_ok(operand->graph);
+}
+
+const struct tensor *operation_finish(struct program *program, const struct program *steps,
+                                      const char *name, const struct tensor *result) {
+    if (!result)
+        return NULL;
+    program_sequence(program, steps, name);
+    return graph_ok(result->graph) ? result : NULL;
+}
+
+const struct tensor *operation_record(struct program *program, const struct program *steps,
+                                      const char *name, struct operation operation) {
+    operation.result = operation_finish(program, steps, name, operation.result);
+    return program_record(program, operation);
+}
+
+const struct tensor *operation_fill(struct program *steps, struct graph *graph, ipusim_type type,
+                                    unsigned rank, const uint64_t *shape, double value) {
+    const struct tensor *filled = graph_add_variable(graph, type, rank, shape, "filled");
+    tensor_map_linearly(filled, 0, 0, 0, 0);
+    uint32_t bits = type_encode(type, value);
+    if (filled && filled->elements)
+        program_copy(steps, graph_add_constant(graph, type, rank, shape, &bits, true, "fill"),
+                     filled);
+    return filled;
+}
+
+struct shape shape_of(const struct tensor *tensor, unsigned leading_axes) {
+    struct shape shape = {.rank = leading_axes};
+    for (unsigned axis = 0; axis < leading_axes; axis++)
+        shape.sizes[axis] = tensor->shape[axis];
+    return shape;
+}
+
+uint64_t shape_product(const struct shape *shape, unsigned begin, unsigned end) {
+    uint64_t product = 1;
+    for (unsigned axis = begin; axis < end; axis++)
+        if (__builtin_mul_overflow(product, shape->sizes[axis], &product))
+            product = UINT64_MAX;
+    return product;
+}
+
+bool shape_broadcast(struct shape *shape, const struct shape *other) {
+    struct shape both = {.rank = (unsigned)max_u64(shape->rank, other->rank)};
+    for (unsigned back = 1; back <= both.rank; back++) {
+        uint64_t ours = back <= shape->rank ? shape->sizes[shape->rank - back] : 1;
+        uint64_t theirs = back <= other->rank ? other->sizes[other->rank - back] : 1;
+        if (ours != theirs && ours != 1 && theirs != 1)
+            return false;
+        both.sizes[both.rank - back] = ours == 1 ? theirs : ours;
+    }
+    *shape = both;
+    return true;
+}
+
+const char *shape_text(struct graph *graph, const struct shape *shape) {
+    return graph_shape_text(
+        &(struct tensor){.graph = graph, .rank = shape->rank, .shape = shape->sizes});
+}
+
+const struct tensor *tensor_block(const struct tensor *tensor, uint64_t row, uint64_t rows,
+                                  uint64_t column, uint64_t columns) {
+    if (!tensor)
+        return NULL;
+    unsigned last = tensor->rank - 1;
+    return tensor_slice(tensor_slice(tensor, last - 1, row, row + rows), last, column,
+                        column + columns);
+}
+
+uint32_t type_encode(ipusim_type type, double value) {
+    if (type == IPUSIM_FLOAT)
+        return f32_to_bits((float)value);
+    return type == IPUSIM_HALF ? f16_from_double(value) : (uint32_t)(int64_t)value;
+}
+
+void type_range(ipusim_type type, double *least, double *most) {
+    double values = (double)((uint64_t)1 << 8 * ipusim_type_size(type));
+    *least = type_is_floating(type) ? -INFINITY : type_is_signed(type) ? -values / 2 : 0;
+    *most = type_is_floating(type) ? INFINITY : type == IPUSIM_BOOL ? 1 : *least + values - 1;
+}
+
+const char *type_integer_load(ipusim_type type) {
+    switch (ipusim_type_size(type)) {
+    case 1: return type_is_signed(type) ? "lds8" : "ldz8";
+    case 2: return type_is_signed(type) ? "lds16" : "ldz16";
+    default: return "ld32";
+    }
+}

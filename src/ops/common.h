@@ -1,0 +1,79 @@
+/* What the operations share: their codelets, their edges and the dealing out of work. */
+#pragma once
+
+#include "src/graph/operation.h"
+#include "src/ops/ops.h"
+
+enum {
+    WORKER_COUNT = 6,
+    MAX_REPEAT_COUNT = 0xffff /* of one rpt loop */
+};
+
+/* The codelet whose code is `body`, made once for each graph. `stem` starts its symbol, and `body`
+ * may include the files of src/ops/asm. */
+const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipusim_vertex_kind kind,
+                                     const char *body);
+
+/* A vertex whose state starts as a copy of `state`. */
+struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *codelet, unsigned tile,
+                             const void *state, size_t size);
+
+/* Operands that a kernel reads in 64-bit words, or writes in whole 32-bit ones. */
+#define KERNEL_INPUT(at) (&(struct edge){.offset = (at), .direction = EDGE_IN, .alignment = 8})
+#define KERNEL_OUTPUT(at)                                                                          \
+    (&(struct edge){.offset = (at), .direction = EDGE_OUT, .alignment = 8, .granule = 4})
+
+/* Whether there is an operand to build on. Maps whatever of it has no tile. */
+bool operand_prepare(const struct tensor *operand);
+
+/* Appends `steps` under a name, and gives the result; null if anything has failed. */
+const struct tensor *operation_finish(struct program *program, const struct program *steps,
+                                      const char *name, const struct tensor *result);
+
+/* The same for an operation that has a gradient. */
+const struct tensor *operation_record(struct program *program, const struct program *steps,
+                                      const char *name, struct operation operation);
+
+/* A new variable, mapped linearly, that `steps` fills with a value of its type. */
+const struct tensor *operation_fill(struct program *steps, struct graph *graph, ipusim_type type,
+                                    unsigned rank, const uint64_t *shape, double value);
+
+struct shape {
+    unsigned rank;
+    uint64_t sizes[TENSOR_MAX_RANK];
+};
+
+struct shape shape_of(const struct tensor *tensor, unsigned leading_axes);
+/* The product of the sizes of axes `begin` to `end` - 1; UINT64_MAX if that overflows. */
+uint64_t shape_product(const struct shape *shape, unsigned begin, unsigned end);
+/* Widens `shape` to hold `other` by NumPy's rules, or gives false. */
+bool shape_broadcast(struct shape *shape, const struct shape *other);
+const char *shape_text(struct graph *graph, const struct shape *shape);
+
+/* A rectangle of the last two axes. */
+const struct tensor *tensor_block(const struct tensor *tensor, uint64_t row, uint64_t rows,
+                                  uint64_t column, uint64_t columns);
+
+/* The length of the part that starts at `begin`, which may lie past the end. */
+static inline uint64_t part_length(uint64_t total, uint64_t begin, uint64_t step) {
+    return begin < total ? min_u64(step, total - begin) : 0;
+}
+
+/* Spreads `count` jobs over the tiles, in order. */
+static inline unsigned tile_for_job(const struct graph *graph, uint64_t job, uint64_t count) {
+    return (unsigned)(job * graph_tile_count(graph) / count);
+}
+
+static inline bool type_is_floating(ipusim_type type) {
+    return type == IPUSIM_FLOAT || type == IPUSIM_HALF;
+}
+
+static inline bool type_is_signed(ipusim_type type) {
+    return type == IPUSIM_INT32 || type == IPUSIM_INT16 || type == IPUSIM_INT8;
+}
+
+/* The bits of a value of this type; those of an integer are extended to 32. */
+uint32_t type_encode(ipusim_type type, double value);
+void type_range(ipusim_type type, double *least, double *most);
+/* The instruction that loads one element into an $m register. */
+const char *type_integer_load(ipusim_type type);

@@ -1,0 +1,66 @@
+#include "src/ops/layout.h"
+
+enum { SAMPLED_PAIRS = 12, LEAST_STAGED_ELEMENTS = 16384, LEAST_BLOCK_SIDE = 8 };
+
+unsigned contiguous_pairs(const struct tensor *tensor, unsigned axis) {
+    const struct tensor *line = tensor;
+    for (unsigned other = tensor->rank; other--;)
+        if (other != axis)
+            line = tensor_index(line, other, tensor->shape[other] / 2);
+    uint64_t length = tensor->shape[axis], first = length > 2 * SAMPLED_PAIRS ? length / 2 : 0;
+    unsigned count = 0;
+    for (uint64_t at = first; at < first + SAMPLED_PAIRS && at + 1 < length; at++) {
+        const struct tensor *pair = tensor_slice(line, 0, at, at + 2);
+        count += pair && tensor_is_contiguous(pair);
+    }
+    return count;
+}
+
+/* The last axis along which most neighbours are contiguous; the rank if there is none. */
+static unsigned contiguous_axis(const struct tensor *tensor) {
+    for (unsigned axis = tensor->rank; axis--;)
+        if (2 * contiguous_pairs(tensor, axis) > min_u64(tensor->shape[axis] - 1, SAMPLED_PAIRS))
+            return axis;
+    return tensor->rank;
+}
+
+/* Maps [outer][rows][columns] in blocks of about one for each tile. */
+static void map_in_blocks(const struct tensor *blocks) {
+    uint64_t outer = blocks->shape[0], rows = blocks->shape[1], columns = blocks->shape[2];
+    uint64_t share = divide_up(blocks->elements, graph_tile_count(blocks->graph));
+    uint64_t height = LEAST_BLOCK_SIDE;
+    while (height < rows && height * min_u64(height, columns) < share)
+        height += LEAST_BLOCK_SIDE;
+    uint64_t width = round_up(divide_up(share, min_u64(height, rows)), LEAST_BLOCK_SIDE);
+    uint64_t job = 0, jobs = outer * divide_up(rows, height) * divide_up(columns, width);
+    for (uint64_t index = 0; index < outer && graph_ok(blocks->graph); index++)
+        for (uint64_t row = 0; row < rows; row += height)
+            for (uint64_t column = 0; column < columns; column += width)
+                tensor_map(tensor_block(tensor_index(blocks, 0, index), row,
+                                        part_length(rows, row, height), column,
+                                        part_length(columns, column, width)),
+                           tile_for_job(blocks->graph, job++, jobs));
+}
+
+const struct tensor *operand_in_order(struct program *steps, const struct tensor *operand) {
+    if (!operand || operand->elements < LEAST_STAGED_ELEMENTS)
+        return operand;
+    unsigned axis = contiguous_axis(operand);
+    if (axis == operand->rank)
+        return operand;
+    struct shape shape = shape_of(operand, operand->rank);
+    uint64_t sizes[] = {shape_product(&shape, 0, axis), shape.sizes[axis],
+                        shape_product(&shape, axis + 1, shape.rank)};
+    uint64_t tiles = graph_tile_count(operand->graph);
+    bool fits = operand->elements / tiles < graph_target(operand->graph)->memory_bytes;
+    bool slab_spans_tiles = sizes[0] < tiles / LEAST_BLOCK_SIDE;
+    if (!fits || !slab_spans_tiles || min_u64(sizes[1], sizes[2]) < LEAST_BLOCK_SIDE ||
+        !tensor_is_writable(operand))
+        return operand;
+    const struct tensor *blocks =
+        graph_add_variable(operand->graph, operand->type, 3, sizes, "transposed");
+    if (blocks)
+        map_in_blocks(blocks);
+    program_copy_many(steps, &operand, &blocks, 1, "transpose");
+    return tensor_reshape(blocks, shape.rank, shape.sizes);
+}

@@ -1,0 +1,15 @@
+check_files += [
+  'ops/elementwise_test.c', 'ops/matmul_test.c', 'ops/random_test.c',
+  'ops/reduce_test.c',
+]
+pytest_files += ['ops/test_examples.py']
+test_support_sources += files('bench.c')
+
+foreach name : ['nearest', 'product', 'query']
+  test_programs += executable(
+    name,
+    files('../../docs/examples' / name / name + '.c'),
+    dependencies: [ipusim_dep, cc.find_library('m')],
+    build_by_default: false,
+  )
+endforeach

@@ -1,0 +1,64 @@
+"""The examples of docs/examples that use the AMP or the built-in operations."""
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from conftest import BUILD, SOURCE, full_size
+
+EXAMPLES = SOURCE / "docs/examples"
+
+
+def run_example(name, *arguments):
+    """Runs a C example, which the build has linked with the shared library; gives its output."""
+    result = subprocess.run([BUILD / "tests/ops" / name, *map(str, arguments)], text=True,
+                            capture_output=True, timeout=300)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "the host agrees" in result.stdout
+    return result.stdout
+
+
+def test_gemm_is_right_and_near_peak(ipusim, tmp_path):
+    """The tiles never meet, so a few of them take the cycles that all do."""
+    job = json.loads((EXAMPLES / "gemm/job.json").read_text())
+    assert job["programs"][0]["tiles"] == "0-1471"
+    job["programs"][0].update(tiles="0-7", sources=[str(EXAMPLES / "gemm/gemm.s")])
+    for name in "bc":
+        job["outputs"][name]["tiles"] = "0-7"
+        job["outputs"][name]["shape"][0] = 8
+    (tmp_path / "job.json").write_text(json.dumps(job))
+    summary = json.loads(ipusim("run", "job.json", "--json", "--check",
+                                *(f"--out={name}={name}.npy" for name in "abc")).stdout)
+    subprocess.run([sys.executable, EXAMPLES / "gemm/check.py", "a.npy", "b.npy", "c.npy"],
+                   cwd=tmp_path, check=True)
+
+    rows, depth = job["outputs"]["a"]["shape"]
+    useful, peak = 2 * rows * depth * 16, 128 * summary["cycles"]
+    assert 0.9 * peak <= useful <= summary["flop"] / 8 <= peak
+
+
+@pytest.mark.parametrize("kind", ["float", "half"])
+def test_product(kind):
+    run_example("product", kind, 100, 150, 50, 8)
+
+
+@full_size
+def test_float_product_on_every_tile():
+    run_example("product")
+
+
+@full_size
+def test_half_product_reaches_its_share_of_peak():
+    """A sixteenth of 2048 cubed on a sixteenth of the chip: the same work for each tile."""
+    output = run_example("product", "half", 1024, 1024, 512, 92)
+    assert 35 <= float(re.search(r"([\d.]+)% of peak", output)[1]) < 100
+
+
+def test_query():
+    run_example("query", 50001, 16)
+
+
+def test_nearest():
+    run_example("nearest", 100, 16)
