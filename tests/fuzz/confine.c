@@ -11,7 +11,8 @@ static bool is_confined;
 
 FILE *__real_fopen64(const char *path, const char *mode);
 int __real_open64(const char *path, int flags, ...);
-bool __real_output_open(struct output *output, const char *path, struct error *error);
+bool __real_output_open_for(struct output *output, const char *path, enum file_use use,
+                            struct error *error);
 
 static bool is_inside(const char *path) { return path[0] != '/' && !strstr(path, ".."); }
 
@@ -29,14 +30,19 @@ int __wrap_open64(const char *path, int flags, unsigned mode) {
     return -1;
 }
 
-bool __wrap_output_open(struct output *output, const char *path, struct error *error) {
+bool __wrap_output_open_for(struct output *output, const char *path, enum file_use use,
+                            struct error *error) {
     *output = (struct output){0};
     if (strcmp(path, "out.npy") != 0 && strcmp(path, "out.json") != 0)
         return fail(error, IPUSIM_IO_ERROR, "confined: cannot write %s", path);
     is_confined = false; /* it makes the path absolute */
-    bool ok = __real_output_open(output, path, error);
+    bool ok = __real_output_open_for(output, path, use, error);
     is_confined = true;
     return ok;
+}
+
+bool __wrap_output_open(struct output *output, const char *path, struct error *error) {
+    return __wrap_output_open_for(output, path, FILE_OUTPUT, error);
 }
 
 bool __wrap_preprocess(const char *path, const struct buffer *source,

@@ -1,7 +1,7 @@
 fuzz_sources = files('confine.c', 'files.c', 'machine.c', 'targets.c', '../sim/pair.c',
                      '../sim/random_program.c')
 confinement = []
-foreach function : ['fopen64', 'open64', 'output_open', 'preprocess']
+foreach function : ['fopen64', 'open64', 'output_open', 'output_open_for', 'preprocess']
   confinement += '-Wl,--wrap=' + function
 endforeach
 fuzz_options = {

@@ -173,8 +173,9 @@ def test_chips_that_disagree_deadlock(run, tmp_path, zones, message):
 
 
 def test_a_fault_stops_the_other_chips_within_an_epoch(run, tmp_path):
-    job = staggered(tmp_path, [None, 9])
+    job = staggered(tmp_path, [None, None])
     (tmp_path / "0.s").write_text(".supervisor\n_start: bri _start")
+    (tmp_path / "1.s").write_text(".supervisor\n_start: delay 1000\nld32 $m0, $mzero, 0")
     trace = run(job, {"tiles": 1, "pod.x": 2}, status=1)
     assert (trace["status"], trace["cycles"], trace["faults"][0]["tile"]) == ("fault", 65536, 1)
 

@@ -46,7 +46,8 @@ def test_totals_equal_those_of_the_raw_trace(report, trace):
     assert {s["tile"]: s["excess"] for s in found["stragglers"]} == +late
     assert [b["excess"] for b in found["barriers"]] == sorted(filter(None, each_late))[::-1][:10]
 
-    used = sum(numpy.array(trace["memory"][use]) for use in ["code", "data", "stack"])
+    used = sum(numpy.array(trace["memory"].get(use, 0))
+               for use in ["code", "data", "stack", "gaps"])
     assert found["memory"]["bytes"] == used.sum()
     assert found["memory"]["fullest_tiles"][0]["tile"] == trace["tiles"][used.argmax()]
     seconds = trace["cycles"] / 1.325e9
