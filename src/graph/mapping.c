@@ -339,16 +339,8 @@ void tensor_map_on_demand(const struct tensor *tensor) {
 }
 
 static void complete_node(const struct node *node) {
-    map_gaps(node->tensor, false);
-    map_gaps(node->scalar, false);
-    for (size_t i = 0; i < node->copies; i++) {
-        map_gaps(node->from[i], false);
-        map_gaps(node->to[i], false);
-    }
-    for (size_t i = 0; node->replica_copies && i < node->count; i++) {
-        map_gaps(node->replica_copies[i].from, false);
-        map_gaps(node->replica_copies[i].to, false);
-    }
+    for (size_t i = 0; node_tensor(node, i); i++)
+        map_gaps(node_tensor(node, i), false);
 }
 
 /* The operands of built-in vertices have their tiles already. */
@@ -376,4 +368,28 @@ void graph_complete_mappings(struct graph *graph) {
     for (size_t i = 0; i < graph->programs.count; i++)
         for (size_t k = 0; k < graph->programs.items[i]->nodes.count; k++)
             complete_node(&graph->programs.items[i]->nodes.items[k]);
+}
+
+/* An unmapped constant up to this size is placed on every tile that reads it. */
+enum { SMALL_CONSTANT_BYTES = 256 };
+
+bool is_small_constant(const struct variable *variable) {
+    return variable->is_fill ||
+           (variable->is_constant &&
+            variable->elements * variable->element_bytes <= SMALL_CONSTANT_BYTES);
+}
+
+void graph_map_constants_from(struct graph *graph, size_t first) {
+    for (size_t i = first; i < graph->variables.count; i++) {
+        const struct variable *variable = graph->variables.items[i];
+        if (variable->is_constant && !is_small_constant(variable) &&
+            !tensor_is_mapped(variable->whole))
+            tensor_map_linearly(variable->whole, 0, 0, 0, 0);
+    }
+}
+
+void graph_map_constants(struct graph *graph) {
+    graph_set_tiles(graph, (struct tile_group){0});
+    graph_map_constants_from(graph, 0);
+    graph_complete_mappings(graph);
 }

@@ -16,19 +16,16 @@ struct program *graph_add_program(struct graph *graph) {
 
 static bool usable(const struct program *program) { return program && graph_ok(program->graph); }
 
-static struct body body_of(const struct program *program) {
-    return (struct body){program, program ? program->nodes.count : 0};
-}
-
 void program_add_node(struct program *program, struct node node) {
     if (!usable(program))
         return;
     unsigned nesting = program->nesting;
     uint64_t steps = program->steps + 1;
-    const struct program *bodies[] = {node.body.program, node.other.program};
+    struct node_bodies inner = node_bodies(&node);
+    const struct program *bodies[] = {inner.first.program, inner.second.program};
     for (size_t i = 0; i < COUNT_OF(bodies); i++) {
         nesting = bodies[i] ? (unsigned)max_u64(nesting, bodies[i]->nesting + 1) : nesting;
-        steps += bodies[i] && node.kind != NODE_CALL ? bodies[i]->steps : 0;
+        steps += bodies[i] && node.kind != NODE_SUBROUTINE ? bodies[i]->steps : 0;
     }
     if (nesting > GRAPH_MAX_NESTING || steps > GRAPH_MAX_STEPS)
         graph_fail(program->graph, "control_program_error",
@@ -47,12 +44,12 @@ void program_add_node(struct program *program, struct node node) {
 
 void program_sequence(struct program *program, const struct program *body, const char *name) {
     program_add_node(program, (struct node){NODE_SEQUENCE, .name = name && *name ? name : NULL,
-                                            .body = body_of(body)});
+                                            .sequence = {.body = body_of(body)}});
 }
 
 void program_node(struct program *program, const struct program *body, const char *name) {
-    program_add_node(program,
-                     (struct node){NODE_SEQUENCE, .name = name, .body = body_of(body), .count = 1});
+    program_add_node(program, (struct node){NODE_SEQUENCE, .name = name,
+                                            .sequence = {body_of(body), .is_model_node = true}});
 }
 
 const struct tensor *program_record(struct program *program, struct operation operation) {
@@ -70,7 +67,7 @@ const struct tensor *program_record(struct program *program, struct operation op
 
 void program_execute(struct program *program, const struct compute_set *set) {
     if (set)
-        program_add_node(program, (struct node){NODE_EXECUTE, .set = set});
+        program_add_node(program, (struct node){NODE_EXECUTE, .executed = set});
 }
 
 struct copy_end {
@@ -117,8 +114,8 @@ void program_copy_many(struct program *program, const struct tensor *const *from
         ends[count + i] = to[i];
     }
     name = name ? name : graph_format(program->graph, "copy to %s", tensor_name(to[0]));
-    program_add_node(program, (struct node){NODE_COPY, .name = name, .from = ends,
-                                            .to = ends + count, .copies = count});
+    program_add_node(program,
+                     (struct node){NODE_COPY, .name = name, .copy = {ends, ends + count, count}});
 }
 
 void program_copy(struct program *program, const struct tensor *from, const struct tensor *to) {
@@ -145,20 +142,20 @@ void program_copy_in(struct program *program, const struct stream *from, const s
                      const struct tensor *index) {
     if (usable(program) && from && to && check_stream(from, STREAM_TO_DEVICE, index) &&
         check_ends(program->graph, stream_end(from), tensor_end(to)) && check_destination(to))
-        program_add_node(program, (struct node){NODE_COPY_IN, .name = from->name, .stream = from,
-                                                .tensor = to, .scalar = index});
+        program_add_node(
+            program, (struct node){NODE_COPY_IN, .name = from->name, .host = {from, to, index}});
 }
 
 void program_copy_out(struct program *program, const struct tensor *from, const struct stream *to,
                       const struct tensor *index) {
     if (usable(program) && from && to && check_stream(to, STREAM_TO_HOST, index) &&
         check_ends(program->graph, tensor_end(from), stream_end(to)))
-        program_add_node(program, (struct node){NODE_COPY_OUT, .name = to->name, .stream = to,
-                                                .tensor = from, .scalar = index});
+        program_add_node(program,
+                         (struct node){NODE_COPY_OUT, .name = to->name, .host = {to, from, index}});
 }
 
 void program_repeat(struct program *program, uint32_t count, const struct program *body) {
-    program_add_node(program, (struct node){NODE_REPEAT, .count = count, .body = body_of(body)});
+    program_add_node(program, (struct node){NODE_REPEAT, .repeat = {count, body_of(body)}});
 }
 
 static bool check_predicate(const struct tensor *predicate) {
@@ -174,32 +171,30 @@ static bool check_predicate(const struct tensor *predicate) {
 void program_repeat_while(struct program *program, const struct program *condition,
                           const struct tensor *predicate, const struct program *body) {
     if (check_predicate(predicate))
-        program_add_node(program,
-                         (struct node){NODE_WHILE, .scalar = predicate, .body = body_of(body),
-                                       .other = body_of(condition)});
+        program_add_node(program, (struct node){NODE_WHILE, .loop = {body_of(condition), predicate,
+                                                                     body_of(body)}});
 }
 
 void program_if(struct program *program, const struct tensor *predicate,
                 const struct program *then_body, const struct program *else_body) {
     if (check_predicate(predicate))
-        program_add_node(program,
-                         (struct node){NODE_IF, .scalar = predicate, .body = body_of(then_body),
-                                       .other = body_of(else_body)});
+        program_add_node(program, (struct node){NODE_IF, .branch = {predicate, body_of(then_body),
+                                                                    body_of(else_body)}});
 }
 
 void program_call(struct program *program, const struct program *body) {
-    program_add_node(program, (struct node){NODE_CALL, .body = body_of(body)});
+    program_add_node(program, (struct node){NODE_SUBROUTINE, .subroutine = body_of(body)});
 }
 
 void program_sync(struct program *program, ipusim_sync kind) {
     if (usable(program) && (kind < IPUSIM_SYNC_INTERNAL || kind > IPUSIM_SYNC_GLOBAL))
         graph_fail(program->graph, "control_program_error", "%d is not a kind of sync", kind);
-    program_add_node(program, (struct node){NODE_SYNC, .name = "sync", .count = (uint32_t)kind});
+    program_add_node(program, (struct node){NODE_SYNC, .name = "sync", .sync = kind});
 }
 
 void program_print(struct program *program, const char *title, const struct tensor *tensor) {
     if (tensor_ok(tensor))
         program_add_node(program,
                          (struct node){NODE_PRINT, .name = title ? title : tensor_name(tensor),
-                                       .tensor = tensor});
+                                       .printed = tensor});
 }

@@ -25,11 +25,11 @@ static uint64_t footprint(const struct chunk *chunk) {
 /* The rows depend on the addresses, so their room starts as a guess that lay_out.c corrects. */
 static void guess_code_room(struct compiler *compiler) {
     for (size_t i = 0; i < compiler->steps.count; i++) {
-        const struct step *step = &compiler->steps.items[i];
-        for (size_t k = 0; k < step->launches.count; k++)
-            compiler->tiles[step->launches.items[k].tile].code_room += CODE_BYTES_PER_STEP;
-        for (size_t k = 0; k < step->transfers.count; k++)
-            compiler->tiles[tile_of(compiler, step->transfers.items[k].to)].code_room +=
+        const struct lowered_step *step = &compiler->steps.items[i];
+        for (size_t k = 0; k < launch_count(step); k++)
+            compiler->tiles[step->compute.launches.items[k].tile].code_room += CODE_BYTES_PER_STEP;
+        for (size_t k = 0; k < transfer_count(step); k++)
+            compiler->tiles[tile_of(compiler, step->exchange.transfers.items[k].to)].code_room +=
                 CODE_BYTES_PER_TRANSFER;
     }
 }

@@ -185,7 +185,7 @@ static bool pack(struct compiler *compiler) {
     if (!ok)
         return out_of_memory(compiler);
     resolve_actions(compiler);
-    const struct step *first = compiler->steps.items + 1;
+    const struct lowered_step *first = compiler->steps.items + 1;
     if (compiler->manifest->programs == 1 && first->kind == STEP_COMPUTE)
         compiler->executable->first_step = first->name;
     return add_initial_values(compiler) && replicate(compiler) &&
@@ -208,11 +208,8 @@ static void free_compiler(struct compiler *compiler) {
     }
     for (size_t i = 0; i < compiler->chunks.count; i++)
         free(compiler->chunks.items[i].written);
-    for (size_t i = 0; i < compiler->steps.count; i++) {
-        free(compiler->steps.items[i].launches.items);
-        free(compiler->steps.items[i].transfers.items);
-        free(compiler->steps.items[i].predicates);
-    }
+    for (size_t i = 0; i < compiler->steps.count; i++)
+        free_step(&compiler->steps.items[i]);
     free(compiler->tiles);
     free(compiler->placements);
     free(compiler->chunks.items);

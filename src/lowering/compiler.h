@@ -88,9 +88,9 @@ enum step_kind {
     STEP_IF,
     STEP_ELSE,
     STEP_END_IF,
-    STEP_FUNCTION,
-    STEP_END_FUNCTION,
-    STEP_CALL
+    STEP_SUBROUTINE,
+    STEP_END_SUBROUTINE,
+    STEP_RUN_SUBROUTINE
 };
 
 /* Words [start, end) of a tile's supervisor code. */
@@ -100,13 +100,25 @@ struct code_sample {
 
 enum { STEP_SAMPLES = 4 };
 
-struct step {
+struct lowered_step {
     enum step_kind kind;
     const char *name; /* null for control flow */
-    uint32_t value;   /* a program, action, function, repeat count or the predicate's size */
-    ARRAY(struct launch) launches; /* by tile */
-    ARRAY(struct transfer) transfers;
-    struct location *predicates; /* on each tile */
+    union {
+        struct {
+            ARRAY(struct launch) launches; /* by tile */
+        } compute;
+        struct {
+            ARRAY(struct transfer) transfers;
+        } exchange;
+        struct {
+            struct location *predicates; /* on each tile */
+            uint32_t predicate_bytes;
+        } test;              /* STEP_IF */
+        uint32_t program;    /* STEP_PROGRAM: its index */
+        uint32_t actions;    /* STEP_HOST: the first, and above GRAPH_ACTION_BITS how many more */
+        uint32_t times;      /* STEP_REPEAT */
+        uint32_t subroutine; /* STEP_SUBROUTINE and STEP_RUN_SUBROUTINE: its index */
+    };
 
     /* For the steps of a pipeline's stages. */
     const struct stage *stage;
@@ -115,6 +127,15 @@ struct step {
     struct code_sample samples[STEP_SAMPLES];
     unsigned sample_count;
 };
+
+/* These two take a step of any kind. */
+static inline size_t launch_count(const struct lowered_step *step) {
+    return step->kind == STEP_COMPUTE ? step->compute.launches.count : 0;
+}
+
+static inline size_t transfer_count(const struct lowered_step *step) {
+    return step->kind == STEP_EXCHANGE ? step->exchange.transfers.count : 0;
+}
 
 /* The steps in which stages run side by side: after the opening barrier, and before `end`. */
 struct tick {
@@ -171,7 +192,7 @@ struct compiler {
     bool has_replaced_steps; /* whose variables are still in the graph, but take no memory */
     ARRAY(struct chunk) chunks;
     ARRAY(struct rival) rivals;
-    ARRAY(struct step) steps;
+    ARRAY(struct lowered_step) steps;
     ARRAY(struct tick) ticks;
     ARRAY(struct used_codelet) codelets;
     ARRAY(struct function) functions;
@@ -229,8 +250,8 @@ uint32_t first_used_tile(const struct compiler *compiler);
 bool add_initial_values(struct compiler *compiler);
 
 /* liveness.c. A step's reads are noted before its writes. */
-struct step *add_step(struct compiler *compiler, enum step_kind kind, const char *name,
-                      uint32_t value);
+struct lowered_step *add_step(struct compiler *compiler, struct lowered_step step);
+void free_step(struct lowered_step *step);
 void touch(struct compiler *compiler, uint32_t chunk); /* the latest step needs it */
 void note_read(struct compiler *compiler, struct extent extent, uint32_t size);
 bool note_write(struct compiler *compiler, struct extent extent, uint32_t size);
@@ -278,12 +299,13 @@ const char *lower_name(struct compiler *compiler, const char *prefix, const char
 void resolve_actions(struct compiler *compiler);
 
 /* side_by_side.c */
-bool lower_side_by_side(struct compiler *compiler, const struct node *node, const char *prefix);
+bool lower_side_by_side(struct compiler *compiler, struct side_by_side_node node,
+                        const char *prefix);
 /* Once the code has been written, reorders the ticks' steps; it must then be written again. */
 bool interleave_stages(struct compiler *compiler);
-bool sits_out(const struct step *step, uint32_t tile);
+bool sits_out(const struct lowered_step *step, uint32_t tile);
 /* The other stages' barriers on the tile's chip, between this barrier and the tile's next. */
-uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct step *after,
+uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct lowered_step *after,
                              uint32_t tile);
 
 /* rehearse.c */
@@ -304,9 +326,9 @@ ipusim_executable *compile_as_planned(struct compilation *compilation);
 void apply_fixups(const struct compiler *compiler, const struct tile_plan *plan, char *state);
 
 /* replicas.c */
-bool lower_replica_copy(struct compiler *compiler, const struct node *node, const char *name);
+bool lower_replica_copy(struct compiler *compiler, struct replica_copy_node node, const char *name);
 /* Repeats the first replica's messages for the others, and adds the step's between replicas. */
-bool add_replica_messages(struct compiler *compiler, const struct step *step,
+bool add_replica_messages(struct compiler *compiler, const struct lowered_step *step,
                           sim_link_messages *messages);
 /* Copies the first replica's tiles, and extends the host's tensors and transfers to the copies. */
 bool replicate(struct compiler *compiler);

@@ -139,32 +139,32 @@ static struct pen pen_for(struct emitter *emitter, uint32_t tile) {
     return (struct pen){emitter, &emitter->compiler->tiles[tile], tile};
 }
 
-static void emit_compute(struct emitter *emitter, struct step *step) {
+static void emit_compute(struct emitter *emitter, struct lowered_step *step) {
     step->sample_count = 0;
-    const struct launch *all_end = step->launches.items + step->launches.count;
-    for (const struct launch *first = step->launches.items, *end = first; first < all_end;
+    const struct launch *all_end = step->compute.launches.items + step->compute.launches.count;
+    for (const struct launch *first = step->compute.launches.items, *end = first; first < all_end;
          first = end) {
         while (end < all_end && end->tile == first->tile)
             end++;
         struct pen pen = pen_for(emitter, first->tile);
         uint32_t start = position(pen);
         put_launches(pen, first, end);
-        size_t done = (size_t)(first - step->launches.items);
-        if (step->stage && done * STEP_SAMPLES >= step->sample_count * step->launches.count)
+        size_t done = (size_t)(first - step->compute.launches.items);
+        if (step->stage && done * STEP_SAMPLES >= step->sample_count * step->compute.launches.count)
             step->samples[step->sample_count++] =
                 (struct code_sample){pen.tile, start, position(pen)};
         label(pen, step->name, start);
     }
 }
 
-static bool schedule(struct compiler *compiler, const struct step *step,
+static bool schedule(struct compiler *compiler, const struct lowered_step *step,
                      struct pod_exchange *exchange) {
-    size_t count = step->transfers.items[0].pairs ? 0 : step->transfers.count;
+    size_t count = step->exchange.transfers.items[0].pairs ? 0 : transfer_count(step);
     struct exchange_transfer *transfers = malloc((count + 1) * sizeof *transfers);
     if (!transfers)
         return out_of_memory(compiler);
     for (size_t i = 0; i < count; i++) {
-        struct transfer next = step->transfers.items[i];
+        struct transfer next = step->exchange.transfers.items[i];
         transfers[i] = (struct exchange_transfer){
             tile_of(compiler, next.from), address_of(compiler, next.from),
             tile_of(compiler, next.to), address_of(compiler, next.to), next.bytes / 4};
@@ -233,17 +233,17 @@ static void name_barriers(struct pen pen, const char *name, uint32_t start) {
     }
 }
 
-static void put_barrier(struct pen pen, const struct step *step,
+static void put_barrier(struct pen pen, const struct lowered_step *step,
                         const struct pod_exchange *exchange) {
     static const struct exchange_row no_row;
     uint32_t to_sit_out = barriers_to_sit_out(pen.emitter->compiler, step, pen.tile);
     pen.plan->owes_sync = to_sit_out > 0;
     if (step->kind == STEP_HOST) {
-        put_constant(pen, M0, step->value | (to_sit_out ? GRAPH_SITS_OUT : 0));
+        put_constant(pen, M0, step->actions | (to_sit_out ? GRAPH_SITS_OUT : 0));
         if (to_sit_out)
             put_constant(pen, M1, to_sit_out);
         put_sync(pen, GRAPH_HOST_ZONE);
-    } else if (!step->transfers.count) {
+    } else if (!transfer_count(step)) {
         put_row(pen, &no_row, to_sit_out);
     } else if (exchange->crosses_chips) {
         put_link_routine(pen, exchange);
@@ -254,10 +254,10 @@ static void put_barrier(struct pen pen, const struct step *step,
     }
 }
 
-static bool emit_barrier(struct emitter *emitter, struct step *step) {
+static bool emit_barrier(struct emitter *emitter, struct lowered_step *step) {
     struct compiler *compiler = emitter->compiler;
     struct pod_exchange exchange = {0};
-    bool ok = !step->transfers.count || schedule(compiler, step, &exchange);
+    bool ok = !transfer_count(step) || schedule(compiler, step, &exchange);
     step->crosses_chips = exchange.crosses_chips;
     step->cycles = 0;
     for (unsigned chip = 0; step->stage && chip < exchange.chip_count; chip++)
@@ -280,28 +280,28 @@ static bool emit_barrier(struct emitter *emitter, struct step *step) {
     return ok;
 }
 
-static uint32_t put_test(struct pen pen, const struct step *step) {
-    enum isa_op load = step->value == 1   ? ISA_OP_LDZ8
-                       : step->value == 2 ? ISA_OP_LDZ16
-                                          : ISA_OP_LD32;
-    put_constant(pen, M0, address_of(pen.emitter->compiler, step->predicates[pen.tile]));
+static uint32_t put_test(struct pen pen, const struct lowered_step *step) {
+    enum isa_op load = step->test.predicate_bytes == 1   ? ISA_OP_LDZ8
+                       : step->test.predicate_bytes == 2 ? ISA_OP_LDZ16
+                                                         : ISA_OP_LD32;
+    put_constant(pen, M0, address_of(pen.emitter->compiler, step->test.predicates[pen.tile]));
     put(pen, load, 3, (int64_t[]){M0, M0, ISA_M_ZERO, 0});
     put(pen, ISA_OP_BRZ, 1, (int64_t[]){M0, 0});
     return position(pen) - 1;
 }
 
-static struct opening put_opening(struct pen pen, const struct step *step) {
+static struct opening put_opening(struct pen pen, const struct lowered_step *step) {
     struct opening opening = {position(pen), position(pen)};
     if (step->kind == STEP_IF) {
         opening.place = put_test(pen, step);
-    } else if (step->kind == STEP_FUNCTION) {
+    } else if (step->kind == STEP_SUBROUTINE) {
         put_open_jump(pen);
-        pen.emitter->functions[step->value * pen.emitter->compiler->tile_count + pen.tile] =
+        pen.emitter->functions[step->subroutine * pen.emitter->compiler->tile_count + pen.tile] =
             address_at(pen, position(pen));
         open_frame(pen, ISA_M_LR);
     } else if (step->kind == STEP_REPEAT) {
         open_frame(pen, COUNTER);
-        put_constant(pen, COUNTER, step->value - 1);
+        put_constant(pen, COUNTER, step->times - 1);
         opening.place = position(pen);
     }
     return opening;
@@ -323,7 +323,7 @@ static void put_else(struct pen pen, struct opening *opening) {
     land_here(pen, test);
 }
 
-static void put_control(struct pen pen, const struct step *step, size_t depth) {
+static void put_control(struct pen pen, const struct lowered_step *step, size_t depth) {
     struct emitter *emitter = pen.emitter;
     size_t tiles = emitter->compiler->tile_count;
     struct opening *next = &emitter->openings[depth * tiles + pen.tile];
@@ -331,7 +331,7 @@ static void put_control(struct pen pen, const struct step *step, size_t depth) {
     switch (step->kind) {
     case STEP_PROGRAM:
         if (emitter->compiler->manifest->programs > 1)
-            land_here(pen, DISPATCH_WORDS + step->value);
+            land_here(pen, DISPATCH_WORDS + step->program);
         break;
     case STEP_HALT:
         put_constant(pen, ISA_M_LR, SIM_HALT_ADDRESS);
@@ -344,14 +344,14 @@ static void put_control(struct pen pen, const struct step *step, size_t depth) {
         break;
     case STEP_ELSE: put_else(pen, next - tiles); break;
     case STEP_END_IF: land_here(pen, (next - tiles)->place); break;
-    case STEP_END_FUNCTION:
+    case STEP_END_SUBROUTINE:
         close_frame(pen, ISA_M_LR);
         put(pen, ISA_OP_BR, 1, (int64_t[]){ISA_M_LR});
         land_here(pen, (next - tiles)->place);
         break;
-    case STEP_CALL:
+    case STEP_RUN_SUBROUTINE:
         put(pen, ISA_OP_CALL, 1,
-            (int64_t[]){ISA_M_LR, emitter->functions[step->value * tiles + pen.tile]});
+            (int64_t[]){ISA_M_LR, emitter->functions[step->subroutine * tiles + pen.tile]});
         break;
     default: *next = put_opening(pen, step); break;
     }
@@ -381,13 +381,15 @@ static void start_afresh(struct emitter *emitter) {
 }
 
 static bool emit_steps(struct emitter *emitter) {
-    static const int8_t depth_change[STEP_CALL + 1] = {
-        [STEP_REPEAT] = 1, [STEP_END_REPEAT] = -1, [STEP_LOOP] = 1,     [STEP_END_LOOP] = -2,
-        [STEP_IF] = 1,     [STEP_END_IF] = -1,     [STEP_FUNCTION] = 1, [STEP_END_FUNCTION] = -1};
+    static const int8_t depth_change[STEP_RUN_SUBROUTINE + 1] = {
+        [STEP_REPEAT] = 1,     [STEP_END_REPEAT] = -1,
+        [STEP_LOOP] = 1,       [STEP_END_LOOP] = -2,
+        [STEP_IF] = 1,         [STEP_END_IF] = -1,
+        [STEP_SUBROUTINE] = 1, [STEP_END_SUBROUTINE] = -1};
     struct compiler *compiler = emitter->compiler;
     size_t depth = 0;
     for (size_t i = 0; i < compiler->steps.count && !emitter->failed; i++) {
-        struct step *step = &compiler->steps.items[i];
+        struct lowered_step *step = &compiler->steps.items[i];
         bool is_barrier = step->kind == STEP_EXCHANGE || step->kind == STEP_HOST;
         if (is_barrier && !emit_barrier(emitter, step))
             return false;

@@ -72,32 +72,45 @@ static void add_vertex(struct digest *digest, const struct vertex *vertex,
         digest_add(digest, vertex->class->field_count);
 }
 
+static void add_body(struct digest *digest, struct body body) {
+    digest_add(digest, body.program ? body.program->id : UINT64_MAX);
+    digest_add(digest, body.count);
+}
+
+static void add_stages(struct digest *digest, struct side_by_side_node node) {
+    digest_add(digest, node.count);
+    for (size_t i = 0; i < node.count; i++) {
+        digest_add_text(digest, node.stages[i].name);
+        digest_add_bytes(digest, &node.stages[i].tiles, sizeof node.stages[i].tiles);
+        digest_add(digest, node.stages[i].body->id);
+    }
+}
+
 static void add_node(struct digest *digest, const struct node *node) {
-    uint64_t facts[] = {node->kind,
-                        node->count,
-                        node->body.program ? node->body.program->id : UINT64_MAX,
-                        node->body.count,
-                        node->other.program ? node->other.program->id : UINT64_MAX,
-                        node->other.count,
-                        node->set ? node->set->id : UINT64_MAX,
-                        node->stream ? node->stream->id : UINT64_MAX};
-    digest_add_bytes(digest, facts, sizeof facts);
+    digest_add(digest, node->kind);
     digest_add_text(digest, node->name);
-    add_tensor(digest, node->tensor);
-    add_tensor(digest, node->scalar);
-    for (size_t i = 0; node->replica_copies && i < node->count; i++) {
-        add_tensor(digest, node->replica_copies[i].from);
-        add_tensor(digest, node->replica_copies[i].to);
-        digest_add_digest(digest, node->replica_copies[i].pairs->digest);
-    }
-    for (size_t i = 0; node->stages && i < node->count; i++) {
-        digest_add_text(digest, node->stages[i].name);
-        digest_add_bytes(digest, &node->stages[i].tiles, sizeof node->stages[i].tiles);
-        digest_add(digest, node->stages[i].body->id);
-    }
-    for (size_t i = 0; i < node->copies; i++) {
-        add_tensor(digest, node->from[i]);
-        add_tensor(digest, node->to[i]);
+    add_body(digest, node_bodies(node).first);
+    add_body(digest, node_bodies(node).second);
+    for (size_t i = 0; node_tensor(node, i); i++)
+        add_tensor(digest, node_tensor(node, i));
+    add_tensor(digest, NULL);
+    switch (node->kind) {
+    case NODE_SEQUENCE: digest_add(digest, node->sequence.is_model_node); break;
+    case NODE_EXECUTE: digest_add(digest, node->executed->id); break;
+    case NODE_COPY_IN:
+    case NODE_COPY_OUT: digest_add(digest, node->host.stream->id); break;
+    case NODE_REPEAT: digest_add(digest, node->repeat.times); break;
+    case NODE_SYNC: digest_add(digest, (uint64_t)node->sync); break;
+    case NODE_SIDE_BY_SIDE: add_stages(digest, node->side_by_side); break;
+    case NODE_REPLICA_COPY:
+        for (size_t i = 0; i < node->replica_copy.count; i++)
+            digest_add_digest(digest, node->replica_copy.copies[i].pairs->digest);
+        break;
+    case NODE_COPY:
+    case NODE_WHILE:
+    case NODE_IF:
+    case NODE_SUBROUTINE:
+    case NODE_PRINT: break;
     }
 }
 

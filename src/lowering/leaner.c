@@ -19,12 +19,12 @@ static bool list_candidates(const struct graph *graph, replacements *list, uint6
         struct program *program = graph->programs.items[i];
         for (size_t k = 0; k < program->nodes.count; k++) {
             struct node *node = &program->nodes.items[k];
-            if (!node->operation || !node->operation->build_within)
+            if (node->kind != NODE_SEQUENCE || !node->operation || !node->operation->build_within)
                 continue;
             struct replacement *added = ARRAY_PUSH(*list);
             if (!added)
                 return false;
-            *added = (struct replacement){node, node->body};
+            *added = (struct replacement){node, node->sequence.body};
             *largest = max_u64(*largest, node->operation->temporary_bytes);
         }
     }
@@ -41,7 +41,7 @@ static void replace(struct graph *graph, struct node *node, uint64_t budget) {
     program_copy_many(steps, &result, &operation->result, 1, "result");
     graph_set_tiles(graph, (struct tile_group){0});
     if (graph_ok(graph))
-        node->body = (struct body){steps, steps->nodes.count};
+        node->sequence.body = body_of(steps);
 }
 
 struct graph_extent {
@@ -69,7 +69,7 @@ static ipusim_executable *attempt(struct compilation *compilation, const replace
         replace(graph, list->items[i].node, budget);
     ipusim_executable *executable = compile_as_planned(compilation);
     for (size_t i = 0; i < list->count; i++)
-        list->items[i].node->body = list->items[i].original;
+        list->items[i].node->sequence.body = list->items[i].original;
     drop_additions(graph, extent);
     error_clear(graph_error(graph));
     return executable;

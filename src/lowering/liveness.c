@@ -4,17 +4,26 @@
 
 #include "src/lowering/compiler.h"
 
-struct step *add_step(struct compiler *compiler, enum step_kind kind, const char *name,
-                      uint32_t value) {
-    bool lacks_barrier = compiler->needs_barrier && kind == STEP_COMPUTE;
+struct lowered_step *add_step(struct compiler *compiler, struct lowered_step step) {
+    bool lacks_barrier = compiler->needs_barrier && step.kind == STEP_COMPUTE;
     compiler->needs_barrier = false;
-    if (lacks_barrier && !add_step(compiler, STEP_EXCHANGE, name, 0))
+    if (lacks_barrier &&
+        !add_step(compiler, (struct lowered_step){STEP_EXCHANGE, .name = step.name}))
         return NULL;
-    struct step *step = ARRAY_PUSH(compiler->steps);
-    if (!step)
+    struct lowered_step *added = ARRAY_PUSH(compiler->steps);
+    if (!added)
         return graph_fail_memory(compiler->graph);
-    *step = (struct step){kind, name, .value = value};
-    return step;
+    *added = step;
+    return added;
+}
+
+void free_step(struct lowered_step *step) {
+    if (step->kind == STEP_COMPUTE)
+        free(step->compute.launches.items);
+    else if (step->kind == STEP_EXCHANGE)
+        free(step->exchange.transfers.items);
+    else if (step->kind == STEP_IF)
+        free(step->test.predicates);
 }
 
 void touch(struct compiler *compiler, uint32_t id) {

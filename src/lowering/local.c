@@ -309,14 +309,15 @@ static bool write_vertex(struct writer *writer, struct move *first, const struct
 bool copy_locally(struct compiler *compiler, moves *list, const char *name) {
     if (!list->count)
         return true;
-    struct step *step = add_step(compiler, STEP_COMPUTE, name, 0);
+    struct lowered_step *step =
+        add_step(compiler, (struct lowered_step){STEP_COMPUTE, .name = name});
     struct writer writer = {.compiler = compiler};
     bool ok = step && sort_moves(compiler, list, true);
     for (size_t begin = 0, end = 0; ok && begin < list->count; begin = end) {
         writer.tile = tile_of(compiler, list->items[begin].to);
         while (end < list->count && tile_of(compiler, list->items[end].to) == writer.tile)
             end++;
-        struct launch *launch = ARRAY_PUSH(step->launches);
+        struct launch *launch = ARRAY_PUSH(step->compute.launches);
         ok = launch ? write_vertex(&writer, list->items + begin, list->items + end, launch)
                     : out_of_memory(compiler);
     }

@@ -42,11 +42,11 @@ static bool list_moves(struct compiler *compiler, const struct tensor *from,
     return true;
 }
 
-static bool lower_copy(struct compiler *compiler, const struct node *node, const char *name) {
+static bool lower_copy(struct compiler *compiler, struct copy_node copy, const char *name) {
     moves list = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < node->copies; i++)
-        ok = list_moves(compiler, node->from[i], node->to[i], &list);
+    for (size_t i = 0; ok && i < copy.count; i++)
+        ok = list_moves(compiler, copy.from[i], copy.to[i], &list);
     ok = ok && route_copies(compiler, &list, name);
     free(list.items);
     return ok;
@@ -69,16 +69,16 @@ static bool add_span(struct compiler *compiler, struct action *action, struct ex
     return true;
 }
 
-static bool describe_transfer(struct compiler *compiler, const struct node *node,
+static bool describe_transfer(struct compiler *compiler, struct stream_node host,
                               struct action *action) {
-    const struct tensor *tensor = node->tensor;
+    const struct tensor *tensor = host.tensor;
     uint32_t reader = first_used_tile(compiler), size = ipusim_type_size(tensor->type);
     struct extent extent;
     action->type = tensor->type;
     action->rank = tensor->rank;
     memcpy(action->shape, tensor->shape, tensor->rank * sizeof *tensor->shape);
-    if (node->scalar) {
-        if (!locate(compiler, node->scalar, 0, 1, reader, &extent))
+    if (host.index) {
+        if (!locate(compiler, host.index, 0, 1, reader, &extent))
             return false;
         touch(compiler, extent.chunk);
         note_read(compiler, extent, sizeof(uint32_t));
@@ -97,16 +97,18 @@ static bool describe_transfer(struct compiler *compiler, const struct node *node
     return true;
 }
 
-static bool lower_action(struct compiler *compiler, const struct node *node, enum action_kind kind,
-                         const char *name) {
+/* A print has no stream in `host`, and a sync no tensor either. */
+static bool lower_action(struct compiler *compiler, enum action_kind kind, const char *title,
+                         struct stream_node host, const char *name) {
     uint32_t index = (uint32_t)compiler->manifest->actions.count;
     struct action *action = ARRAY_PUSH(compiler->manifest->actions);
-    if (!action || !(action->name = executable_intern(compiler->executable, node->name)))
+    if (!action || !(action->name = executable_intern(compiler->executable, title)))
         return out_of_memory(compiler);
     action->kind = kind;
-    action->stream = node->stream ? node->stream->id : 0;
-    return add_step(compiler, STEP_HOST, name, index) &&
-           (!node->tensor || describe_transfer(compiler, node, action));
+    action->stream = host.stream ? host.stream->id : 0;
+    if (!add_step(compiler, (struct lowered_step){STEP_HOST, name, .actions = index}))
+        return false;
+    return !host.tensor || describe_transfer(compiler, host, action);
 }
 
 static void resolve_span(const struct compiler *compiler, struct host_span *span) {
@@ -152,14 +154,12 @@ static bool lower_test(struct compiler *compiler, const struct tensor *predicate
                        const char *prefix) {
     const char *name = lower_name(compiler, prefix, "branch");
     struct location *places = calloc(compiler->tile_count, sizeof *places);
-    struct step *step = name && places && spread_predicate(compiler, predicate, name, places)
-                            ? add_step(compiler, STEP_IF, NULL, ipusim_type_size(predicate->type))
-                            : NULL;
-    if (!step) {
+    struct lowered_step step = {STEP_IF, .test = {places, ipusim_type_size(predicate->type)}};
+    if (!name || !places || !spread_predicate(compiler, predicate, name, places) ||
+        !add_step(compiler, step)) {
         free(places);
         return out_of_memory(compiler);
     }
-    step->predicates = places;
     for (uint32_t tile = 0; tile < compiler->tile_count; tile++)
         if (places[tile].chunk)
             touch(compiler, places[tile].chunk);
@@ -174,86 +174,122 @@ static bool lower_in_scope(struct compiler *compiler, struct body body, const ch
     return true;
 }
 
-static bool lower_if(struct compiler *compiler, const struct node *node, const char *prefix) {
-    return lower_test(compiler, node->scalar, prefix) &&
-           lower_in_scope(compiler, node->body, prefix, false) &&
-           (!node->other.count || (add_step(compiler, STEP_ELSE, NULL, 0) &&
-                                   lower_in_scope(compiler, node->other, prefix, false))) &&
-           add_step(compiler, STEP_END_IF, NULL, 0);
+static bool add_marker(struct compiler *compiler, enum step_kind kind) {
+    return add_step(compiler, (struct lowered_step){.kind = kind}) != NULL;
 }
 
-static bool lower_loop(struct compiler *compiler, const struct node *node, const char *prefix) {
-    if (node->kind == NODE_REPEAT && node->count <= 1)
-        return !node->count || lower_body(compiler, node->body, prefix);
-    uint32_t first = latest_step(compiler) + 1;
-    bool ok = node->kind == NODE_REPEAT ? add_step(compiler, STEP_REPEAT, NULL, node->count) &&
-                                              lower_body(compiler, node->body, prefix) &&
-                                              add_step(compiler, STEP_END_REPEAT, NULL, 0)
-                                        : add_step(compiler, STEP_LOOP, NULL, 0) &&
-                                              lower_body(compiler, node->other, prefix) &&
-                                              lower_test(compiler, node->scalar, prefix) &&
-                                              lower_in_scope(compiler, node->body, prefix, false) &&
-                                              add_step(compiler, STEP_END_LOOP, NULL, 0);
-    extend_lives(compiler, first, first);
-    return ok;
+static bool lower_if(struct compiler *compiler, struct if_node branch, const char *prefix) {
+    if (!lower_test(compiler, branch.predicate, prefix) ||
+        !lower_in_scope(compiler, branch.then_body, prefix, false))
+        return false;
+    if (branch.else_body.count) {
+        if (!add_marker(compiler, STEP_ELSE) ||
+            !lower_in_scope(compiler, branch.else_body, prefix, false))
+            return false;
+    }
+    return add_marker(compiler, STEP_END_IF);
 }
 
-static bool lower_call(struct compiler *compiler, struct body body, const char *prefix) {
+/* What was live before a loop and is used within it must last through every turn. */
+static bool close_loop(struct compiler *compiler, enum step_kind end, uint32_t first_step) {
+    if (!add_marker(compiler, end))
+        return false;
+    extend_lives(compiler, first_step, first_step);
+    return true;
+}
+
+static bool lower_repeat(struct compiler *compiler, struct repeat_node repeat, const char *prefix) {
+    if (repeat.times == 0)
+        return true;
+    if (repeat.times == 1)
+        return lower_body(compiler, repeat.body, prefix);
+    if (!add_step(compiler, (struct lowered_step){STEP_REPEAT, .times = repeat.times}))
+        return false;
+    uint32_t first = latest_step(compiler);
+    return lower_body(compiler, repeat.body, prefix) &&
+           close_loop(compiler, STEP_END_REPEAT, first);
+}
+
+static bool lower_while(struct compiler *compiler, struct while_node loop, const char *prefix) {
+    if (!add_marker(compiler, STEP_LOOP))
+        return false;
+    uint32_t first = latest_step(compiler);
+    if (!lower_body(compiler, loop.condition, prefix) ||
+        !lower_test(compiler, loop.predicate, prefix))
+        return false;
+    return lower_in_scope(compiler, loop.body, prefix, false) &&
+           close_loop(compiler, STEP_END_LOOP, first);
+}
+
+static bool define_subroutine(struct compiler *compiler, struct body body, const char *prefix) {
+    uint32_t index = (uint32_t)compiler->functions.count;
+    struct function *added = ARRAY_PUSH(compiler->functions);
+    if (!added)
+        return out_of_memory(compiler);
+    *added = (struct function){body, latest_step(compiler) + 1, 0};
+    if (!add_step(compiler, (struct lowered_step){STEP_SUBROUTINE, .subroutine = index}) ||
+        !lower_in_scope(compiler, body, prefix, true) || !add_marker(compiler, STEP_END_SUBROUTINE))
+        return false;
+    compiler->functions.items[index].last = latest_step(compiler);
+    return true;
+}
+
+static bool lower_subroutine(struct compiler *compiler, struct body body, const char *prefix) {
     uint32_t index = 0;
     while (index < compiler->functions.count &&
            (compiler->functions.items[index].body.program != body.program ||
             compiler->functions.items[index].body.count != body.count))
         index++;
-    if (index == compiler->functions.count) {
-        struct function *function = ARRAY_PUSH(compiler->functions);
-        if (!function)
-            return out_of_memory(compiler);
-        *function = (struct function){body, latest_step(compiler) + 1, 0};
-        if (!add_step(compiler, STEP_FUNCTION, NULL, index) ||
-            !lower_in_scope(compiler, body, prefix, true) ||
-            !add_step(compiler, STEP_END_FUNCTION, NULL, index))
-            return false;
-        compiler->functions.items[index].last = latest_step(compiler);
-    }
-    if (!add_step(compiler, STEP_CALL, NULL, index))
+    if (index == compiler->functions.count && !define_subroutine(compiler, body, prefix))
         return false;
-    struct function function = compiler->functions.items[index];
-    extend_lives(compiler, function.last, function.first);
+    if (!add_step(compiler, (struct lowered_step){STEP_RUN_SUBROUTINE, .subroutine = index}))
+        return false;
+    struct function defined = compiler->functions.items[index];
+    extend_lives(compiler, defined.last, defined.first);
     return true;
 }
 
-static bool lower_sequence(struct compiler *compiler, const struct node *node, const char *name) {
-    if (!node->count || compiler->node_name)
-        return lower_body(compiler, node->body, name);
+static bool lower_sequence(struct compiler *compiler, struct sequence_node sequence,
+                           const char *name) {
+    if (!sequence.is_model_node || compiler->node_name)
+        return lower_body(compiler, sequence.body, name);
     compiler->node_name = name;
     compiler->needs_barrier = compiler->steps.count > 1; /* or else the run itself starts here */
-    bool ok = lower_body(compiler, node->body, name);
+    bool ok = lower_body(compiler, sequence.body, name);
     compiler->node_name = NULL;
     compiler->needs_barrier = false;
     return ok;
 }
 
+static bool lower_sync(struct compiler *compiler, const struct node *node, const char *name) {
+    if (node->sync == IPUSIM_SYNC_INTERNAL)
+        return add_step(compiler, (struct lowered_step){STEP_EXCHANGE, .name = name}) != NULL;
+    return lower_action(compiler, ACTION_SYNC, node->name, (struct stream_node){0}, name);
+}
+
 static bool lower_node(struct compiler *compiler, const struct node *node, const char *prefix) {
-    const char *name = lower_name(compiler, prefix, node->set ? node->set->name : node->name);
+    const char *name = lower_name(compiler, prefix, node_label(node));
     if (!graph_ok(compiler->graph))
         return false;
     switch (node->kind) {
-    case NODE_SEQUENCE: return lower_sequence(compiler, node, name);
-    case NODE_EXECUTE: return lower_compute_set(compiler, node->set, name);
-    case NODE_COPY: return lower_copy(compiler, node, name);
-    case NODE_COPY_IN: return lower_action(compiler, node, ACTION_COPY_IN, name);
-    case NODE_COPY_OUT: return lower_action(compiler, node, ACTION_COPY_OUT, name);
-    case NODE_PRINT: return lower_action(compiler, node, ACTION_PRINT, name);
-    case NODE_REPEAT:
-    case NODE_WHILE: return lower_loop(compiler, node, name);
-    case NODE_IF: return lower_if(compiler, node, name);
-    case NODE_CALL: return lower_call(compiler, node->body, name);
-    case NODE_REPLICA_COPY: return lower_replica_copy(compiler, node, name);
-    case NODE_SIDE_BY_SIDE: return lower_side_by_side(compiler, node, name);
-    case NODE_SYNC: break;
+    case NODE_SEQUENCE: return lower_sequence(compiler, node->sequence, name);
+    case NODE_EXECUTE: return lower_compute_set(compiler, node->executed, name);
+    case NODE_COPY: return lower_copy(compiler, node->copy, name);
+    case NODE_COPY_IN: return lower_action(compiler, ACTION_COPY_IN, node->name, node->host, name);
+    case NODE_COPY_OUT:
+        return lower_action(compiler, ACTION_COPY_OUT, node->name, node->host, name);
+    case NODE_PRINT:
+        return lower_action(compiler, ACTION_PRINT, node->name,
+                            (struct stream_node){.tensor = node->printed}, name);
+    case NODE_REPEAT: return lower_repeat(compiler, node->repeat, name);
+    case NODE_WHILE: return lower_while(compiler, node->loop, name);
+    case NODE_IF: return lower_if(compiler, node->branch, name);
+    case NODE_SUBROUTINE: return lower_subroutine(compiler, node->subroutine, name);
+    case NODE_REPLICA_COPY: return lower_replica_copy(compiler, node->replica_copy, name);
+    case NODE_SIDE_BY_SIDE: return lower_side_by_side(compiler, node->side_by_side, name);
+    case NODE_SYNC: return lower_sync(compiler, node, name);
     }
-    return node->count == IPUSIM_SYNC_INTERNAL ? add_step(compiler, STEP_EXCHANGE, name, 0) != NULL
-                                               : lower_action(compiler, node, ACTION_SYNC, name);
+    return false;
 }
 
 bool lower_body(struct compiler *compiler, struct body body, const char *prefix) {
@@ -281,10 +317,11 @@ bool lower_programs(struct compiler *compiler, const struct program *const *prog
         if (!keep_exposed(compiler, compiler->graph->exposures.items[i].tensor))
             return false;
     for (size_t i = 0; i < count; i++) {
-        struct body body = {programs[i], programs[i]->nodes.count};
+
         compiler->nesting = (unsigned)max_u64(compiler->nesting, programs[i]->nesting);
-        if (!add_step(compiler, STEP_PROGRAM, NULL, (uint32_t)i) ||
-            !lower_in_scope(compiler, body, NULL, true) || !add_step(compiler, STEP_HALT, NULL, 0))
+        if (!add_step(compiler, (struct lowered_step){STEP_PROGRAM, .program = (uint32_t)i}) ||
+            !lower_in_scope(compiler, body_of(programs[i]), NULL, true) ||
+            !add_marker(compiler, STEP_HALT))
             return false;
     }
     return true;

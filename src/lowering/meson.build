@@ -12,7 +12,6 @@ library_sources += files(
   'moves.c',
   'operands.c',
   'overflow.c',
-  'pipeline.c',
   'place.c',
   'rehearse.c',
   'replicas.c',

@@ -260,11 +260,12 @@ static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex)
 
 static bool add_compute_step(struct lowering *lowering) {
     struct compiler *compiler = lowering->compiler;
-    struct step *step = add_step(compiler, STEP_COMPUTE, lowering->name, 0);
+    struct lowered_step *step =
+        add_step(compiler, (struct lowered_step){STEP_COMPUTE, .name = lowering->name});
     if (!step)
         return false;
-    step->launches.items = lowering->launches.items;
-    step->launches.count = lowering->launches.count;
+    step->compute.launches.items = lowering->launches.items;
+    step->compute.launches.count = lowering->launches.count;
     lowering->launches.items = NULL;
     for (size_t i = 0; i < lowering->operands.count; i++) {
         const struct operand *operand = &lowering->operands.items[i];

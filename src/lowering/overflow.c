@@ -68,16 +68,28 @@ static bool holds(const struct tensor *tensor, const struct variable *variable) 
     return tensor && range_holds(tensor, 0, tensor->elements, variable);
 }
 
-static bool node_uses(const struct node *node, const struct variable *variable) {
-    for (size_t i = 0; i < node->copies; i++)
-        if (holds(node->from[i], variable) || holds(node->to[i], variable))
-            return true;
-    for (size_t i = 0; node->set && i < node->set->vertices.count; i++)
-        for (const struct connection *each = node->set->vertices.items[i]->connections; each;
+static bool set_uses(const struct compute_set *set, const struct variable *variable) {
+    for (size_t i = 0; i < set->vertices.count; i++)
+        for (const struct connection *each = set->vertices.items[i]->connections; each;
              each = each->next)
             if (range_holds(each->tensor, each->begin, each->begin + each->count, variable))
                 return true;
-    return holds(node->tensor, variable);
+    return false;
+}
+
+static bool node_uses(const struct node *node, const struct variable *variable) {
+    switch (node->kind) {
+    case NODE_EXECUTE: return set_uses(node->executed, variable);
+    case NODE_COPY_IN:
+    case NODE_COPY_OUT: return holds(node->host.tensor, variable);
+    case NODE_PRINT: return holds(node->printed, variable);
+    case NODE_COPY:
+        for (size_t i = 0; node_tensor(node, i); i++)
+            if (holds(node_tensor(node, i), variable))
+                return true;
+        return false;
+    default: return false;
+    }
 }
 
 static const struct node *find_user(const struct graph *graph, const struct variable *variable,
@@ -86,7 +98,8 @@ static const struct node *find_user(const struct graph *graph, const struct vari
         const struct program *program = graph->programs.items[i];
         for (size_t k = 0; k < program->nodes.count; k++) {
             const struct node *node = &program->nodes.items[k];
-            if ((node->stream != NULL) == is_stream && node_uses(node, variable))
+            bool streams = node->kind == NODE_COPY_IN || node->kind == NODE_COPY_OUT;
+            if (streams == is_stream && node_uses(node, variable))
                 return node;
         }
     }
@@ -100,16 +113,15 @@ struct origin {
 static struct origin origin_of(const struct graph *graph, const struct chunk *chunk) {
     const struct node *user = find_user(graph, chunk->variable, true);
     if (user)
-        return (struct origin){"stream", user->stream->name};
+        return (struct origin){"stream", user->host.stream->name};
     for (size_t i = 0; i < graph->exposures.count; i++)
         if (holds(graph->exposures.items[i].tensor, chunk->variable))
             return (struct origin){"host tensor", graph->exposures.items[i].name};
     if (chunk->first_step)
         return (struct origin){"step", chunk->first_step};
     user = find_user(graph, chunk->variable, false);
-    if (user && user->set)
-        return (struct origin){"step", user->set->name};
-    return (struct origin){"step", user ? user->name : NULL};
+
+    return (struct origin){"step", user ? node_label(user) : NULL};
 }
 
 static bool has_own_name(const struct variable *variable) {

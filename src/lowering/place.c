@@ -4,30 +4,6 @@
 
 #include "src/lowering/compiler.h"
 
-/* An unmapped constant up to this size is placed on every tile that reads it. */
-enum { SMALL_CONSTANT_BYTES = 256 };
-
-static bool is_small_constant(const struct variable *variable) {
-    return variable->is_fill ||
-           (variable->is_constant &&
-            variable->elements * variable->element_bytes <= SMALL_CONSTANT_BYTES);
-}
-
-void graph_map_constants_from(struct graph *graph, size_t first) {
-    for (size_t i = first; i < graph->variables.count; i++) {
-        const struct variable *variable = graph->variables.items[i];
-        if (variable->is_constant && !is_small_constant(variable) &&
-            !tensor_is_mapped(variable->whole))
-            tensor_map_linearly(variable->whole, 0, 0, 0, 0);
-    }
-}
-
-void graph_map_constants(struct graph *graph) {
-    graph_set_tiles(graph, (struct tile_group){0});
-    graph_map_constants_from(graph, 0);
-    graph_complete_mappings(graph);
-}
-
 uint32_t add_chunk(struct compiler *compiler, uint32_t tile, uint64_t size, const char *name) {
     struct chunk *chunk = compiler->chunks.count < UINT32_MAX ? ARRAY_PUSH(compiler->chunks) : NULL;
     if (!chunk)

@@ -34,7 +34,7 @@ static void load(const struct compiler *compiler, const struct code_sample *samp
 }
 
 static bool rehearse(const struct compiler *compiler, struct sim_engine *engine,
-                     struct step *step) {
+                     struct lowered_step *step) {
     for (unsigned i = 0; i < step->sample_count; i++) {
         struct sim_chip *chip = sim_chip_create(engine, &(struct sim_chip_options){0});
         struct sim_tile *tile = chip ? sim_chip_add_tile(chip, 0) : NULL;
@@ -65,9 +65,9 @@ bool time_stages(struct compiler *compiler) {
         sim_engine_create(&target, &(struct sim_engine_options){.threads = 1});
     bool ok = engine != NULL;
     for (size_t i = 0; ok && i < compiler->steps.count; i++) {
-        struct step *step = &compiler->steps.items[i];
+        struct lowered_step *step = &compiler->steps.items[i];
         if (step->stage && step->kind == STEP_HOST)
-            step->cycles = host_cycles(compiler, &compiler->manifest->actions.items[step->value]);
+            step->cycles = host_cycles(compiler, &compiler->manifest->actions.items[step->actions]);
         ok = rehearse(compiler, engine, step);
     }
     if (engine)

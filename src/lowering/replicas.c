@@ -3,57 +3,8 @@
 
 #include "src/lowering/compiler.h"
 
-void graph_set_replicas(struct graph *graph, unsigned replicas) {
-    unsigned chips = sim_pod_chips(&graph->target);
-    if (graph->variables.count || graph->sets.count || graph->streams.count || graph->group.count)
-        graph_fail(graph, "invalid_option", "set the replicas before adding anything to the graph");
-    else if (!replicas || chips % replicas)
-        graph_fail(graph, "invalid_option",
-                   "%u replicas cannot share the device's %u chip%s equally", replicas, chips,
-                   chips == 1 ? "" : "s");
-    else
-        graph->replicas = replicas;
-}
-
-unsigned graph_replicas(const struct graph *graph) { return graph->replicas; }
-
-const struct tensor *graph_add_replica_values(struct graph *graph, const uint32_t *values,
-                                              unsigned count, const char *name) {
-    const uint32_t *zeros = values ? graph_allocate(graph, count, sizeof *zeros) : NULL;
-    const struct tensor *tensor =
-        zeros ? graph_add_constant(graph, IPUSIM_UINT32, 1, &(uint64_t){count}, zeros, false, name)
-              : NULL;
-    for (unsigned tile = 0; tile < count; tile++)
-        tensor_map_range(tensor, tile, tile + 1, tile);
-    if (tensor)
-        tensor->view->variable->replica_values = values;
-    return tensor;
-}
-
-const struct replica_pairs *graph_pair_replicas(struct graph *graph, const uint32_t *senders,
-                                                const uint32_t *receivers, uint32_t count) {
-    struct replica_pairs *pairs = graph_allocate(graph, 1, sizeof *pairs);
-    if (!pairs)
-        return NULL;
-    *pairs = (struct replica_pairs){senders, receivers, count, {0}};
-    digest_add_bytes(&pairs->digest, senders, count * sizeof *senders);
-    digest_add_bytes(&pairs->digest, receivers, count * sizeof *receivers);
-    return pairs;
-}
-
-void program_copy_between_replicas(struct program *program, const struct replica_copy *copies,
-                                   size_t count, const char *name) {
-    struct replica_copy *kept =
-        program ? graph_allocate(program->graph, count, sizeof *kept) : NULL;
-    if (!kept || !count)
-        return;
-    memcpy(kept, copies, count * sizeof *kept);
-    program_add_node(program, (struct node){NODE_REPLICA_COPY, .name = name, .replica_copies = kept,
-                                            .count = (uint32_t)count});
-}
-
 static bool list_transfers(struct compiler *compiler, const struct replica_copy *copy,
-                           struct step *step) {
+                           struct lowered_step *step) {
     uint32_t size = ipusim_type_size(copy->to->type);
     struct extent from, to;
     for (uint64_t done = 0; done < copy->to->elements; done += from.count) {
@@ -65,7 +16,7 @@ static bool list_transfers(struct compiler *compiler, const struct replica_copy 
             (from.offset | to.offset | from.count * size) % 4)
             return fail(graph_error(compiler->graph), IPUSIM_INTERNAL_ERROR,
                         "'%s' does not lie in whole words", tensor_name(copy->from));
-        struct transfer *transfer = ARRAY_PUSH(step->transfers);
+        struct transfer *transfer = ARRAY_PUSH(step->exchange.transfers);
         if (!transfer)
             return out_of_memory(compiler);
         *transfer = (struct transfer){{from.chunk, from.offset},
@@ -81,10 +32,12 @@ static bool list_transfers(struct compiler *compiler, const struct replica_copy 
     return true;
 }
 
-bool lower_replica_copy(struct compiler *compiler, const struct node *node, const char *name) {
-    struct step *step = add_step(compiler, STEP_EXCHANGE, name, 0);
-    for (uint32_t i = 0; step && i < node->count; i++)
-        if (!list_transfers(compiler, &node->replica_copies[i], step))
+bool lower_replica_copy(struct compiler *compiler, struct replica_copy_node node,
+                        const char *name) {
+    struct lowered_step *step =
+        add_step(compiler, (struct lowered_step){STEP_EXCHANGE, .name = name});
+    for (uint32_t i = 0; step && i < node.count; i++)
+        if (!list_transfers(compiler, &node.copies[i], step))
             return false;
     return step != NULL;
 }
@@ -99,7 +52,7 @@ static bool add_message(sim_link_messages *messages, struct sim_link_message mes
     return true;
 }
 
-bool add_replica_messages(struct compiler *compiler, const struct step *step,
+bool add_replica_messages(struct compiler *compiler, const struct lowered_step *step,
                           sim_link_messages *messages) {
     uint32_t tiles = compiler->tile_count;
     bool ok = true;
@@ -107,8 +60,9 @@ bool add_replica_messages(struct compiler *compiler, const struct step *step,
     for (uint32_t replica = 1; replica < compiler->graph->replicas; replica++)
         for (size_t i = 0; ok && i < within; i++)
             ok = add_message(messages, messages->items[i], replica * tiles, replica * tiles);
-    for (size_t i = 0; i < step->transfers.count && step->transfers.items[i].pairs; i++) {
-        struct transfer next = step->transfers.items[i];
+    for (size_t i = 0;
+         i < step->exchange.transfers.count && step->exchange.transfers.items[i].pairs; i++) {
+        struct transfer next = step->exchange.transfers.items[i];
         struct sim_link_message message = {
             tile_of(compiler, next.from), address_of(compiler, next.from),
             tile_of(compiler, next.to), address_of(compiler, next.to), next.bytes};

@@ -238,15 +238,16 @@ static bool route_pairs(struct router *router, moves *list) {
 static bool add_exchange(struct router *router) {
     if (!router->transfers.count)
         return true;
-    struct step *step = add_step(router->compiler, STEP_EXCHANGE, router->name, 0);
+    struct lowered_step *step =
+        add_step(router->compiler, (struct lowered_step){STEP_EXCHANGE, .name = router->name});
     if (!step)
         return false;
-    step->transfers.items = router->transfers.items;
-    step->transfers.count = router->transfers.count;
+    step->exchange.transfers.items = router->transfers.items;
+    step->exchange.transfers.count = router->transfers.count;
     router->transfers.items = NULL;
-    for (size_t i = 0; i < step->transfers.count; i++) {
-        touch(router->compiler, step->transfers.items[i].from.chunk);
-        touch(router->compiler, step->transfers.items[i].to.chunk);
+    for (size_t i = 0; i < step->exchange.transfers.count; i++) {
+        touch(router->compiler, step->exchange.transfers.items[i].from.chunk);
+        touch(router->compiler, step->exchange.transfers.items[i].to.chunk);
     }
     return true;
 }

@@ -9,8 +9,10 @@
 
 #include "src/lowering/compiler.h"
 
+#define NO_ACTIONS UINT32_MAX
+
 static bool check_tile(struct compiler *compiler, const struct stage *stage,
-                       const struct step *step, uint32_t tile) {
+                       const struct lowered_step *step, uint32_t tile) {
     return tile - stage->tiles.first < stage->tiles.count ||
            graph_fail(compiler->graph, "invalid_tile_mapping",
                       "the stage '%s' has tiles %u to %u, but its step '%s' uses tile %u",
@@ -19,16 +21,18 @@ static bool check_tile(struct compiler *compiler, const struct stage *stage,
 }
 
 static bool check_step(struct compiler *compiler, const struct stage *stage,
-                       const struct step *step) {
+                       const struct lowered_step *step) {
     bool ok = true;
-    for (size_t i = 0; ok && i < step->launches.count; i++)
-        ok = check_tile(compiler, stage, step, step->launches.items[i].tile);
-    for (size_t i = 0; ok && i < step->transfers.count; i++)
-        ok = check_tile(compiler, stage, step, tile_of(compiler, step->transfers.items[i].from)) &&
-             check_tile(compiler, stage, step, tile_of(compiler, step->transfers.items[i].to));
+    for (size_t i = 0; ok && i < launch_count(step); i++)
+        ok = check_tile(compiler, stage, step, step->compute.launches.items[i].tile);
+    for (size_t i = 0; ok && i < transfer_count(step); i++)
+        ok = check_tile(compiler, stage, step,
+                        tile_of(compiler, step->exchange.transfers.items[i].from)) &&
+             check_tile(compiler, stage, step,
+                        tile_of(compiler, step->exchange.transfers.items[i].to));
     if (step->kind != STEP_HOST)
         return ok;
-    const struct action *action = &compiler->manifest->actions.items[step->value];
+    const struct action *action = &compiler->manifest->actions.items[step->actions];
     for (size_t i = 0; ok && i < action->spans.count; i++)
         ok = check_tile(compiler, stage, step,
                         chunk_at(compiler, action->spans.items[i].tile)->tile);
@@ -48,19 +52,19 @@ static bool list_stage(struct compiler *compiler, const struct stage *stage) {
 }
 
 /* A tick opens with a barrier of all tiles, after which they promise what they will sit out. */
-bool lower_side_by_side(struct compiler *compiler, const struct node *node, const char *prefix) {
+bool lower_side_by_side(struct compiler *compiler, struct side_by_side_node node,
+                        const char *prefix) {
     const char *name = lower_name(compiler, prefix, "start");
     struct tick *tick = name ? ARRAY_PUSH(compiler->ticks) : NULL;
-    if (!tick || !add_step(compiler, STEP_EXCHANGE, name, 0))
+    if (!tick || !add_step(compiler, (struct lowered_step){STEP_EXCHANGE, .name = name}))
         return out_of_memory(compiler);
     tick->opening = compiler->steps.count - 1;
     bool ok = true;
-    for (size_t i = 0; ok && i < node->count; i++) {
-        const struct stage *stage = &node->stages[i];
+    for (size_t i = 0; ok && i < node.count; i++) {
+        const struct stage *stage = &node.stages[i];
         size_t start = compiler->steps.count;
         ok = list_stage(compiler, stage) &&
-             lower_body(compiler, (struct body){stage->body, stage->body->nodes.count},
-                        lower_name(compiler, prefix, stage->name));
+             lower_body(compiler, body_of(stage->body), lower_name(compiler, prefix, stage->name));
         for (size_t at = start; ok && at < compiler->steps.count; at++) {
             compiler->steps.items[at].stage = stage;
             ok = check_step(compiler, stage, &compiler->steps.items[at]);
@@ -72,7 +76,7 @@ bool lower_side_by_side(struct compiler *compiler, const struct node *node, cons
 
 /* The steps of a stage that have no place yet, and when the first of them falls due. */
 struct strand {
-    struct step *next, *end;
+    struct lowered_step *next, *end;
     uint64_t clock;
 };
 
@@ -80,12 +84,12 @@ struct weaver {
     struct compiler *compiler;
     struct strand strands[MOST_STAGES];
     size_t count;
-    struct step *woven;
+    struct lowered_step *woven;
     size_t woven_count;
 };
 
 /* Barriers with the host or other chips cannot be sat out: every tile comes to them. */
-static bool involves_all(const struct step *step) {
+static bool involves_all(const struct lowered_step *step) {
     return step->kind == STEP_HOST || step->crosses_chips;
 }
 
@@ -101,49 +105,59 @@ static struct strand *due_first(struct weaver *weaver) {
 }
 
 /* Leaves an empty step in its place. */
-static struct step take(struct strand *strand) {
-    struct step step = *strand->next;
-    *strand->next++ = (struct step){STEP_COMPUTE, step.name, .value = 0};
+static struct lowered_step take(struct strand *strand) {
+    struct lowered_step step = *strand->next;
+    *strand->next++ = (struct lowered_step){STEP_COMPUTE, .name = step.name};
     strand->clock += step.cycles;
     return step;
 }
 
-static bool join_exchange(struct compiler *compiler, struct step *barrier, struct step step) {
-    size_t count = barrier->transfers.count + step.transfers.count;
-    bool ok = ARRAY_RESERVE(barrier->transfers, count) || out_of_memory(compiler);
-    for (size_t i = 0; ok && i < step.transfers.count; i++)
-        barrier->transfers.items[barrier->transfers.count++] = step.transfers.items[i];
-    free(step.transfers.items);
+static bool join_exchange(struct compiler *compiler, struct lowered_step *barrier,
+                          struct lowered_step step) {
+    size_t count = barrier->exchange.transfers.count + step.exchange.transfers.count;
+    bool ok = ARRAY_RESERVE(barrier->exchange.transfers, count) || out_of_memory(compiler);
+    for (size_t i = 0; ok && i < step.exchange.transfers.count; i++)
+        barrier->exchange.transfers.items[barrier->exchange.transfers.count++] =
+            step.exchange.transfers.items[i];
+    free(step.exchange.transfers.items);
     return ok;
 }
 
 /* The actions of one barrier must be neighbours, so each moves to the end of the list. */
-static bool join_host(struct compiler *compiler, struct step *barrier, struct step step) {
+static bool join_host(struct compiler *compiler, struct lowered_step *barrier,
+                      struct lowered_step step) {
     struct manifest *manifest = compiler->manifest;
     struct action *moved = ARRAY_PUSH(manifest->actions);
     if (!moved)
         return out_of_memory(compiler);
-    *moved = manifest->actions.items[step.value];
-    manifest->actions.items[step.value] = (struct action){ACTION_SYNC, .name = moved->name};
-    barrier->value = barrier->value == UINT32_MAX ? (uint32_t)manifest->actions.count - 1
-                                                  : barrier->value + (1U << GRAPH_ACTION_BITS);
+    *moved = manifest->actions.items[step.actions];
+    manifest->actions.items[step.actions] = (struct action){ACTION_SYNC, .name = moved->name};
+    if (barrier->actions == NO_ACTIONS)
+        barrier->actions = (uint32_t)manifest->actions.count - 1;
+    else
+        barrier->actions += 1U << GRAPH_ACTION_BITS;
     return true;
 }
 
 /* Makes one barrier of every stage's next step, where that is of the same kind as `model`. */
-static bool weave_common_barrier(struct weaver *weaver, struct step model) {
+static bool weave_common_barrier(struct weaver *weaver, struct lowered_step model) {
     struct strand *end = weaver->strands + weaver->count;
-    struct step barrier = {model.kind, model.name, .value = UINT32_MAX};
+    struct lowered_step barrier = {model.kind, .name = model.name};
+    if (model.kind == STEP_HOST)
+        barrier.actions = NO_ACTIONS;
     uint64_t release = 0;
     bool ok = true;
     for (struct strand *strand = weaver->strands; strand < end; strand++)
         release = max_u64(release, strand->clock);
     for (struct strand *strand = weaver->strands; ok && strand < end; strand++) {
         strand->clock = release;
-        if (strand->next < strand->end && strand->next->kind == model.kind &&
-            involves_all(strand->next))
-            ok = (model.kind == STEP_HOST ? join_host : join_exchange)(weaver->compiler, &barrier,
-                                                                       take(strand));
+        if (strand->next == strand->end || strand->next->kind != model.kind ||
+            !involves_all(strand->next))
+            continue;
+        if (model.kind == STEP_HOST)
+            ok = join_host(weaver->compiler, &barrier, take(strand));
+        else
+            ok = join_exchange(weaver->compiler, &barrier, take(strand));
     }
     weaver->woven[weaver->woven_count++] = barrier;
     return ok;
@@ -156,7 +170,7 @@ static bool weave(struct weaver *weaver) {
             ok = weave_common_barrier(weaver, *strand->next);
             continue;
         }
-        struct step step = take(strand);
+        struct lowered_step step = take(strand);
         step.is_for_stage_alone = step.kind == STEP_EXCHANGE;
         weaver->woven[weaver->woven_count++] = step;
     }
@@ -164,23 +178,23 @@ static bool weave(struct weaver *weaver) {
 }
 
 static bool interleave_tick(struct compiler *compiler, struct tick tick) {
-    struct step *first = compiler->steps.items + tick.opening + 1,
-                *end = compiler->steps.items + tick.end;
+    struct lowered_step *first = compiler->steps.items + tick.opening + 1,
+                        *end = compiler->steps.items + tick.end;
     struct weaver weaver = {compiler,
                             .woven = calloc(tick.end - tick.opening, sizeof *weaver.woven)};
-    for (struct step *step = first; step < end; step++) {
+    for (struct lowered_step *step = first; step < end; step++) {
         if (step == first || step->stage != step[-1].stage)
             weaver.strands[weaver.count++].next = step;
         weaver.strands[weaver.count - 1].end = step + 1;
     }
     bool ok = weaver.woven ? weave(&weaver) : out_of_memory(compiler);
     for (size_t at = 0; at < weaver.woven_count; at++) {
-        free(first[at].launches.items);
-        free(first[at].transfers.items);
+        free_step(&first[at]);
         first[at] = weaver.woven[at];
     }
+    /* The host's barrier will do as the opening. */
     if (weaver.woven_count && first->kind == STEP_HOST)
-        first[-1].kind = STEP_COMPUTE; /* the host's barrier will do as the opening */
+        first[-1] = (struct lowered_step){STEP_COMPUTE, .name = first[-1].name};
     free(weaver.woven);
     return ok;
 }
@@ -192,15 +206,15 @@ bool interleave_stages(struct compiler *compiler) {
     return ok;
 }
 
-bool sits_out(const struct step *step, uint32_t tile) {
+bool sits_out(const struct lowered_step *step, uint32_t tile) {
     return step->is_for_stage_alone && tile - step->stage->tiles.first >= step->stage->tiles.count;
 }
 
-uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct step *after,
+uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct lowered_step *after,
                              uint32_t tile) {
     uint64_t tiles = compiler->graph->target.tiles, chip = tile / tiles;
     uint32_t count = 0;
-    for (const struct step *step = after + 1; compiler->ticks.count && step->name; step++) {
+    for (const struct lowered_step *step = after + 1; compiler->ticks.count && step->name; step++) {
         if (step->kind == STEP_COMPUTE)
             continue;
         if (!sits_out(step, tile))

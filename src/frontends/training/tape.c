@@ -100,23 +100,24 @@ static void collect(struct tape *tape, struct entry *entry, const struct node *n
         collect_operation(entry, node->operation);
         return;
     }
-    for (size_t i = 0; i < node->copies; i++) {
-        tensor_list_add(&entry->reads, node->from[i]);
-        tensor_list_add(&entry->writes, node->to[i]);
+    switch (node->kind) {
+    case NODE_COPY:
+    case NODE_REPLICA_COPY:
+        for (size_t i = 0; node_tensor(node, i); i += 2) {
+            tensor_list_add(&entry->reads, node_tensor(node, i));
+            tensor_list_add(&entry->writes, node_tensor(node, i + 1));
+        }
+        break;
+    case NODE_SIDE_BY_SIDE:
+        for (size_t i = 0; i < node->side_by_side.count; i++)
+            collect_body(tape, entry, body_of(node->side_by_side.stages[i].body));
+        break;
+    case NODE_EXECUTE: collect_vertices(entry, node->executed); break;
+    case NODE_COPY_IN: tensor_list_add(&entry->writes, node->host.tensor); break;
+    default:
+        collect_body(tape, entry, node_bodies(node).first);
+        collect_body(tape, entry, node_bodies(node).second);
     }
-    for (size_t i = 0; node->kind == NODE_REPLICA_COPY && i < node->count; i++) {
-        tensor_list_add(&entry->reads, node->replica_copies[i].from);
-        tensor_list_add(&entry->writes, node->replica_copies[i].to);
-    }
-    for (size_t i = 0; node->kind == NODE_SIDE_BY_SIDE && i < node->count; i++)
-        collect_body(tape, entry,
-                     (struct body){node->stages[i].body, node->stages[i].body->nodes.count});
-    if (node->kind == NODE_EXECUTE)
-        collect_vertices(entry, node->set);
-    if (node->kind == NODE_COPY_IN)
-        tensor_list_add(&entry->writes, node->tensor);
-    collect_body(tape, entry, node->body);
-    collect_body(tape, entry, node->other);
 }
 
 static void collect_body(struct tape *tape, struct entry *entry, struct body body) {
@@ -137,10 +138,7 @@ static const char *obstacle_of(const struct node *node) {
 }
 
 static const char *path_of(struct graph *graph, const char *around, const struct node *node) {
-    const char *own = node->name        ? node->name
-                      : node->operation ? node->operation->name
-                      : node->set       ? node->set->name
-                                        : NULL;
+    const char *own = !node->name && node->operation ? node->operation->name : node_label(node);
     if (!own || !*own)
         return around;
     return *around ? graph_format(graph, "%s/%s", around, own) : own;
@@ -150,8 +148,8 @@ static void read_body(struct tape *tape, struct body body, const char *around) {
     for (size_t i = 0; i < body.count && visit(tape); i++) {
         const struct node *node = &body.program->nodes.items[i];
         const char *name = path_of(tape->graph, around, node);
-        if (!node->operation && (node->kind == NODE_SEQUENCE || node->kind == NODE_CALL)) {
-            read_body(tape, node->body, name);
+        if (!node->operation && (node->kind == NODE_SEQUENCE || node->kind == NODE_SUBROUTINE)) {
+            read_body(tape, node_bodies(node).first, name);
             continue;
         }
         if (tape->entries.count == GRAPH_MAX_STEPS)

@@ -1,7 +1,7 @@
 /* Pipelines: in each tick the stages that have a batch run side by side, and then hand over. */
 #include <inttypes.h>
 
-#include "src/executable/manifest.h"
+#include "src/graph/model.h"
 
 struct tile_group graph_set_tiles(struct graph *graph, struct tile_group group) {
     struct tile_group before = graph->group;
@@ -25,11 +25,12 @@ static void straighten(struct program *straight, struct body body, const char *s
     struct graph *graph = straight->graph;
     for (size_t i = 0; i < body.count && graph_ok(graph); i++) {
         struct node node = body.program->nodes.items[i];
-        if (node.kind == NODE_SEQUENCE || node.kind == NODE_CALL || node.kind == NODE_REPEAT) {
+        if (node.kind == NODE_SEQUENCE || node.kind == NODE_SUBROUTINE ||
+            node.kind == NODE_REPEAT) {
             struct program *inner = graph_add_program(graph);
             if (inner)
-                straighten(inner, node.body, stage);
-            uint32_t times = node.kind == NODE_REPEAT ? node.count : 1;
+                straighten(inner, node_bodies(&node).first, stage);
+            uint32_t times = node.kind == NODE_REPEAT ? node.repeat.times : 1;
             for (; times > 0 && graph_ok(graph); times--)
                 program_sequence(straight, inner, node.name);
         } else if (node.kind == NODE_WHILE || node.kind == NODE_IF ||
@@ -72,8 +73,7 @@ static struct stage *keep_stages(struct graph *graph, const struct stage *stages
             check_stage(graph, kept, i, count) ? graph_add_program(graph) : NULL;
         if (!straight)
             return NULL;
-        straighten(straight, (struct body){stages[i].body, stages[i].body->nodes.count},
-                   kept[i].name);
+        straighten(straight, body_of(stages[i].body), kept[i].name);
         kept[i].body = straight;
     }
     return graph_ok(graph) ? kept : NULL;
@@ -83,8 +83,8 @@ static struct stage *keep_stages(struct graph *graph, const struct stage *stages
 static void add_tick(struct program *program, const struct stage *stages, size_t count,
                      uint64_t batches, uint64_t tick) {
     size_t first = tick < batches ? 0 : tick - batches + 1, end = min_u64(tick + 1, count);
-    program_add_node(program, (struct node){NODE_SIDE_BY_SIDE, .stages = stages + first,
-                                            .count = (uint32_t)(end - first)});
+    program_add_node(
+        program, (struct node){NODE_SIDE_BY_SIDE, .side_by_side = {stages + first, end - first}});
     const struct tensor *from[MOST_STAGES], *to[MOST_STAGES];
     size_t copies = 0;
     for (size_t stage = first; stage < end && stage + 1 < count; stage++, copies++) {
