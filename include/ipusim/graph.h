@@ -24,12 +24,20 @@ enum {
     IPUSIM_UINT8 = 5,
     IPUSIM_INT16 = 6,
     IPUSIM_UINT16 = 7,
-    IPUSIM_BOOL = 8 /* one byte: 0 or 1 */
+    IPUSIM_BOOL = 8, /* one byte: 0 or 1 */
+    /* Variables, constants, views, copies, streams and your own vertices take the next four, but
+     * the built-in operations do not. */
+    IPUSIM_INT64 = 9,
+    IPUSIM_UINT64 = 10,
+    IPUSIM_FP8_143 = 11, /* bits of sign, exponent and fraction; to the host, a uint8 */
+    IPUSIM_FP8_152 = 12,
+    IPUSIM_DOUBLE = 13 /* on the host only: a graph refuses it */
 };
 
 #define IPUSIM_MAX_RANK 12
 
-/* The bytes of an element, and NumPy's name for it; 0 and "" for what is not a type. */
+/* The bytes of an element, and its name (NumPy's, where it has one); 0 and "" for what is not a
+ * type. */
 IPUSIM_API uint32_t ipusim_type_size(ipusim_type type);
 IPUSIM_API const char *ipusim_type_name(ipusim_type type);
 

@@ -181,11 +181,11 @@ static json_t *tensors_json(const ipusim_executable *executable) {
         if (tensor->is_stream)
             continue;
         json_t *shape = json_array();
-        for (unsigned k = 0; k < tensor->type.rank; k++)
-            shape = extend(shape, json_integer((json_int_t)tensor->type.shape[k]));
+        for (unsigned k = 0; k < tensor->type.shape.rank; k++)
+            shape = extend(shape, json_integer((json_int_t)tensor->type.shape.sizes[k]));
         list = extend(list, json_pack("{sossssso}", "name", name_json(tensor->name), "access",
                                       tensor->is_output ? "read" : "write", "dtype",
-                                      dtype_name(tensor->type.dtype), "shape", shape));
+                                      type_name(tensor->type.dtype), "shape", shape));
     }
     return list;
 }

@@ -191,3 +191,7 @@ ipusim_status ipusim_tensor_get_mapping(const ipusim_tensor *tensor, uint64_t *t
     free(ranges.items);
     return call_end(&call, error);
 }
+
+uint32_t ipusim_type_size(ipusim_type type) { return type_size(type); }
+
+const char *ipusim_type_name(ipusim_type type) { return type_name(type); }

@@ -81,10 +81,10 @@ ipusim_status ipusim_debugger_disassemble(const ipusim_debugger *debugger, uint3
 
 static bool list_values(struct focus focus, uint32_t address, const char *name, uint32_t count,
                         struct buffer *text, struct error *error) {
-    enum dtype dtype = DTYPE_UINT32;
-    if (name && !dtype_parse(name, &dtype, error))
+    ipusim_type dtype = IPUSIM_UINT32;
+    if (name && !type_parse(name, &dtype, error))
         return false;
-    unsigned size = dtype_size(dtype);
+    unsigned size = type_size(dtype);
     unsigned per_line = size < 4 ? 8 : 4;
     const uint8_t *memory = debugger_peek(focus, address, (uint64_t)count * size, error);
     for (uint32_t index = 0; memory && index < count; index++, memory += size) {
@@ -113,10 +113,10 @@ ipusim_status ipusim_debugger_show_memory(const ipusim_debugger *debugger, uint3
     return publish(&shown, text, &failure, error);
 }
 
-static void show_lanes(enum dtype dtype, const uint64_t *value, unsigned bytes,
+static void show_lanes(ipusim_type dtype, const uint64_t *value, unsigned bytes,
                        struct buffer *text) {
-    buffer_printf(text, "  %s", dtype_name(dtype));
-    for (unsigned at = 0; at < bytes; at += dtype_size(dtype))
+    buffer_printf(text, "  %s", type_name(dtype));
+    for (unsigned at = 0; at < bytes; at += type_size(dtype))
         buffer_printf(text, " %s", figure_element(dtype, (const char *)value + at).text);
 }
 
@@ -130,11 +130,11 @@ static bool show_register(struct focus focus, const char *given, struct buffer *
         return false;
     const char *name = given + (given[0] == '$');
     buffer_printf(text, "$%s = 0x%0*" PRIx64, name, 2 * (int)bytes, value);
-    show_lanes(DTYPE_INT32, &value, bytes, text);
+    show_lanes(IPUSIM_INT32, &value, bytes, text);
     struct tile_symbol symbol;
     if (name[0] == 'a' || strncmp(name, "AACC", 4) == 0 || strncmp(name, "CWEI", 4) == 0) {
-        show_lanes(DTYPE_FLOAT32, &value, bytes, text);
-        show_lanes(DTYPE_FLOAT16, &value, bytes, text);
+        show_lanes(IPUSIM_FLOAT, &value, bytes, text);
+        show_lanes(IPUSIM_HALF, &value, bytes, text);
     } else if (bytes == 4 && tile_program_symbol_at(focus.program, (uint32_t)value, &symbol)) {
         buffer_puts(text, "  address of ");
         tile_program_name_address(focus.program, (uint32_t)value, text);
@@ -262,11 +262,11 @@ ipusim_status ipusim_debugger_describe(const ipusim_debugger *debugger, int32_t 
 ipusim_status ipusim_debugger_parse_value(const char *dtype, const char *text, uint64_t *bits,
                                           uint32_t *bytes, ipusim_error **error) {
     struct error failure = {0};
-    enum dtype type;
+    ipusim_type type;
     if (!dtype || !text || !bits || !bytes) {
         fail_argument(&failure, "a text or a pointer is null");
-    } else if (dtype_parse(dtype, &type, &failure)) {
-        *bytes = dtype_size(type);
+    } else if (type_parse(dtype, &type, &failure)) {
+        *bytes = type_size(type);
         if (!element_parse(type, text, bits))
             fail_argument(&failure, "'%s' is not a value of %s", text, dtype);
     }

@@ -194,10 +194,10 @@ static struct npy_type type_of_transfers(const struct host_tensor *tensor, uint6
     uint64_t each = npy_bytes(&type);
     if (bytes == each)
         return type;
-    if (each == 0 || bytes % each || type.rank == NPY_MAX_RANK)
-        return (struct npy_type){type.dtype, 1, {bytes / dtype_size(type.dtype)}};
-    memmove(type.shape + 1, type.shape, type.rank++ * sizeof *type.shape);
-    type.shape[0] = bytes / each;
+    if (each == 0 || bytes % each || type.shape.rank == SHAPE_MAX_RANK)
+        return (struct npy_type){type.dtype, {1, {bytes / type_size(type.dtype)}}};
+    memmove(type.shape.sizes + 1, type.shape.sizes, type.shape.rank++ * sizeof *type.shape.sizes);
+    type.shape.sizes[0] = bytes / each;
     return type;
 }
 

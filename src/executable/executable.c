@@ -323,11 +323,11 @@ struct host_tensor *executable_tensor(const ipusim_executable *executable, const
 /* Whether `coarse` is `fine` with some neighbouring axes merged. Their sizes are equal. */
 static bool merges_axes(const struct npy_type *coarse, const struct npy_type *fine) {
     unsigned next = 0;
-    for (unsigned axis = 0; axis < coarse->rank; axis++) {
+    for (unsigned axis = 0; axis < coarse->shape.rank; axis++) {
         uint64_t merged = 1;
-        while (merged < coarse->shape[axis] && next < fine->rank)
-            merged *= fine->shape[next++];
-        if (merged != coarse->shape[axis])
+        while (merged < coarse->shape.sizes[axis] && next < fine->shape.rank)
+            merged *= fine->shape.sizes[next++];
+        if (merged != coarse->shape.sizes[axis])
             return false;
     }
     return true;

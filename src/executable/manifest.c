@@ -75,13 +75,3 @@ uint64_t action_elements(const struct action *action) {
         elements += action->spans.items[i].count;
     return elements;
 }
-
-enum dtype dtype_of(ipusim_type type) {
-    static const enum dtype dtypes[] = {
-        [IPUSIM_FLOAT] = DTYPE_FLOAT32, [IPUSIM_HALF] = DTYPE_FLOAT16,
-        [IPUSIM_INT32] = DTYPE_INT32,   [IPUSIM_UINT32] = DTYPE_UINT32,
-        [IPUSIM_INT8] = DTYPE_INT8,     [IPUSIM_UINT8] = DTYPE_UINT8,
-        [IPUSIM_INT16] = DTYPE_INT16,   [IPUSIM_UINT16] = DTYPE_UINT16,
-        [IPUSIM_BOOL] = DTYPE_BOOL};
-    return dtypes[type];
-}

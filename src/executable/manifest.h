@@ -46,7 +46,6 @@ struct manifest *manifest_create(ipusim_executable *executable);
 /* Null unless the executable is a compiled graph. */
 const struct manifest *manifest_of(const ipusim_executable *executable);
 uint64_t action_elements(const struct action *action);
-enum dtype dtype_of(ipusim_type type);
 
 struct compile_options {
     bool no_memory_reuse;

@@ -133,11 +133,11 @@ static void archive_shape(struct archive *archive, unsigned *rank, uint64_t *sha
 
 static void archive_type(struct archive *archive, ipusim_type *type) {
     archive_bytes(archive, type, sizeof *type);
-    archive_check(archive, ipusim_type_size(*type) != 0, "it has an unknown element type");
+    archive_check(archive, type_size(*type) != 0, "it has an unknown element type");
 }
 
 static void archive_tensor(struct archive *archive, struct host_tensor *tensor) {
-    const char *dtype = dtype_name(tensor->type.dtype);
+    const char *dtype = type_name(tensor->type.dtype);
     struct error unknown = {0};
     archive_name(archive, &tensor->name);
     archive_bool(archive, &tensor->is_output);
@@ -145,10 +145,10 @@ static void archive_tensor(struct archive *archive, struct host_tensor *tensor) 
     archive_bool(archive, &tensor->is_optional);
     archive_bool(archive, &tensor->is_narrowed);
     archive_name(archive, &dtype);
-    archive_check(archive, archive->output || dtype_parse(dtype, &tensor->type.dtype, &unknown),
+    archive_check(archive, archive->output || type_parse(dtype, &tensor->type.dtype, &unknown),
                   "it has an unknown dtype");
     error_clear(&unknown);
-    archive_shape(archive, &tensor->type.rank, tensor->type.shape);
+    archive_shape(archive, &tensor->type.shape.rank, tensor->type.shape.sizes);
     ARCHIVE_ARRAY(archive, tensor->pieces);
     for (size_t i = 0; i < tensor->pieces.count; i++) {
         struct tensor_piece *piece = &tensor->pieces.items[i];
@@ -195,8 +195,7 @@ static void archive_stream(struct archive *archive, struct stream *stream, uint3
 }
 
 static bool action_is_consistent(const struct manifest *manifest, const struct action *action) {
-    struct npy_type type = {DTYPE_UINT8, action->rank, {0}};
-    memcpy(type.shape, action->shape, sizeof action->shape);
+    struct npy_type type = {IPUSIM_UINT8, shape_from(action->rank, action->shape)};
     uint64_t elements = action_elements(action);
     if (action->index.count > 1 || elements != (action->kind == ACTION_SYNC ? 0 : npy_bytes(&type)))
         return false;
@@ -221,7 +220,7 @@ static void archive_action(struct archive *archive, const struct manifest *manif
     archive_span(archive, &action->index, sizeof(uint32_t));
     ARCHIVE_ARRAY(archive, action->spans);
     for (size_t i = 0; i < action->spans.count; i++)
-        archive_span(archive, &action->spans.items[i], ipusim_type_size(action->type));
+        archive_span(archive, &action->spans.items[i], type_size(action->type));
     archive_check(archive, action_is_consistent(manifest, action),
                   "a transfer does not match its stream");
 }

@@ -48,27 +48,27 @@ static uint64_t random_bits(uint64_t index) {
     return bits ^ bits >> 31;
 }
 
-static void store_random(enum dtype dtype, uint64_t bits, char *element) {
+static void store_random(ipusim_type dtype, uint64_t bits, char *element) {
     union {
         uint64_t bits;
         uint16_t half;
         float single;
         double wide;
     } value = {bits};
-    if (dtype == DTYPE_BOOL)
+    if (dtype == IPUSIM_BOOL)
         value.bits = bits & 1;
-    else if (dtype == DTYPE_FLOAT16)
+    else if (dtype == IPUSIM_HALF)
         value.half = f16_from_float((float)(bits >> 53) * 0x1p-11F);
-    else if (dtype == DTYPE_FLOAT32)
+    else if (dtype == IPUSIM_FLOAT)
         value.single = (float)(bits >> 40) * 0x1p-24F;
-    else if (dtype == DTYPE_FLOAT64)
+    else if (dtype == IPUSIM_DOUBLE)
         value.wide = (double)(bits >> 11) * 0x1p-53;
-    memcpy(element, &value, dtype_size(dtype));
+    memcpy(element, &value, type_size(dtype));
 }
 
 /* A tile's share may begin or end within an element. */
-static void fill_randomly(enum dtype dtype, uint64_t offset, uint8_t *to, size_t size) {
-    size_t width = dtype_size(dtype), skipped = offset % width;
+static void fill_randomly(ipusim_type dtype, uint64_t offset, uint8_t *to, size_t size) {
+    size_t width = type_size(dtype), skipped = offset % width;
     for (uint64_t index = offset / width; size; index++, skipped = 0) {
         char element[sizeof(uint64_t)];
         store_random(dtype, random_bits(index), element);
@@ -79,7 +79,7 @@ static void fill_randomly(enum dtype dtype, uint64_t offset, uint8_t *to, size_t
     }
 }
 
-bool tensor_source_read(const struct tensor_source *source, enum dtype dtype, uint64_t offset,
+bool tensor_source_read(const struct tensor_source *source, ipusim_type dtype, uint64_t offset,
                         uint8_t *to, size_t size) {
     if (source->kind == SOURCE_FILE) {
         if (!read_at(source->file, source->start + offset, to, size))

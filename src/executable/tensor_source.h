@@ -17,5 +17,5 @@ bool tensor_source_open(struct tensor_source *source, const char *path, struct n
 void tensor_source_close(struct tensor_source *source);
 
 /* False if the file no longer has those bytes. */
-bool tensor_source_read(const struct tensor_source *source, enum dtype dtype, uint64_t offset,
+bool tensor_source_read(const struct tensor_source *source, ipusim_type dtype, uint64_t offset,
                         uint8_t *to, size_t size);

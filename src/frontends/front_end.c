@@ -172,11 +172,11 @@ ipusim_status ipusim_executable_tensor(const ipusim_executable *executable, int3
     else if (handle_check(executable, &executable_type, &failure))
         tensor = executable_tensor(executable, name, direction == IPUSIM_TENSOR_OUTPUT, &failure);
     if (tensor && dtype)
-        *dtype = dtype_name(tensor->type.dtype);
+        *dtype = type_name(tensor->type.dtype);
     if (tensor && rank)
-        *rank = tensor->type.rank;
+        *rank = tensor->type.shape.rank;
     if (tensor && shape)
-        *shape = tensor->type.shape;
+        *shape = tensor->type.shape.sizes;
     if (tensor && bytes)
         *bytes = npy_bytes(&tensor->type);
     return error_publish(&failure, error);

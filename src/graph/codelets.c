@@ -149,9 +149,8 @@ void vertex_connect_field(struct vertex *vertex, const char *name, const struct 
         return;
     if (field->type != tensor->type || (field->is_scalar && tensor->elements != 1))
         graph_fail(graph, "type_error", "the field '%s' of '%s' takes %s%s, but '%s' is %s%s", name,
-                   vertex->class->name, field->is_scalar ? "one " : "",
-                   ipusim_type_name(field->type), tensor_name(tensor),
-                   ipusim_type_name(tensor->type), graph_shape_text(tensor));
+                   vertex->class->name, field->is_scalar ? "one " : "", type_name(field->type),
+                   tensor_name(tensor), type_name(tensor->type), graph_shape_text(tensor));
     vertex_connect(vertex, &field->edge, tensor);
     vertex->field_is_set[field - vertex->class->fields] |= graph_ok(graph);
 }
@@ -161,7 +160,7 @@ void vertex_set_field(struct vertex *vertex, const char *name, const void *data,
     const struct field *field = find_field(vertex, name, true);
     if (!field)
         return;
-    uint32_t size = field->values * ipusim_type_size(field->type);
+    uint32_t size = field->values * type_size(field->type);
     if (bytes != size)
         graph_fail(graph, "type_error", "the field '%s' of '%s' takes %u bytes, not %" PRIu64, name,
                    vertex->class->name, size, bytes);

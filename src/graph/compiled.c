@@ -20,12 +20,12 @@ static const ipusim_vertex_kind kinds[] = {[CODELET_WORKER] = IPUSIM_WORKER_VERT
                                            [CODELET_SUPERVISOR] = IPUSIM_SUPERVISOR_VERTEX};
 
 /* False if graphs have no such type. */
-static bool convert_type(enum dtype dtype, struct field *field) {
-    for (field->type = 0; ipusim_type_size(field->type); field->type++)
-        if (strcmp(ipusim_type_name(field->type), dtype_name(dtype)) == 0)
+static bool convert_type(ipusim_type dtype, struct field *field) {
+    for (field->type = 0; type_size(field->type); field->type++)
+        if (strcmp(type_name(field->type), type_name(dtype)) == 0)
             return true;
     field->type = IPUSIM_UINT32;
-    field->values = dtype_size(dtype) / ipusim_type_size(field->type);
+    field->values = type_size(dtype) / type_size(field->type);
     return field->is_value;
 }
 
@@ -51,7 +51,7 @@ static void convert_field(struct graph *graph, const struct codelet_field *from,
     }
     if (!convert_type(from->dtype, field))
         class->problem = graph_format(graph, "field '%s': graphs have no tensors of %s", from->name,
-                                      dtype_name(from->dtype));
+                                      type_name(from->dtype));
 }
 
 static void declare(struct graph *graph, const struct codelet_class *from) {

@@ -133,7 +133,7 @@ static bool parse_name(struct parser *parser, struct field *field) {
 }
 
 static void lay_out(struct vertex_class *class, struct field *field) {
-    uint32_t element = ipusim_type_size(field->type);
+    uint32_t element = type_size(field->type);
     uint32_t size = field->is_value ? element * field->values
                                     : edge_layout_bytes(edge_outer_layout(&field->edge));
     field->edge.offset =

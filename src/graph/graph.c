@@ -13,23 +13,6 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
-static const struct {
-    const char *name;
-    uint32_t size;
-} types[] = {
-    [IPUSIM_FLOAT] = {"float32", 4}, [IPUSIM_HALF] = {"float16", 2},  [IPUSIM_INT32] = {"int32", 4},
-    [IPUSIM_UINT32] = {"uint32", 4}, [IPUSIM_INT8] = {"int8", 1},     [IPUSIM_UINT8] = {"uint8", 1},
-    [IPUSIM_INT16] = {"int16", 2},   [IPUSIM_UINT16] = {"uint16", 2}, [IPUSIM_BOOL] = {"bool", 1},
-};
-
-uint32_t ipusim_type_size(ipusim_type type) {
-    return (uint32_t)type < COUNT_OF(types) ? types[type].size : 0;
-}
-
-const char *ipusim_type_name(ipusim_type type) {
-    return (uint32_t)type < COUNT_OF(types) ? types[type].name : "";
-}
-
 struct graph *graph_create(const struct sim_target *target) {
     struct graph *graph = calloc(1, sizeof *graph);
     if (graph)
@@ -188,8 +171,10 @@ bool graph_check_shape(struct graph *graph, unsigned rank, const uint64_t *shape
 }
 
 bool graph_check_type(struct graph *graph, ipusim_type type) {
-    if (!ipusim_type_size(type))
+    if (!type_size(type))
         graph_fail(graph, "type_error", "%d is not an element type", type);
+    else if (!type_is_on_tiles(type))
+        graph_fail(graph, "type_error", "tiles have no %s; use float32", type_name(type));
     return graph_ok(graph);
 }
 
@@ -233,7 +218,7 @@ const struct tensor *graph_add_variable(struct graph *graph, ipusim_type type, u
     uint32_t id = (uint32_t)graph->variables.count;
     *variable = (struct variable){
         .id = id,
-        .element_bytes = ipusim_type_size(type),
+        .element_bytes = type_size(type),
         .elements = elements,
         .name =
             name && *name ? graph_format(graph, "%s", name) : graph_format(graph, "variable%u", id),
@@ -248,9 +233,9 @@ const struct tensor *graph_add_variable(struct graph *graph, ipusim_type type, u
 }
 
 static void copy_elements(ipusim_type type, void *to, const void *from, size_t count) {
-    size_t bytes = count * ipusim_type_size(type);
+    size_t bytes = count * type_size(type);
     memcpy(to, from, bytes);
-    normalise_bools(dtype_of(type), to, bytes);
+    normalise_bools(type_in_numpy(type), to, bytes);
 }
 
 const struct tensor *graph_add_constant(struct graph *graph, ipusim_type type, unsigned rank,
@@ -279,7 +264,7 @@ void tensor_set_initial_value(const struct tensor *tensor, const void *data) {
                    tensor_name(tensor));
         return;
     }
-    size_t size = ipusim_type_size(tensor->type);
+    size_t size = type_size(tensor->type);
     for (uint64_t at = 0; at < tensor->elements;) {
         struct run run = view_run(tensor->view, at, tensor->elements - at);
         if (!run.variable->data)

@@ -10,6 +10,8 @@
 #include "sim/target.h"
 #include "src/support/embedded.h"
 #include "src/support/error.h"
+#include "src/support/shape.h"
+#include "src/support/type.h"
 
 struct graph;
 struct compute_set;

@@ -155,7 +155,7 @@ struct spread {
 
 static struct spread spread_of(const struct tensor *tensor, unsigned tiles, uint64_t least,
                                uint64_t grain) {
-    unsigned size = ipusim_type_size(tensor->type);
+    unsigned size = type_size(tensor->type);
     grain = min_u64(grain ? grain : DEFAULT_GRAIN_BYTES / size, tensor->elements);
     least = min_u64(least ? least : DEFAULT_LEAST_BYTES / size, tensor->elements);
     uint64_t grains = divide_up(tensor->elements, grain);

@@ -104,7 +104,7 @@ struct stream {
 };
 
 static inline uint64_t stream_bytes(const struct stream *stream) {
-    return stream->elements * ipusim_type_size(stream->type);
+    return stream->elements * type_size(stream->type);
 }
 
 struct exposure {

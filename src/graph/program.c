@@ -88,8 +88,7 @@ static bool check_ends(struct graph *graph, struct copy_end from, struct copy_en
     if (from.type != to.type || from.elements != to.elements)
         graph_fail(graph, from.type != to.type ? "type_error" : "control_program_error",
                    "cannot copy '%s' (%" PRIu64 " of %s) to '%s' (%" PRIu64 " of %s)", from.name,
-                   from.elements, ipusim_type_name(from.type), to.name, to.elements,
-                   ipusim_type_name(to.type));
+                   from.elements, type_name(from.type), to.name, to.elements, type_name(to.type));
     return graph_ok(graph);
 }
 
@@ -163,8 +162,7 @@ static bool check_predicate(const struct tensor *predicate) {
                                  predicate->type == IPUSIM_HALF))
         graph_fail(predicate->graph, "type_error",
                    "a predicate must be one bool or integer, but '%s' is %s%s",
-                   tensor_name(predicate), ipusim_type_name(predicate->type),
-                   graph_shape_text(predicate));
+                   tensor_name(predicate), type_name(predicate->type), graph_shape_text(predicate));
     return tensor_ok(predicate);
 }
 

@@ -175,8 +175,8 @@ const struct tensor *tensor_broadcast(const struct tensor *tensor, unsigned rank
 static bool can_join(const struct tensor *first, const struct tensor *part, unsigned dimension) {
     if (part->type != first->type)
         return graph_fail(first->graph, "type_error", "cannot join '%s' (%s) and '%s' (%s)",
-                          tensor_name(first), ipusim_type_name(first->type), tensor_name(part),
-                          ipusim_type_name(part->type));
+                          tensor_name(first), type_name(first->type), tensor_name(part),
+                          type_name(part->type));
     bool fits = part->rank == first->rank;
     for (unsigned i = 0; fits && i < first->rank; i++)
         fits = i == dimension || part->shape[i] == first->shape[i];
@@ -210,9 +210,9 @@ const struct tensor *tensor_concat(const struct tensor *const *parts, size_t cou
 const struct tensor *tensor_reinterpret(const struct tensor *tensor, ipusim_type type) {
     if (!tensor || !graph_check_type(tensor->graph, type))
         return NULL;
-    if (ipusim_type_size(type) != ipusim_type_size(tensor->type))
-        return graph_fail(
-            tensor->graph, "type_error", "'%s' (%s) cannot be seen as %s, which has another size",
-            tensor_name(tensor), ipusim_type_name(tensor->type), ipusim_type_name(type));
+    if (type_size(type) != type_size(tensor->type))
+        return graph_fail(tensor->graph, "type_error",
+                          "'%s' (%s) cannot be seen as %s, which has another size",
+                          tensor_name(tensor), type_name(tensor->type), type_name(type));
     return tensor_create(tensor->graph, type, tensor->rank, tensor->shape, tensor->view);
 }

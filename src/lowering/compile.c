@@ -112,11 +112,10 @@ static bool add_piece(struct host_tensor *tensor, struct tensor_piece piece) {
 
 static bool add_host_tensor(struct compiler *compiler, const struct exposure *exposure) {
     const struct tensor *tensor = exposure->tensor;
-    struct npy_type type = {dtype_of(tensor->type), tensor->rank, {0}};
-    memcpy(type.shape, tensor->shape, tensor->rank * sizeof *tensor->shape);
+    struct npy_type type = {type_in_numpy(tensor->type), shape_from(tensor->rank, tensor->shape)};
     struct host_tensor *host = executable_add_tensor(
         compiler->executable, exposure->name, exposure->direction == IPUSIM_DEVICE_TO_HOST, &type);
-    uint32_t size = ipusim_type_size(tensor->type), reader = first_used_tile(compiler);
+    uint32_t size = type_size(tensor->type), reader = first_used_tile(compiler);
     if (host && tensor->elements)
         host->is_optional = view_run(tensor->view, 0, 1).variable->data != NULL;
     struct extent extent;
@@ -144,14 +143,14 @@ static bool add_stream(struct compiler *compiler, const struct stream *stream) {
     copy->name = executable_intern(compiler->executable, stream->name);
     if (!copy->name || stream->kind == STREAM_REMOTE)
         return copy->name != NULL;
-    struct npy_type type = {dtype_of(stream->type), 1, {stream->elements}};
+    struct npy_type type = {type_in_numpy(stream->type), {1, {stream->elements}}};
     /* A FIFO has no shape of its own, so its files take that of the first tensor copied. */
     for (size_t i = compiler->manifest->actions.count; i-- > 0;) {
         const struct action *action = &compiler->manifest->actions.items[i];
         if ((action->kind == ACTION_COPY_IN || action->kind == ACTION_COPY_OUT) &&
             action->stream == stream->id) {
-            type.rank = action->rank;
-            memcpy(type.shape, action->shape, sizeof action->shape);
+            type.shape.rank = action->rank;
+            memcpy(type.shape.sizes, action->shape, sizeof action->shape);
         }
     }
     struct host_tensor *tensor = executable_add_tensor(compiler->executable, stream->name,

@@ -20,7 +20,7 @@ const char *lower_name(struct compiler *compiler, const char *prefix, const char
 
 static bool list_moves(struct compiler *compiler, const struct tensor *from,
                        const struct tensor *to, moves *list) {
-    uint32_t size = ipusim_type_size(to->type);
+    uint32_t size = type_size(to->type);
     struct extent source, target = {0};
     for (uint64_t done = 0; done < to->elements; done += source.count) {
         if (!target.count && !locate(compiler, to, done, to->elements - done, 0, &target))
@@ -54,7 +54,7 @@ static bool lower_copy(struct compiler *compiler, struct copy_node copy, const c
 
 /* Until resolve_actions, a span's tile is its chunk and its address an offset into that. */
 static bool add_span(struct compiler *compiler, struct action *action, struct extent extent) {
-    int32_t size = (int32_t)ipusim_type_size(action->type);
+    int32_t size = (int32_t)type_size(action->type);
     struct host_span *last =
         action->spans.count ? &action->spans.items[action->spans.count - 1] : NULL;
     if (last && last->tile == extent.chunk && last->stride == size && extent.stride == size &&
@@ -72,7 +72,7 @@ static bool add_span(struct compiler *compiler, struct action *action, struct ex
 static bool describe_transfer(struct compiler *compiler, struct stream_node host,
                               struct action *action) {
     const struct tensor *tensor = host.tensor;
-    uint32_t reader = first_used_tile(compiler), size = ipusim_type_size(tensor->type);
+    uint32_t reader = first_used_tile(compiler), size = type_size(tensor->type);
     struct extent extent;
     action->type = tensor->type;
     action->rank = tensor->rank;
@@ -136,7 +136,7 @@ static bool spread_predicate(struct compiler *compiler, const struct tensor *pre
         if (!compiler->tiles[tile].is_used ||
             !(ok = locate(compiler, predicate, 0, 1, tile, &home)))
             continue;
-        note_read(compiler, home, ipusim_type_size(predicate->type));
+        note_read(compiler, home, type_size(predicate->type));
         places[tile] = (struct location){home.chunk, home.offset};
         if (tile_of(compiler, places[tile]) == tile)
             continue;
@@ -154,7 +154,7 @@ static bool lower_test(struct compiler *compiler, const struct tensor *predicate
                        const char *prefix) {
     const char *name = lower_name(compiler, prefix, "branch");
     struct location *places = calloc(compiler->tile_count, sizeof *places);
-    struct lowered_step step = {STEP_IF, .test = {places, ipusim_type_size(predicate->type)}};
+    struct lowered_step step = {STEP_IF, .test = {places, type_size(predicate->type)}};
     if (!name || !places || !spread_predicate(compiler, predicate, name, places) ||
         !add_step(compiler, step)) {
         free(places);

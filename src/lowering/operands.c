@@ -45,7 +45,7 @@ bool add_fixup(struct compiler *compiler, uint32_t tile, struct fixup fixup) {
 }
 
 static uint32_t element_bytes(const struct operand *operand) {
-    return ipusim_type_size(operand->tensor->type);
+    return type_size(operand->tensor->type);
 }
 
 /* Whether an operand of this vertex that must be apart from this one lies in the chunk. */

@@ -52,7 +52,7 @@ static bool rehearse(const struct compiler *compiler, struct sim_engine *engine,
 
 static uint64_t host_cycles(const struct compiler *compiler, const struct action *action) {
     const struct sim_target *target = &compiler->graph->target;
-    uint64_t bytes = action_elements(action) * ipusim_type_size(action->type);
+    uint64_t bytes = action_elements(action) * type_size(action->type);
     return sim_cycles_of_ns(target, target->host_latency_ns +
                                         bytes * 1000000000 / target->host_bytes_per_s);
 }

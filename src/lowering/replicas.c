@@ -5,7 +5,7 @@
 
 static bool list_transfers(struct compiler *compiler, const struct replica_copy *copy,
                            struct lowered_step *step) {
-    uint32_t size = ipusim_type_size(copy->to->type);
+    uint32_t size = type_size(copy->to->type);
     struct extent from, to;
     for (uint64_t done = 0; done < copy->to->elements; done += from.count) {
         if (!locate(compiler, copy->to, done, copy->to->elements - done, 0, &to) ||
@@ -133,8 +133,8 @@ static bool widen_tensor(struct compiler *compiler, struct host_tensor *tensor) 
     uint32_t replicas = compiler->graph->replicas;
     uint64_t bytes = npy_bytes(&tensor->type);
     size_t count = tensor->pieces.count;
-    tensor->type.rank =
-        add_dimension(tensor->type.shape, tensor->type.rank, NPY_MAX_RANK, replicas);
+    tensor->type.shape.rank =
+        add_dimension(tensor->type.shape.sizes, tensor->type.shape.rank, SHAPE_MAX_RANK, replicas);
     if (!ARRAY_RESERVE(tensor->pieces, count * replicas))
         return false;
     for (; tensor->pieces.count < count * replicas; tensor->pieces.count++) {

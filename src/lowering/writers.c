@@ -13,7 +13,7 @@ enum mark_action { MARK_SET, MARK_SET_ONCE, MARK_CLEAR };
  * write's elements that is marked already. */
 static uint32_t mark(uint64_t *marks, const struct vertex_write *write, enum mark_action action) {
     struct extent extent = write->extent;
-    uint32_t size = ipusim_type_size(write->connection->tensor->type);
+    uint32_t size = type_size(write->connection->tensor->type);
     for (uint32_t done = 0, count; done < extent.count; done += count) {
         uint32_t at = (extent.offset + done * (uint32_t)extent.stride) / size;
         count = 1;

@@ -100,31 +100,7 @@ const struct tensor *operation_fill(struct program *steps, struct graph *graph, 
 }
 
 struct shape shape_of(const struct tensor *tensor, unsigned leading_axes) {
-    struct shape shape = {.rank = leading_axes};
-    for (unsigned axis = 0; axis < leading_axes; axis++)
-        shape.sizes[axis] = tensor->shape[axis];
-    return shape;
-}
-
-uint64_t shape_product(const struct shape *shape, unsigned begin, unsigned end) {
-    uint64_t product = 1;
-    for (unsigned axis = begin; axis < end; axis++)
-        if (__builtin_mul_overflow(product, shape->sizes[axis], &product))
-            product = UINT64_MAX;
-    return product;
-}
-
-bool shape_broadcast(struct shape *shape, const struct shape *other) {
-    struct shape both = {.rank = (unsigned)max_u64(shape->rank, other->rank)};
-    for (unsigned back = 1; back <= both.rank; back++) {
-        uint64_t ours = back <= shape->rank ? shape->sizes[shape->rank - back] : 1;
-        uint64_t theirs = back <= other->rank ? other->sizes[other->rank - back] : 1;
-        if (ours != theirs && ours != 1 && theirs != 1)
-            return false;
-        both.sizes[both.rank - back] = ours == 1 ? theirs : ours;
-    }
-    *shape = both;
-    return true;
+    return shape_from(leading_axes, tensor->shape);
 }
 
 const char *shape_text(struct graph *graph, const struct shape *shape) {
@@ -148,13 +124,13 @@ uint32_t type_encode(ipusim_type type, double value) {
 }
 
 void type_range(ipusim_type type, double *least, double *most) {
-    double values = (double)((uint64_t)1 << 8 * ipusim_type_size(type));
+    double values = (double)((uint64_t)1 << 8 * type_size(type));
     *least = type_is_floating(type) ? -INFINITY : type_is_signed(type) ? -values / 2 : 0;
     *most = type_is_floating(type) ? INFINITY : type == IPUSIM_BOOL ? 1 : *least + values - 1;
 }
 
 const char *type_integer_load(ipusim_type type) {
-    switch (ipusim_type_size(type)) {
+    switch (type_size(type)) {
     case 1: return type_is_signed(type) ? "lds8" : "ldz8";
     case 2: return type_is_signed(type) ? "lds16" : "ldz16";
     default: return "ld32";

@@ -38,16 +38,7 @@ const struct tensor *operation_record(struct program *program, const struct prog
 const struct tensor *operation_fill(struct program *steps, struct graph *graph, ipusim_type type,
                                     unsigned rank, const uint64_t *shape, double value);
 
-struct shape {
-    unsigned rank;
-    uint64_t sizes[TENSOR_MAX_RANK];
-};
-
 struct shape shape_of(const struct tensor *tensor, unsigned leading_axes);
-/* The product of the sizes of axes `begin` to `end` - 1; UINT64_MAX if that overflows. */
-uint64_t shape_product(const struct shape *shape, unsigned begin, unsigned end);
-/* Widens `shape` to hold `other` by NumPy's rules, or gives false. */
-bool shape_broadcast(struct shape *shape, const struct shape *other);
 const char *shape_text(struct graph *graph, const struct shape *shape);
 
 /* A rectangle of the last two axes. */
@@ -62,14 +53,6 @@ static inline uint64_t part_length(uint64_t total, uint64_t begin, uint64_t step
 /* Spreads `count` jobs over the tiles, in order. */
 static inline unsigned tile_for_job(const struct graph *graph, uint64_t job, uint64_t count) {
     return (unsigned)(job * graph_tile_count(graph) / count);
-}
-
-static inline bool type_is_floating(ipusim_type type) {
-    return type == IPUSIM_FLOAT || type == IPUSIM_HALF;
-}
-
-static inline bool type_is_signed(ipusim_type type) {
-    return type == IPUSIM_INT32 || type == IPUSIM_INT16 || type == IPUSIM_INT8;
 }
 
 /* The bits of a value of this type; those of an integer are extended to 32. */

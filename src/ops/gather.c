@@ -97,7 +97,7 @@ static const struct tensor *look_up(struct program *steps, const struct tensor *
     work.codelet =
         kernel_codelet(graph, "gather", IPUSIM_MULTI_VERTEX,
                        graph_format(graph, ".include \"gather.s\"\ngather %u, %s\n",
-                                    ipusim_type_size(table->type), type_integer_load(table->type)));
+                                    type_size(table->type), type_integer_load(table->type)));
     uint64_t job = 0, jobs = job_count(whole, step);
     struct lookup at;
     for (at.rows = 0; at.rows < whole.rows && graph_ok(graph); at.rows += step.rows)
@@ -137,8 +137,8 @@ static const struct tensor *gather_axis(struct program *steps, const struct tens
         return NULL;
 
     const struct tensor *found = look_up(steps, rows, indices);
-    if (ipusim_type_size(table->type) < 4)
-        found = op_cast(steps, found, bits_of_size[ipusim_type_size(table->type)], "narrow");
+    if (type_size(table->type) < 4)
+        found = op_cast(steps, found, bits_of_size[type_size(table->type)], "narrow");
     found = tensor_reshape(tensor_reinterpret(found, table->type), 3,
                            (uint64_t[]){indices->elements, outer, inner});
     return tensor_reshape(tensor_shuffle(found, swap_first_two), shape->rank, shape->sizes);
@@ -151,7 +151,7 @@ const struct tensor *op_gather(struct program *program, const struct tensor *tab
     struct graph *graph = table->graph;
     if (type_is_floating(indices->type) || indices->type == IPUSIM_BOOL)
         return graph_fail(graph, "type_error", "gather: the indices are %s, not integers",
-                          ipusim_type_name(indices->type));
+                          type_name(indices->type));
     if (axis >= table->rank)
         return graph_fail(graph, "shape_error", "gather: a tensor of shape %s has no axis %u",
                           graph_shape_text(table), axis);

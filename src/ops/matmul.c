@@ -43,7 +43,7 @@ static struct amp_state amp_state_for(const struct matmul_plan *plan, bool left_
     uint32_t blocks = (uint32_t)(plan->cell.columns / mode->columns);
     uint32_t x_row = AMP_UNIT_BYTES * (left_depth_major ? 1 : groups);
     uint32_t x_group = AMP_UNIT_BYTES * (left_depth_major ? (uint32_t)plan->padded_rows : 1);
-    uint32_t block_bytes = mode->columns * ipusim_type_size(mode->partials);
+    uint32_t block_bytes = mode->columns * type_size(mode->partials);
     uint32_t partials_row = blocks * block_bytes;
     struct amp_state state = {.passes = groups * blocks,
                               .steady_rows = worker_rows - AMP_LEAST_WORKER_ROWS,
@@ -269,7 +269,7 @@ const struct tensor *op_matmul(struct program *program, const struct tensor *a,
     if (a->type != b->type || !type_is_floating(a->type))
         return graph_fail(graph, "type_error",
                           "matmul takes two float32 or two float16 operands, not %s and %s",
-                          ipusim_type_name(a->type), ipusim_type_name(b->type));
+                          type_name(a->type), type_name(b->type));
     if (chosen.memory_percent > 100)
         return graph_fail(graph, "invalid_option", "matmul: memory_percent is %u; at most 100",
                           chosen.memory_percent);

@@ -55,7 +55,7 @@ static inline uint64_t plan_cell_number(const struct matmul_plan *plan, uint64_t
 }
 
 static inline uint64_t amp_unit_elements(const struct amp_mode *mode) {
-    return AMP_UNIT_BYTES / ipusim_type_size(mode->operands);
+    return AMP_UNIT_BYTES / type_size(mode->operands);
 }
 
 /* An operand, rearranged. Its lines are the rows of the left operand or the columns of the right

@@ -41,7 +41,7 @@ static void pack_piece(const struct packer *packer, uint64_t batch, struct span 
                        struct span depth, uint64_t offset, unsigned tile) {
     const struct tensor *panels = packer->packed.panels;
     bool depth_major = packer->packed.depth_major;
-    unsigned bytes = ipusim_type_size(panels->type);
+    unsigned bytes = type_size(panels->type);
     uint64_t groups = depth.padded * bytes / AMP_UNIT_BYTES;
     uint64_t block = depth_major ? lines.padded : packer->block_lines;
     struct pack_state state = {
@@ -89,7 +89,7 @@ static void pack_panel(const struct packer *packer, uint64_t batch, uint64_t lin
     uint64_t length = depth_major ? depth.padded : lines.padded;
     uint64_t width = depth_major ? lines.padded : depth.padded;
     uint64_t sharers = packer->right ? plan->parts.rows : plan->parts.columns;
-    uint64_t least = LEAST_PIECE_BYTES / ipusim_type_size(plan->mode->operands) / width;
+    uint64_t least = LEAST_PIECE_BYTES / type_size(plan->mode->operands) / width;
     uint64_t step = round_up(max_u64(divide_up(length, sharers), least),
                              depth_major ? amp_unit_elements(plan->mode) : packer->block_lines);
     for (uint64_t piece = 0; piece * step < length; piece++) {

@@ -27,9 +27,9 @@ static struct estimate estimate(const struct matmul_plan *plan, struct matmul_ro
     struct product_size cell = plan->cell, parts = plan->parts;
     uint64_t left = plan->padded_rows * cell.depth, right = cell.columns * cell.depth;
     uint64_t packed = divide_up(left, parts.columns) + divide_up(right, parts.rows);
-    uint64_t panel_bytes = (left + right) * ipusim_type_size(mode->operands);
-    uint64_t packed_bytes = packed * ipusim_type_size(mode->operands);
-    uint64_t partial_bytes = plan->padded_rows * cell.columns * ipusim_type_size(mode->partials);
+    uint64_t panel_bytes = (left + right) * type_size(mode->operands);
+    uint64_t packed_bytes = packed * type_size(mode->operands);
+    uint64_t partial_bytes = plan->padded_rows * cell.columns * type_size(mode->partials);
 
     uint64_t passes = cell.columns / mode->columns * (cell.depth / amp_unit_elements(mode));
     uint64_t pass_cycles =
@@ -38,7 +38,7 @@ static struct estimate estimate(const struct matmul_plan *plan, struct matmul_ro
                       (panel_bytes + packed_bytes) / EXCHANGE_BYTES_PER_CYCLE +
                       (parts.rows + parts.columns) * MESSAGE_CYCLES;
     if (parts.depth > 1) {
-        uint64_t summed = cell.rows * cell.columns, size = ipusim_type_size(mode->partials);
+        uint64_t summed = cell.rows * cell.columns, size = type_size(mode->partials);
         cycles += STAGE_CYCLES + parts.depth * MESSAGE_CYCLES +
                   summed * size * SUM_CYCLES_PER_WORD / 8 + summed / parts.depth * CYCLES_PER_SUM;
     }
@@ -46,7 +46,7 @@ static struct estimate estimate(const struct matmul_plan *plan, struct matmul_ro
     uint64_t bytes = max_u64(panel_bytes + packed_bytes + partial_bytes, 3 * packed_bytes);
     bytes = max_u64(bytes, parts.depth > 1 ? 2 * partial_bytes : 0);
     uint64_t cells = plan_cell_count(plan), waves = divide_up(cells, room.tiles);
-    uint64_t interleaved = waves * (right * ipusim_type_size(mode->operands) + partial_bytes);
+    uint64_t interleaved = waves * (right * type_size(mode->operands) + partial_bytes);
     return (struct estimate){waves * cycles + cells / CELLS_PER_CYCLE_SAVED, waves * bytes,
                              interleaved - min_u64(interleaved, room.interleaved)};
 }

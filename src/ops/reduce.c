@@ -16,7 +16,7 @@ static bool has_axis(const struct tensor *x, unsigned axis, const char *operatio
 static bool is_floating(const struct tensor *x, const char *operation) {
     if (!type_is_floating(x->type))
         graph_fail(x->graph, "type_error", "%s does not take %s; cast the operand", operation,
-                   ipusim_type_name(x->type));
+                   type_name(x->type));
     return type_is_floating(x->type);
 }
 
@@ -222,7 +222,7 @@ static bool rows_match(const struct tensor *a, const struct tensor *b, const cha
     struct shape shape = shape_of(a, a->rank), other = shape_of(b, b->rank);
     if (a->type != b->type)
         graph_fail(a->graph, "type_error", "%s: the operands are %s and %s; cast one of them", name,
-                   ipusim_type_name(a->type), ipusim_type_name(b->type));
+                   type_name(a->type), type_name(b->type));
     else if (!a->rank || !b->rank || a->shape[a->rank - 1] != b->shape[b->rank - 1] ||
              !shape_broadcast(&shape, &other))
         graph_fail(a->graph, "shape_error",

@@ -97,10 +97,10 @@ static const struct codelet *reduce_codelet(const struct reduce_job *job) {
                  type == IPUSIM_UINT32 && job->fold != FOLD_ADD);
     if (is_short(job))
         snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_short %u, %u, %s\n",
-                 ipusim_type_size(type), (unsigned)job->extent.length, operations[job->fold]);
+                 type_size(type), (unsigned)job->extent.length, operations[job->fold]);
     else
         snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_%s %u, %u, %s\n",
-                 job->extent.inner == 1 ? "rows" : "columns", ipusim_type_size(type), shift, fold);
+                 job->extent.inner == 1 ? "rows" : "columns", type_size(type), shift, fold);
     return kernel_codelet(graph, "reduce", IPUSIM_MULTI_VERTEX, body);
 }
 
@@ -118,9 +118,9 @@ static void add_vertex(struct compute_set *set, const struct reduce_job *job) {
     if (job->split)
         state.share = (uint32_t)round_up(divide_up(extent.length, WORKER_COUNT), 4);
     else if (is_short(job))
-        state.share = (uint32_t)divide_up(extent.inner * ipusim_type_size(type) / 8, WORKER_COUNT);
+        state.share = (uint32_t)divide_up(extent.inner * type_size(type) / 8, WORKER_COUNT);
     if (job->y && job->y->elements != extent.length)
-        state.y_row_bytes = state.length * ipusim_type_size(type);
+        state.y_row_bytes = state.length * type_size(type);
 
     struct vertex *vertex =
         kernel_vertex(set, reduce_codelet(job), job->tile, &state, sizeof state);

@@ -77,9 +77,9 @@ static void move_span(struct machine *machine, const struct host_span *span, siz
 }
 
 static void move_spans(struct machine *machine, const struct action *action, uint8_t *data) {
-    size_t size = ipusim_type_size(action->type);
+    size_t size = type_size(action->type);
     if (action->kind == ACTION_COPY_IN)
-        normalise_bools(dtype_of(action->type), data, action_elements(action) * size);
+        normalise_bools(type_in_numpy(action->type), data, action_elements(action) * size);
     for (size_t i = 0; i < action->spans.count; i++) {
         move_span(machine, &action->spans.items[i], size, data, action->kind == ACTION_COPY_IN);
         data += action->spans.items[i].count * size;
@@ -116,7 +116,7 @@ static bool move_data(struct host *host, struct simulation *simulation, const st
     }
     host->staging.size = 0;
     uint8_t *data =
-        buffer_extend(&host->staging, action_elements(action) * ipusim_type_size(action->type) + 1);
+        buffer_extend(&host->staging, action_elements(action) * type_size(action->type) + 1);
     if (!data)
         return fail_memory(error);
     if (action->kind == ACTION_COPY_IN &&
@@ -147,7 +147,7 @@ static void charge(struct host *host, struct simulation *simulation, unsigned ip
         const struct host_span *span = &action->spans.items[i];
         if (span->tile / target->tiles == ipu)
             host->tile_traffic[span->tile % target->tiles] +=
-                (uint64_t)span->count * ipusim_type_size(action->type);
+                (uint64_t)span->count * type_size(action->type);
     }
     struct sim_chip *chip = machine_chip(simulation_machine(simulation), ipu);
     for (unsigned tile = 0; tile < target->tiles; tile++) {

@@ -22,7 +22,7 @@ static void format_real(double value, int digits, struct buffer *text) {
 static void format_element(ipusim_type type, const uint8_t *bytes, struct buffer *text) {
     uint32_t bits = 0;
     float real;
-    memcpy(&bits, bytes, ipusim_type_size(type));
+    memcpy(&bits, bytes, type_size(type));
     memcpy(&real, &bits, sizeof real);
     switch (type) {
     case IPUSIM_FLOAT: format_real(real, 9, text); break;
@@ -39,7 +39,7 @@ static void format_level(const struct action *action, unsigned level, const uint
                          struct buffer *text) {
     if (level == action->rank) {
         format_element(action->type, *next, text);
-        *next += ipusim_type_size(action->type);
+        *next += type_size(action->type);
         return;
     }
     buffer_puts(text, "[");

@@ -62,7 +62,7 @@ static void print_small_outputs(const struct simulation *simulation, struct buff
     const ipusim_executable *executable = simulation_executable(simulation);
     for (size_t index = 0; index < executable->tensors.count; index++) {
         const struct host_tensor *tensor = &executable->tensors.items[index];
-        unsigned size = dtype_size(tensor->type.dtype);
+        unsigned size = type_size(tensor->type.dtype);
         uint64_t count = npy_bytes(&tensor->type) / size;
         uint64_t data[MOST_ELEMENTS] = {0};
         struct error ignored = {0};

@@ -45,14 +45,14 @@ struct figure figure_share(uint64_t part, uint64_t whole) {
     return figure;
 }
 
-static bool reads_back(enum dtype dtype, const char *text, double value) {
+static bool reads_back(ipusim_type dtype, const char *text, double value) {
     double read = strtod(text, NULL);
-    if (dtype == DTYPE_FLOAT16)
+    if (dtype == IPUSIM_HALF)
         return f16_from_double(read) == f16_from_double(value);
-    return dtype == DTYPE_FLOAT32 ? (float)read == (float)value : read == value;
+    return dtype == IPUSIM_FLOAT ? (float)read == (float)value : read == value;
 }
 
-static struct figure figure_real(enum dtype dtype, double value) {
+static struct figure figure_real(ipusim_type dtype, double value) {
     enum { MOST_DIGITS = 17 };
     struct figure figure = {"nan"};
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -69,23 +69,23 @@ static struct figure figure_real(enum dtype dtype, double value) {
     return figure;
 }
 
-struct figure figure_element(enum dtype dtype, const void *element) {
+struct figure figure_element(ipusim_type dtype, const void *element) {
     union {
         uint64_t bits;
         float single;
         double wide;
     } value = {0};
-    memcpy(&value, element, dtype_size(dtype));
-    unsigned spare_bits = 64 - 8 * dtype_size(dtype);
+    memcpy(&value, element, type_size(dtype));
+    unsigned spare_bits = 64 - 8 * type_size(dtype);
     struct figure figure;
     switch (dtype) {
-    case DTYPE_FLOAT16: return figure_real(dtype, f16_to_float((uint16_t)value.bits));
-    case DTYPE_FLOAT32: return figure_real(dtype, value.single);
-    case DTYPE_FLOAT64: return figure_real(dtype, value.wide);
-    case DTYPE_INT8:
-    case DTYPE_INT16:
-    case DTYPE_INT32:
-    case DTYPE_INT64:
+    case IPUSIM_HALF: return figure_real(dtype, f16_to_float((uint16_t)value.bits));
+    case IPUSIM_FLOAT: return figure_real(dtype, value.single);
+    case IPUSIM_DOUBLE: return figure_real(dtype, value.wide);
+    case IPUSIM_INT8:
+    case IPUSIM_INT16:
+    case IPUSIM_INT32:
+    case IPUSIM_INT64:
         snprintf(figure.text, sizeof figure.text, "%" PRId64,
                  (int64_t)(value.bits << spare_bits) >> spare_bits);
         return figure;
@@ -93,7 +93,7 @@ struct figure figure_element(enum dtype dtype, const void *element) {
     }
 }
 
-static bool parse_real(enum dtype dtype, const char *text, uint64_t *bits) {
+static bool parse_real(ipusim_type dtype, const char *text, uint64_t *bits) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return false;
@@ -101,18 +101,18 @@ static bool parse_real(enum dtype dtype, const char *text, uint64_t *bits) {
     double wide = strtod_l(text, &end, plain);
     freelocale(plain);
     float single = (float)wide;
-    *bits = dtype == DTYPE_FLOAT16 ? f16_from_double(wide) : 0;
-    if (dtype == DTYPE_FLOAT32)
+    *bits = dtype == IPUSIM_HALF ? f16_from_double(wide) : 0;
+    if (dtype == IPUSIM_FLOAT)
         memcpy(bits, &single, sizeof single);
-    else if (dtype == DTYPE_FLOAT64)
+    else if (dtype == IPUSIM_DOUBLE)
         memcpy(bits, &wide, sizeof wide);
     return end > text && !*end;
 }
 
-bool element_parse(enum dtype dtype, const char *text, uint64_t *bits) {
-    if (dtype == DTYPE_FLOAT16 || dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64)
+bool element_parse(ipusim_type dtype, const char *text, uint64_t *bits) {
+    if (dtype == IPUSIM_HALF || dtype == IPUSIM_FLOAT || dtype == IPUSIM_DOUBLE)
         return parse_real(dtype, text, bits);
-    uint64_t largest = UINT64_MAX >> (64 - 8 * dtype_size(dtype));
+    uint64_t largest = UINT64_MAX >> (64 - 8 * type_size(dtype));
     bool is_negative = text[0] == '-';
     uint64_t size;
     if (!number_parse(text + is_negative, &size) ||

@@ -14,6 +14,6 @@ struct figure figure_si(double value, const char *unit);
 /* "12.5%" */
 struct figure figure_share(uint64_t part, uint64_t whole);
 /* One element, with as many digits as it takes to tell it from its neighbours. */
-struct figure figure_element(enum dtype dtype, const void *element);
+struct figure figure_element(ipusim_type dtype, const void *element);
 /* The reverse. An integer may be given signed or unsigned, and in hexadecimal. */
-bool element_parse(enum dtype dtype, const char *text, uint64_t *bits);
+bool element_parse(ipusim_type dtype, const char *text, uint64_t *bits);

@@ -13,6 +13,8 @@ library_sources += files(
   'npy.c',
   'process.c',
   'real.c',
+  'shape.c',
   'suggest.c',
   'tile_list.c',
+  'type.c',
 )

@@ -5,61 +5,24 @@
 #include <string.h>
 
 #include "sim/array.h"
-#include "src/support/suggest.h"
-
-static const struct {
-    const char *name;
-    char kind;
-    unsigned size;
-} dtypes[DTYPE_COUNT] = {
-    {"bool", 'b', 1},   {"int8", 'i', 1},    {"uint8", 'u', 1},   {"int16", 'i', 2},
-    {"uint16", 'u', 2}, {"int32", 'i', 4},   {"uint32", 'u', 4},  {"int64", 'i', 8},
-    {"uint64", 'u', 8}, {"float16", 'f', 2}, {"float32", 'f', 4}, {"float64", 'f', 8},
-};
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, HEADER_ALIGNMENT = 64, MAX_HEADER_BYTES = 65535 };
 
-const char *dtype_name(enum dtype dtype) { return dtypes[dtype].name; }
-
-unsigned dtype_size(enum dtype dtype) { return dtypes[dtype].size; }
-
-bool dtype_parse(const char *name, enum dtype *dtype, struct error *error) {
-    struct suggestion suggestion = {.word = name};
-    for (unsigned index = 0; index < DTYPE_COUNT; index++) {
-        *dtype = index;
-        if (strcmp(name, dtypes[index].name) == 0)
-            return true;
-        suggestion_offer(&suggestion, dtypes[index].name);
-    }
-    /* To NumPy "float" has 64 bits, and to Poplar 32. */
-    if (strcmp(name, "float") == 0 || strcmp(name, "int") == 0)
-        return fail_input(error, "the dtype '%s' needs its width; did you mean '%s32'?", name,
-                          name);
-    if (strcmp(name, "half") == 0)
-        return fail_input(error, "unknown dtype 'half'; did you mean 'float16'?");
-    return fail_input(error, "unknown dtype '%s'%s", name, suggestion_hint(&suggestion));
-}
-
 uint64_t npy_bytes(const struct npy_type *type) {
-    uint64_t bytes = dtype_size(type->dtype);
+    uint64_t bytes = type_size(type->dtype);
     bool too_large = false;
-    for (unsigned axis = 0; axis < type->rank; axis++) {
-        if (type->shape[axis] == 0)
+    for (unsigned axis = 0; axis < type->shape.rank; axis++) {
+        if (type->shape.sizes[axis] == 0)
             return 0;
-        too_large |= __builtin_mul_overflow(bytes, type->shape[axis], &bytes);
+        too_large |= __builtin_mul_overflow(bytes, type->shape.sizes[axis], &bytes);
     }
     return too_large || bytes > NPY_MAX_BYTES ? UINT64_MAX : bytes;
 }
 
-static void print_shape(const struct npy_type *type, struct buffer *text) {
-    for (unsigned axis = 0; axis < type->rank; axis++)
-        buffer_printf(text, "%s%" PRIu64, axis ? ", " : "", type->shape[axis]);
-}
-
 void npy_describe(const struct npy_type *type, struct buffer *text) {
-    buffer_printf(text, "%s[", dtype_name(type->dtype));
-    print_shape(type, text);
+    buffer_printf(text, "%s[", type_name(type->dtype));
+    shape_print(&type->shape, text);
     buffer_puts(text, "]");
 }
 
@@ -101,9 +64,9 @@ static bool parse_descr(struct header *header, struct error *error) {
         return fail_header(error, "its 'descr'");
     header->big_endian = text[0] == '>';
     const char *code = text + (text[0] && strchr("<>|=", text[0]));
-    for (unsigned index = 0; index < DTYPE_COUNT; index++) {
-        const char known[] = {dtypes[index].kind, (char)('0' + dtypes[index].size), '\0'};
-        header->type.dtype = index;
+    for (ipusim_type type = 0; type < TYPE_COUNT; type++) {
+        const char known[] = {type_numpy_kind(type), (char)('0' + type_size(type)), '\0'};
+        header->type.dtype = type_in_numpy(type);
         if (strcmp(code, known) == 0)
             return true;
     }
@@ -124,10 +87,10 @@ static bool parse_shape(struct header *header, struct error *error) {
     for (bool more = true; !take(header, ")"); more = take(header, ",")) {
         if (!more || *header->at < '0' || *header->at > '9')
             return fail_header(error, "its 'shape'");
-        if (type->rank == NPY_MAX_RANK)
-            return fail_input(error, "the array has more than %d dimensions", NPY_MAX_RANK);
+        if (type->shape.rank == SHAPE_MAX_RANK)
+            return fail_input(error, "the array has more than %d dimensions", SHAPE_MAX_RANK);
         char *end;
-        type->shape[type->rank++] = strtoull(header->at, &end, 10);
+        type->shape.sizes[type->shape.rank++] = strtoull(header->at, &end, 10);
         header->at = end + (*end == 'L'); /* as Python 2 wrote it */
     }
     return true;
@@ -188,18 +151,18 @@ static bool read_header(const uint8_t *bytes, size_t size, struct header *header
 
 static void copy_from_fortran_order(const struct npy_type *type, const uint8_t *from, size_t bytes,
                                     char *to) {
-    size_t size = dtype_size(type->dtype);
-    uint64_t strides[NPY_MAX_RANK];
-    uint64_t index[NPY_MAX_RANK] = {0};
-    for (unsigned axis = 0; axis < type->rank; axis++)
-        strides[axis] = axis ? strides[axis - 1] * type->shape[axis - 1] : size;
+    size_t size = type_size(type->dtype);
+    uint64_t strides[SHAPE_MAX_RANK];
+    uint64_t index[SHAPE_MAX_RANK] = {0};
+    for (unsigned axis = 0; axis < type->shape.rank; axis++)
+        strides[axis] = axis ? strides[axis - 1] * type->shape.sizes[axis - 1] : size;
     for (size_t at = 0, source = 0; at < bytes; at += size) {
         memcpy(to + at, from + source, size);
-        for (unsigned axis = type->rank; axis-- > 0;) {
+        for (unsigned axis = type->shape.rank; axis-- > 0;) {
             source += strides[axis];
-            if (++index[axis] < type->shape[axis])
+            if (++index[axis] < type->shape.sizes[axis])
                 break;
-            source -= strides[axis] * type->shape[axis];
+            source -= strides[axis] * type->shape.sizes[axis];
             index[axis] = 0;
         }
     }
@@ -236,7 +199,7 @@ static bool parse(const uint8_t *bytes, size_t size, struct npy_array *array, st
     else
         memcpy(data, bytes + start, needed);
     if (header.big_endian)
-        reverse_each_element(data, needed, dtype_size(header.type.dtype));
+        reverse_each_element(data, needed, type_size(header.type.dtype));
     normalise_bools(header.type.dtype, data, needed);
     return true;
 }
@@ -286,15 +249,15 @@ bool npy_read(const char *path, struct npy_array *array, struct error *error) {
 
 bool npy_write(struct output *output, const struct npy_type *type, const void *data,
                struct error *error) {
-    unsigned size = dtype_size(type->dtype);
+    unsigned size = type_size(type->dtype);
     struct buffer header = {0};
     buffer_printf(&header, "%s\x01", magic);
     buffer_extend(&header, 3);
     size_t start = header.size;
     buffer_printf(&header, "{'descr': '%c%c%u', 'fortran_order': False, 'shape': (",
-                  size == 1 ? '|' : '<', dtypes[type->dtype].kind, size);
-    print_shape(type, &header);
-    buffer_puts(&header, type->rank == 1 ? ",), }" : "), }");
+                  size == 1 ? '|' : '<', type_numpy_kind(type->dtype), size);
+    shape_print(&type->shape, &header);
+    buffer_puts(&header, type->shape.rank == 1 ? ",), }" : "), }");
     int padding = (int)(round_up(header.size + 1, HEADER_ALIGNMENT) - header.size - 1);
     buffer_printf(&header, "%*s\n", padding, "");
     if (header.failed) {

@@ -1,44 +1,17 @@
-/* Element types and shapes, and NumPy's .npy files. */
+/* NumPy's .npy files. */
 #pragma once
 
 #include "src/support/buffer.h"
 #include "src/support/file.h"
+#include "src/support/shape.h"
+#include "src/support/type.h"
 
-/* Saved files hold the names, never these numbers. */
-enum dtype {
-    DTYPE_BOOL,
-    DTYPE_INT8,
-    DTYPE_UINT8,
-    DTYPE_INT16,
-    DTYPE_UINT16,
-    DTYPE_INT32,
-    DTYPE_UINT32,
-    DTYPE_INT64,
-    DTYPE_UINT64,
-    DTYPE_FLOAT16,
-    DTYPE_FLOAT32,
-    DTYPE_FLOAT64,
-    DTYPE_COUNT
-};
-
-const char *dtype_name(enum dtype dtype); /* NumPy's, such as "float32" */
-unsigned dtype_size(enum dtype dtype);
-bool dtype_parse(const char *name, enum dtype *dtype, struct error *error);
-
-/* Any byte but 0 is true, and the tiles' code takes true to be 1. Other types stay as they are. */
-static inline void normalise_bools(enum dtype dtype, void *data, uint64_t bytes) {
-    uint8_t *elements = data;
-    for (uint64_t i = 0; dtype == DTYPE_BOOL && i < bytes; i++)
-        elements[i] = elements[i] != 0;
-}
-
-enum { NPY_MAX_RANK = 32 };
 #define NPY_MAX_BYTES ((uint64_t)1 << 36)
 
+/* What a header says of an array. */
 struct npy_type {
-    enum dtype dtype;
-    unsigned rank;
-    uint64_t shape[NPY_MAX_RANK];
+    ipusim_type dtype;
+    struct shape shape;
 };
 
 /* UINT64_MAX if it is more than NPY_MAX_BYTES. */

@@ -170,7 +170,7 @@ END_TEST
 
 START_TEST(new_weights_are_written_back) {
     ipusim_model *model = make_model("Mul"), *written;
-    struct onnx_array weights = {"w", {DTYPE_FLOAT32, 1, {2}}, (float[]){3, -1}};
+    struct onnx_array weights = {"w", {IPUSIM_FLOAT, {1, {2}}}, (float[]){3, -1}};
     struct buffer file = {0};
     struct error error = {0};
     ck_assert(onnx_model_write(model, &weights, 1, &file, &error));
@@ -180,7 +180,7 @@ START_TEST(new_weights_are_written_back) {
     write_inputs(session, (float[]){2, 5}, 1, 1);
     check_run(session, 1, 2, (float[]){6, -5});
 
-    weights.type.shape[0] = 1;
+    weights.type.shape.sizes[0] = 1;
     ck_assert(!onnx_model_write(model, &weights, 1, &file, &error));
     error_clear(&error);
     buffer_free(&file);

@@ -48,8 +48,8 @@ static bool attach(const void *data, struct simulation *simulation, struct error
 }
 
 static void add_narrowed(ipusim_executable *executable, const char *name, bool is_output) {
-    struct host_tensor *tensor =
-        executable_add_tensor(executable, name, is_output, &(struct npy_type){DTYPE_INT64, 1, {2}});
+    struct host_tensor *tensor = executable_add_tensor(executable, name, is_output,
+                                                       &(struct npy_type){IPUSIM_INT64, {1, {2}}});
     tensor->is_narrowed = true;
     for (uint32_t tile = 0; tile < 2; tile++)
         *ARRAY_PUSH(tensor->pieces) =
@@ -71,7 +71,7 @@ static ipusim_executable *build(void) {
     executable_add_tile(executable, 0, shared);
     add_narrowed(executable, "x", false);
     add_narrowed(executable, "y", true);
-    executable_add_tensor(executable, "log", true, &(struct npy_type){.dtype = DTYPE_INT32})
+    executable_add_tensor(executable, "log", true, &(struct npy_type){.dtype = IPUSIM_INT32})
         ->is_stream = true;
     executable->extension.attach = attach;
     ck_assert(executable_finish(executable, &error));

@@ -72,7 +72,7 @@ struct call_buffer *call_add_buffer(ipusim_call *call, struct span name) {
 }
 
 uint32_t buffer_rows(const struct call_buffer *buffer) {
-    return buffer->array.type.rank < 2 ? 1 : (uint32_t)buffer->array.type.shape[0];
+    return buffer->array.type.shape.rank < 2 ? 1 : (uint32_t)buffer->array.type.shape.sizes[0];
 }
 
 uint32_t buffer_row_bytes(const struct call_buffer *buffer) {
@@ -88,7 +88,7 @@ uint32_t buffer_row_pitch(const struct call_buffer *buffer) {
 uint32_t buffer_count(const struct call_buffer *buffer) {
     return (uint32_t)(buffer->is_table
                           ? buffer->fields.values.count
-                          : buffer->array.data.size / dtype_size(buffer->array.type.dtype));
+                          : buffer->array.data.size / type_size(buffer->array.type.dtype));
 }
 
 uint32_t buffer_extent(const struct call_buffer *buffer) {
@@ -162,32 +162,32 @@ static bool read_shape(ipusim_call *call, const char *option, const char **text,
         struct span size = {*text + 1, strcspn(*text + 1, ",]")};
         int64_t number;
         *text = size.text + size.length;
-        if (!**text || type->rank == NPY_MAX_RANK)
+        if (!**text || type->shape.rank == SHAPE_MAX_RANK)
             return fail_input(call->error, "%s: expected a shape such as [4,8]", option);
         if (!call_number(call, option, size, 0, LARGEST_BUFFER_BYTES, &number))
             return false;
-        type->shape[type->rank++] = (uint64_t)number;
+        type->shape.sizes[type->shape.rank++] = (uint64_t)number;
     }
     ++*text;
     return true;
 }
 
-static bool read_element(ipusim_call *call, const char *option, struct span text, enum dtype dtype,
+static bool read_element(ipusim_call *call, const char *option, struct span text, ipusim_type dtype,
                          struct buffer *data) {
-    unsigned bits = 8 * dtype_size(dtype);
+    unsigned bits = 8 * type_size(dtype);
     int64_t number;
     double real;
-    if (dtype < DTYPE_FLOAT16) {
+    if (!type_is_floating(dtype)) {
         int64_t least = bits == 64 ? INT64_MIN : -(INT64_C(1) << (bits - 1));
         int64_t most = bits == 64 ? INT64_MAX : (INT64_C(1) << bits) - 1;
-        if (!call_number(call, option, text, least, dtype == DTYPE_BOOL ? 1 : most, &number))
+        if (!call_number(call, option, text, least, dtype == IPUSIM_BOOL ? 1 : most, &number))
             return false;
     } else if (!call_real(call, option, text, &real)) {
         return false;
-    } else if (dtype == DTYPE_FLOAT64) {
+    } else if (dtype == IPUSIM_DOUBLE) {
         memcpy(&number, &real, sizeof number);
     } else {
-        number = dtype == DTYPE_FLOAT16 ? real_to_half(real) : real_to_single(real);
+        number = dtype == IPUSIM_HALF ? real_to_half(real) : real_to_single(real);
     }
     buffer_append(data, &number, bits / 8);
     return true;
@@ -213,8 +213,8 @@ static bool read_literal(ipusim_call *call, const char *option, const char *text
         text = element.text + element.length;
     }
     size_t given = array->data.size;
-    if (array->type.rank == 0)
-        array->type.shape[array->type.rank++] = given / dtype_size(array->type.dtype);
+    if (array->type.shape.rank == 0)
+        array->type.shape.sizes[array->type.shape.rank++] = given / type_size(array->type.dtype);
     uint64_t bytes = npy_bytes(&array->type);
     if (bytes > LARGEST_BUFFER_BYTES)
         return fail_too_large(call, buffer);
@@ -234,7 +234,7 @@ static bool read_contents(ipusim_call *call, const char *option, const char *tex
     if (!text[length] || file_is_regular(text) || path_has_suffix(text, ".npy"))
         return npy_read(text, &buffer->array, call->error);
     const char *dtype = call_intern(call, (struct span){text, length});
-    if (!dtype || !dtype_parse(dtype, &buffer->array.type.dtype, call->error)) {
+    if (!dtype || !type_parse(dtype, &buffer->array.type.dtype, call->error)) {
         error_prefix(call->error, "%s %s: ", option, buffer->name);
         return false;
     }
@@ -260,8 +260,8 @@ bool call_read_buffer(ipusim_call *call, const char *option, const char *binding
     const char *contents = buffer ? call_intern(call, text) : NULL;
     if (!contents || !read_contents(call, option, contents, buffer))
         return false;
-    bool many_rows =
-        buffer->array.type.rank > 1 && buffer->array.type.shape[0] > LARGEST_BUFFER_BYTES;
+    bool many_rows = buffer->array.type.shape.rank > 1 &&
+                     buffer->array.type.shape.sizes[0] > LARGEST_BUFFER_BYTES;
     return (buffer->array.data.size <= LARGEST_BUFFER_BYTES && !many_rows) ||
            fail_too_large(call, buffer);
 }

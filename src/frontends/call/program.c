@@ -273,7 +273,7 @@ static bool add_tensors(ipusim_call *call) {
     for (size_t at = 0; at < call->buffers.count; at++) {
         struct call_buffer *buffer = &call->buffers.items[at];
         if (buffer->is_table) {
-            buffer->array.type = (struct npy_type){DTYPE_UINT8, 1, {buffer->fields.bytes}};
+            buffer->array.type = (struct npy_type){IPUSIM_UINT8, {1, {buffer->fields.bytes}}};
             if (!buffer_extend(&buffer->array.data, buffer->fields.bytes))
                 return fail_memory(call->error);
             if (!call_pack(call, &buffer->fields, buffer->array.data.data))

@@ -30,11 +30,11 @@ static uint64_t worker_cycles(const struct sim_worker *worker) {
     return worker->slot_free > worker->started ? worker->slot_free - worker->started : 0;
 }
 
-static void append_element(const char *bytes, enum dtype dtype, struct buffer *text) {
-    unsigned size = dtype_size(dtype);
+static void append_element(const char *bytes, ipusim_type dtype, struct buffer *text) {
+    unsigned size = type_size(dtype);
     uint64_t bits = 0;
     memcpy(&bits, bytes, size);
-    if (dtype >= DTYPE_FLOAT16) {
+    if (type_is_floating(dtype)) {
         float single;
         double real;
         memcpy(&single, &bits, sizeof single);
@@ -43,7 +43,7 @@ static void append_element(const char *bytes, enum dtype dtype, struct buffer *t
                    : size == 4 ? single
                                : real,
                    size, text);
-    } else if (dtype_name(dtype)[0] == 'i') {
+    } else if (type_name(dtype)[0] == 'i') {
         buffer_printf(text, "%" PRId64, (int64_t)(bits << (64 - 8 * size)) >> (64 - 8 * size));
     } else {
         buffer_printf(text, "%" PRIu64, bits);
@@ -67,11 +67,12 @@ static bool print_buffer(const ipusim_call *call, const struct call_buffer *buff
                          struct buffer *text, struct error *error) {
     const struct npy_type *type = &buffer->array.type;
     char *bytes = read_buffer(call, buffer, error);
-    size_t size = dtype_size(type->dtype);
+    size_t size = type_size(type->dtype);
     buffer_printf(text, "%s = ", buffer->name);
     npy_describe(type, text);
     for (size_t at = 0; bytes && at < buffer->array.data.size; at += size) {
-        bool starts_row = type->rank > 1 && at / size % type->shape[type->rank - 1] == 0;
+        bool starts_row =
+            type->shape.rank > 1 && at / size % type->shape.sizes[type->shape.rank - 1] == 0;
         buffer_puts(text, starts_row ? "\n  " : " ");
         append_element(bytes + at, type->dtype, text);
     }
@@ -94,7 +95,7 @@ static void print_result(const ipusim_call *call, struct buffer *text) {
     buffer_printf(text, "$m0 = %" PRId32 " (0x%" PRIx32 ")", (int32_t)m0, m0);
     if (worker) {
         buffer_puts(text, ", $a0 = ");
-        append_element((const char *)&worker->a[0], DTYPE_FLOAT32, text);
+        append_element((const char *)&worker->a[0], IPUSIM_FLOAT, text);
         buffer_printf(text, " (0x%" PRIx32 ")", worker->a[0]);
     }
     buffer_puts(text, "\n");
@@ -125,10 +126,10 @@ static bool report_text(const ipusim_call *call, struct buffer *text, struct err
 /* JSON has no infinity or NaN, so those stay text. */
 static json_t *values_json(const ipusim_call *call, const struct call_buffer *buffer,
                            struct error *error) {
-    enum dtype dtype = buffer->array.type.dtype;
+    ipusim_type dtype = buffer->array.type.dtype;
     char *bytes = read_buffer(call, buffer, error);
     json_t *list = bytes ? json_array() : NULL;
-    for (size_t at = 0; list && at < buffer->array.data.size; at += dtype_size(dtype)) {
+    for (size_t at = 0; list && at < buffer->array.data.size; at += type_size(dtype)) {
         struct buffer text = {0};
         append_element(bytes + at, dtype, &text);
         json_t *value = json_read(buffer_text(&text), text.size, JSON_DECODE_ANY, NULL);

@@ -11,12 +11,12 @@ static const struct value_type *reference_type(enum field_layout layout) {
     return value_type_named(names[layout]);
 }
 
-static const struct value_type *scalar_type(enum dtype dtype) {
-    static const char *const names[DTYPE_COUNT] = {
-        [DTYPE_BOOL] = "u8",     [DTYPE_INT8] = "i8",    [DTYPE_UINT8] = "u8",
-        [DTYPE_INT16] = "i16",   [DTYPE_UINT16] = "u16", [DTYPE_INT32] = "i32",
-        [DTYPE_UINT32] = "u32",  [DTYPE_INT64] = "i64",  [DTYPE_UINT64] = "u64",
-        [DTYPE_FLOAT16] = "f16", [DTYPE_FLOAT32] = "f32"};
+static const struct value_type *scalar_type(ipusim_type dtype) {
+    static const char *const names[TYPE_COUNT] = {
+        [IPUSIM_BOOL] = "u8",    [IPUSIM_INT8] = "i8",    [IPUSIM_UINT8] = "u8",
+        [IPUSIM_INT16] = "i16",  [IPUSIM_UINT16] = "u16", [IPUSIM_INT32] = "i32",
+        [IPUSIM_UINT32] = "u32", [IPUSIM_INT64] = "i64",  [IPUSIM_UINT64] = "u64",
+        [IPUSIM_HALF] = "f16",   [IPUSIM_FLOAT] = "f32"};
     return names[dtype] ? value_type_named(names[dtype]) : NULL;
 }
 
@@ -47,10 +47,10 @@ static bool bind_vector(ipusim_call *call, const struct codelet_field *field, co
     struct call_buffer *buffer = &call->buffers.items[call->buffers.count - 1];
     if (buffer->array.type.dtype != field->dtype)
         return fail_input(call->error, "%s %s: %s holds %s, not %s", option, field->name,
-                          field->type_name, dtype_name(field->dtype),
-                          dtype_name(buffer->array.type.dtype));
+                          field->type_name, type_name(field->dtype),
+                          type_name(buffer->array.type.dtype));
     if ((field->depth == 0 && buffer_count(buffer) != 1) ||
-        (field->depth == 2 && buffer->array.type.rank < 2))
+        (field->depth == 2 && buffer->array.type.shape.rank < 2))
         return fail_input(call->error, "%s %s: %s needs %s", option, field->name, field->type_name,
                           field->depth ? "an array of rows, with two dimensions"
                                        : "exactly one element");
@@ -81,7 +81,7 @@ static bool bind_field(ipusim_call *call, const struct codelet_class *vertex, co
         /* One element behind a pointer may be written as a bare number. */
         struct buffer spelled = {0};
         bool is_bare = field->depth == 0 && strspn(text, "+-.0123456789") && !strstr(text, ".npy");
-        buffer_printf(&spelled, "%s=%s%s%s", kept, is_bare ? dtype_name(field->dtype) : "",
+        buffer_printf(&spelled, "%s=%s%s%s", kept, is_bare ? type_name(field->dtype) : "",
                       is_bare ? ":" : "", text);
         bool ok = spelled.failed ? fail_memory(call->error)
                                  : bind_vector(call, field, spelled.data, &value);

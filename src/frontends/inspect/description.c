@@ -138,11 +138,11 @@ static bool add_tensor(json_t *document, const char *table, const char *name, bo
                        const struct npy_type *type) {
     json_t *shape = json_array();
     bool ok = true;
-    for (unsigned axis = 0; axis < type->rank; axis++)
-        ok &= json_array_append_new(shape, json_integer((json_int_t)type->shape[axis])) == 0;
+    for (unsigned axis = 0; axis < type->shape.rank; axis++)
+        ok &= json_array_append_new(shape, json_integer((json_int_t)type->shape.sizes[axis])) == 0;
     return add_row(document, table,
                    json_pack("{sossssso}", "name", description_string(name), "direction",
-                             is_output ? "out" : "in", "dtype", dtype_name(type->dtype), "shape",
+                             is_output ? "out" : "in", "dtype", type_name(type->dtype), "shape",
                              shape)) &&
            ok;
 }
@@ -180,7 +180,7 @@ bool describe_poplar_exec(json_t *document, const struct poplar_exec *exec, uint
               set_counts(document, exec->tile_count, tile) && add_vertex_names(document, exec);
     for (size_t i = 0; ok && i < exec->streams.count; i++) {
         const struct poplar_stream *stream = &exec->streams.items[i];
-        struct npy_type type = {.dtype = stream->dtype, .rank = 1, .shape = {stream->elements}};
+        struct npy_type type = {.dtype = stream->dtype, .shape = {1, {stream->elements}}};
         if (stream->role == POPLAR_INPUT || stream->role == POPLAR_OUTPUT)
             ok =
                 add_tensor(document, "streams", stream->name, stream->role == POPLAR_OUTPUT, &type);

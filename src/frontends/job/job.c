@@ -92,8 +92,8 @@ static json_t *implied_job(const struct load_request *request) {
 
 static bool add_symbol_as_output(ipusim_executable *executable, const struct image_symbol *symbol) {
     bool in_words = symbol->extent % 4 == 0;
-    struct npy_type type = {
-        in_words ? DTYPE_UINT32 : DTYPE_UINT8, 1, {in_words ? symbol->extent / 4 : symbol->extent}};
+    struct npy_type type = {in_words ? IPUSIM_UINT32 : IPUSIM_UINT8,
+                            {1, {in_words ? symbol->extent / 4 : symbol->extent}}};
     struct host_tensor *tensor = executable_add_tensor(executable, symbol->name, true, &type);
     struct tensor_piece *piece = tensor ? ARRAY_PUSH(tensor->pieces) : NULL;
     if (piece)

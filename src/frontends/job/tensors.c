@@ -7,20 +7,20 @@
 #include "src/support/document.h"
 #include "src/support/suggest.h"
 
-static bool read_dtype(json_t *value, enum dtype *dtype, struct error *error) {
+static bool read_dtype(json_t *value, ipusim_type *dtype, struct error *error) {
     const char *name = json_string_value(value);
-    return name ? dtype_parse(name, dtype, error)
+    return name ? type_parse(name, dtype, error)
                 : document_refuse(value, "a NumPy name such as \"float32\"", error);
 }
 
 static bool read_shape(json_t *value, struct npy_type *type, struct error *error) {
     if (!json_is_array(value))
         return document_refuse(value, "a list of sizes", error);
-    if (json_array_size(value) > NPY_MAX_RANK)
-        return fail_input(error, "a tensor has at most %d dimensions", NPY_MAX_RANK);
-    type->rank = (unsigned)json_array_size(value);
-    for (unsigned axis = 0; axis < type->rank; axis++)
-        if (!document_number(json_array_get(value, axis), &type->shape[axis], error))
+    if (json_array_size(value) > SHAPE_MAX_RANK)
+        return fail_input(error, "a tensor has at most %d dimensions", SHAPE_MAX_RANK);
+    type->shape.rank = (unsigned)json_array_size(value);
+    for (unsigned axis = 0; axis < type->shape.rank; axis++)
+        if (!document_number(json_array_get(value, axis), &type->shape.sizes[axis], error))
             return false;
     return npy_bytes(type) != UINT64_MAX ||
            fail_input(error, "a tensor has at most %" PRIu64 " bytes", NPY_MAX_BYTES);

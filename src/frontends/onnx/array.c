@@ -9,18 +9,18 @@
 /* By TensorProto.DataType. */
 static const struct {
     const char *name;
-    enum dtype dtype;
+    ipusim_type dtype;
 } onnx_types[] = {
-    {"undefined", DTYPE_COUNT},  {"float32", DTYPE_FLOAT32}, {"uint8", DTYPE_UINT8},
-    {"int8", DTYPE_INT8},        {"uint16", DTYPE_UINT16},   {"int16", DTYPE_INT16},
-    {"int32", DTYPE_INT32},      {"int64", DTYPE_INT64},     {"string", DTYPE_COUNT},
-    {"bool", DTYPE_BOOL},        {"float16", DTYPE_FLOAT16}, {"float64", DTYPE_FLOAT64},
-    {"uint32", DTYPE_UINT32},    {"uint64", DTYPE_UINT64},   {"complex64", DTYPE_COUNT},
-    {"complex128", DTYPE_COUNT}, {"bfloat16", DTYPE_COUNT},
+    {"undefined", TYPE_NONE},  {"float32", IPUSIM_FLOAT}, {"uint8", IPUSIM_UINT8},
+    {"int8", IPUSIM_INT8},     {"uint16", IPUSIM_UINT16}, {"int16", IPUSIM_INT16},
+    {"int32", IPUSIM_INT32},   {"int64", IPUSIM_INT64},   {"string", TYPE_NONE},
+    {"bool", IPUSIM_BOOL},     {"float16", IPUSIM_HALF},  {"float64", IPUSIM_DOUBLE},
+    {"uint32", IPUSIM_UINT32}, {"uint64", IPUSIM_UINT64}, {"complex64", TYPE_NONE},
+    {"complex128", TYPE_NONE}, {"bfloat16", TYPE_NONE},
 };
 
-enum dtype dtype_from_onnx(int64_t data_type) {
-    return (uint64_t)data_type < COUNT_OF(onnx_types) ? onnx_types[data_type].dtype : DTYPE_COUNT;
+ipusim_type dtype_from_onnx(int64_t data_type) {
+    return (uint64_t)data_type < COUNT_OF(onnx_types) ? onnx_types[data_type].dtype : TYPE_NONE;
 }
 
 const char *onnx_type_name(int64_t data_type) {
@@ -28,11 +28,12 @@ const char *onnx_type_name(int64_t data_type) {
 }
 
 struct onnx_array tensor_proto_array(const Onnx__TensorProto *tensor) {
-    struct onnx_array array = {text_or_empty(tensor->name),
-                               {dtype_from_onnx(tensor->data_type), (unsigned)tensor->n_dims, {0}},
-                               tensor->raw_data.len ? (const void *)tensor->raw_data.data : ""};
+    struct onnx_array array = {
+        text_or_empty(tensor->name),
+        {dtype_from_onnx(tensor->data_type), {(unsigned)tensor->n_dims, {0}}},
+        tensor->raw_data.len ? (const void *)tensor->raw_data.data : ""};
     for (size_t axis = 0; axis < tensor->n_dims; axis++)
-        array.type.shape[axis] = (uint64_t)tensor->dims[axis];
+        array.type.shape.sizes[axis] = (uint64_t)tensor->dims[axis];
     return array;
 }
 
@@ -42,13 +43,13 @@ struct typed_list {
     size_t *count, item_bytes;
 };
 
-static struct typed_list typed_list_of(Onnx__TensorProto *tensor, enum dtype dtype) {
+static struct typed_list typed_list_of(Onnx__TensorProto *tensor, ipusim_type dtype) {
     switch (dtype) {
-    case DTYPE_FLOAT32: return (struct typed_list){tensor->float_data, &tensor->n_float_data, 4};
-    case DTYPE_FLOAT64: return (struct typed_list){tensor->double_data, &tensor->n_double_data, 8};
-    case DTYPE_INT64: return (struct typed_list){tensor->int64_data, &tensor->n_int64_data, 8};
-    case DTYPE_UINT32:
-    case DTYPE_UINT64: return (struct typed_list){tensor->uint64_data, &tensor->n_uint64_data, 8};
+    case IPUSIM_FLOAT: return (struct typed_list){tensor->float_data, &tensor->n_float_data, 4};
+    case IPUSIM_DOUBLE: return (struct typed_list){tensor->double_data, &tensor->n_double_data, 8};
+    case IPUSIM_INT64: return (struct typed_list){tensor->int64_data, &tensor->n_int64_data, 8};
+    case IPUSIM_UINT32:
+    case IPUSIM_UINT64: return (struct typed_list){tensor->uint64_data, &tensor->n_uint64_data, 8};
     default: return (struct typed_list){tensor->int32_data, &tensor->n_int32_data, 4};
     }
 }
@@ -88,15 +89,15 @@ static bool take_external(Onnx__TensorProto *tensor, const char *origin, uint64_
 }
 
 static bool settle(Onnx__TensorProto *tensor, const char *origin, struct error *error) {
-    if (tensor->n_dims > NPY_MAX_RANK)
+    if (tensor->n_dims > SHAPE_MAX_RANK)
         return fail_input(error, "it has %zu axes", tensor->n_dims);
     for (size_t axis = 0; axis < tensor->n_dims; axis++)
         if (tensor->dims[axis] < 0)
             return fail_input(error, "axis %zu has the size %" PRId64, axis, tensor->dims[axis]);
     struct npy_type type = tensor_proto_array(tensor).type;
-    if (type.dtype == DTYPE_COUNT)
+    if (type.dtype == TYPE_NONE)
         return true;
-    uint64_t bytes = npy_bytes(&type), size = dtype_size(type.dtype);
+    uint64_t bytes = npy_bytes(&type), size = type_size(type.dtype);
     if (bytes == UINT64_MAX)
         return fail_input(error, "its shape is more than 64 GiB");
     struct typed_list list = typed_list_of(tensor, type.dtype);
@@ -106,7 +107,7 @@ static bool settle(Onnx__TensorProto *tensor, const char *origin, struct error *
         return false;
     if (tensor->raw_data.len != bytes)
         return fail_input(error, "its shape needs %" PRIu64 " bytes of %s, but it has %zu", bytes,
-                          dtype_name(type.dtype), tensor->raw_data.len);
+                          type_name(type.dtype), tensor->raw_data.len);
     normalise_bools(type.dtype, tensor->raw_data.data, bytes);
     return true;
 }
@@ -121,7 +122,7 @@ bool tensor_proto_settle(Onnx__TensorProto *tensor, const char *origin, struct e
 static bool copy_out(const Onnx__TensorProto *tensor, struct npy_array *array,
                      struct error *error) {
     struct onnx_array contents = tensor_proto_array(tensor);
-    if (contents.type.dtype == DTYPE_COUNT)
+    if (contents.type.dtype == TYPE_NONE)
         return fail_input(error, "the tensor's type is %s, which is not supported",
                           onnx_type_name(tensor->data_type));
     array->type = contents.type;
@@ -151,80 +152,80 @@ bool onnx_array_read(const char *path, struct npy_array *array, struct error *er
     return ok;
 }
 
-double array_element(enum dtype dtype, const void *data, uint64_t index) {
+double array_element(ipusim_type dtype, const void *data, uint64_t index) {
     switch (dtype) {
-    case DTYPE_INT8: return ((const int8_t *)data)[index];
-    case DTYPE_INT16: return ((const int16_t *)data)[index];
-    case DTYPE_UINT16: return ((const uint16_t *)data)[index];
-    case DTYPE_INT32: return ((const int32_t *)data)[index];
-    case DTYPE_UINT32: return ((const uint32_t *)data)[index];
-    case DTYPE_INT64: return (double)((const int64_t *)data)[index];
-    case DTYPE_UINT64: return (double)((const uint64_t *)data)[index];
-    case DTYPE_FLOAT16: return f16_to_float(((const uint16_t *)data)[index]);
-    case DTYPE_FLOAT32: return ((const float *)data)[index];
-    case DTYPE_FLOAT64: return ((const double *)data)[index];
+    case IPUSIM_INT8: return ((const int8_t *)data)[index];
+    case IPUSIM_INT16: return ((const int16_t *)data)[index];
+    case IPUSIM_UINT16: return ((const uint16_t *)data)[index];
+    case IPUSIM_INT32: return ((const int32_t *)data)[index];
+    case IPUSIM_UINT32: return ((const uint32_t *)data)[index];
+    case IPUSIM_INT64: return (double)((const int64_t *)data)[index];
+    case IPUSIM_UINT64: return (double)((const uint64_t *)data)[index];
+    case IPUSIM_HALF: return f16_to_float(((const uint16_t *)data)[index]);
+    case IPUSIM_FLOAT: return ((const float *)data)[index];
+    case IPUSIM_DOUBLE: return ((const double *)data)[index];
     default: return ((const uint8_t *)data)[index];
     }
 }
 
 /* To the range of int64, or of uint64 for that type. */
-static exact_integer saturate(enum dtype dtype, double value) {
+static exact_integer saturate(ipusim_type dtype, double value) {
     if (isnan(value))
         return 0;
-    if (dtype == DTYPE_UINT64 && value >= 0x1p63)
+    if (dtype == IPUSIM_UINT64 && value >= 0x1p63)
         return value >= 0x1p64 ? UINT64_MAX : (uint64_t)value;
     if (value >= 0x1p63)
         return INT64_MAX;
     return value <= -0x1p63 ? INT64_MIN : (int64_t)value;
 }
 
-exact_integer array_exact(enum dtype dtype, const void *data, uint64_t index) {
-    if (dtype == DTYPE_INT64)
+exact_integer array_exact(ipusim_type dtype, const void *data, uint64_t index) {
+    if (dtype == IPUSIM_INT64)
         return ((const int64_t *)data)[index];
-    if (dtype == DTYPE_UINT64)
+    if (dtype == IPUSIM_UINT64)
         return ((const uint64_t *)data)[index];
-    return saturate(DTYPE_INT64, array_element(dtype, data, index));
+    return saturate(IPUSIM_INT64, array_element(dtype, data, index));
 }
 
-int64_t array_integer(enum dtype dtype, const void *data, uint64_t index) {
+int64_t array_integer(ipusim_type dtype, const void *data, uint64_t index) {
     exact_integer value = array_exact(dtype, data, index);
     return value > INT64_MAX ? INT64_MAX : (int64_t)value;
 }
 
-void array_store_exact(enum dtype dtype, void *data, uint64_t index, exact_integer value) {
-    uint64_t bits = dtype == DTYPE_BOOL ? value != 0 : (uint64_t)value;
+void array_store_exact(ipusim_type dtype, void *data, uint64_t index, exact_integer value) {
+    uint64_t bits = dtype == IPUSIM_BOOL ? value != 0 : (uint64_t)value;
     switch (dtype) {
-    case DTYPE_FLOAT16: ((uint16_t *)data)[index] = f16_from_double((double)value); break;
-    case DTYPE_FLOAT32: ((float *)data)[index] = (float)value; break;
-    case DTYPE_FLOAT64: ((double *)data)[index] = (double)value; break;
-    default: memcpy((char *)data + index * dtype_size(dtype), &bits, dtype_size(dtype));
+    case IPUSIM_HALF: ((uint16_t *)data)[index] = f16_from_double((double)value); break;
+    case IPUSIM_FLOAT: ((float *)data)[index] = (float)value; break;
+    case IPUSIM_DOUBLE: ((double *)data)[index] = (double)value; break;
+    default: memcpy((char *)data + index * type_size(dtype), &bits, type_size(dtype));
     }
 }
 
-void array_store(enum dtype dtype, void *data, uint64_t index, double value) {
+void array_store(ipusim_type dtype, void *data, uint64_t index, double value) {
     switch (dtype) {
-    case DTYPE_FLOAT16: ((uint16_t *)data)[index] = f16_from_double(value); break;
-    case DTYPE_FLOAT32: ((float *)data)[index] = (float)value; break;
-    case DTYPE_FLOAT64: ((double *)data)[index] = value; break;
-    case DTYPE_BOOL: array_store_exact(dtype, data, index, value != 0); break;
+    case IPUSIM_HALF: ((uint16_t *)data)[index] = f16_from_double(value); break;
+    case IPUSIM_FLOAT: ((float *)data)[index] = (float)value; break;
+    case IPUSIM_DOUBLE: ((double *)data)[index] = value; break;
+    case IPUSIM_BOOL: array_store_exact(dtype, data, index, value != 0); break;
     default: array_store_exact(dtype, data, index, saturate(dtype, value));
     }
 }
 
-struct number load_number(enum dtype dtype, const void *data, uint64_t index) {
-    if (dtype_is_floating(dtype))
+struct number load_number(ipusim_type dtype, const void *data, uint64_t index) {
+    if (type_is_floating(dtype))
         return (struct number){.is_real = true, .real = array_element(dtype, data, index)};
     return (struct number){.integer = array_exact(dtype, data, index)};
 }
 
-void store_number(enum dtype dtype, void *data, uint64_t index, struct number number) {
+void store_number(ipusim_type dtype, void *data, uint64_t index, struct number number) {
     if (number.is_real)
         array_store(dtype, data, index, number.real);
     else
         array_store_exact(dtype, data, index, number.integer);
 }
 
-struct number cast_number(enum dtype dtype, struct number number) {
+struct number cast_number(ipusim_type dtype, struct number number) {
     union {
         uint64_t integer;
         uint16_t half;

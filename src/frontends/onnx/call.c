@@ -62,7 +62,7 @@ struct integers call_integers(struct call *call, size_t input, const char *name)
     if (!value)
         return name ? attribute_integers(call, name) : (struct integers){0};
     uint64_t count = value_elements(value);
-    if (dtype_is_floating(value->dtype) || count > MOST_SHAPE_INTEGERS)
+    if (type_is_floating(value->dtype) || count > MOST_SHAPE_INTEGERS)
         call_fail(call, "the input '%s' is not a short list of integers", value->name);
     int64_t *items = graph_allocate(call->graph, count + 1, sizeof *items);
     for (uint64_t i = 0; items && i < count; i++)
@@ -119,20 +119,20 @@ bool call_check_same_type(struct call *call, size_t first, size_t end) {
         const struct onnx_value *other = call->inputs[i];
         if (other && other->dtype != model->dtype)
             return call_fail(call, "'%s' is %s, but '%s' is %s", model->name,
-                             dtype_name(model->dtype), other->name, dtype_name(other->dtype));
+                             type_name(model->dtype), other->name, type_name(other->dtype));
     }
     return true;
 }
 
 bool call_check_floating(struct call *call, size_t index) {
     const struct onnx_value *value = call->inputs[index];
-    return dtype_is_floating(value->dtype) ||
+    return type_is_floating(value->dtype) ||
            graph_fail(call->graph, "unsupported_type",
                       "'%s' is %s, but only float32 and float16 are supported here", value->name,
-                      dtype_name(value->dtype));
+                      type_name(value->dtype));
 }
 
-ipusim_type call_tile_type(const struct call *call, enum dtype dtype) {
+ipusim_type call_tile_type(const struct call *call, ipusim_type dtype) {
     return tile_type(call->lowering->options.half && call->precision == PRECISION_HALF, dtype);
 }
 
@@ -140,7 +140,7 @@ bool call_wants(const struct call *call, size_t output) {
     return output < call->output_count && call->outputs[output];
 }
 
-void call_give(struct call *call, size_t output, const struct tensor *tensor, enum dtype dtype) {
+void call_give(struct call *call, size_t output, const struct tensor *tensor, ipusim_type dtype) {
     if (!tensor || !call_wants(call, output))
         return;
     struct onnx_value *value = call->outputs[output];
@@ -150,8 +150,7 @@ void call_give(struct call *call, size_t output, const struct tensor *tensor, en
     for (unsigned axis = 0; axis < tensor->rank; axis++)
         if (tensor->shape[axis] > INT32_MAX)
             call_fail(call, "axis %u of '%s' would be too long", axis, value->name);
-    check_room(call->graph, "the tensor", value->name,
-               tensor->elements * ipusim_type_size(tensor->type));
+    check_room(call->graph, "the tensor", value->name, tensor->elements * type_size(tensor->type));
 }
 
 void call_result(struct call *call, const struct tensor *tensor) {

@@ -43,16 +43,17 @@ static void expose_ports(struct graph *graph, struct program *program,
 static bool widen_ports(ipusim_executable *executable, const struct onnx_port *ports, size_t count,
                         bool are_outputs, struct error *error) {
     for (size_t i = 0; i < count; i++) {
-        if (ports[i].dtype != DTYPE_INT64 || ports[i].is_folded)
+        if (ports[i].dtype != IPUSIM_INT64 || ports[i].is_folded)
             continue;
         struct host_tensor *tensor =
             executable_tensor(executable, ports[i].name, are_outputs, error);
         if (!tensor)
             return false;
-        tensor->type.dtype = DTYPE_INT64;
+        tensor->type.dtype = IPUSIM_INT64;
         tensor->is_narrowed = !ports[i].uncast;
-        tensor->type.rank = ports[i].tensor->rank;
-        memcpy(tensor->type.shape, ports[i].tensor->shape, tensor->type.rank * sizeof(uint64_t));
+        tensor->type.shape.rank = ports[i].tensor->rank;
+        memcpy(tensor->type.shape.sizes, ports[i].tensor->shape,
+               tensor->type.shape.rank * sizeof(uint64_t));
     }
     return true;
 }

@@ -50,9 +50,9 @@ static bool add_outline(json_t *document, const struct ipusim_model *model) {
     uint64_t parameters = 0, bytes = 0;
     for (size_t i = 0; i < model->initializers.count; i++) {
         const struct npy_type *type = &model->initializers.items[i].type;
-        if (type->dtype != DTYPE_COUNT) {
+        if (type->dtype != TYPE_NONE) {
             bytes += npy_bytes(type);
-            parameters += npy_bytes(type) / dtype_size(type->dtype);
+            parameters += npy_bytes(type) / type_size(type->dtype);
         }
     }
     json_t *outline =

@@ -6,25 +6,25 @@
 
 enum { MOST_FUSED_OPERANDS = 8 };
 
-static enum dtype cast_dtype(struct call *call) {
+static ipusim_type cast_dtype(struct call *call) {
     int64_t to = attribute_integer(call, "to", 0);
-    enum dtype dtype = dtype_from_onnx(to);
+    ipusim_type dtype = dtype_from_onnx(to);
     /* What is folded never reaches the tiles. */
-    if (dtype == DTYPE_COUNT || (call->steps && !dtype_is_supported(dtype)))
+    if (dtype == TYPE_NONE || (call->steps && !dtype_is_supported(dtype)))
         graph_fail(call->graph, "unsupported_type", "the type %s is not supported",
                    onnx_type_name(to));
-    return graph_ok(call->graph) ? dtype : DTYPE_COUNT;
+    return graph_ok(call->graph) ? dtype : TYPE_NONE;
 }
 
-enum dtype elementwise_dtype(struct call *call) {
+ipusim_type elementwise_dtype(struct call *call) {
     int32_t code = call->op->code;
     if (code == CODE_CAST)
         return cast_dtype(call);
     size_t first = code == IPUSIM_OP_SELECT;
     if (!call_check_same_type(call, first, call->input_count))
-        return DTYPE_COUNT;
+        return TYPE_NONE;
     bool compares = code >= IPUSIM_OP_EQUAL && code <= IPUSIM_OP_GREATER_EQUAL;
-    return compares ? DTYPE_BOOL : call->inputs[first]->dtype;
+    return compares ? IPUSIM_BOOL : call->inputs[first]->dtype;
 }
 
 static const struct expr *combine(const struct onnx_operator *op, const struct expr **operands,
@@ -51,7 +51,7 @@ static bool half_goes_by_float(const struct call *call, const struct tensor *x) 
 }
 
 void lower_elementwise(struct call *call) {
-    enum dtype dtype = elementwise_dtype(call);
+    ipusim_type dtype = elementwise_dtype(call);
     const struct tensor *operands[MOST_FUSED_OPERANDS] = {input_tensor(call, 0)};
     bool by_float = !takes_half_infinities(call->op->code) && half_goes_by_float(call, operands[0]);
     size_t next = 1;
@@ -176,7 +176,7 @@ void lower_clip(struct call *call) {
 }
 
 void lower_cast(struct call *call) {
-    enum dtype dtype = cast_dtype(call);
+    ipusim_type dtype = cast_dtype(call);
     const struct tensor *x = input_tensor(call, 0);
     if (!x || !call_wants(call, 0))
         return;
@@ -186,6 +186,6 @@ void lower_cast(struct call *call) {
         call_give(call, 0, uncast_as_floating(call->steps, uncast, type), dtype);
     else
         call_give(call, 0, convert_aligned(call->steps, x, type), dtype);
-    if (dtype == DTYPE_INT64)
+    if (dtype == IPUSIM_INT64)
         call->outputs[0]->uncast = x->type == IPUSIM_FLOAT || x->type == IPUSIM_UINT32 ? x : uncast;
 }

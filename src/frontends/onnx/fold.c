@@ -16,12 +16,12 @@ static bool count_folded(struct call *call, uint64_t elements) {
 }
 
 /* Makes an output known, and gives the room for its elements. */
-static void *give_known(struct call *call, size_t output, enum dtype dtype, struct shape shape) {
+static void *give_known(struct call *call, size_t output, ipusim_type dtype, struct shape shape) {
     uint64_t elements = shape_product(&shape, 0, shape.rank);
     if (!call_wants(call, output) || !count_folded(call, elements))
         return NULL;
     struct onnx_value *value = call->outputs[output];
-    void *data = graph_allocate(call->lowering->graph, elements + 1, dtype_size(dtype));
+    void *data = graph_allocate(call->lowering->graph, elements + 1, type_size(dtype));
     value->dtype = dtype;
     value->shape = shape;
     value->data = data;
@@ -39,17 +39,17 @@ void lower_constant(struct call *call) {
     if (given->t)
         array = tensor_proto_array(given->t);
     else if (given->type == ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOAT)
-        array = (struct onnx_array){NULL, {DTYPE_FLOAT32, 0, {0}}, &given->f};
+        array = (struct onnx_array){NULL, {IPUSIM_FLOAT, {0, {0}}}, &given->f};
     else if (given->type == ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INT)
-        array = (struct onnx_array){NULL, {DTYPE_INT64, 0, {0}}, &given->i};
+        array = (struct onnx_array){NULL, {IPUSIM_INT64, {0, {0}}}, &given->i};
     else if (given->type == ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOATS)
-        array = (struct onnx_array){NULL, {DTYPE_FLOAT32, 1, {given->n_floats}}, given->floats};
+        array = (struct onnx_array){NULL, {IPUSIM_FLOAT, {1, {given->n_floats}}}, given->floats};
     else if (given->type == ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INTS)
-        array = (struct onnx_array){NULL, {DTYPE_INT64, 1, {given->n_ints}}, given->ints};
+        array = (struct onnx_array){NULL, {IPUSIM_INT64, {1, {given->n_ints}}}, given->ints};
     else
         call_fail(call, "the attribute '%s' holds no numbers", given->name);
     array.data = array.data ? array.data : "";
-    if (given->t && array.type.dtype == DTYPE_COUNT)
+    if (given->t && array.type.dtype == TYPE_NONE)
         graph_fail(call->graph, "unsupported_type", "its value is %s, which is not supported",
                    onnx_type_name(given->t->data_type));
     if (graph_ok(call->graph) && call_wants(call, 0))
@@ -66,13 +66,13 @@ void lower_shape(struct call *call) {
     unsigned start = clamp_axis(attribute_integer(call, "start", 0), shape->rank);
     unsigned end = clamp_axis(attribute_integer(call, "end", shape->rank), shape->rank);
     int64_t *sizes =
-        give_known(call, 0, DTYPE_INT64, (struct shape){1, {end > start ? end - start : 0}});
+        give_known(call, 0, IPUSIM_INT64, (struct shape){1, {end > start ? end - start : 0}});
     for (unsigned axis = start; sizes && axis < end; axis++)
         sizes[axis - start] = (int64_t)shape->sizes[axis];
 }
 
 void lower_size(struct call *call) {
-    int64_t *size = give_known(call, 0, DTYPE_INT64, (struct shape){0});
+    int64_t *size = give_known(call, 0, IPUSIM_INT64, (struct shape){0});
     if (size)
         *size = (int64_t)value_elements(call->inputs[0]);
 }
@@ -86,7 +86,7 @@ static void *give_range(struct call *call, bool is_finite, uint64_t count) {
     return give_known(call, 0, call->inputs[0]->dtype, (struct shape){1, {count}});
 }
 
-static void integer_range(struct call *call, enum dtype dtype) {
+static void integer_range(struct call *call, ipusim_type dtype) {
     exact_integer start = array_exact(dtype, call->inputs[0]->data, 0);
     exact_integer limit = array_exact(dtype, call->inputs[1]->data, 0);
     exact_integer step = array_exact(dtype, call->inputs[2]->data, 0);
@@ -96,7 +96,7 @@ static void integer_range(struct call *call, enum dtype dtype) {
         array_store_exact(dtype, data, i, start + i * step);
 }
 
-static void real_range(struct call *call, enum dtype dtype) {
+static void real_range(struct call *call, ipusim_type dtype) {
     double start = array_element(dtype, call->inputs[0]->data, 0);
     double limit = array_element(dtype, call->inputs[1]->data, 0);
     double step = array_element(dtype, call->inputs[2]->data, 0);
@@ -111,10 +111,10 @@ void lower_range(struct call *call) {
     bool are_scalars = call_check_same_type(call, 0, RANGE_INPUTS);
     for (size_t i = 0; i < RANGE_INPUTS; i++)
         are_scalars &= value_elements(call->inputs[i]) == 1;
-    enum dtype dtype = call->inputs[0]->dtype;
+    ipusim_type dtype = call->inputs[0]->dtype;
     if (!are_scalars)
         give_range(call, false, 0);
-    else if (dtype_is_floating(dtype))
+    else if (type_is_floating(dtype))
         real_range(call, dtype);
     else
         integer_range(call, dtype);
@@ -127,7 +127,7 @@ static struct number element_of(const struct tensor *tensor, uint64_t index,
                                 const struct call *call) {
     struct run run = view_run(tensor->view, index, 1);
     if (run.variable->id >= call->input_count)
-        return load_number(DTYPE_INT32, run.variable->data, 0); /* padding */
+        return load_number(IPUSIM_INT32, run.variable->data, 0); /* padding */
     const struct onnx_value *input = call->inputs[run.variable->id];
     return load_number(input->dtype, input->data, run.offset);
 }
@@ -208,10 +208,10 @@ static struct number apply(struct call *call, struct number a, struct number b) 
     return (struct number){.integer = apply_to_integers(call, a.integer, b.integer)};
 }
 
-static struct number fold_element(struct call *call, enum dtype dtype, uint64_t index) {
+static struct number fold_element(struct call *call, ipusim_type dtype, uint64_t index) {
     struct number result = element_of(call->inputs[0]->tensor, index, call);
     if (call->op->code == IPUSIM_OP_SELECT) {
-        bool is_true = cast_number(DTYPE_BOOL, result).integer;
+        bool is_true = cast_number(IPUSIM_BOOL, result).integer;
         return element_of(call->inputs[is_true ? 1 : 2]->tensor, index, call);
     }
     if (call->op->most_inputs == 1)
@@ -224,7 +224,7 @@ static struct number fold_element(struct call *call, enum dtype dtype, uint64_t 
 }
 
 static void fold_elementwise(struct call *call) {
-    enum dtype dtype = elementwise_dtype(call);
+    ipusim_type dtype = elementwise_dtype(call);
     struct shape shape = {0};
     for (size_t i = 0; i < call->input_count; i++)
         if (!shape_broadcast(&shape, &call->inputs[i]->shape))

@@ -6,8 +6,8 @@ static bool takes_as_shape(const struct call *call, size_t input) {
     return input < 8 && call->op->shape_inputs >> input & 1;
 }
 
-static bool is_too_wide_type(enum dtype dtype) {
-    return dtype != DTYPE_COUNT && !dtype_is_supported(dtype);
+static bool is_too_wide_type(ipusim_type dtype) {
+    return dtype != TYPE_NONE && !dtype_is_supported(dtype);
 }
 
 static bool exceeds_int32(const int64_t *values, uint64_t count) {
@@ -18,7 +18,7 @@ static bool exceeds_int32(const int64_t *values, uint64_t count) {
 }
 
 static bool is_too_wide_array(const struct onnx_array *array) {
-    if (array->type.dtype == DTYPE_INT64)
+    if (array->type.dtype == IPUSIM_INT64)
         return exceeds_int32(array->data, npy_bytes(&array->type) / sizeof(int64_t));
     return is_too_wide_type(array->type.dtype);
 }
@@ -65,8 +65,8 @@ static void mark_constants(const struct call *call) {
     bool gives_wide = takes_wide || has_too_wide_attribute(call);
     const Onnx__AttributeProto *to = attribute_find(call, "to");
     if (to) {
-        enum dtype dtype = dtype_from_onnx(to->i);
-        gives_wide = dtype == DTYPE_INT64 ? takes_wide : is_too_wide_type(dtype);
+        ipusim_type dtype = dtype_from_onnx(to->i);
+        gives_wide = dtype == IPUSIM_INT64 ? takes_wide : is_too_wide_type(dtype);
     }
     for (size_t i = 0; is_constant && i < call->output_count; i++) {
         struct onnx_value *output = call->outputs[i];

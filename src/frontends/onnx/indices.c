@@ -25,16 +25,16 @@ struct tracer {
     struct origin *origins; /* by variable */
 };
 
-bool index_check_element(const struct index_check *check, enum dtype dtype, const void *data,
+bool index_check_element(const struct index_check *check, ipusim_type dtype, const void *data,
                          uint64_t element, int64_t *index) {
     struct number number = load_number(dtype, data, element);
     bool is_number = true;
     for (unsigned i = check->cast_count; i-- > 0;) {
-        is_number &= !number.is_real || !isnan(number.real) || check->casts[i] == DTYPE_BOOL ||
-                     dtype_is_floating(check->casts[i]);
+        is_number &= !number.is_real || !isnan(number.real) || check->casts[i] == IPUSIM_BOOL ||
+                     type_is_floating(check->casts[i]);
         number = cast_number(check->casts[i], number);
     }
-    *index = (int64_t)cast_number(DTYPE_INT64, number).integer;
+    *index = (int64_t)cast_number(IPUSIM_INT64, number).integer;
     return is_number && *index >= -(int64_t)check->limit && *index < (int64_t)check->limit;
 }
 
@@ -59,7 +59,7 @@ static bool *marks_of(reached_list *list, const struct variable *variable) {
 static bool check_constant(struct tracer *tracer, const struct index_check *check,
                            const struct onnx_value *value, uint64_t at, struct run run) {
     int64_t index;
-    return index_check_element(check, dtype_of(value->tensor->type), run.variable->data,
+    return index_check_element(check, type_in_numpy(value->tensor->type), run.variable->data,
                                run.variable->is_fill ? 0 : run.offset, &index) ||
            graph_fail(tracer->graph, "invalid_model",
                       "the node '%s' (Gather): element %" PRIu64 " of '%s' gives the index %" PRId64

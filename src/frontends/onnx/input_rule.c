@@ -40,7 +40,7 @@ void input_rule_free(struct input_rule *rule) {
 static bool check_fits_tiles(const struct input_rule *rule, const struct npy_array *array,
                              struct error *error) {
     for (size_t i = 0; i < array->data.size / sizeof(int64_t); i++) {
-        int64_t value = array_integer(DTYPE_INT64, array->data.data, i);
+        int64_t value = array_integer(IPUSIM_INT64, array->data.data, i);
         if (value < INT32_MIN || value > INT32_MAX)
             return fail_input(error,
                               "element %zu of the int64 input '%s' is %" PRId64
@@ -52,8 +52,8 @@ static bool check_fits_tiles(const struct input_rule *rule, const struct npy_arr
 
 static bool check_indices(const struct input_rule *rule, const struct index_check *check,
                           const struct npy_array *array, struct error *error) {
-    enum dtype dtype = array->type.dtype;
-    for (size_t i = 0; i < array->data.size / dtype_size(dtype); i++) {
+    ipusim_type dtype = array->type.dtype;
+    for (size_t i = 0; i < array->data.size / type_size(dtype); i++) {
         int64_t index;
         if (check->is_index[i % rule->period] &&
             !index_check_element(check, dtype, array->data.data, i, &index))
@@ -70,7 +70,7 @@ bool input_rule_check(const struct input_rule *rule, const struct npy_array *arr
                       struct error *error) {
     if (rule->is_folded)
         return true;
-    bool ok = array->type.dtype != DTYPE_INT64 || check_fits_tiles(rule, array, error);
+    bool ok = array->type.dtype != IPUSIM_INT64 || check_fits_tiles(rule, array, error);
     for (const struct index_check *check = rule->index_checks; ok && check; check = check->next)
         ok = check_indices(rule, check, array, error);
     return ok;

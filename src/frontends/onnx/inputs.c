@@ -59,9 +59,9 @@ static bool check_given(struct binder *binder, const Onnx__ValueInfoProto *info,
                         const struct npy_type *given) {
     const Onnx__TensorShapeProto *shape = declared_type(info)->shape;
     bool ok = check_input_type(info, given, graph_error(binder->graph));
-    for (unsigned axis = 0; ok && shape && axis < given->rank; axis++) {
+    for (unsigned axis = 0; ok && shape && axis < given->shape.rank; axis++) {
         const char *symbol = symbol_of(shape->dim[axis]);
-        ok = !symbol || fix_symbol(binder, info->name, symbol, given->shape[axis]);
+        ok = !symbol || fix_symbol(binder, info->name, symbol, given->shape.sizes[axis]);
     }
     return ok;
 }
@@ -69,22 +69,21 @@ static bool check_given(struct binder *binder, const Onnx__ValueInfoProto *info,
 static bool take_declared(struct binder *binder, const Onnx__ValueInfoProto *info,
                           struct npy_type *result) {
     const Onnx__TypeProto__Tensor *type = declared_type(info);
-    bool is_known = type->shape && type->shape->n_dim <= NPY_MAX_RANK;
+    bool is_known = type->shape && type->shape->n_dim <= SHAPE_MAX_RANK;
     result->dtype = dtype_from_onnx(type->elem_type);
-    for (; is_known && result->rank < type->shape->n_dim; result->rank++) {
-        const Onnx__TensorShapeProto__Dimension *size = type->shape->dim[result->rank];
+    for (; is_known && result->shape.rank < type->shape->n_dim; result->shape.rank++) {
+        const Onnx__TensorShapeProto__Dimension *size = type->shape->dim[result->shape.rank];
         const json_t *known = json_object_get(binder->symbols, symbol_of(size));
         is_known = known || declared_size(size) >= 0;
         if (is_known)
-            result->shape[result->rank] =
+            result->shape.sizes[result->shape.rank] =
                 (uint64_t)(known ? json_integer_value(json_array_get(known, 0)) : size->dim_value);
     }
     return is_known || refuse_open_shape(binder->graph, info);
 }
 
-static struct npy_type type_of_tensor(const struct tensor *tensor, enum dtype dtype) {
-    struct npy_type type = {dtype, tensor->rank, {0}};
-    memcpy(type.shape, tensor->shape, tensor->rank * sizeof *tensor->shape);
+static struct npy_type type_of_tensor(const struct tensor *tensor, ipusim_type dtype) {
+    struct npy_type type = {dtype, shape_from(tensor->rank, tensor->shape)};
     return type;
 }
 
@@ -97,7 +96,7 @@ static bool take_tensor(struct lowering *lowering, struct onnx_value *value,
     if (tensor->type != tile_type(lowering->options.half, value->dtype) &&
         tensor->type != tile_type(false, value->dtype))
         return graph_fail(lowering->graph, "input_mismatch", "'%s' is %s, but was given %s",
-                          value->name, dtype_name(value->dtype), ipusim_type_name(tensor->type));
+                          value->name, type_name(value->dtype), type_name(tensor->type));
     value->tensor = tensor;
     value->shape = shape_of(tensor, tensor->rank);
     value->data = NULL;
@@ -114,13 +113,13 @@ static bool make_input_variable(struct lowering *lowering, struct onnx_value *va
                           value->name, value->shaped_node);
     if (!dtype_is_supported(value->dtype))
         return graph_fail(graph, "unsupported_type", "the input '%s' is %s, which is not supported",
-                          value->name, dtype_name(value->dtype));
+                          value->name, type_name(value->dtype));
     ipusim_type type = tile_type(false, value->dtype);
     value->data = NULL;
     value->tensor =
         graph_add_variable(graph, type, value->shape.rank, value->shape.sizes, value->name);
-    if (!value->tensor || !check_room(graph, "the input", value->name,
-                                      value->tensor->elements * ipusim_type_size(type)))
+    if (!value->tensor ||
+        !check_room(graph, "the input", value->name, value->tensor->elements * type_size(type)))
         return false;
     tensor_map_linearly(value->tensor, 0, 0, 0, 0);
     return graph_ok(graph);
@@ -183,7 +182,7 @@ static bool add_initializers(struct lowering *lowering) {
         const struct onnx_array *array = &model->initializers.items[i];
         const struct onnx_feed *feed = find_feed(&lowering->options, array->name);
         struct onnx_value *value = find_value(lowering, array->name);
-        if (array->type.dtype == DTYPE_COUNT)
+        if (array->type.dtype == TYPE_NONE)
             return graph_fail(lowering->graph, "unsupported_type",
                               "the initializer '%s' is %s, which is not supported", array->name,
                               onnx_type_name(model->proto->graph->initializer[i]->data_type));

@@ -73,7 +73,7 @@ struct axis_order align_operands(const struct tensor *const *operands, size_t co
     }
     uint64_t elements = min_u64(shape_product(&shape, 0, shape.rank), INT64_MAX / 4);
     if (!check_room(largest->graph, "a result of the shape", shape_text(largest->graph, &shape),
-                    elements * ipusim_type_size(largest->type)) ||
+                    elements * type_size(largest->type)) ||
         !(largest = with_rank(largest, shape.rank)))
         return order;
     order = order_in_memory(largest);

@@ -18,7 +18,7 @@ enum precision {
 
 struct onnx_value {
     const char *name;
-    enum dtype dtype;
+    ipusim_type dtype;
     struct shape shape;
     const void *data;            /* if it is known at compile time */
     const struct tensor *tensor; /* made from `data` when the tiles first need it */
@@ -124,10 +124,9 @@ void lower_range(struct call *call);
 
 #define HALF_MAX 65504.0F
 
-bool dtype_is_supported(enum dtype dtype);
-bool dtype_is_floating(enum dtype dtype);
+bool dtype_is_supported(ipusim_type dtype);
 /* What the tiles hold for a supported type. */
-ipusim_type tile_type(bool half, enum dtype dtype);
+ipusim_type tile_type(bool half, ipusim_type dtype);
 uint64_t value_elements(const struct onnx_value *value);
 /* Gives the value the array's type, shape and data. */
 bool value_take_array(struct graph *graph, struct onnx_value *value,
@@ -193,9 +192,9 @@ const struct tensor *input_tensor(struct call *call, size_t index);
 bool call_check_same_type(struct call *call, size_t first, size_t end);
 bool call_check_floating(struct call *call, size_t index);
 /* What the tiles hold for a result of this node. */
-ipusim_type call_tile_type(const struct call *call, enum dtype dtype);
+ipusim_type call_tile_type(const struct call *call, ipusim_type dtype);
 bool call_wants(const struct call *call, size_t output);
-void call_give(struct call *call, size_t output, const struct tensor *tensor, enum dtype dtype);
+void call_give(struct call *call, size_t output, const struct tensor *tensor, ipusim_type dtype);
 /* The first output, with the type of the first input. */
 void call_result(struct call *call, const struct tensor *tensor);
 /* A constant of any shape that takes one element's memory. */
@@ -258,8 +257,8 @@ void lower_pow(struct call *call);
 void lower_leaky_relu(struct call *call);
 void lower_clip(struct call *call);
 void lower_cast(struct call *call);
-/* The type of an element-wise node's result, whose inputs are checked; DTYPE_COUNT on failure. */
-enum dtype elementwise_dtype(struct call *call);
+/* The type of an element-wise node's result, whose inputs are checked; TYPE_NONE on failure. */
+ipusim_type elementwise_dtype(struct call *call);
 
 /* shapes.c */
 void lower_identity(struct call *call);

@@ -133,10 +133,10 @@ bool check_input_type(const Onnx__ValueInfoProto *info, const struct npy_type *g
                       struct error *error) {
     const Onnx__TypeProto__Tensor *type = declared_type(info);
     bool agrees = type && given->dtype == dtype_from_onnx(type->elem_type) &&
-                  (!type->shape || type->shape->n_dim == given->rank);
-    for (unsigned axis = 0; agrees && type->shape && axis < given->rank; axis++) {
+                  (!type->shape || type->shape->n_dim == given->shape.rank);
+    for (unsigned axis = 0; agrees && type->shape && axis < given->shape.rank; axis++) {
         int64_t size = declared_size(type->shape->dim[axis]);
-        agrees = size < 0 || (uint64_t)size == given->shape[axis];
+        agrees = size < 0 || (uint64_t)size == given->shape.sizes[axis];
     }
     if (agrees)
         return true;
@@ -196,8 +196,7 @@ const Onnx__ValueInfoProto *model_find_input(const struct ipusim_model *model, c
 }
 
 bool same_array_type(const struct npy_type *a, const struct npy_type *b) {
-    return a->dtype == b->dtype && a->dtype != DTYPE_COUNT && a->rank == b->rank &&
-           memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
+    return a->dtype == b->dtype && a->dtype != TYPE_NONE && shape_equals(&a->shape, &b->shape);
 }
 
 static bool replace(const struct ipusim_model *model, const struct onnx_array *replacement,

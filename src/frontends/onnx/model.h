@@ -78,8 +78,8 @@ enum { MOST_INDEX_CASTS = 8 };
 struct index_check {
     struct index_check *next;
     const char *node;
-    uint64_t limit;                     /* the length of the node's axis */
-    enum dtype casts[MOST_INDEX_CASTS]; /* the one nearest to the node first */
+    uint64_t limit;                      /* the length of the node's axis */
+    ipusim_type casts[MOST_INDEX_CASTS]; /* the one nearest to the node first */
     unsigned cast_count;
     bool *is_index; /* for each element */
 };
@@ -87,7 +87,7 @@ struct index_check {
 /* On the tiles int64 is int32. */
 struct onnx_port {
     const char *name;
-    enum dtype dtype; /* as the model has it */
+    ipusim_type dtype; /* as the model has it */
     const struct tensor *tensor;
     const struct tensor *uncast; /* what an int64 output was cast from, if it may exceed 32 bits */
     bool is_folded; /* an input that determines a shape, so that its value is compiled in */

@@ -15,15 +15,15 @@ static bool normalises(const struct onnx_operator *op) {
            op->lower == lower_layer_normalization;
 }
 
-/* DTYPE_COUNT for a node that is not a valid Cast. */
-static enum dtype cast_target(const struct call *call) {
+/* TYPE_NONE for a node that is not a valid Cast. */
+static ipusim_type cast_target(const struct call *call) {
     const Onnx__AttributeProto *to = attribute_find(call, "to");
-    return call->op->lower == lower_cast && to ? dtype_from_onnx(to->i) : DTYPE_COUNT;
+    return call->op->lower == lower_cast && to ? dtype_from_onnx(to->i) : TYPE_NONE;
 }
 
 static bool casts_to_integers(const struct call *call) {
-    enum dtype dtype = cast_target(call);
-    return dtype != DTYPE_COUNT && dtype != DTYPE_BOOL && !dtype_is_floating(dtype);
+    ipusim_type dtype = cast_target(call);
+    return dtype != TYPE_NONE && dtype != IPUSIM_BOOL && !type_is_floating(dtype);
 }
 
 static bool keeps_type(const struct onnx_operator *op) {
@@ -52,7 +52,7 @@ static void look_forward(const struct call *call, struct outlook *outlooks) {
     }
     result.varies &= call->op->folding != FOLDING_SOURCE;
     result.follows_cast &= keeps_type(call->op) && !normalises(call->op);
-    result.follows_cast |= cast_target(call) == DTYPE_FLOAT32;
+    result.follows_cast |= cast_target(call) == IPUSIM_FLOAT;
     for (size_t i = 0; i < call->output_count; i++)
         if (call->outputs[i])
             outlooks[call->outputs[i] - values] = result;
@@ -118,7 +118,7 @@ void value_narrow(struct program *steps, struct onnx_value *value) {
 }
 
 static struct onnx_value *float_form(struct call *call, struct onnx_value *value) {
-    if (!value || value->dtype != DTYPE_FLOAT32 || value->precision != PRECISION_HALF)
+    if (!value || value->dtype != IPUSIM_FLOAT || value->precision != PRECISION_HALF)
         return value;
     if (value->float_form)
         return value->float_form;
@@ -129,8 +129,8 @@ static struct onnx_value *float_form(struct call *call, struct onnx_value *value
 }
 
 static enum precision own_precision(const struct call *call) {
-    if (cast_target(call) == DTYPE_FLOAT32)
-        return dtype_is_floating(call->inputs[0]->dtype) ? PRECISION_CAST : PRECISION_INTEGERS;
+    if (cast_target(call) == IPUSIM_FLOAT)
+        return type_is_floating(call->inputs[0]->dtype) ? PRECISION_CAST : PRECISION_INTEGERS;
     return call->op->lower == lower_range ? PRECISION_INTEGERS : PRECISION_HALF;
 }
 
@@ -139,7 +139,7 @@ void precision_choose(struct call *call) {
         return;
     call->precision = max_u64(call->precision, own_precision(call));
     for (size_t i = 0; i < call->input_count; i++)
-        if (call->inputs[i] && call->inputs[i]->dtype == DTYPE_FLOAT32)
+        if (call->inputs[i] && call->inputs[i]->dtype == IPUSIM_FLOAT)
             call->precision = max_u64(call->precision, call->inputs[i]->precision);
 }
 
@@ -174,7 +174,7 @@ static bool any_element(const struct onnx_value *value, bool (*test)(double)) {
 }
 
 bool value_may_be_infinite(const struct onnx_value *value) {
-    if (!value || !dtype_is_floating(value->dtype))
+    if (!value || !type_is_floating(value->dtype))
         return false;
     return value->data ? any_element(value, is_infinite) : !value->is_finite;
 }

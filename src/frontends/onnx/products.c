@@ -24,7 +24,7 @@ static const struct tensor *multiply(struct call *call, const struct tensor *a,
                                      .float_result = !is_final};
     if (!a || !b ||
         !check_room(call->graph, "the product", call->node->output[0],
-                    min_u64(product_elements(a, b), INT64_MAX / 4) * ipusim_type_size(a->type)))
+                    min_u64(product_elements(a, b), INT64_MAX / 4) * type_size(a->type)))
         return NULL;
     return op_matmul(call->steps, a, b, &options, NULL);
 }

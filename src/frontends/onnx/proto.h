@@ -11,8 +11,8 @@ static inline const char *text_or_empty(const char *text) { return text ? text :
 void *message_unpack(const ProtobufCMessageDescriptor *descriptor, const void *bytes, size_t size,
                      struct error *error);
 
-/* array.c. DTYPE_COUNT stands for a type that NumPy does not have. */
-enum dtype dtype_from_onnx(int64_t data_type);
+/* array.c. TYPE_NONE stands for a type that NumPy does not have. */
+ipusim_type dtype_from_onnx(int64_t data_type);
 const char *onnx_type_name(int64_t data_type);
 /* Checks a tensor and leaves its elements in raw_data, whichever field or file they were in.
  * `origin` is the model's path, or null. One of a type that NumPy does not have stays as it is. */
@@ -21,14 +21,14 @@ bool tensor_proto_settle(Onnx__TensorProto *tensor, const char *origin, struct e
 struct onnx_array tensor_proto_array(const Onnx__TensorProto *tensor);
 /* Holds every value of every integer type, which a double does not. */
 typedef __int128 exact_integer;
-double array_element(enum dtype dtype, const void *data, uint64_t index);
-exact_integer array_exact(enum dtype dtype, const void *data, uint64_t index);
+double array_element(ipusim_type dtype, const void *data, uint64_t index);
+exact_integer array_exact(ipusim_type dtype, const void *data, uint64_t index);
 /* An integer type keeps the low bits. */
-void array_store_exact(enum dtype dtype, void *data, uint64_t index, exact_integer value);
+void array_store_exact(ipusim_type dtype, void *data, uint64_t index, exact_integer value);
 /* Saturates. */
-int64_t array_integer(enum dtype dtype, const void *data, uint64_t index);
+int64_t array_integer(ipusim_type dtype, const void *data, uint64_t index);
 /* Converts as a cast on the tiles does, except that int64 saturates. */
-void array_store(enum dtype dtype, void *data, uint64_t index, double value);
+void array_store(ipusim_type dtype, void *data, uint64_t index, double value);
 
 /* An element of any type, held exactly. */
 struct number {
@@ -36,13 +36,13 @@ struct number {
     double real;
     exact_integer integer;
 };
-struct number load_number(enum dtype dtype, const void *data, uint64_t index);
-void store_number(enum dtype dtype, void *data, uint64_t index, struct number number);
-struct number cast_number(enum dtype dtype, struct number number);
+struct number load_number(ipusim_type dtype, const void *data, uint64_t index);
+void store_number(ipusim_type dtype, void *data, uint64_t index, struct number number);
+struct number cast_number(ipusim_type dtype, struct number number);
 
 /* indices.c: the element as an index, after the check's casts. False if it is out of range or a
  * NaN. */
-bool index_check_element(const struct index_check *check, enum dtype dtype, const void *data,
+bool index_check_element(const struct index_check *check, ipusim_type dtype, const void *data,
                          uint64_t element, int64_t *index);
 
 /* external.c: the `bytes` bytes that the tensor keeps in another file. The caller frees them. */

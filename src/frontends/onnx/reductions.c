@@ -66,7 +66,7 @@ void lower_arg_extreme(struct call *call) {
     kept.sizes[axis] = 1;
     if (attribute_integer(call, "keepdims", 1))
         result = tensor_reshape(result, kept.rank, kept.sizes);
-    call_give(call, 0, result, DTYPE_INT64);
+    call_give(call, 0, result, IPUSIM_INT64);
 }
 
 void lower_softmax(struct call *call) {
@@ -217,9 +217,9 @@ void lower_layer_normalization(struct call *call) {
     y = has_bias ? expr_binary(IPUSIM_OP_ADD, y, operands[4]) : y;
     call_result(call,
                 evaluate_aligned(call->steps, expr_cast(y, x->type), &terms.order, "normalise"));
-    ipusim_type stash = call_tile_type(call, DTYPE_FLOAT32);
+    ipusim_type stash = call_tile_type(call, IPUSIM_FLOAT);
     if (call_wants(call, 1))
-        call_give(call, 1, convert_aligned(call->steps, moments.mean, stash), DTYPE_FLOAT32);
+        call_give(call, 1, convert_aligned(call->steps, moments.mean, stash), IPUSIM_FLOAT);
     if (call_wants(call, 2))
-        call_give(call, 2, convert_aligned(call->steps, inverse, stash), DTYPE_FLOAT32);
+        call_give(call, 2, convert_aligned(call->steps, inverse, stash), IPUSIM_FLOAT);
 }

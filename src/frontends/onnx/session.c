@@ -124,12 +124,12 @@ bool onnx_array_make(const char *dtype, const uint64_t *shape, uint32_t rank, co
     if (!require_pointer(dtype, "the dtype", error) ||
         (rank && !require_pointer(shape, "the shape", error)) ||
         (bytes && !require_pointer(data, "the data", error)) ||
-        !dtype_parse(dtype, &array->type.dtype, error))
+        !type_parse(dtype, &array->type.dtype, error))
         return false;
     if (rank > IPUSIM_MAX_RANK)
         return fail_argument(error, "the rank is %u; the most is %d", rank, IPUSIM_MAX_RANK);
-    for (array->type.rank = 0; array->type.rank < rank; array->type.rank++)
-        array->type.shape[array->type.rank] = shape[array->type.rank];
+    for (array->type.shape.rank = 0; array->type.shape.rank < rank; array->type.shape.rank++)
+        array->type.shape.sizes[array->type.shape.rank] = shape[array->type.shape.rank];
     if (bytes != npy_bytes(&array->type) || bytes == UINT64_MAX)
         return fail_argument(error, "%" PRIu64 " bytes are not the size of that type and shape",
                              bytes);

@@ -19,7 +19,7 @@ void lower_dropout(struct call *call) {
     if (training.count && training.items[0])
         call_fail(call, "training_mode is not supported");
     lower_identity(call);
-    enum dtype mask = call->opset < 10 ? call->inputs[0]->dtype : DTYPE_BOOL;
+    ipusim_type mask = call->opset < 10 ? call->inputs[0]->dtype : IPUSIM_BOOL;
     if (call_wants(call, 1) && graph_ok(call->graph))
         call_give(call, 1,
                   filled(call->graph, call_tile_type(call, mask), &call->inputs[0]->shape, 1),
@@ -150,10 +150,10 @@ void lower_tile(struct call *call) {
 void lower_constant_of_shape(struct call *call) {
     static const float zero;
     const Onnx__AttributeProto *given = attribute_find(call, "value");
-    struct onnx_array array = {NULL, {DTYPE_FLOAT32, 0, {0}}, &zero};
+    struct onnx_array array = {NULL, {IPUSIM_FLOAT, {0, {0}}}, &zero};
     if (given && given->t)
         array = tensor_proto_array(given->t);
-    if (array.type.dtype == DTYPE_COUNT || npy_bytes(&array.type) != dtype_size(array.type.dtype))
+    if (array.type.dtype == TYPE_NONE || npy_bytes(&array.type) != type_size(array.type.dtype))
         call_fail(call, "its value is not one element of a supported type");
     struct shape shape = {0};
     if (!call_shape(call, 0, &shape) || !call_wants(call, 0))

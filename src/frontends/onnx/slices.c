@@ -140,7 +140,7 @@ void lower_gather(struct call *call) {
     const struct tensor *x = input_tensor(call, 0);
     const struct onnx_value *indices = call->inputs[1];
     unsigned axis = 0;
-    if (dtype_is_floating(indices->dtype))
+    if (type_is_floating(indices->dtype))
         call_fail(call, "the indices '%s' are not integers", indices->name);
     if (!x || !call_axis(call, attribute_integer(call, "axis", 0), x->rank, &axis))
         return;

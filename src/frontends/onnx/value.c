@@ -7,22 +7,14 @@
 #include "src/frontends/onnx/lowering.h"
 #include "src/support/figures.h"
 
-bool dtype_is_supported(enum dtype dtype) {
-    return dtype != DTYPE_COUNT && dtype != DTYPE_FLOAT64 && dtype != DTYPE_UINT64;
+bool dtype_is_supported(ipusim_type dtype) {
+    return dtype != TYPE_NONE && dtype != IPUSIM_DOUBLE && dtype != IPUSIM_UINT64;
 }
 
-bool dtype_is_floating(enum dtype dtype) {
-    return dtype == DTYPE_FLOAT16 || dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64;
-}
-
-ipusim_type tile_type(bool half, enum dtype dtype) {
-    static const ipusim_type types[DTYPE_COUNT] = {
-        [DTYPE_BOOL] = IPUSIM_BOOL,     [DTYPE_INT8] = IPUSIM_INT8,
-        [DTYPE_UINT8] = IPUSIM_UINT8,   [DTYPE_INT16] = IPUSIM_INT16,
-        [DTYPE_UINT16] = IPUSIM_UINT16, [DTYPE_INT32] = IPUSIM_INT32,
-        [DTYPE_UINT32] = IPUSIM_UINT32, [DTYPE_INT64] = IPUSIM_INT32,
-        [DTYPE_FLOAT16] = IPUSIM_HALF,  [DTYPE_FLOAT32] = IPUSIM_FLOAT};
-    return half && dtype == DTYPE_FLOAT32 ? IPUSIM_HALF : types[dtype];
+ipusim_type tile_type(bool half, ipusim_type dtype) {
+    if (dtype == IPUSIM_INT64)
+        return IPUSIM_INT32;
+    return half && dtype == IPUSIM_FLOAT ? IPUSIM_HALF : dtype;
 }
 
 uint64_t value_elements(const struct onnx_value *value) {
@@ -31,14 +23,14 @@ uint64_t value_elements(const struct onnx_value *value) {
 
 bool value_take_array(struct graph *graph, struct onnx_value *value,
                       const struct onnx_array *array) {
-    if (array->type.rank > TENSOR_MAX_RANK)
+    if (array->type.shape.rank > TENSOR_MAX_RANK)
         return graph_fail(graph, "invalid_model", "the tensor '%s' has %u axes; the most is %d",
-                          value->name, array->type.rank, TENSOR_MAX_RANK);
+                          value->name, array->type.shape.rank, TENSOR_MAX_RANK);
     value->dtype = array->type.dtype;
     value->data = array->data;
-    value->shape.rank = array->type.rank;
-    for (unsigned axis = 0; axis < array->type.rank; axis++)
-        if ((value->shape.sizes[axis] = array->type.shape[axis]) > INT32_MAX)
+    value->shape.rank = array->type.shape.rank;
+    for (unsigned axis = 0; axis < array->type.shape.rank; axis++)
+        if ((value->shape.sizes[axis] = array->type.shape.sizes[axis]) > INT32_MAX)
             return graph_fail(graph, "invalid_model", "axis %u of the tensor '%s' is too long",
                               axis, value->name);
     return true;
@@ -69,7 +61,7 @@ static uint16_t clamp_to_half(struct lowering *lowering, const char *name, float
 
 static bool convert(struct lowering *lowering, const struct onnx_value *value, uint64_t from,
                     ipusim_type type, void *to) {
-    if (value->dtype == DTYPE_INT64) {
+    if (value->dtype == IPUSIM_INT64) {
         int64_t wide = ((const int64_t *)value->data)[from];
         *(int32_t *)to = (int32_t)wide;
         if (wide < INT32_MIN || wide > INT32_MAX)
@@ -77,10 +69,10 @@ static bool convert(struct lowering *lowering, const struct onnx_value *value, u
                               "element %" PRIu64 " of the int64 tensor '%s' is %" PRId64
                               ", which does not fit the 32 bits that a tile holds",
                               from, value->name, wide);
-    } else if (value->dtype == DTYPE_FLOAT32 && type == IPUSIM_HALF) {
+    } else if (value->dtype == IPUSIM_FLOAT && type == IPUSIM_HALF) {
         *(uint16_t *)to = clamp_to_half(lowering, value->name, ((const float *)value->data)[from]);
     } else {
-        unsigned size = dtype_size(value->dtype);
+        unsigned size = type_size(value->dtype);
         memcpy(to, (const char *)value->data + from * size, size);
     }
     return true;
@@ -90,7 +82,7 @@ static bool convert(struct lowering *lowering, const struct onnx_value *value, u
 static void *arrange(struct lowering *lowering, const struct onnx_value *value, ipusim_type type,
                      const unsigned *order) {
     const struct shape *shape = &value->shape;
-    uint64_t count = value_elements(value), size = ipusim_type_size(type), from = 0;
+    uint64_t count = value_elements(value), size = type_size(type), from = 0;
     uint64_t position[TENSOR_MAX_RANK] = {0}, strides[TENSOR_MAX_RANK];
     for (unsigned i = 0; i < shape->rank; i++)
         strides[i] = shape_product(shape, order[i] + 1, shape->rank);
@@ -119,10 +111,10 @@ static const struct tensor *place(struct lowering *lowering, const struct onnx_v
         return graph_fail(graph, "unsupported_type",
                           "the tensor '%s' is %s, which the tiles do not "
                           "have",
-                          value->name, dtype_name(value->dtype));
+                          value->name, type_name(value->dtype));
     bool narrows = lowering->options.half && value->precision == PRECISION_HALF;
     ipusim_type type = tile_type(narrows, value->dtype);
-    lowering->weight_bytes += value_elements(value) * ipusim_type_size(type);
+    lowering->weight_bytes += value_elements(value) * type_size(type);
     if (!check_room(graph, "the weights up to", value->name, lowering->weight_bytes))
         return NULL;
     order = order ? order : as_given;

@@ -132,7 +132,7 @@ const struct tensor *window_patches(const struct window *window, const struct te
     strides[2 * rank + 1] = 1;
     const struct tensor *patches = tensor_strided(x, 0, shape.rank, shape.sizes, strides);
     if (!patches || !check_room(x->graph, "a part of the windows", graph_shape_text(patches),
-                                patches->elements * ipusim_type_size(x->type) / MOST_PATCH_RATIO))
+                                patches->elements * type_size(x->type) / MOST_PATCH_RATIO))
         return NULL;
     return tensor_reshape(patches, 3,
                           (uint64_t[]){shape_product(&shape, 0, 1 + rank),
@@ -202,7 +202,7 @@ void lower_max_pool(struct call *call) {
         call_give(call, 1,
                   window_result(&window, max_positions(call, &window, patches, best), x->shape[0],
                                 x->shape[1]),
-                  DTYPE_INT64);
+                  IPUSIM_INT64);
 }
 
 /* The taps of a window that lie in [begin, end) of the padded axis. */

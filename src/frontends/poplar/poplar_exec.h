@@ -26,7 +26,7 @@ enum poplar_stream_role {
 struct poplar_stream {
     const char *name;
     enum poplar_stream_role role;
-    enum dtype dtype;
+    ipusim_type dtype;
     uint64_t elements, bytes; /* of one transfer */
     uint64_t host_address;    /* as packets give it */
     bool is_placed;

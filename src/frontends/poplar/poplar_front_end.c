@@ -88,7 +88,7 @@ static bool add_stream(ipusim_executable *executable, const struct poplar_stream
     served->stream.name = name;
     if (stream->role != POPLAR_INPUT && stream->role != POPLAR_OUTPUT)
         return true;
-    struct npy_type type = {.dtype = stream->dtype, .rank = 1, .shape = {stream->elements}};
+    struct npy_type type = {.dtype = stream->dtype, .shape = {1, {stream->elements}}};
     struct host_tensor *tensor =
         executable_add_tensor(executable, name, stream->role == POPLAR_OUTPUT, &type);
     if (tensor)

@@ -66,7 +66,7 @@ static bool begin_transfer(struct poplar_host *host, size_t index, struct error 
             return fail_input(error,
                               "the program reads the stream '%s', which has no data: give it "
                               "transfers of %s[%" PRIu64 "], as with --in %s=FILE.npy",
-                              stream->name, dtype_name(stream->dtype), stream->elements,
+                              stream->name, type_name(stream->dtype), stream->elements,
                               stream->name);
         /* Poplar's stream buffers are rings too. */
         memcpy(place, contents->data + state->transfers % available * stream->bytes, stream->bytes);

@@ -69,7 +69,7 @@ static bool read_stream(struct capnp_struct record, struct poplar_stream *stream
     stream->dtype = scalar->dtype;
     if (!stream->bytes || stream->bytes > POPLAR_MAX_HOST_BYTES ||
         stream->elements > stream->bytes ||
-        stream->elements * dtype_size(stream->dtype) != stream->bytes)
+        stream->elements * type_size(stream->dtype) != stream->bytes)
         return fail_input(error, "stream '%s' cannot have %llu elements of %s in %llu bytes",
                           stream->name, (unsigned long long)stream->elements, scalar->name,
                           (unsigned long long)stream->bytes);

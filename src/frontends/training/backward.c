@@ -55,7 +55,7 @@ static bool check_floating(const struct tensor *tensor) {
         return false;
     return type_is_floating(tensor->type) ||
            graph_fail(tensor->graph, "type_error", "'%s' is %s, which has no gradient",
-                      tensor_name(tensor), ipusim_type_name(tensor->type));
+                      tensor_name(tensor), type_name(tensor->type));
 }
 
 /* The seed goes into a variable, since a gradient that is constant is taken for zero. */

@@ -66,7 +66,7 @@ static struct feed *add_feed(struct builder *builder, const char *name,
     if (!feed)
         return graph_fail_memory(builder->graph);
     *feed = (struct feed){name, HOST_TARGETS, .type = *type};
-    feed->type.shape[0] = training->batch / training->replicas;
+    feed->type.shape.sizes[0] = training->batch / training->replicas;
     return feed;
 }
 
@@ -94,8 +94,8 @@ static void add_inputs(struct builder *builder) {
 
 /* The optimiser works on a float copy, so that small steps are not lost in half. */
 static const struct tensor *add_weight(struct builder *builder, const struct onnx_array *array) {
-    const struct tensor *weight = graph_add_variable(builder->graph, IPUSIM_FLOAT, array->type.rank,
-                                                     array->type.shape, array->name);
+    const struct tensor *weight = graph_add_variable(
+        builder->graph, IPUSIM_FLOAT, array->type.shape.rank, array->type.shape.sizes, array->name);
     float *values = weight ? malloc((weight->elements + 1) * sizeof *values) : NULL;
     if (!values)
         return graph_fail_memory(builder->graph);
@@ -106,7 +106,7 @@ static const struct tensor *add_weight(struct builder *builder, const struct onn
     free(values);
     builder->feeds[builder->feed_count++] = (struct onnx_feed){
         .array.name = array->name,
-        .tensor = array->type.dtype == DTYPE_FLOAT16
+        .tensor = array->type.dtype == IPUSIM_HALF
                       ? op_cast(builder->forward, weight, IPUSIM_HALF, "(inputs)")
                       : weight};
     return weight;
@@ -197,10 +197,10 @@ static bool add_loss(struct builder *builder) {
     if (!feed)
         return false;
     bool has_classes = training->loss == IPUSIM_LOSS_CROSS_ENTROPY;
-    training->has_labels = has_classes && !dtype_is_floating(feed->type.dtype);
+    training->has_labels = has_classes && !type_is_floating(feed->type.dtype);
     builder->targets =
         graph_add_variable(builder->graph, training->has_labels ? IPUSIM_INT32 : IPUSIM_FLOAT,
-                           feed->type.rank, feed->type.shape, HOST_TARGETS);
+                           feed->type.shape.rank, feed->type.shape.sizes, HOST_TARGETS);
     tensor_map_linearly(builder->targets, 0, 0, 0, 0);
     builder->terms = op_loss_terms(builder->forward, training->loss, builder->prediction,
                                    builder->targets, "loss");
@@ -275,7 +275,7 @@ static void expose_feeds(struct builder *builder) {
             if (!input_rule_make(&feed->rule, feed->name, port, true))
                 graph_fail_memory(builder->graph);
         }
-        feed->tile_dtype = dtype_of(tensor->type);
+        feed->tile_dtype = type_in_numpy(tensor->type);
         tensor_expose(tensor, feed->host_name, IPUSIM_HOST_TO_DEVICE);
     }
     for (size_t i = 0; i < training->weights.count; i++)

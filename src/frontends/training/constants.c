@@ -224,7 +224,7 @@ static struct verdict judge(const struct onnx_array *array, unsigned facts) {
         return (struct verdict){.reason = "it has the values of a mask"};
     if (is_attention_scale(values, facts))
         return (struct verdict){.reason = "it scales attention scores"};
-    if (!array->type.rank)
+    if (!array->type.shape.rank)
         return (struct verdict){.reason = "a scalar"};
     if (facts & AS_WEIGHT || has_weight_name(array->name))
         return (struct verdict){0};

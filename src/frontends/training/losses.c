@@ -17,7 +17,7 @@ static bool check_targets(ipusim_loss loss, const struct tensor *prediction,
     if (!type_is_floating(prediction->type) || !prediction->elements ||
         prediction->rank < takes_labels)
         return graph_fail(graph, "type_error", "there is no such loss of '%s', which is %s%s",
-                          tensor_name(prediction), ipusim_type_name(prediction->type),
+                          tensor_name(prediction), type_name(prediction->type),
                           graph_shape_text(prediction));
     bool are_labels = takes_labels && !type_is_floating(targets->type);
     struct shape wanted = shape_of(prediction, prediction->rank - are_labels);
@@ -25,7 +25,7 @@ static bool check_targets(ipusim_loss loss, const struct tensor *prediction,
            graph_fail(graph, "shape_error",
                       "a prediction of shape %s needs %s of shape %s, but the targets are %s%s",
                       graph_shape_text(prediction), are_labels ? "labels" : "values",
-                      shape_text(graph, &wanted), ipusim_type_name(targets->type),
+                      shape_text(graph, &wanted), type_name(targets->type),
                       graph_shape_text(targets));
 }
 

@@ -163,7 +163,7 @@ static bool check_pair(const struct tensor *weight, const struct tensor *gradien
     return agrees || graph_fail(weight->graph, "shape_error",
                                 "the weight '%s' has the shape %s, but its gradient is %s%s",
                                 tensor_name(weight), graph_shape_text(weight),
-                                ipusim_type_name(gradient->type), graph_shape_text(gradient));
+                                type_name(gradient->type), graph_shape_text(gradient));
 }
 
 static bool check_operands(struct graph *graph, const struct tensor *rate,
@@ -172,7 +172,7 @@ static bool check_operands(struct graph *graph, const struct tensor *rate,
     const struct tensor **flat = graph_allocate(graph, count + 1, sizeof *flat);
     if (rate && (rate->elements != 1 || !type_is_floating(rate->type)))
         return graph_fail(graph, "type_error", "the learning rate must be one float, not %s%s",
-                          ipusim_type_name(rate->type), graph_shape_text(rate));
+                          type_name(rate->type), graph_shape_text(rate));
     for (size_t i = 0; flat && i < count; i++)
         if (!check_pair(weights[i], gradients[i]))
             return false;

@@ -48,7 +48,7 @@ static bool name_array(const char *name, struct error *error) {
 /* Takes the array, unless it fails. */
 static bool keep(ipusim_samples *samples, const char *name, struct npy_array *array,
                  struct error *error) {
-    if (!array->type.rank || !array->type.shape[0]) {
+    if (!array->type.shape.rank || !array->type.shape.sizes[0]) {
         (void)fail_input(error, "there are no samples along the first axis");
         return name_array(name, error);
     }
@@ -101,13 +101,13 @@ bool samples_count(const ipusim_samples *samples, uint64_t *count, struct error 
     const struct npy_array *targets = samples_find(samples, NULL);
     if (!targets)
         return fail_argument(error, "the samples have no targets");
-    *count = targets->type.shape[0];
+    *count = targets->type.shape.sizes[0];
     for (size_t i = 0; i < samples->arrays.count; i++) {
         const struct sample_array *input = &samples->arrays.items[i];
-        if (input->array.type.shape[0] != *count)
+        if (input->array.type.shape.sizes[0] != *count)
             return fail_input(
                 error, "the input '%s' has %" PRIu64 " samples, but the targets have %" PRIu64,
-                input->name, input->array.type.shape[0], *count);
+                input->name, input->array.type.shape.sizes[0], *count);
     }
     return true;
 }
@@ -127,7 +127,7 @@ static bool check_type(const struct feed *feed, const struct npy_array *array,
     if (!array)
         return fail_input(error, "the samples lack it");
     struct npy_type wanted = feed->type;
-    wanted.shape[0] = array->type.shape[0];
+    wanted.shape.sizes[0] = array->type.shape.sizes[0];
     if (same_array_type(&wanted, &array->type))
         return true;
     struct buffer text = {0};
@@ -140,7 +140,7 @@ static bool check_type(const struct feed *feed, const struct npy_array *array,
 }
 
 static bool check_labels(const struct npy_array *labels, uint64_t classes, struct error *error) {
-    uint64_t count = array_elements(&labels->type), each = count / labels->type.shape[0];
+    uint64_t count = array_elements(&labels->type), each = count / labels->type.shape.sizes[0];
     for (uint64_t i = 0; i < count; i++) {
         int64_t label = array_integer(labels->type.dtype, labels->data.data, i);
         if ((uint64_t)label >= classes)
@@ -154,7 +154,7 @@ static bool check_labels(const struct npy_array *labels, uint64_t classes, struc
 
 static bool check_probabilities(const struct npy_array *targets, uint64_t classes,
                                 struct error *error) {
-    uint64_t count = array_elements(&targets->type), each = count / targets->type.shape[0];
+    uint64_t count = array_elements(&targets->type), each = count / targets->type.shape.sizes[0];
     for (uint64_t row = 0; row < count; row += classes) {
         double sum = 0;
         for (uint64_t i = row; i < row + classes; i++) {

@@ -120,9 +120,9 @@ struct batch {
 static ipusim_status write_feed(const ipusim_training *training, const struct feed *feed,
                                 const struct batch *batch, ipusim_error **error) {
     const struct npy_array *array = samples_find(batch->samples, feed->name);
-    enum dtype given = array->type.dtype;
+    ipusim_type given = array->type.dtype;
     uint64_t each = array_elements(&array->type) / batch->sample_count;
-    uint64_t bytes = each * dtype_size(feed->tile_dtype);
+    uint64_t bytes = each * type_size(feed->tile_dtype);
     char *data = malloc(training->batch * bytes + 1);
     if (!data)
         return no_memory(error);

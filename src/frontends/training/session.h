@@ -27,7 +27,7 @@ struct feed {
     const char *name;      /* of the samples' array */
     const char *host_name; /* the executable's */
     struct npy_type type;  /* as the samples have it, for a replica's share of a batch */
-    enum dtype tile_dtype;
+    ipusim_type tile_dtype;
     struct input_rule rule; /* of an input */
 };
 
@@ -66,11 +66,11 @@ struct ipusim_training {
 extern const struct handle_type training_type;
 
 static inline uint64_t array_elements(const struct npy_type *type) {
-    return npy_bytes(type) / dtype_size(type->dtype);
+    return npy_bytes(type) / type_size(type->dtype);
 }
 
 static inline bool can_be_trained(const struct onnx_array *array) {
-    return dtype_is_floating(array->type.dtype) && dtype_is_supported(array->type.dtype);
+    return type_is_floating(array->type.dtype) && dtype_is_supported(array->type.dtype);
 }
 
 struct verdict {

@@ -241,7 +241,7 @@ static bool refuse_change(struct tape *tape, const struct entry *entry, const ch
 }
 
 static bool are_apart(const struct tensor *ours, const struct tensor *theirs) {
-    if (ipusim_type_size(ours->type) != ipusim_type_size(theirs->type))
+    if (type_size(ours->type) != type_size(theirs->type))
         return true;
     const struct tensor *both[] = {tensor_flatten(ours),
                                    tensor_reinterpret(tensor_flatten(theirs), ours->type)};

@@ -91,7 +91,7 @@ struct route {
 
 static bool has_gradient(const struct call *call, const struct onnx_value *output) {
     static const char *const steps[] = {"Ceil", "Floor", "Round", "Sign", NULL};
-    return dtype_is_floating(output->dtype) && !is_listed(steps, call->op->name);
+    return type_is_floating(output->dtype) && !is_listed(steps, call->op->name);
 }
 
 static void route_through(const struct call *call, struct route *routes) {

@@ -24,7 +24,7 @@ static uint64_t padded_share(const struct layout *layout) {
 
 static void divide(struct layout *layout, uint64_t share, bool in_parts) {
     struct passes *passes = &layout->passes;
-    uint64_t size = ipusim_type_size(passes->type), most_parts = 2 * (uint64_t)passes->rings.axes;
+    uint64_t size = type_size(passes->type), most_parts = 2 * (uint64_t)passes->rings.axes;
     passes->parts =
         in_parts && share * size >= most_parts * LEAST_CHUNK_BYTES ? (unsigned)most_parts : 1;
     uint64_t even = divide_up(share, (uint64_t)graph_tile_count(passes->graph) * passes->parts);
@@ -105,7 +105,7 @@ static bool check_operator(struct graph *graph, ipusim_operator op) {
 }
 
 static bool is_little(const struct layout *layout, const struct tensor *x) {
-    uint64_t bytes = x->elements * ipusim_type_size(x->type), longest = 0;
+    uint64_t bytes = x->elements * type_size(x->type), longest = 0;
     for (unsigned axis = 0; axis < layout->passes.rings.axes; axis++)
         longest = max_u64(longest, layout->passes.rings.along[axis][0].length);
     return bytes <= DIRECT_BYTES &&

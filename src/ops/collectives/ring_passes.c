@@ -78,9 +78,9 @@ static const struct tensor *reflect(struct passes *passes, const struct tensor *
     const struct codelet *codelet =
         kernel_codelet(passes->graph, "reflect", IPUSIM_MULTI_VERTEX, reflect_source);
     struct compute_set *set = graph_add_compute_set(passes->graph, "turn");
-    struct reflect_state state = {
-        .chunks = ring->length,
-        .chunk_bytes = (uint32_t)(length / ring->length * ipusim_type_size(passes->type))};
+    struct reflect_state state = {.chunks = ring->length,
+                                  .chunk_bytes =
+                                      (uint32_t)(length / ring->length * type_size(passes->type))};
     for (unsigned worker = 0; worker < WORKER_COUNT; worker++)
         state.units[worker] =
             (state.chunk_bytes / UNIT_BYTES + WORKER_COUNT - 1 - worker) / WORKER_COUNT;
@@ -135,7 +135,7 @@ struct progress {
 
 static struct replica_copy next_piece(const struct passes *passes, struct lap *lap,
                                       struct progress until) {
-    uint64_t unit = UNIT_BYTES / ipusim_type_size(passes->type);
+    uint64_t unit = UNIT_BYTES / type_size(passes->type);
     uint64_t within = until.steps * (lap->ring->length - 1) - lap->step * until.of;
     uint64_t begin = lap->sent;
     lap->sent = lap->chunk_length / unit * within / until.of * unit;

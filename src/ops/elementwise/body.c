@@ -94,7 +94,7 @@ int body_pointer(const struct loop *loop, unsigned operand) {
 
 static const char *load_mnemonic(ipusim_type type, unsigned lanes) {
     static const char *const by_halves[] = {[1] = "ldb16", [2] = "ld32", [4] = "ld64"};
-    return type_is_floating(type) ? by_halves[lanes * ipusim_type_size(type) / 2]
+    return type_is_floating(type) ? by_halves[lanes * type_size(type) / 2]
                                   : type_integer_load(type);
 }
 
@@ -284,7 +284,7 @@ static void store_result(struct writer *writer, struct body_plan plan, bool fill
     struct bundles *code = writer->code;
     fetch(writer, writer->loop->result, 0);
     struct registers result = whole_of(writer, writer->loop->result);
-    unsigned bytes = plan.lanes * ipusim_type_size(writer->loop->result_type);
+    unsigned bytes = plan.lanes * type_size(writer->loop->result_type);
     if (bytes >= 4) {
         bundles_add(code, PIPE_MAIN, result.set, 0, "st%ustep %s, $mzero, $m%d+=, 1", 8 * bytes,
                     result.name, M_RESULT);

@@ -90,7 +90,7 @@ static const struct expr *settle_constant(const struct expr *constant, ipusim_ty
         return graph_fail(constant->graph, "type_error",
                           "a constant beside an operand of type %s must be a whole number from "
                           "%.0f to %.0f; cast the operand to use another",
-                          ipusim_type_name(type), least, most);
+                          type_name(type), least, most);
     struct expr typed = *constant;
     typed.type = type;
     return keep(&typed);
@@ -109,7 +109,7 @@ const struct expr *expr_settle(const struct expr *expr, ipusim_type type) {
 }
 
 static const struct expr *cast(const struct expr *x, ipusim_type type, bool keeps_infinity) {
-    if (x && !ipusim_type_size(type))
+    if (x && !type_size(type))
         return graph_fail(x->graph, "type_error", "cast: %d is not a type", type);
     x = expr_settle(x, type);
     if (!x || x->type == type)
@@ -144,7 +144,7 @@ static void unify_types(struct expr *node, const struct operator_info *info) {
         node->operands[0] = expr_settle(node->operands[0], IPUSIM_BOOL);
         if (node->operands[0] && node->operands[0]->type != IPUSIM_BOOL)
             graph_fail(node->graph, "type_error", "select: the condition is %s, not bool",
-                       ipusim_type_name(node->operands[0]->type));
+                       type_name(node->operands[0]->type));
     }
     ipusim_type type = EXPR_UNTYPED;
     for (unsigned i = first; i < info->operand_count; i++) {
@@ -154,7 +154,7 @@ static void unify_types(struct expr *node, const struct operator_info *info) {
         else if (own != EXPR_UNTYPED && own != type)
             graph_fail(node->graph, "type_error",
                        "%s: the operands are %s and %s; cast one of them", info->name,
-                       ipusim_type_name(type), ipusim_type_name(own));
+                       type_name(type), type_name(own));
     }
     if (type == EXPR_UNTYPED && info->gives_bool)
         type = IPUSIM_FLOAT;
@@ -163,7 +163,7 @@ static void unify_types(struct expr *node, const struct operator_info *info) {
         return;
     if (!takes_type(info, type))
         graph_fail(node->graph, "type_error", "%s does not take %s; cast the operand", info->name,
-                   ipusim_type_name(type));
+                   type_name(type));
     for (unsigned i = first; i < info->operand_count; i++)
         node->operands[i] = expr_settle(node->operands[i], type);
 }

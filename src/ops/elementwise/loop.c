@@ -20,7 +20,7 @@ static void load_field(struct buffer *text, int to, size_t offset) {
 /* Points a register at element M_INDEX of the tensor whose address is in the state. */
 static void start_pointer(struct buffer *text, int pointer, size_t offset, ipusim_type type) {
     load_field(text, pointer, offset);
-    buffer_printf(text, "shl $m%d, $m%d, %u\n", M_SPARE, M_INDEX, log2_of(ipusim_type_size(type)));
+    buffer_printf(text, "shl $m%d, $m%d, %u\n", M_SPARE, M_INDEX, log2_of(type_size(type)));
     buffer_printf(text, "add $m%d, $m%d, $m%d\n", pointer, pointer, M_SPARE);
 }
 
@@ -68,7 +68,7 @@ static void write_remainder(const struct loop *loop, struct buffer *text) {
     bundles_write_loop(&body, M_COUNT, text);
     bundles_free(&setup);
     bundles_free(&body);
-    if (ipusim_type_size(loop->result_type) == 4)
+    if (type_size(loop->result_type) == 4)
         return;
     /* The results in an unfinished word still lie at its top. A shift counts modulo 32. */
     buffer_printf(text, "mul $m%d, $m%d, -8\n", M_SPARE, M_RESULT);
@@ -80,7 +80,7 @@ static void write_remainder(const struct loop *loop, struct buffer *text) {
 
 void loop_write(const struct loop *loop, struct buffer *text) {
     struct body_plan plan = {.lanes = widest_lanes(loop)};
-    plan.unroll = (unsigned)divide_up(4, plan.lanes * ipusim_type_size(loop->result_type));
+    plan.unroll = (unsigned)divide_up(4, plan.lanes * type_size(loop->result_type));
     write_start(loop, text);
     write_groups(loop, plan, text);
     if (plan.lanes * plan.unroll > 1)

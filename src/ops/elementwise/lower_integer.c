@@ -35,9 +35,9 @@ value_id integer_truth(struct loop *loop, value_id float_mask) {
 }
 
 value_id integer_wrap(struct loop *loop, value_id x, ipusim_type type) {
-    if (ipusim_type_size(type) == 4)
+    if (type_size(type) == 4)
         return x;
-    const char *spare_bits = ipusim_type_size(type) == 2 ? "16" : "24";
+    const char *spare_bits = type_size(type) == 2 ? "16" : "24";
     return with_immediate(loop, type_is_signed(type) ? "shrs" : "shr",
                           with_immediate(loop, "shl", x, spare_bits), spare_bits);
 }
@@ -108,7 +108,7 @@ static value_id divide(struct loop *loop, ipusim_operator op, ipusim_type type, 
 /* By squaring. A negative exponent gives 0, unless the base is 1 or -1. */
 static value_id power(struct loop *loop, ipusim_type type, value_id base, value_id exponent) {
     value_id one = number(loop, 1), result = one, square = base, rest = exponent;
-    for (unsigned bit = 0; bit < 8 * ipusim_type_size(type); bit++) {
+    for (unsigned bit = 0; bit < 8 * type_size(type); bit++) {
         value_id factor = choose(loop, with_immediate(loop, "and", rest, "1"), square, one);
         result = apply(loop, "mul", result, factor);
         square = apply(loop, "mul", square, square);

@@ -111,11 +111,11 @@ static const struct expr *parse_call(struct parser *parser, const char *name, si
             return expr_apply(info->op, arguments, count);
         suggestion_offer(&nearest, info->name);
     }
-    for (ipusim_type type = 0; ipusim_type_size(type); type++) {
-        if (strcmp(ipusim_type_name(type), name) == 0)
+    for (ipusim_type type = 0; type_size(type); type++) {
+        if (strcmp(type_name(type), name) == 0)
             return count == 1 ? expr_cast(arguments[0], type)
                               : refuse(parser, at, "a cast takes one operand");
-        suggestion_offer(&nearest, ipusim_type_name(type));
+        suggestion_offer(&nearest, type_name(type));
     }
     return refuse(parser, at,
                   graph_format(parser->graph, "there is no function '%s'%s", name,

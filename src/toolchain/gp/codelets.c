@@ -52,6 +52,6 @@ uint32_t field_layout_size(enum field_layout layout) {
 
 uint32_t codelet_field_size(const struct codelet_field *field) {
     if (field->access == FIELD_VALUE && field->depth == 0)
-        return dtype_size(field->dtype);
+        return type_size(field->dtype);
     return field_layout_size(field->layout);
 }

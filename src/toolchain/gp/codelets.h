@@ -19,7 +19,7 @@ struct codelet_field {
     char *type_name; /* as C++ writes it */
     uint32_t offset; /* in the vertex state */
     enum field_access access;
-    enum dtype dtype;
+    ipusim_type dtype;
     /* 0 is a scalar: in the state if FIELD_VALUE, else behind a pointer. 1 is a vector. 2 is a
      * vector of rows: the state refers to a table, whose entries each refer to a row. */
     unsigned depth;

@@ -3,21 +3,21 @@
 #include "sim/array.h"
 
 static const struct sdk_scalar integers[] = {
-    {"bool", DTYPE_BOOL},
-    {"char", DTYPE_INT8},
-    {"unsigned char", DTYPE_UINT8},
-    {"signed char", DTYPE_INT8},
-    {"unsigned short", DTYPE_UINT16},
-    {"short", DTYPE_INT16},
-    {"unsigned", DTYPE_UINT32},
-    {"int", DTYPE_INT32},
-    {"unsigned long", DTYPE_UINT32},
-    {"long", DTYPE_INT32},
-    {"unsigned long long", DTYPE_UINT64},
-    {"long long", DTYPE_INT64},
+    {"bool", IPUSIM_BOOL},
+    {"char", IPUSIM_INT8},
+    {"unsigned char", IPUSIM_UINT8},
+    {"signed char", IPUSIM_INT8},
+    {"unsigned short", IPUSIM_UINT16},
+    {"short", IPUSIM_INT16},
+    {"unsigned", IPUSIM_UINT32},
+    {"int", IPUSIM_INT32},
+    {"unsigned long", IPUSIM_UINT32},
+    {"long", IPUSIM_INT32},
+    {"unsigned long long", IPUSIM_UINT64},
+    {"long long", IPUSIM_INT64},
 };
-static const struct sdk_scalar half = {"half", DTYPE_FLOAT16};
-static const struct sdk_scalar single = {"float", DTYPE_FLOAT32};
+static const struct sdk_scalar half = {"half", IPUSIM_HALF};
+static const struct sdk_scalar single = {"float", IPUSIM_FLOAT};
 
 const struct sdk_scalar *sdk_scalar_of(enum sdk_era era, unsigned code) {
     /* The FP8 types were put in before half and float, one at a time. */

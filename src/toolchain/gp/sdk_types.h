@@ -12,7 +12,7 @@ enum sdk_era {
 
 struct sdk_scalar {
     const char *name; /* as C++ writes it */
-    enum dtype dtype;
+    ipusim_type dtype;
 };
 
 /* Null if the era has no such code, or NumPy no such type. */

@@ -56,7 +56,7 @@ static bool walk_scalar(struct type_walk *walk, struct capnp_struct type) {
         return unknown_code(walk->problem, "scalar type", code);
     walk->field->dtype = scalar->dtype;
     if (!walk->field->alignment)
-        walk->field->alignment = dtype_size(scalar->dtype);
+        walk->field->alignment = type_size(scalar->dtype);
     buffer_puts(&walk->name, scalar->name);
     return true;
 }
@@ -86,7 +86,7 @@ static bool walk_vector(struct type_walk *walk, struct capnp_struct type) {
     if (!walk_type(walk, capnp_u32(type, TYPE_ELEMENT)))
         return false;
     if (layouts[code].layout != FIELD_SPAN ||
-        (depth == field->depth && alignment > dtype_size(field->dtype)))
+        (depth == field->depth && alignment > type_size(field->dtype)))
         buffer_printf(&walk->name, ", %s, %u", layouts[code].name, alignment);
     buffer_puts(&walk->name, ">");
     return true;
