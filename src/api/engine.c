@@ -6,6 +6,7 @@
 
 #include "src/api/graph.h"
 #include "src/engine/engine.h"
+#include "src/executable/saved.h"
 #include "src/frontends/front_end.h"
 #include "src/support/document.h"
 

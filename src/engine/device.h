@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ipusim/device.h"
-#include "src/executable/manifest.h"
+#include "src/lowering/compile.h"
 
 struct machine;
 

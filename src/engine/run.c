@@ -7,6 +7,7 @@
 
 #include "src/debug/check.h"
 #include "src/runtime/diagnosis.h"
+#include "src/runtime/host.h"
 #include "src/runtime/summary.h"
 #include "src/support/document.h"
 
@@ -33,15 +34,6 @@ static void destroy_run(struct handle *handle) {
 
 const struct handle_type simulation_type = {"simulation", destroy_run};
 
-static bool attach_host(ipusim_simulation *run, struct error *error) {
-    const struct executable_extension *extension = &executable_of(run)->extension;
-    if (extension->attach && simulation_ranks(run->simulation)->count > 1 &&
-        sim_pod_chips(&executable_of(run)->target) > 1)
-        return fail_input(error,
-                          "a program with a host of its own, such as a graph, runs in one process");
-    return !extension->attach || extension->attach(extension->data, run->simulation, error);
-}
-
 static bool prepare(ipusim_simulation *run, const ipusim_executable *executable,
                     const ipusim_run_options *given, struct error *error) {
     ipusim_run_options options;
@@ -65,7 +57,7 @@ static bool prepare(ipusim_simulation *run, const ipusim_executable *executable,
         !(run->checker = checker_create(run->simulation, error)))
         return false;
     run->tensors = calloc(executable->tensors.count + 1, sizeof *run->tensors);
-    return (run->tensors || fail_memory(error)) && attach_host(run, error);
+    return (run->tensors || fail_memory(error)) && host_attach_stored(run->simulation, error);
 }
 
 ipusim_status ipusim_simulation_create(const ipusim_executable *executable,
@@ -266,7 +258,7 @@ bool run_restart(ipusim_simulation *run, struct error *error) {
         if (run->tensors[index].written.data &&
             !load_input(run, &executable_of(run)->tensors.items[index], error))
             return false;
-    return attach_host(run, error);
+    return host_attach_stored(run->simulation, error);
 }
 
 static void check_outputs(const ipusim_simulation *run) {

@@ -18,8 +18,7 @@ static void free_tile(struct tile_program *program) {
 
 static void destroy_executable(struct handle *handle) {
     ipusim_executable *executable = (ipusim_executable *)handle;
-    if (executable->extension.destroy)
-        executable->extension.destroy(executable->extension.data);
+    manifest_free(&executable->manifest);
     for (size_t index = 0; index < executable->images.count; index++) {
         image_free(executable->images.items[index]);
         free(executable->images.items[index]);
@@ -55,6 +54,7 @@ ipusim_executable *executable_create(const struct sim_target *target, const char
     if (!executable)
         return NULL;
     executable->target = *target;
+    executable->manifest.programs = 1;
     executable->strings = json_object();
     executable->name = executable_intern(executable, path_basename(name));
     if (executable->name)

@@ -7,6 +7,7 @@
 #include "sim/array.h"
 #include "sim/pod/message.h"
 #include "sim/target.h"
+#include "src/executable/manifest.h"
 #include "src/executable/tensor_source.h"
 #include "src/support/handle.h"
 #include "src/support/names.h"
@@ -85,17 +86,6 @@ static inline bool tensor_has_contents(const struct host_tensor *tensor) {
     return tensor->contents.data || tensor->source.kind;
 }
 
-struct simulation;
-
-/* What only one front end understands, such as a graph's programs, streams and host transfers. */
-struct executable_extension {
-    void *data;
-    void (*destroy)(void *data);
-    /* May be null. Prepares a new simulation that runs from files, as `ipusim run` does: it calls
-     * simulation_set_host. A graph engine sets a host of its own instead. */
-    bool (*attach)(const void *data, struct simulation *simulation, struct error *error);
-};
-
 /* The public ipusim_executable: share it with handle_retain, free it with ipusim_release. */
 struct ipusim_executable {
     struct handle handle;
@@ -107,7 +97,7 @@ struct ipusim_executable {
     struct tensor_directory directories[2]; /* by is_output */
     ARRAY(struct executable_stage) stages;
     ARRAY(sim_link_messages) link_exchanges; /* number 1 first */
-    struct executable_extension extension;
+    struct manifest manifest;
     const char *first_step;      /* the first superstep's name; may be null */
     uint64_t fullest_tile_bytes; /* for the summary of a model; otherwise 0 */
     struct buffer warnings;      /* from building it, a line each */
@@ -115,6 +105,10 @@ struct ipusim_executable {
 };
 
 extern const struct handle_type executable_type;
+
+static inline const struct manifest *manifest_of(const ipusim_executable *executable) {
+    return &executable->manifest;
+}
 
 /* Building. Null or false means that memory ran out. The pointers that the add functions give last
  * until the next call of the same function. */

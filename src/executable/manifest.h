@@ -1,12 +1,40 @@
-/* What an engine needs of a compiled graph besides its tiles: the executable's extension. */
+/* What an executable asks of its host: programs to choose from, and streams to serve. A host's
+ * owner needs only those. The rest says how the tiles ask for a transfer, which is the business of
+ * the protocol (src/runtime/host.h). */
 #pragma once
 
-#include "src/executable/executable.h"
-#include "src/graph/model.h"
+#include "sim/array.h"
+#include "src/support/npy.h"
 
-/* A tile enters with the program's index in $m0. At an external barrier, which is in this zone, $m0
- * holds the index of the action that the host is to take, and above that how many of those after it
- * the host takes too. */
+#define STREAM_MAX_ELEMENTS ((uint64_t)1 << 40) /* over all repeats */
+
+/* Saved files hold these numbers. */
+enum stream_kind { STREAM_TO_DEVICE = 0, STREAM_TO_HOST = 1, STREAM_REMOTE = 2 };
+
+/* A FIFO, or a remote buffer. Each FIFO is also a host_tensor of the same name. */
+struct stream {
+    struct graph *graph; /* null in an executable */
+    uint32_t id;         /* its index */
+    const char *name;
+    enum stream_kind kind;
+    ipusim_type type;
+    uint64_t elements; /* of one transfer */
+    uint64_t repeats;
+};
+
+static inline uint64_t stream_bytes(const struct stream *stream) {
+    return stream->elements * type_size(stream->type);
+}
+
+enum host_protocol {
+    HOST_NONE,  /* one program, which runs alone */
+    HOST_GRAPH, /* the tiles name an action at a barrier */
+    HOST_POPLAR /* the tiles send packets that read and write windows of the host's memory */
+};
+
+/* HOST_GRAPH. A tile enters with the program's index in $m0. At an external barrier, which is in
+ * this zone, $m0 holds the index of the action that the host is to take, and above that how many of
+ * those after it the host takes too. */
 enum { GRAPH_HOST_ZONE = 7, GRAPH_ACTION_BITS = 24 };
 /* With this bit of $m0, the tile then sits out as many barriers as $m1 says. It cannot promise that
  * with sans, because it is held until its data is through. */
@@ -27,44 +55,45 @@ struct action {
     uint32_t stream;
     ipusim_type type;
     uint32_t rank;
-    uint64_t shape[TENSOR_MAX_RANK];
+    uint64_t shape[IPUSIM_MAX_RANK];
     ARRAY(struct host_span) spans;
     struct host_span index; /* of a remote buffer's repeat; its count is 0 or 1 */
 };
 
+/* HOST_POPLAR. */
+enum window_role {
+    WINDOW_INPUT,
+    WINDOW_OUTPUT,
+    WINDOW_PROGRAM_ID, /* by which the host starts a program */
+    WINDOW_ZEROS
+};
+
+struct host_window {
+    enum window_role role;
+    uint32_t stream;         /* of an input or output */
+    uint64_t address, bytes; /* as packets give them */
+};
+
 /* Strings belong to the executable. */
 struct manifest {
-    uint32_t programs;
-    uint32_t start_program; /* the one that `ipusim run` runs */
+    enum host_protocol protocol;
+    uint32_t programs; /* at least 1 */
     ARRAY(struct stream) streams;
+    /* What a run consists of unless its owner selects a program; if empty, program 0. Only
+     * HOST_POPLAR takes several, or repeats them while they leave stored input unread. */
+    ARRAY(uint32_t) default_programs;
+    bool repeats_default_programs;
+
+    /* HOST_GRAPH */
     ARRAY(struct action) actions;
     ARRAY(uint32_t) tile_bytes; /* the memory in use on each of the executable's tiles */
+
+    /* HOST_POPLAR */
+    ARRAY(struct host_window) windows;
+    uint64_t host_bytes;
 };
 
-/* Gives the executable an empty manifest; null if memory runs out. */
-struct manifest *manifest_create(ipusim_executable *executable);
-/* Null unless the executable is a compiled graph. */
-const struct manifest *manifest_of(const ipusim_executable *executable);
+void manifest_free(struct manifest *manifest);
+/* False if memory runs out. */
+bool manifest_add_default_program(struct manifest *manifest, uint32_t program);
 uint64_t action_elements(const struct action *action);
-
-struct compile_options {
-    bool no_memory_reuse;
-    uint32_t stack_bytes; /* 0 for the default */
-};
-
-/* Null if the graph has failed, or fails now. */
-ipusim_executable *graph_compile(struct graph *graph, const struct program *const *programs,
-                                 size_t count, const struct compile_options *options);
-/* Maps the large constants that have no tiles yet. Compiling does this first, which also ends
- * any group of tiles. */
-void graph_map_constants(struct graph *graph);
-void graph_map_constants_from(struct graph *graph, size_t first_variable);
-/* Equal for graphs, programs and options that compile to the same executable. */
-struct digest graph_fingerprint(struct graph *graph, const struct program *const *programs,
-                                size_t count, const struct compile_options *options);
-
-bool manifest_save(const ipusim_executable *executable, struct buffer *bytes, struct error *error);
-bool manifest_recognises(const void *bytes, size_t size);
-/* `name` is for messages. The caller releases the executable, also after a failure. */
-bool manifest_load(const char *name, const void *bytes, size_t size, ipusim_executable **executable,
-                   struct error *error);

@@ -1,13 +1,13 @@
 /* The file of a compiled graph: "IPUSIMEX", a version, the contents in the order of the functions
  * here, and a CRC-32 of all that. */
+#include "src/executable/saved.h"
+
 #include <stdlib.h>
 #include <zlib.h>
 
 #include "sim/memory.h"
 #include "sim/pod/failures.h"
 #include "src/executable/archive.h"
-#include "src/executable/manifest.h"
-#include "src/frontends/front_end.h"
 
 static const char magic[8] = "IPUSIMEX";
 enum { FORMAT_VERSION = 1, HEADER_BYTES = sizeof magic + 4, TRAILER_BYTES = 4 };
@@ -125,7 +125,7 @@ static void archive_tile(struct archive *archive, struct tile_program *program) 
 }
 
 static void archive_shape(struct archive *archive, unsigned *rank, uint64_t *shape) {
-    uint32_t stored = archive_choice(archive, *rank, TENSOR_MAX_RANK);
+    uint32_t stored = archive_choice(archive, *rank, IPUSIM_MAX_RANK);
     if (!archive->output)
         *rank = stored;
     archive_bytes(archive, shape, stored * sizeof *shape);
@@ -190,7 +190,7 @@ static void archive_stream(struct archive *archive, struct stream *stream, uint3
     archive_u64(archive, &stream->elements);
     archive_u64(archive, &stream->repeats);
     archive_check(archive,
-                  stream->repeats && stream->elements <= GRAPH_MAX_ELEMENTS / stream->repeats,
+                  stream->repeats && stream->elements <= STREAM_MAX_ELEMENTS / stream->repeats,
                   "a stream is too large");
 }
 
@@ -294,7 +294,7 @@ static void archive_executable(struct archive *archive) {
         archive_tensor(archive, &executable->tensors.items[i]);
     archive_links(archive, executable);
     archive_stages(archive, executable);
-    archive_manifest(archive, executable->extension.data);
+    archive_manifest(archive, &executable->manifest);
     if (!archive->output) {
         executable->first_step = *first_step ? first_step : NULL;
         executable->images.items[0]->arch = (enum isa_arch)executable->target.arch;
@@ -306,6 +306,9 @@ static uint32_t checksum(const void *bytes, size_t size) {
 }
 
 bool manifest_save(const ipusim_executable *executable, struct buffer *bytes, struct error *error) {
+    if (executable->manifest.protocol != HOST_GRAPH)
+        return fail_argument(error, "only a compiled graph can be saved, and '%s' is none",
+                             executable->name);
     struct archive archive = {.output = bytes, .executable = (ipusim_executable *)executable};
     buffer_append(bytes, magic, sizeof magic);
     archive_u32(&archive, &(uint32_t){FORMAT_VERSION});
@@ -345,9 +348,9 @@ bool manifest_load(const char *name, const void *bytes, size_t size, ipusim_exec
     struct sim_target target;
     sim_target_init(&target);
     *executable = executable_create(&target, name);
-    if (!*executable || !manifest_create(*executable) ||
-        !executable_add_image(*executable, &(struct image){0}))
+    if (!*executable || !executable_add_image(*executable, &(struct image){0}))
         return fail_memory(error);
+    (*executable)->manifest.protocol = HOST_GRAPH;
     struct archive archive = {.next = (const uint8_t *)bytes + HEADER_BYTES,
                               .end = (const uint8_t *)bytes + size - TRAILER_BYTES,
                               .executable = *executable};
@@ -364,54 +367,3 @@ bool manifest_load(const char *name, const void *bytes, size_t size, ipusim_exec
     error_prefix(error, "%s: ", name);
     return false;
 }
-
-static bool recognises(const struct load_request *request) {
-    return manifest_recognises(request->contents.data, request->contents.size);
-}
-
-/* Timing may change, but not what the layout and the rows were made for. */
-static bool retarget(const struct load_request *request, struct sim_target *compiled,
-                     struct error *error) {
-    static const enum sim_parameter_id fixed[] = {
-        SIM_PARAMETER_tiles, SIM_PARAMETER_memory_bytes, SIM_PARAMETER_exchange_latency,
-        SIM_PARAMETER_pod_x, SIM_PARAMETER_pod_y,        SIM_PARAMETER_pod_z};
-    struct sim_target wanted;
-    if (!load_request_target(request, compiled, &wanted, error))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        if (wanted.values[fixed[i]] != compiled->values[fixed[i]])
-            return fail_input(error,
-                              "%s: the executable was compiled for %s = %llu, which cannot change",
-                              request->path, sim_parameters[fixed[i]].name,
-                              (unsigned long long)compiled->values[fixed[i]]);
-    *compiled = wanted;
-    return true;
-}
-
-static bool choose_program(const struct load_request *request, struct manifest *manifest,
-                           struct error *error) {
-    static const char key[] = "PROGRAM=";
-    for (const char *const *define = request->options->defines; define && *define; define++) {
-        bool has_key = strncmp(*define, key, strlen(key)) == 0 && (*define)[strlen(key)];
-        char *end = NULL;
-        unsigned long long program = has_key ? strtoull(*define + strlen(key), &end, 10) : 0;
-        if (!has_key || *end || program >= manifest->programs)
-            return fail_input(error, "%s: '%s' is not PROGRAM=N with N from 0 to %u", request->path,
-                              *define, manifest->programs - 1);
-        manifest->start_program = (uint32_t)program;
-    }
-    return true;
-}
-
-static bool load(struct load_request *request, ipusim_executable **executable,
-                 struct error *error) {
-    return manifest_load(request->path, request->contents.data, request->contents.size, executable,
-                         error) &&
-           retarget(request, &(*executable)->target, error) &&
-           choose_program(request, (*executable)->extension.data, error);
-}
-
-const struct front_end saved_front_end = {.name = "a saved executable (.ipuexe)",
-                                          .recognises = recognises,
-                                          .load = load,
-                                          .max_bytes = PROGRAM_MAX_BYTES};

@@ -1,5 +1,6 @@
 library_sources += files(
   'front_end.c',
+  'saved.c',
 )
 
 subdir('call')

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/executable/manifest.h"
+#include "src/graph/model.h"
 
 enum { ARENA_BLOCK_BYTES = 32768, DEFAULT_ALIGNMENT = 8 };
 

@@ -1,6 +1,7 @@
 /* What a graph is made of, for the files that build and compile it. */
 #pragma once
 
+#include "src/executable/manifest.h"
 #include "src/graph/program.h"
 #include "src/graph/variable.h"
 #include "src/support/digest.h"
@@ -90,22 +91,6 @@ struct compute_set {
     const char *name;
     ARRAY(struct vertex *) vertices;
 };
-
-/* Saved files hold these numbers. */
-enum stream_kind { STREAM_TO_DEVICE = 0, STREAM_TO_HOST = 1, STREAM_REMOTE = 2 };
-
-struct stream {
-    struct graph *graph; /* null in an executable */
-    uint32_t id;
-    const char *name;
-    enum stream_kind kind;
-    ipusim_type type;
-    uint64_t elements, repeats;
-};
-
-static inline uint64_t stream_bytes(const struct stream *stream) {
-    return stream->elements * type_size(stream->type);
-}
 
 struct exposure {
     const char *name;

@@ -231,7 +231,9 @@ static bool start(struct compiler *compiler, size_t programs) {
     compiler->tile_count = graph_tile_count(graph);
     compiler->tiles = calloc(compiler->tile_count, sizeof *compiler->tiles);
     compiler->executable = executable_create(&graph->target, "graph");
-    compiler->manifest = compiler->executable ? manifest_create(compiler->executable) : NULL;
+    compiler->manifest = compiler->executable ? &compiler->executable->manifest : NULL;
+    if (compiler->manifest)
+        compiler->manifest->protocol = HOST_GRAPH;
     if (!compiler->tiles || !compiler->manifest)
         return out_of_memory(compiler);
     compiler->manifest->programs = (uint32_t)programs;

@@ -6,7 +6,7 @@
  * an executable (compile.c). Failures go to the graph, and false means that it has failed. */
 #pragma once
 
-#include "src/executable/manifest.h"
+#include "src/lowering/compile.h"
 
 enum { NO_CHUNK = 0, CHUNK_ALIGNMENT = 8, OVERREAD_BYTES = 64 };
 /* From this length a message of its own is cheaper than copying on the tile. */

@@ -1,7 +1,7 @@
 /* Sums up everything that compiling depends on, as the key of the caches. */
 #include <stdlib.h>
 
-#include "src/executable/manifest.h"
+#include "src/lowering/compile.h"
 
 extern const struct embedded_file lowering_sources[];
 

@@ -54,6 +54,7 @@ static void reset(struct machine *machine) {
     }
     machine->next_chip = machine->first_own;
     machine->next_for_host = machine->end_own;
+    machine->meets_host = false;
     machine->epoch_end = 0;
     machine->stopped_by = NULL;
     sim_network_rewind(&machine->network);
@@ -112,6 +113,14 @@ unsigned machine_chip_count(const struct machine *machine) { return machine->chi
 
 unsigned machine_rank_of(const struct machine *machine, unsigned ipu) {
     return (unsigned)((uint64_t)ipu * machine->ranks->count / machine->chip_count);
+}
+
+unsigned machine_rank_of_tile(const struct machine *machine, uint32_t tile) {
+    return machine_rank_of(machine, (unsigned)(tile / machine->target.tiles));
+}
+
+struct ranks *machine_ranks(const struct machine *machine) {
+    return machine->ranks;
 }
 
 struct sim_chip *machine_chip(const struct machine *machine, unsigned ipu) {

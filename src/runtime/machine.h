@@ -9,6 +9,8 @@
 
 struct machine;
 
+enum { MACHINE_ALL_CHIPS = INT32_MAX };
+
 /* Makes every tile that has a program on this rank's chips, with zeroed memory. The ranks must
  * outlive the machine. */
 struct machine *machine_create(const ipusim_executable *executable,
@@ -23,6 +25,8 @@ void machine_set_failures(struct machine *machine, const struct sim_target *targ
 
 unsigned machine_chip_count(const struct machine *machine);
 unsigned machine_rank_of(const struct machine *machine, unsigned ipu);
+unsigned machine_rank_of_tile(const struct machine *machine, uint32_t tile);
+struct ranks *machine_ranks(const struct machine *machine);
 /* Null if it has no program, or another process holds it. */
 struct sim_chip *machine_chip(const struct machine *machine, unsigned ipu);
 struct sim_tile *machine_tile(const struct machine *machine, uint32_t tile);
@@ -33,7 +37,8 @@ const struct sim_tile *machine_tile_state(const struct machine *machine, uint32_
 /* As sim_chip_run. SIM_STOP_SUPERSTEP, SIM_STOP_EXTERNAL and SIM_STOP_RECEIVE concern the chip
  * *ipu, and the last two are left to the host; the other stops concern the whole machine.
  * A pod releases external barriers of even zones by itself. For an odd one it waits for the
- * whole sync group, and then stops for each of its chips in turn.
+ * whole sync group, and then stops on every rank for MACHINE_ALL_CHIPS, and for each of the rank's
+ * own chips of the group in turn.
  * SIM_STOP_NO_MEMORY stands for any failure that it puts in *error. */
 enum sim_stop machine_run(struct machine *machine, uint64_t limit, unsigned *ipu,
                           struct error *error);

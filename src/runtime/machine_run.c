@@ -67,6 +67,7 @@ static void release_chips(struct machine *machine, unsigned first, unsigned size
         if (chip->chip && !involves_host)
             sim_chip_release_external(chip->chip, cycle);
         chip->awaits_host = chip->chip && involves_host;
+        machine->meets_host |= machine->in_use[ipu] && involves_host;
     }
     machine->next_for_host = machine->first_own;
 }
@@ -96,6 +97,11 @@ static bool release_groups(struct machine *machine, bool *released, struct error
 }
 
 static bool next_for_host(struct machine *machine, unsigned *ipu) {
+    if (machine->meets_host) {
+        machine->meets_host = false;
+        *ipu = MACHINE_ALL_CHIPS;
+        return true;
+    }
     while (machine->next_for_host < machine->end_own) {
         *ipu = machine->next_for_host++;
         if (machine->chips[*ipu].awaits_host) {

@@ -32,6 +32,7 @@ struct machine {
     struct sim_network network;
 
     unsigned next_chip, next_for_host;
+    bool meets_host; /* some rank's chips await it, and nobody has been told yet */
     uint64_t epoch_end;
     bool has_stopped; /* as a whole, so its owner may have changed any tile */
     const struct sim_incident *stopped_by;

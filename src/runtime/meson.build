@@ -1,6 +1,9 @@
 library_sources += files(
   'diagnosis.c',
   'host.c',
+  'host_graph.c',
+  'host_poplar.c',
+  'host_spans.c',
   'machine.c',
   'machine_links.c',
   'machine_ranks.c',

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "isa/fpu/formats.h"
-#include "src/runtime/host.h"
+#include "src/runtime/host_state.h"
 
 /* Whatever the locale's decimal mark is, it becomes a point. */
 static void format_real(double value, int digits, struct buffer *text) {

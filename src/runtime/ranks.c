@@ -189,6 +189,13 @@ bool ranks_read(struct ranks *ranks, unsigned sender, void *data, size_t size,
     return true;
 }
 
+bool ranks_broadcast(struct ranks *ranks, unsigned sender, void *data, size_t size,
+                     struct error *error) {
+    for (unsigned rank = 0; ranks->own == sender && rank < ranks->count; rank++)
+        buffer_append(&ranks->outgoing[rank], data, size);
+    return ranks_exchange(ranks, error) && ranks_read(ranks, sender, data, size, error);
+}
+
 void ranks_post_line(struct ranks *ranks, const char *line, size_t size) {
     buffer_append(&ranks->lines, line, size);
     buffer_extend(&ranks->lines, 1);

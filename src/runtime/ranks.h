@@ -28,6 +28,9 @@ void ranks_free(struct ranks *ranks);
 bool ranks_exchange(struct ranks *ranks, struct error *error);
 bool ranks_read(struct ranks *ranks, unsigned sender, void *data, size_t size, struct error *error);
 bool ranks_has_mail(const struct ranks *ranks, unsigned sender);
+/* An exchange that gives every rank the sender's `data`. */
+bool ranks_broadcast(struct ranks *ranks, unsigned sender, void *data, size_t size,
+                     struct error *error);
 
 /* Waits until every rank has called it, whatever they were doing. They then go on in step. */
 bool ranks_end(struct ranks *ranks, struct error *error);

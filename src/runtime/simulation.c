@@ -194,6 +194,10 @@ static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct err
 static bool serve(struct simulation *simulation, enum sim_stop stop, unsigned ipu,
                   struct error *error) {
     const struct simulation_host *host = &simulation->host;
+    if (ipu == MACHINE_ALL_CHIPS) {
+        simulation->host_served |= host->meet != NULL;
+        return !host->meet || host->meet(host->user, simulation, error);
+    }
     struct sim_chip *chip = machine_chip(simulation->machine, ipu);
     if (stop == SIM_STOP_EXTERNAL && !host->external && sim_chip_external_zone(chip) % 2 == 0) {
         sim_chip_release_external(chip, sim_chip_cycle(chip));

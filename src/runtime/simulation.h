@@ -13,6 +13,9 @@ struct simulation;
  * IPUSIM_PROGRAM_FAILED, whose message then joins the report. */
 struct simulation_host {
     void *user;
+    /* Chips have come to a barrier with the host. Called once on every rank, even one that holds
+     * none of them, before `external` for each chip. So it may exchange mail with the others. */
+    bool (*meet)(void *user, struct simulation *simulation, struct error *error);
     /* SIM_STOP_EXTERNAL: moves data, holds tiles, and calls sim_chip_release_external. */
     bool (*external)(void *user, struct simulation *simulation, unsigned ipu, struct error *error);
     /* SIM_STOP_RECEIVE: delivers words, or fails. */
@@ -45,7 +48,7 @@ struct simulation_summary {
 };
 
 /* Loads the images and the inputs' contents, and starts the tiles. Retains the executable, and does
- * not call its extension. Of the options (null for defaults) it uses the engine, threads, host ISA,
+ * not attach a host. Of the options (null for defaults) it uses the engine, threads, host ISA,
  * cycle limit, progress callback and trace. */
 struct simulation *simulation_create(const ipusim_executable *executable,
                                      const ipusim_run_options *options, struct error *error);

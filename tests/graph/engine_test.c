@@ -5,7 +5,8 @@
 #include <zlib.h>
 
 #include "ipusim/run.h"
-#include "src/executable/manifest.h"
+#include "src/executable/saved.h"
+#include "src/graph/model.h"
 #include "tests/graph/fixture.h"
 
 enum { WORDS = 8, BYTES = 4 * WORDS };

@@ -39,12 +39,10 @@ static bool meet(void *user, struct simulation *simulation, unsigned ipu, struct
     return true;
 }
 
-static bool attach(const void *data, struct simulation *simulation, struct error *error) {
-    (void)data, (void)error;
+static void attach(struct simulation *simulation) {
     simulation_set_host(
         simulation,
         &(struct simulation_host){.external = meet, .rules = SIM_PARAMETER_BIT(host_latency_ns)});
-    return true;
 }
 
 static void add_narrowed(ipusim_executable *executable, const char *name, bool is_output) {
@@ -73,7 +71,6 @@ static ipusim_executable *build(void) {
     add_narrowed(executable, "y", true);
     executable_add_tensor(executable, "log", true, &(struct npy_type){.dtype = IPUSIM_INT32})
         ->is_stream = true;
-    executable->extension.attach = attach;
     ck_assert(executable_finish(executable, &error));
     return executable;
 }
@@ -83,6 +80,7 @@ static ipusim_simulation *start(void) {
     ipusim_simulation *run;
     ck_assert_int_eq(ipusim_simulation_create(executable, NULL, &run, NULL), IPUSIM_OK);
     ipusim_release(executable);
+    attach(run->simulation);
     ck_assert_int_eq(ipusim_simulation_write(run, "x", (int64_t[]){1, -7}, 16, NULL), IPUSIM_OK);
     return run;
 }
@@ -119,6 +117,7 @@ START_TEST(rewinding_keeps_memory_and_restarting_does_not) {
     expect_result(run, 221, -3);
     ck_assert_uint_eq(simulation_summarise(run->simulation).cycles, cycles);
     ck_assert(run_restart(run, &error));
+    attach(run->simulation);
     expect_result(run, 21, -5);
     ipusim_release(run);
 }

@@ -181,9 +181,9 @@ bool describe_poplar_exec(json_t *document, const struct poplar_exec *exec, uint
     for (size_t i = 0; ok && i < exec->streams.count; i++) {
         const struct poplar_stream *stream = &exec->streams.items[i];
         struct npy_type type = {.dtype = stream->dtype, .shape = {1, {stream->elements}}};
-        if (stream->role == POPLAR_INPUT || stream->role == POPLAR_OUTPUT)
+        if (stream->role == WINDOW_INPUT || stream->role == WINDOW_OUTPUT)
             ok =
-                add_tensor(document, "streams", stream->name, stream->role == POPLAR_OUTPUT, &type);
+                add_tensor(document, "streams", stream->name, stream->role == WINDOW_OUTPUT, &type);
     }
     for (uint32_t i = 0; ok && i < exec->tile_count; i++) {
         const struct poplar_tile *each = &exec->tiles[i];

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "src/executable/manifest.h"
 #include "src/frontends/onnx/lowering.h"
+#include "src/lowering/compile.h"
 
 /* An output that is a view is copied, so that the tiles, not the host, put it in order. */
 static const struct tensor *finish_output(struct program *steps, const struct onnx_port *port) {

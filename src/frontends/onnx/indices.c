@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "src/executable/manifest.h"
 #include "src/frontends/onnx/lowering.h"
+#include "src/lowering/compile.h"
 
 /* What fills a variable: an input, or the result of a cast. */
 struct origin {

@@ -1,6 +1,5 @@
 library_sources += files(
   'poplar_exec.c',
   'poplar_front_end.c',
-  'poplar_host.c',
   'poplar_metadata.c',
 )

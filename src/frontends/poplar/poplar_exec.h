@@ -4,6 +4,7 @@
 #include "isa/isa.h"
 #include "sim/array.h"
 #include "sim/geometry.h"
+#include "src/executable/manifest.h"
 #include "src/support/npy.h"
 #include "src/toolchain/gp/capnp.h"
 
@@ -16,16 +17,9 @@ enum {
     POPLAR_PAGE_BYTES = 4096
 };
 
-enum poplar_stream_role {
-    POPLAR_INPUT,
-    POPLAR_OUTPUT,
-    POPLAR_PROGRAM_ID, /* by which the host starts a program */
-    POPLAR_INTERNAL    /* reads as zeros */
-};
-
 struct poplar_stream {
     const char *name;
-    enum poplar_stream_role role;
+    enum window_role role;
     ipusim_type dtype;
     uint64_t elements, bytes; /* of one transfer */
     uint64_t host_address;    /* as packets give it */

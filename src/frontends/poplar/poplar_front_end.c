@@ -4,7 +4,7 @@
 
 #include "sim/memory.h"
 #include "src/frontends/front_end.h"
-#include "src/frontends/poplar/poplar_host.h"
+#include "src/frontends/poplar/poplar_exec.h"
 #include "src/target/target.h"
 
 static bool recognises(const struct load_request *request) {
@@ -78,46 +78,50 @@ static bool add_tiles(ipusim_executable *executable, const struct poplar_exec *e
     return true;
 }
 
-static bool add_stream(ipusim_executable *executable, const struct poplar_stream *stream,
-                       struct poplar_host_plan *plan) {
-    const char *name = executable_intern(executable, stream->name);
-    struct poplar_host_stream *served = name ? ARRAY_PUSH(plan->streams) : NULL;
-    if (!served)
+static bool add_stream(ipusim_executable *executable, const struct poplar_stream *from) {
+    struct manifest *manifest = &executable->manifest;
+    uint32_t id = (uint32_t)manifest->streams.count;
+    struct host_window *window = ARRAY_PUSH(manifest->windows);
+    if (!window)
         return false;
-    *served = (struct poplar_host_stream){*stream, executable->tensors.count};
-    served->stream.name = name;
-    if (stream->role != POPLAR_INPUT && stream->role != POPLAR_OUTPUT)
+    *window = (struct host_window){from->role, id, from->host_address, from->bytes};
+    if (from->role != WINDOW_INPUT && from->role != WINDOW_OUTPUT)
         return true;
-    struct npy_type type = {.dtype = stream->dtype, .shape = {1, {stream->elements}}};
-    struct host_tensor *tensor =
-        executable_add_tensor(executable, name, stream->role == POPLAR_OUTPUT, &type);
-    if (tensor)
-        tensor->is_stream = true;
-    return tensor;
+    bool is_output = from->role == WINDOW_OUTPUT;
+    struct npy_type type = {.dtype = from->dtype, .shape = {1, {from->elements}}};
+    struct host_tensor *tensor = executable_add_tensor(executable, from->name, is_output, &type);
+    struct stream *stream = tensor ? ARRAY_PUSH(manifest->streams) : NULL;
+    if (!stream)
+        return false;
+    tensor->is_stream = true;
+    *stream = (struct stream){.id = id,
+                              .name = tensor->name,
+                              .kind = is_output ? STREAM_TO_HOST : STREAM_TO_DEVICE,
+                              .type = from->dtype,
+                              .elements = from->elements,
+                              .repeats = 1};
+    return true;
 }
 
-static bool parse_programs(const char *text, uint32_t count, struct poplar_host_plan *plan,
-                           struct error *error) {
+static bool parse_programs(const char *text, struct manifest *manifest, struct error *error) {
     for (const char *next = text;;) {
         char *end;
         unsigned long id = strtoul(next, &end, 10);
-        if (*next < '0' || *next > '9' || (*end && *end != ',') || id >= count)
+        if (*next < '0' || *next > '9' || (*end && *end != ',') || id >= manifest->programs)
             return fail_input(error,
                               "PROGRAMS=%s is not a list such as 0,2,2 of the executable's %u "
                               "programs",
-                              text, count);
-        uint32_t *program = ARRAY_PUSH(plan->programs);
-        if (!program)
+                              text, manifest->programs);
+        if (!manifest_add_default_program(manifest, (uint32_t)id))
             return fail_memory(error);
-        *program = (uint32_t)id;
         if (!*end)
             return true;
         next = end + 1;
     }
 }
 
-static bool choose_programs(const struct load_request *request, uint32_t count,
-                            struct poplar_host_plan *plan, struct error *error) {
+static bool choose_programs(const struct load_request *request, struct manifest *manifest,
+                            struct error *error) {
     static const char key[] = "PROGRAMS=";
     const char *list = NULL;
     for (const char *const *define = request->options->defines; define && *define; define++) {
@@ -126,24 +130,21 @@ static bool choose_programs(const struct load_request *request, uint32_t count,
                               *define, key);
         list = *define + strlen(key);
     }
-    plan->repeats = !list;
-    return parse_programs(list ? list : "0", count, plan, error);
+    manifest->repeats_default_programs = !list;
+    return parse_programs(list ? list : "0", manifest, error);
 }
 
 static bool build(const struct load_request *request, const struct poplar_exec *exec,
                   ipusim_executable *executable, struct error *error) {
-    struct poplar_host_plan *plan = calloc(1, sizeof *plan);
-    if (!plan)
-        return fail_memory(error);
-    executable->extension = (struct executable_extension){
-        .data = plan, .destroy = poplar_host_plan_destroy, .attach = poplar_host_attach};
-    plan->host_bytes = exec->host_bytes;
+    struct manifest *manifest = &executable->manifest;
+    manifest->protocol = HOST_POPLAR;
+    manifest->programs = exec->program_count;
+    manifest->host_bytes = exec->host_bytes;
     for (size_t i = 0; i < exec->streams.count; i++)
-        if (exec->streams.items[i].is_placed &&
-            !add_stream(executable, &exec->streams.items[i], plan))
+        if (exec->streams.items[i].is_placed && !add_stream(executable, &exec->streams.items[i]))
             return fail_memory(error);
-    if (choose_programs(request, exec->program_count, plan, error) &&
-        add_tiles(executable, exec, error) && executable_finish(executable, error))
+    if (choose_programs(request, manifest, error) && add_tiles(executable, exec, error) &&
+        executable_finish(executable, error))
         return true;
     error_prefix(error, "%s: ", request->path);
     return false;

@@ -73,11 +73,11 @@ static bool read_stream(struct capnp_struct record, struct poplar_stream *stream
         return fail_input(error, "stream '%s' cannot have %llu elements of %s in %llu bytes",
                           stream->name, (unsigned long long)stream->elements, scalar->name,
                           (unsigned long long)stream->bytes);
-    stream->role = use == USE_PROGRAM_ID                        ? POPLAR_PROGRAM_ID
-                   : !strcmp(stream->name, "_zero_length_read") ? POPLAR_INTERNAL
-                   : direction == TO_HOST                       ? POPLAR_OUTPUT
-                                                                : POPLAR_INPUT;
-    return stream->role != POPLAR_PROGRAM_ID || stream->bytes == 4 ||
+    stream->role = use == USE_PROGRAM_ID                        ? WINDOW_PROGRAM_ID
+                   : !strcmp(stream->name, "_zero_length_read") ? WINDOW_ZEROS
+                   : direction == TO_HOST                       ? WINDOW_OUTPUT
+                                                                : WINDOW_INPUT;
+    return stream->role != WINDOW_PROGRAM_ID || stream->bytes == 4 ||
            fail_input(error, UNKNOWN_VERSION "the program id is not one word");
 }
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/executable/manifest.h"
 #include "src/frontends/training/backward.h"
 #include "src/frontends/training/session.h"
+#include "src/lowering/compile.h"
 #include "src/support/suggest.h"
 
 enum { USUAL_BATCH = 32 };

@@ -1,43 +1,44 @@
-#include "src/frontends/poplar/poplar_host.h"
-
+/* The protocol of Poplar's engine: it starts programs, and serves the tiles' reads and writes of
+ * windows of the host's memory. Such an executable has one chip, which the first rank holds. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "sim/host/link.h"
+#include "src/runtime/host_state.h"
 
 /* A transfer may take many packets, from many tiles, between several barriers. It ends at the first
  * barrier after all its bytes have moved. */
-struct stream_state {
+struct window_state {
     uint64_t moved;     /* bytes of the present transfer */
     uint64_t transfers; /* begun so far */
     bool was_used;      /* since the programs last started from the top */
 };
 
 struct poplar_host {
-    const struct poplar_host_plan *plan;
+    struct host *owner;
+    const struct manifest *manifest;
     struct simulation *simulation;
     struct sim_host_link link;
     uint8_t *memory;
-    struct stream_state *states;
+    struct window_state *states;
     size_t next_program;
-    uint64_t output_bytes;
     bool finished;
 };
 
-static struct buffer *contents_of(const struct poplar_host *host, size_t index) {
-    const ipusim_executable *executable = simulation_executable(host->simulation);
-    size_t tensor = host->plan->streams.items[index].tensor;
-    return simulation_stream(host->simulation, &executable->tensors.items[tensor]);
+static const struct stream *stream_of(const struct poplar_host *host,
+                                      const struct host_window *window) {
+    return &host->manifest->streams.items[window->stream];
 }
 
 static bool input_is_left(struct poplar_host *host) {
     bool left = false;
-    for (size_t i = 0; i < host->plan->streams.count; i++) {
-        const struct poplar_stream *stream = &host->plan->streams.items[i].stream;
-        struct stream_state *state = &host->states[i];
-        if (stream->role == POPLAR_INPUT && state->was_used)
-            left |= state->transfers < contents_of(host, i)->size / stream->bytes;
+    for (size_t i = 0; i < host->manifest->windows.count; i++) {
+        const struct host_window *window = &host->manifest->windows.items[i];
+        struct window_state *state = &host->states[i];
+        if (window->role == WINDOW_INPUT && state->was_used)
+            left |=
+                state->transfers < host_stored_transfers(host->simulation, stream_of(host, window));
         state->was_used = false;
     }
     return left;
@@ -45,53 +46,40 @@ static bool input_is_left(struct poplar_host *host) {
 
 /* The image never halts: after each program it asks for the next one's id. */
 static void start_program(struct poplar_host *host, uint8_t *id) {
-    const struct poplar_host_plan *plan = host->plan;
-    if (host->next_program == plan->programs.count && plan->repeats && input_is_left(host))
+    bool repeats =
+        host->owner->program == HOST_DEFAULT_PROGRAMS && host->manifest->repeats_default_programs;
+    uint32_t program;
+    if (!host_program_at(host->owner, host->next_program, &program) && repeats &&
+        input_is_left(host))
         host->next_program = 0;
-    host->finished = host->next_program == plan->programs.count;
+    host->finished = !host_program_at(host->owner, host->next_program++, &program);
     if (!host->finished)
-        memcpy(id, &plan->programs.items[host->next_program++], sizeof *plan->programs.items);
+        memcpy(id, &program, sizeof program);
 }
 
 static bool begin_transfer(struct poplar_host *host, size_t index, struct error *error) {
-    const struct poplar_stream *stream = &host->plan->streams.items[index].stream;
-    struct stream_state *state = &host->states[index];
-    uint8_t *place = host->memory + stream->host_address;
-    if (stream->role == POPLAR_PROGRAM_ID)
+    const struct host_window *window = &host->manifest->windows.items[index];
+    uint8_t *place = host->memory + window->address;
+    if (window->role == WINDOW_PROGRAM_ID)
         start_program(host, place);
-    if (stream->role == POPLAR_INPUT) {
-        const struct buffer *contents = contents_of(host, index);
-        uint64_t available = contents->size / stream->bytes;
-        if (!available)
-            return fail_input(error,
-                              "the program reads the stream '%s', which has no data: give it "
-                              "transfers of %s[%" PRIu64 "], as with --in %s=FILE.npy",
-                              stream->name, type_name(stream->dtype), stream->elements,
-                              stream->name);
-        /* Poplar's stream buffers are rings too. */
-        memcpy(place, contents->data + state->transfers % available * stream->bytes, stream->bytes);
-    }
-    state->transfers++;
-    state->was_used = true;
+    if (window->role == WINDOW_INPUT &&
+        !host_transfer(host->owner, host->simulation, stream_of(host, window), place, error))
+        return false;
+    host->states[index].transfers++;
+    host->states[index].was_used = true;
     return true;
 }
 
 static bool end_transfers(struct poplar_host *host, struct error *error) {
-    for (size_t i = 0; i < host->plan->streams.count; i++) {
-        const struct poplar_stream *stream = &host->plan->streams.items[i].stream;
-        if (host->states[i].moved < stream->bytes)
+    for (size_t i = 0; i < host->manifest->windows.count; i++) {
+        const struct host_window *window = &host->manifest->windows.items[i];
+        if (host->states[i].moved < window->bytes)
             continue;
         host->states[i].moved = 0;
-        if (stream->role != POPLAR_OUTPUT)
-            continue;
-        host->output_bytes += stream->bytes;
-        if (host->output_bytes > POPLAR_MAX_OUTPUT_BYTES)
-            return fail_input(error, "the program's output exceeds the limit of %d MiB",
-                              POPLAR_MAX_OUTPUT_BYTES >> 20);
-        struct buffer *contents = contents_of(host, i);
-        buffer_append(contents, host->memory + stream->host_address, stream->bytes);
-        if (contents->failed)
-            return fail_memory(error);
+        if (window->role == WINDOW_OUTPUT &&
+            !host_transfer(host->owner, host->simulation, stream_of(host, window),
+                           host->memory + window->address, error))
+            return false;
     }
     return true;
 }
@@ -101,11 +89,12 @@ static bool touch_streams(struct poplar_host *host, const struct sim_host_packet
                           struct error *error) {
     bool writes = packet->header.kind == SIM_HOST_WRITE, found = false;
     uint64_t start = packet->header.host_address, end = start + 4 * packet->header.words;
-    for (size_t i = 0; i < host->plan->streams.count && end <= host->plan->host_bytes; i++) {
-        const struct poplar_stream *stream = &host->plan->streams.items[i].stream;
-        uint64_t first = max_u64(start, stream->host_address);
-        uint64_t last = min_u64(end, stream->host_address + stream->bytes);
-        if (first >= last || writes != (stream->role == POPLAR_OUTPUT))
+    for (size_t i = 0; i < host->manifest->windows.count && end <= host->manifest->host_bytes;
+         i++) {
+        const struct host_window *window = &host->manifest->windows.items[i];
+        uint64_t first = max_u64(start, window->address);
+        uint64_t last = min_u64(end, window->address + window->bytes);
+        if (first >= last || writes != (window->role == WINDOW_OUTPUT))
             continue;
         if (!host->states[i].moved && !begin_transfer(host, i, error))
             return false;
@@ -159,7 +148,7 @@ static bool serve_packets(struct poplar_host *host, struct sim_chip *chip, struc
 
 static bool on_external(void *user, struct simulation *simulation, unsigned ipu,
                         struct error *error) {
-    struct poplar_host *host = user;
+    struct poplar_host *host = ((struct host *)user)->state;
     struct sim_chip *chip = machine_chip(simulation_machine(simulation), ipu);
     if (!serve_packets(host, chip, error) || !end_transfers(host, error))
         return false;
@@ -170,55 +159,41 @@ static bool on_external(void *user, struct simulation *simulation, unsigned ipu,
 
 static bool on_receive(void *user, struct simulation *simulation, unsigned ipu,
                        struct error *error) {
-    struct poplar_host *host = user;
+    struct poplar_host *host = ((struct host *)user)->state;
     return serve_packets(host, machine_chip(simulation_machine(simulation), ipu), error) &&
            (host->link.packets.count ||
             fail(error, IPUSIM_PROGRAM_FAILED,
                  "a tile waits in sync 0 for more words than it has asked the host for"));
 }
 
-static void on_restart(void *user, struct simulation *simulation) {
-    struct poplar_host *host = user;
+static void start(struct host *owner, struct simulation *simulation) {
+    struct poplar_host *host = owner->state;
     sim_host_link_free(&host->link);
-    memset(host->states, 0, host->plan->streams.count * sizeof *host->states);
-    *host = (struct poplar_host){.plan = host->plan,
+    memset(host->states, 0, owner->manifest->windows.count * sizeof *host->states);
+    *host = (struct poplar_host){.owner = owner,
+                                 .manifest = owner->manifest,
                                  .simulation = simulation,
                                  .memory = host->memory,
                                  .states = host->states};
 }
 
-static void destroy_host(void *user) {
-    struct poplar_host *host = user;
+static bool create(struct host *owner) {
+    struct poplar_host *host = owner->state = calloc(1, sizeof *host);
+    if (!host)
+        return false;
+    owner->stops = (struct simulation_host){
+        .external = on_external, .receive = on_receive, .rules = SIM_HOST_RULES};
+    host->memory = calloc(owner->manifest->host_bytes + 1, 1);
+    host->states = calloc(owner->manifest->windows.count + 1, sizeof *host->states);
+    return host->memory && host->states;
+}
+
+static void destroy(void *state) {
+    struct poplar_host *host = state;
     sim_host_link_free(&host->link);
     free(host->memory);
     free(host->states);
     free(host);
 }
 
-bool poplar_host_attach(const void *plan, struct simulation *simulation, struct error *error) {
-    struct poplar_host *host = calloc(1, sizeof *host);
-    if (!host)
-        return fail_memory(error);
-    host->plan = plan;
-    host->simulation = simulation;
-    host->memory = calloc(host->plan->host_bytes + 1, 1);
-    host->states = calloc(host->plan->streams.count + 1, sizeof *host->states);
-    if (!host->memory || !host->states) {
-        destroy_host(host);
-        return fail_memory(error);
-    }
-    simulation_set_host(simulation, &(struct simulation_host){.user = host,
-                                                              .external = on_external,
-                                                              .receive = on_receive,
-                                                              .restarted = on_restart,
-                                                              .destroy = destroy_host,
-                                                              .rules = SIM_HOST_RULES});
-    return true;
-}
-
-void poplar_host_plan_destroy(void *data) {
-    struct poplar_host_plan *plan = data;
-    free(plan->streams.items);
-    free(plan->programs.items);
-    free(plan);
-}
+const struct protocol poplar_protocol = {.create = create, .start = start, .destroy = destroy};
