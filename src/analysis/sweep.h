@@ -1,4 +1,4 @@
-/* A grid of runs, and its results. */
+/* A grid of runs, and its results. The runs themselves are up to its owner. */
 #pragma once
 
 #include "ipusim/sweep.h"
@@ -29,6 +29,23 @@ struct sweep {
     size_t axis_count, point_count;
     struct sweep_point *points;
 };
+
+/* Makes the grid from the options. Free the sweep even after a failure. */
+bool sweep_parse_axes(struct sweep *sweep, struct error *error);
+void sweep_free(struct sweep *sweep);
+
+/* The load options of one point. */
+struct sweep_variant {
+    ipusim_load_options load;
+    ARRAY(const char *) settings;
+    ARRAY(const char *) defines;
+    struct buffer assignments[SWEEP_MAX_AXES];
+};
+
+/* The variant starts as {0}. Free it even after a failure. */
+bool sweep_make_variant(const struct sweep *sweep, size_t point, struct sweep_variant *variant,
+                        struct error *error);
+void sweep_free_variant(struct sweep_variant *variant);
 
 static inline const char *sweep_value(const struct sweep *sweep, size_t axis, size_t point) {
     const struct sweep_axis *along = &sweep->axes[axis];

@@ -5,6 +5,7 @@ library_sources += files(
   'ops.c',
   'pod.c',
   'program.c',
+  'sweep.c',
   'target.c',
   'tensor.c',
   'toolchain.c',
