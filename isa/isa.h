@@ -115,6 +115,8 @@ struct isa_form {
     uint8_t data_words, s_words, t_words;
     const char *mnemonic;
     uint32_t mask, match;
+    uint8_t compared_bits; /* of a lane, if the result depends on how operands compare; or 0 */
+    bool t_is_bounds;      /* t holds the two limits for all lanes */
     uint8_t operand_count;
     struct isa_operand operands[ISA_MAX_OPERANDS];
 };

@@ -8,8 +8,6 @@
 #include "sim/port.h"
 
 enum {
-    ZONE_INTERNAL = 3,
-    ZONE_MASTER = 8,
     TILES_WORTH_HUGE_PAGES = 64,
     /* Staggers the tiles' memories, so that equal addresses use different sets of the host's cache.
      */
@@ -186,7 +184,7 @@ static inline void survey_tile(struct sim_chip *chip, struct survey *survey,
         survey->barrier_is_dead |= has_stopped(tile);
     }
     if (tile->state == SIM_TILE_AWAITS_BARRIER)
-        survey->zones |= 1U << (tile->zone & ~(unsigned)ZONE_MASTER);
+        survey->zones |= 1U << (tile->zone & ~(unsigned)SIM_ZONE_MASTER_BIT);
     survey->states |= 1U << tile->state;
     if (sim_tile_is_live(tile) || tile->port_busy) {
         survey->any_live |= sim_tile_is_live(tile);
@@ -216,7 +214,9 @@ static void forget_old_words(struct sim_chip *chip, uint64_t oldest_slot) {
     chip->publishers.count = kept;
 }
 
-static bool is_external(const struct survey *survey) { return survey->zones > 1U << ZONE_INTERNAL; }
+static bool is_external(const struct survey *survey) {
+    return survey->zones > 1U << SIM_ZONE_INTERNAL;
+}
 
 /* The release itself once every tile has answered; until then, the earliest that it can be. */
 static uint64_t next_release(const struct sim_chip *chip) {

@@ -12,6 +12,20 @@ enum {
 /* The bits of a send's sctl operand. */
 enum { SIM_SEND_EAST = 1, SIM_SEND_WEST = 2, SIM_SEND_64 = 4 };
 
+/* The operand of sync. Zones above the chip's own are external. */
+enum sim_zone {
+    SIM_ZONE_RECEIVE,
+    SIM_ZONE_SANS,
+    SIM_ZONE_LOCAL,    /* the tile's own workers */
+    SIM_ZONE_INTERNAL, /* the chip */
+    SIM_ZONE_FIRST_GROUP2 = 6,
+    SIM_LINK_ZONE = 6, /* where our programs meet for an exchange between chips */
+    SIM_ZONE_HOST = 7, /* where our graphs meet the host */
+    SIM_ZONE_FIRST_UNKNOWN = 8,
+    SIM_ZONE_FIRST_MASTER = 12,
+    SIM_ZONE_MASTER_BIT = 8
+};
+
 struct sim_place {
     unsigned row;    /* 0 next to the spine, up to 22 */
     unsigned side;   /* of the spine: 0 or 1 */

@@ -5,15 +5,6 @@
 #include "sim/platform.h"
 #include "sim/port.h"
 
-enum {
-    ZONE_RECEIVE,
-    ZONE_SANS,
-    ZONE_LOCAL,
-    ZONE_INTERNAL,
-    ZONE_FIRST_UNKNOWN = 8,
-    ZONE_FIRST_MASTER = 12
-};
-
 static bool refuse(struct sim_tile *tile, enum sim_fault_kind kind, const char *cause) {
     sim_raise(tile, SIM_SUPERVISOR, kind, cause);
     return false;
@@ -166,28 +157,28 @@ static inline void answer_barrier(struct sim_tile *tile) {
 static inline bool synchronise(struct sim_tile *tile, unsigned zone) {
     tile->supervisor.ready = tile->now + tile->target->sync_issue;
     tile->wait_start = tile->now;
-    if (zone == ZONE_LOCAL) {
+    if (zone == SIM_ZONE_LOCAL) {
         tile->state = SIM_TILE_AWAITS_WORKERS;
         if (!tile->workers_running)
             sim_end_local_sync(tile);
         return true;
     }
-    if (zone == ZONE_RECEIVE) {
+    if (zone == SIM_ZONE_RECEIVE) {
         if (tile->port->words_due)
             tile->state = SIM_TILE_AWAITS_RECEIVE;
         return true;
     }
     tile->sync_pc = tile->supervisor.pc;
-    if (zone == ZONE_SANS) {
+    if (zone == SIM_ZONE_SANS) {
         if (tile->sans_credits)
             tile->state = SIM_TILE_AWAITS_SANS;
         return true;
     }
-    if (zone >= ZONE_FIRST_UNKNOWN && zone < ZONE_FIRST_MASTER)
+    if (zone >= SIM_ZONE_FIRST_UNKNOWN && zone < SIM_ZONE_FIRST_MASTER)
         return refuse(tile, SIM_UNIMPLEMENTED, "what sync zones 8 to 11 do is not public");
     if (tile->sans_credits)
         return refuse(tile, SIM_EXCONF, "the tile has promised with sans to sit this barrier out");
-    if (zone != ZONE_INTERNAL && sim_mux_is_tile(tile->port->mux))
+    if (zone != SIM_ZONE_INTERNAL && sim_mux_is_tile(tile->port->mux))
         return refuse(tile, SIM_EXCONF, "an external sync while the mux selects a tile");
     tile->state = SIM_TILE_AWAITS_BARRIER;
     tile->zone = zone;

@@ -15,4 +15,4 @@ typedef ARRAY(struct sim_link_message) sim_link_messages;
 
 /* A program names the messages of a barrier with `setzi $m15, NUMBER` just before its sync in this
  * zone. The instruction changes nothing, and numbers start at 1. */
-enum { SIM_LINK_ZONE = 6, SIM_MAX_LINK_EXCHANGES = (1 << 20) - 1 };
+enum { SIM_MAX_LINK_EXCHANGES = (1 << 20) - 1 };

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "src/analysis/report.h"
-#include "src/support/handle.h"
 #include "src/trace/text.h"
 
 enum { BEFORE, AFTER, SIDES };
@@ -376,19 +375,13 @@ static bool compare(struct comparison *comparison, const char *const paths[SIDES
     return true;
 }
 
-ipusim_status ipusim_trace_diff(const char *before, const char *after,
-                                const ipusim_diff_options *options, int32_t *differs,
-                                ipusim_text **report, ipusim_error **out) {
-    struct error error = {0};
-    struct buffer text = {0};
-    ipusim_diff_options chosen;
-    struct comparison comparison = {.error = &error,
+bool trace_diff(const char *before, const char *after, const ipusim_diff_options *options,
+                int32_t *differs, struct buffer *out, struct error *error) {
+    struct comparison comparison = {.error = error,
                                     .supersteps = {.number_key = "superstep"},
                                     .steps = {.has_phases = true},
                                     .tiles = {.number_key = "tile", .has_phases = true}};
-    if (options_copy(&chosen, sizeof chosen, options, &error) &&
-        compare(&comparison, (const char *const[]){before, after}, &chosen, differs, &text))
-        text_publish(&text, report, &error);
+    bool ok = compare(&comparison, (const char *const[]){before, after}, options, differs, out);
     for (unsigned side = 0; side < SIDES; side++) {
         analysis_free(&comparison.analyses[side]);
         trace_reader_close(&comparison.readers[side]);
@@ -397,6 +390,5 @@ ipusim_status ipusim_trace_diff(const char *before, const char *after,
     free(comparison.steps.list.items);
     free(comparison.tiles.list.items);
     free(comparison.functions.list.items);
-    buffer_free(&text);
-    return error_publish(&error, out);
+    return ok;
 }

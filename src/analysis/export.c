@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "src/support/handle.h"
-
 static bool convert(struct export *export, const char *trace, const char *output,
                     struct error *error) {
     const ipusim_export_options *options = &export->options;
@@ -23,20 +21,14 @@ static bool convert(struct export *export, const char *trace, const char *output
            sink_commit(&export->sink, error);
 }
 
-ipusim_status ipusim_trace_export(const char *trace, const char *output,
-                                  const ipusim_export_options *options, ipusim_text **notes,
-                                  ipusim_error **out) {
-    struct ledger files = {0};
-    struct error error = {.ledger = &files};
+bool trace_export(const char *trace, const char *output, const ipusim_export_options *options,
+                  struct buffer *notes, struct error *error) {
     struct trace_reader reader = {0};
-    struct export export = {.reader = &reader};
-    if (options_copy(&export.options, sizeof export.options, options, &error) &&
-        convert(&export, trace, output, &error) && notes)
-        text_publish(&export.notes, notes, &error);
-    buffer_free(&export.notes);
+    struct export export = {.reader = &reader, .options = *options};
+    bool ok = convert(&export, trace, output, error);
+    *notes = export.notes;
     sink_close(&export.sink);
     trace_filter_free(&export.filter);
     trace_reader_close(&reader);
-    ledger_free(&files);
-    return error_publish(&error, out);
+    return ok;
 }

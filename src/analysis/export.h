@@ -14,6 +14,10 @@ struct export {
     struct buffer notes;
 };
 
+/* The caller frees `notes`, which says what was left out. */
+bool trace_export(const char *trace, const char *output, const ipusim_export_options *options,
+                  struct buffer *notes, struct error *error);
+
 /* Each reads the rest of the trace into the sink. Failures go to the reader's error. */
 bool export_csv(struct export *export);
 bool export_perfetto(struct export *export);

@@ -1,7 +1,6 @@
 #include "src/analysis/report.h"
 
 #include "src/analysis/page.h"
-#include "src/support/handle.h"
 #include "src/support/json.h"
 
 size_t report_rows(uint32_t flags, uint32_t rows) {
@@ -35,22 +34,4 @@ bool trace_report(struct trace_reader *reader, const ipusim_report_options *opti
     page_free(&page);
     analysis_free(&analysis);
     return ok && (!out->failed || fail_memory(reader->json.error));
-}
-
-ipusim_status ipusim_trace_report(const char *trace, const ipusim_report_options *options,
-                                  ipusim_text **report, ipusim_error **out) {
-    struct ledger files = {0};
-    struct error error = {.ledger = &files};
-    struct trace_reader reader = {0};
-    struct buffer text = {0};
-    ipusim_report_options chosen;
-    if (!trace)
-        error_set(&error, IPUSIM_INVALID_ARGUMENT, "the trace's path is null");
-    else if (options_copy(&chosen, sizeof chosen, options, &error) &&
-             trace_reader_open(&reader, trace, &error) && trace_report(&reader, &chosen, &text))
-        text_publish(&text, report, &error);
-    buffer_free(&text);
-    trace_reader_close(&reader);
-    ledger_free(&files);
-    return error_publish(&error, out);
 }

@@ -11,6 +11,10 @@ enum { REPORT_TEXT_ROWS = 10, REPORT_JSON_ROWS = 10000 };
 bool trace_report(struct trace_reader *reader, const ipusim_report_options *options,
                   struct buffer *out);
 
+/* Reports on how two traces differ. */
+bool trace_diff(const char *before, const char *after, const ipusim_diff_options *options,
+                int32_t *differs, struct buffer *out, struct error *error);
+
 /* Null without memory. */
 json_t *report_json(const struct analysis *analysis, size_t rows);
 void report_text(const json_t *report, struct buffer *out);

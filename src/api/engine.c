@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "src/api/front_ends.h"
 #include "src/api/graph.h"
 #include "src/engine/engine.h"
 #include "src/executable/saved.h"
-#include "src/frontends/front_end.h"
 #include "src/support/document.h"
 
 static ipusim_executable *read_executable(const char *path, struct error *error) {

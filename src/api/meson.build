@@ -1,5 +1,7 @@
 library_sources += files(
+  'base.c',
   'engine.c',
+  'front_ends.c',
   'graph.c',
   'onnx.c',
   'ops.c',
@@ -9,5 +11,8 @@ library_sources += files(
   'target.c',
   'tensor.c',
   'toolchain.c',
+  'trace.c',
   'training.c',
 )
+
+subdir('inspect')

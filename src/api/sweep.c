@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "ipusim/target.h"
+#include "src/api/front_ends.h"
 #include "src/executable/executable.h"
-#include "src/frontends/front_end.h"
 #include "src/support/float_state.h"
 #include "src/trace/sink.h"
 #include "src/trace/text.h"

@@ -109,10 +109,7 @@ static void report(struct watched *watched, const struct sim_issue *issue, const
 }
 
 /* One twin value cannot show that these depend on their operands, since it may compare alike. */
-static bool compares(const struct isa_form *form) {
-    return strstr(form->mnemonic, "cmp") || strstr(form->mnemonic, "min") ||
-           strstr(form->mnemonic, "max") || strstr(form->mnemonic, "clamp");
-}
+static bool compares(const struct isa_form *form) { return form->compared_bits != 0; }
 
 static void follow_integer(struct shadow_context *own, const struct isa_insn *insn) {
     const struct taint *source = first_taint(own, insn->m_reads);
@@ -132,12 +129,12 @@ static uint32_t compared_lanes(const struct shadow_context *own, const struct is
     const struct isa_form *form = insn->form;
     if (form->t_words != form->data_words && form->s_words != form->data_words)
         return 0;
-    bool pairs_up = form->t_words == form->data_words && !strstr(form->mnemonic, "clamp");
+    bool pairs_up = form->t_words == form->data_words && !form->t_is_bounds;
     bool is_plain =
         form->s_words == form->data_words && form->broadcast == ISA_BROADCAST_NONE && form->t_words;
     uint32_t bits = (is_plain ? own->taints[FLOW_A + insn->s + word].bits : 0) |
                     (pairs_up ? own->taints[FLOW_A + insn->t + word].bits : 0);
-    if (strncmp(form->mnemonic, "f16", 3) != 0)
+    if (form->compared_bits == 32)
         return bits ? UINT32_MAX : 0;
     return (bits & 0xffff ? 0xffff : 0) | (bits >> 16 ? 0xffff0000 : 0);
 }

@@ -1,5 +1,5 @@
 /* Front ends turn a file into an executable. To add one, declare it here and list it in
- * front_end.c. */
+ * src/api/front_ends.c. */
 #pragma once
 
 #include "src/executable/executable.h"
@@ -40,15 +40,12 @@ struct front_end {
 extern const struct front_end job_front_end, assembly_front_end, elf_front_end, poplar_front_end;
 extern const struct front_end saved_front_end, onnx_front_end;
 
-/* Reads a whole file, within the limit of the front end that recognises its start. */
-bool program_read(const char *path, struct buffer *contents, struct error *error);
+/* The first of a null-terminated list that recognises the file, or null. */
+const struct front_end *front_end_choose(const struct front_end *const *front_ends,
+                                         const struct load_request *request);
 
-/* ipusim_executable_load as part of a larger piece of work, whose ledger gains what it reads. */
-ipusim_status executable_load(const char *path, const ipusim_load_options *options,
-                              struct ledger *files, ipusim_executable **executable,
-                              ipusim_error **error);
-
-/* ipusim_executable_load for a file that is already in memory. `options` may be null. */
-bool executable_load_bytes(const char *path, const struct buffer *contents,
-                           const ipusim_load_options *options, ipusim_executable **executable,
-                           struct error *error);
+/* Loads a file that is in memory with that front end, and binds its inputs. `options` may be null.
+ */
+bool front_end_load(const struct front_end *const *front_ends, const char *path,
+                    const struct buffer *contents, const ipusim_load_options *options,
+                    ipusim_executable **executable, struct error *error);

@@ -4,7 +4,6 @@ library_sources += files(
 )
 
 subdir('call')
-subdir('inspect')
 subdir('job')
 subdir('onnx')
 subdir('poplar')

@@ -3,12 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "sim/geometry.h"
 #include "src/executable/describe.h"
 #include "src/support/document.h"
 #include "src/support/tile_list.h"
 #include "src/toolchain/library/runtime_library.h"
 
-enum { MOST_GROUPS_SHOWN = 12, ZONE_CHIP = 3 };
+enum { MOST_GROUPS_SHOWN = 12 };
 
 struct member {
     const struct tile_program *program;
@@ -283,7 +284,7 @@ static void tell_state(struct member member, struct buffer *story) {
         return;
     case SIM_TILE_AWAITS_BARRIER:
         buffer_printf(story, "waiting for %s barrier (sync %u) at ",
-                      tile->zone == ZONE_CHIP ? "the chip's" : "an external", tile->zone);
+                      tile->zone == SIM_ZONE_INTERNAL ? "the chip's" : "an external", tile->zone);
         tell_barrier(member, story);
         return;
     case SIM_TILE_AWAITS_SANS:

@@ -4,6 +4,8 @@
 
 #include "src/runtime/machine_state.h"
 
+#include "sim/geometry.h"
+
 static uint32_t number_named_by(const struct sim_tile *tile) {
     const uint8_t *bytes = sim_tile_peek(tile, tile->sync_pc - 4, 4);
     uint32_t word = 0;

@@ -1,11 +1,11 @@
 /* A pod advances in rounds. In each, every chip in turn runs as far as it can alone; then the sync
  * groups that are complete are released. The order of events is the same on any number of ranks. */
+#include "sim/geometry.h"
 #include "src/runtime/machine_state.h"
 #include "src/runtime/pod_report.h"
 
 enum {
-    EPOCH_CYCLES = 65536, /* no chip runs further ahead, so a fault on one stops the others */
-    FIRST_GROUP2_ZONE = 6
+    EPOCH_CYCLES = 65536 /* no chip runs further ahead, so a fault on one stops the others */
 };
 
 static const struct sim_incident *next_stopping_incident(const struct machine *machine) {
@@ -79,7 +79,7 @@ static bool release_groups(struct machine *machine, bool *released, struct error
             ipu++;
             continue;
         }
-        bool is_part = wanted.zone < FIRST_GROUP2_ZONE && machine->target.sync_group1;
+        bool is_part = wanted.zone < SIM_ZONE_FIRST_GROUP2 && machine->target.sync_group1;
         unsigned size = is_part ? (unsigned)machine->target.sync_group1 : machine->chip_count;
         unsigned first = ipu / size * size;
         uint64_t cycle = last_arrival(machine, first, size, wanted);

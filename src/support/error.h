@@ -43,3 +43,8 @@ static inline bool error_false(void) { return false; }
 
 /* Ends a public function: hands a failure to the caller, clears *error and gives its status. */
 ipusim_status error_publish(struct error *error, ipusim_error **out);
+/* What a published error holds. */
+const struct error *error_contents(const ipusim_error *error);
+
+const char *status_name(ipusim_status status);
+const char *recovery_name(ipusim_recovery recovery);

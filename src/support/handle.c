@@ -5,10 +5,6 @@
 
 enum { HANDLE_MAGIC = 0x49505548, LARGEST_OPTIONS = 4096 };
 
-uint32_t ipusim_abi_version(void) { return IPUSIM_ABI_VERSION; }
-
-const char *ipusim_version(void) { return IPUSIM_VERSION; }
-
 void *handle_create(const struct handle_type *type, size_t size) {
     struct handle *handle = calloc(1, size);
     if (handle) {
@@ -30,8 +26,8 @@ static const struct handle_type *type_of(const struct handle *handle) {
     return handle && handle->magic == HANDLE_MAGIC ? handle->type : NULL;
 }
 
-void ipusim_release(void *handle) {
-    struct handle *header = handle;
+void handle_release(void *object) {
+    struct handle *header = object;
     if (!type_of(header) || atomic_fetch_sub(&header->references, 1) != 1)
         return;
     if (header->type->destroy)
@@ -116,10 +112,7 @@ bool text_publish(struct buffer *buffer, ipusim_text **text, struct error *error
     return true;
 }
 
-const char *ipusim_text_data(const ipusim_text *text) {
-    return handle_is(text, &text_type) ? buffer_text(&text->buffer) : "";
-}
-
-uint64_t ipusim_text_size(const ipusim_text *text) {
-    return handle_is(text, &text_type) ? text->buffer.size : 0;
+const struct buffer *text_contents(const ipusim_text *text) {
+    static const struct buffer empty = {0};
+    return handle_is(text, &text_type) ? &text->buffer : &empty;
 }

@@ -21,9 +21,11 @@ struct handle {
     struct ledger files; /* what the object was made from, and what it writes */
 };
 
-/* A zeroed object of `size` bytes with one reference, or null. ipusim_release drops a reference. */
+/* A zeroed object of `size` bytes with one reference, or null. */
 void *handle_create(const struct handle_type *type, size_t size);
 void *handle_retain(const void *object);
+/* Drops a reference. What is null or no handle is left alone. */
+void handle_release(void *object);
 bool handle_is(const void *object, const struct handle_type *type);
 
 /* Fails, naming both types, unless the object is of this type. */
@@ -40,3 +42,5 @@ bool options_copy(void *ours, size_t our_size, const void *theirs, struct error 
 
 /* Moves the buffer's contents into a text handle. */
 bool text_publish(struct buffer *buffer, ipusim_text **text, struct error *error);
+/* Empty for what is no text. */
+const struct buffer *text_contents(const ipusim_text *text);

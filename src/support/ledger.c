@@ -149,7 +149,7 @@ void ledger_free(struct ledger *ledger) {
     *ledger = (struct ledger){0};
 }
 
-static bool check_outputs(const void *const *handles, const char *const *paths,
+bool ledger_check_outputs(const void *const *handles, const char *const *paths,
                           struct error *error) {
     for (; handles && *handles; handles++)
         if (!handle_include_files(*handles, error))
@@ -162,13 +162,4 @@ static bool check_outputs(const void *const *handles, const char *const *paths,
             return false;
     }
     return true;
-}
-
-ipusim_status ipusim_check_outputs(const void *const *handles, const char *const *paths,
-                                   ipusim_error **error) {
-    struct ledger ledger = {0};
-    struct error failure = {.ledger = &ledger};
-    check_outputs(handles, paths, &failure);
-    ledger_free(&ledger);
-    return error_publish(&failure, error);
 }

@@ -38,3 +38,7 @@ bool ledger_include(const struct ledger *other, struct error *error);
 
 void ledger_release(struct ledger_claim *claim);
 void ledger_free(struct ledger *ledger);
+
+/* Notes the handles' files, then the paths as outputs, in error->ledger. Both lists end in null. */
+bool ledger_check_outputs(const void *const *handles, const char *const *paths,
+                          struct error *error);

@@ -46,11 +46,3 @@ const char *suggestion_hint(struct suggestion *suggestion) {
     snprintf(suggestion->hint, sizeof suggestion->hint, "; did you mean '%s'?", suggestion->best);
     return suggestion->hint;
 }
-
-const char *ipusim_suggest(const char *word, const char *const *candidates, uint64_t count) {
-    struct suggestion suggestion = {.word = word};
-    for (uint64_t index = 0; word && candidates && index < count; index++)
-        if (candidates[index])
-            suggestion_offer(&suggestion, candidates[index]);
-    return suggestion.best;
-}

@@ -26,6 +26,8 @@ static void run_compute_programs(struct pair *pair, uint64_t first, uint64_t cou
 }
 
 START_TEST(workers_agree_on_each_host_instruction_set) {
+    if (!host_can_run(_i, __func__))
+        return;
     struct pair pair;
     uint64_t count = seeds(400) / (_i == SIM_HOST_PORTABLE ? 4 : 1);
     pair_start(&pair, _i, 1);
@@ -33,7 +35,7 @@ START_TEST(workers_agree_on_each_host_instruction_set) {
     ck_assert_uint_gt(pair.endings[SIM_STOP_HALTED], count / 4);
     ck_assert_uint_gt(pair.endings[SIM_STOP_FAULT], count / 20);
     struct sim_engine_statistics statistics = sim_engine_statistics(pair.engines[1]);
-    bool translates = sim_host_isa_available(_i) != SIM_HOST_PORTABLE;
+    bool translates = _i != SIM_HOST_PORTABLE;
     for (unsigned path = 0; path < SIM_PATH_COUNT; path++)
         ck_assert_msg(translates ? statistics.counts[path] > 5 : statistics.counts[path] == 0,
                       "path %u was taken %lu times", path, statistics.counts[path]);
@@ -43,6 +45,8 @@ END_TEST
 
 /* Among any other data, an AMP loop soon meets an unusual value and stops being bold. */
 START_TEST(each_amp_agrees_in_a_bold_loop) {
+    if (!host_can_run(_i, __func__))
+        return;
     static const enum isa_op ops[] = {
         ISA_OP_F16V4SISOAMP,    ISA_OP_F16V4SIHOAMP,   ISA_OP_F16V4HIHOAMP,  ISA_OP_F16V4HIHOV4AMP,
         ISA_OP_F8V8HIHOV4AMP,   ISA_OP_F16V4SISOSLIC,  ISA_OP_F16V4SIHOSLIC, ISA_OP_F16V4HIHOSLIC,
@@ -58,8 +62,7 @@ START_TEST(each_amp_agrees_in_a_bold_loop) {
             pair_run(&pair);
         }
         struct sim_engine_statistics statistics = sim_engine_statistics(pair.engines[1]);
-        if (sim_host_isa_available(_i) != SIM_HOST_PORTABLE)
-            ck_assert_uint_gt(statistics.counts[SIM_PATH_LOOP_BOLD], 0);
+        ck_assert_uint_gt(statistics.counts[SIM_PATH_LOOP_BOLD], 0);
         ck_assert_uint_eq(statistics.counts[SIM_PATH_WINDOW_DOUBTED], 0);
         pair_stop(&pair);
     }

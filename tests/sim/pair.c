@@ -173,3 +173,10 @@ void pair_run(struct pair *pair) {
     sim_chip_destroy(pair->chips[0]);
     sim_chip_destroy(pair->chips[1]);
 }
+
+bool host_can_run(enum sim_host_isa host_isa, const char *test) {
+    if (sim_host_isa_available(host_isa) == host_isa)
+        return true;
+    printf("SKIPPED: %s needs %s\n", test, host_isa == SIM_HOST_AVX512 ? "AVX-512" : "AVX2");
+    return false;
+}

@@ -22,3 +22,6 @@ void pair_create_chips(struct pair *pair, uint64_t seed, unsigned tiles);
 void pair_load(struct pair *pair, unsigned logical, const struct random_program *program);
 /* Runs the chips, and destroys them. */
 void pair_run(struct pair *pair);
+
+/* Whether the host has that instruction set. If not, `test` is reported as skipped. */
+bool host_can_run(enum sim_host_isa host_isa, const char *test);

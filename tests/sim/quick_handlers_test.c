@@ -1,6 +1,7 @@
 /* Each vectorised f16 handler gives the plain one's result and state, on operands of every size. */
 #include "isa/fpu/handler.h"
 #include "sim/platform.h"
+#include "tests/sim/pair.h"
 #include "tests/support/testing.h"
 
 #ifdef __x86_64__
@@ -38,6 +39,8 @@ static void compare(const struct isa_form *form, quick_handler *quick, uint64_t 
 }
 
 START_TEST(quick_handlers_agree_with_plain_ones) {
+    if (!host_can_run(SIM_HOST_AVX2, __func__))
+        return;
     uint64_t seed = 1;
     unsigned compared = 0;
     platform_float_mode mode = platform_enter_float_mode();
@@ -56,7 +59,6 @@ END_TEST
 
 void add_tests(ISA_UNUSED TCase *tests) {
 #ifdef __x86_64__
-    if (sim_host_isa_available(SIM_HOST_BEST) != SIM_HOST_PORTABLE)
-        tcase_add_test(tests, quick_handlers_agree_with_plain_ones);
+    tcase_add_test(tests, quick_handlers_agree_with_plain_ones);
 #endif
 }

@@ -123,6 +123,7 @@ def emit_form(form: Form) -> str:
     broadcast = BROADCASTS.get(dict(form.operands).get("s", ""), "NONE")
     classes = " | ".join(f"ISA_CLASS_{name.upper()}" for name in row["class"].split("+")
                          if name != "-")
+    lane_bits, _, role_of_t = row["compare"].partition(":")
     fields = {
         "mnemonic": f"\"{row['mnemonic']}\"",
         "op": f"ISA_OP_{row['mnemonic'].upper()}",
@@ -141,6 +142,8 @@ def emit_form(form: Form) -> str:
         "s_words": register_count(form, "s", "A"),
         "t_words": register_count(form, "t", "A"),
         "flop": row["flop"],
+        "compared_bits": lane_bits.replace("-", "0"),
+        "t_is_bounds": int(role_of_t == "bounds"),
         "handler": "isa_" + row["mnemonic"] if action == "aux" else "NULL",
         "operand_count": len(form.operands),
         "operands": "{" + ", ".join(emit_operand(form, *each) for each in form.operands) + "}",

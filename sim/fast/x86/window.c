@@ -4,10 +4,10 @@
 #include "isa/operands.h"
 #include "sim/fast/x86/emit_amp.h"
 #include "sim/fast/x86/translations.h"
+#include "sim/geometry.h"
 #include "sim/platform.h"
 
 enum {
-    ZONE_LOCAL = 2,
     /* Unusual values seldom come alone, and each doubt costs a wasted window. */
     CAREFUL_WINDOWS = 4
 };
@@ -219,7 +219,7 @@ static bool next_is_independent(struct fast_window *window) {
     case ISA_DO_STORE_STEP: return true;
     case ISA_DO_BRANCH:
         return sim_is_executable(isa_branch_target(insn, tile->supervisor.m[insn->s]));
-    case ISA_DO_SYNC: return insn->i == ZONE_LOCAL;
+    case ISA_DO_SYNC: return insn->i == SIM_ZONE_LOCAL;
     case ISA_DO_LAUNCH: return insn->form->op == ISA_OP_RUN;
     case ISA_DO_PUT: return insn->i == CSR_CCCSLOAD || insn->i == CSR_FP_ICTL;
     default: return false;

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sim/geometry.h"
 #include "src/exchange/pod_exchange.h"
 #include "src/frontends/job/job.h"
 #include "src/support/document.h"
 
-enum { WORD_BYTES = 4, ZONE_CHIP = 3, MOST_EXCHANGES = 4096, LONGEST_KEY = 160 };
+enum { WORD_BYTES = 4, MOST_EXCHANGES = 4096, LONGEST_KEY = 160 };
 
 static bool read_end(struct job *job, json_t *copy, const char *key, const char *end, size_t *place,
                      struct error *error) {
@@ -194,7 +195,7 @@ static bool link_until_settled(struct job *job, struct plan *plans, struct error
 
 static bool is_barrier(uint32_t word) {
     const struct isa_form *sync = isa_first_form(ISA_OP_SYNC);
-    return (word & sync->mask) == sync->match && (word & ~sync->mask) >= ZONE_CHIP;
+    return (word & sync->mask) == sync->match && (word & ~sync->mask) >= SIM_ZONE_INTERNAL;
 }
 
 static bool add_step(struct tile_program *program, uint32_t pc, const char *name) {

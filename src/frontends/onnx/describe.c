@@ -81,7 +81,8 @@ static bool add_fit(json_t *document, const char *path, const struct buffer *con
     ipusim_executable *executable;
     struct error problem = {0};
     json_t *fit;
-    if (executable_load_bytes(path, contents, options, &executable, &problem))
+    static const struct front_end *const only_onnx[] = {&onnx_front_end, NULL};
+    if (front_end_load(only_onnx, path, contents, options, &executable, &problem))
         fit = json_pack(
             "{sb so sI sI sI so}", "fits", true, "target", document_text(executable->target.name),
             "tiles", (json_int_t)executable->tiles.count, "fullest_tile",

@@ -1,4 +1,4 @@
-#include "src/frontends/inspect/description.h"
+#include "src/api/inspect/description.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/frontends/front_end.h"
-#include "src/frontends/inspect/description.h"
+#include "src/api/front_ends.h"
+#include "src/api/inspect/description.h"
 #include "src/frontends/onnx/compile.h"
 #include "src/support/json.h"
 #include "src/target/target.h"

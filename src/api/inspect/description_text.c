@@ -1,7 +1,7 @@
 /* Lays a description out for people: its plain values, and then a table for each list. */
 #include <string.h>
 
-#include "src/frontends/inspect/description.h"
+#include "src/api/inspect/description.h"
 
 enum { MAX_COLUMNS = 8, WIDEST_PADDING = 48 };
 
