@@ -1,4 +1,4 @@
-/* Graphs on many chips: groups of tiles, replicas, collectives and pipelines (docs/pods.md). */
+/* Graphs on many chips: virtual graphs, replicas, collectives and pipelines (docs/pods.md). */
 #ifndef IPUSIM_POD_H
 #define IPUSIM_POD_H
 
@@ -10,8 +10,37 @@ IPUSIM_API ipusim_status ipusim_device_links(const ipusim_device *device, uint32
                                              uint64_t capacity, uint64_t *count,
                                              ipusim_error **error);
 
-/* From now on the graph seems to have only `count` tiles, whose tile 0 is `first`: mappings,
- * vertices and operations stay on them. A count of 0 brings all the tiles back. */
+/* ---- Virtual graphs ----
+ *
+ * A virtual graph is a handle onto the same graph that has only some of its tiles, numbered from 0.
+ * Tensors, programs and compute sets belong to the handle that made them, and may be mixed freely.
+ * A call works on the tiles of its first argument: an operation on those of its program, a vertex
+ * on those of its compute set, a mapping on those of its tensor. Its results belong there too. */
+
+/* Tiles `first` to `first + count - 1` of `graph`, which may itself be virtual. */
+IPUSIM_API ipusim_status ipusim_graph_create_virtual(ipusim_graph *graph, uint32_t first,
+                                                     uint32_t count, ipusim_graph **part,
+                                                     ipusim_error **error);
+/* Tile i of the result is tiles[i] of `graph`. No tile may appear twice. */
+IPUSIM_API ipusim_status ipusim_graph_create_virtual_from_list(ipusim_graph *graph,
+                                                               const uint32_t *tiles,
+                                                               uint32_t count, ipusim_graph **part,
+                                                               ipusim_error **error);
+/* How many tiles this handle has. */
+IPUSIM_API ipusim_status ipusim_graph_tile_count(const ipusim_graph *graph, uint32_t *count,
+                                                 ipusim_error **error);
+/* Each gives another handle onto the same object, which belongs to `graph`. */
+IPUSIM_API ipusim_status ipusim_graph_adopt_tensor(ipusim_graph *graph, const ipusim_tensor *tensor,
+                                                   ipusim_tensor **adopted, ipusim_error **error);
+IPUSIM_API ipusim_status ipusim_graph_adopt_program(ipusim_graph *graph,
+                                                    const ipusim_program *program,
+                                                    ipusim_program **adopted, ipusim_error **error);
+IPUSIM_API ipusim_status ipusim_graph_adopt_compute_set(ipusim_graph *graph,
+                                                        const ipusim_compute_set *set,
+                                                        ipusim_compute_set **adopted,
+                                                        ipusim_error **error);
+/* The older way: a graph that is not virtual acts as one on these tiles, until it is compiled or a
+ * count of 0 brings all the tiles back. */
 IPUSIM_API ipusim_status ipusim_graph_set_tiles(ipusim_graph *graph, uint32_t first, uint32_t count,
                                                 ipusim_error **error);
 

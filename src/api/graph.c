@@ -4,9 +4,13 @@
 #include <uv.h>
 
 #include "src/engine/device.h"
+#include "src/graph/tile_set.h"
 
+/* A whole graph, or a virtual one, which has only `whole` and `tiles`. */
 struct ipusim_graph {
     struct handle handle;
+    ipusim_graph *whole; /* itself, unless it is virtual */
+    const struct tile_set *tiles;
     ipusim_device *device;
     struct graph *graph; /* non-null once the lock exists */
     uv_mutex_t lock;
@@ -21,6 +25,8 @@ struct part {
 
 static void destroy_graph(struct handle *handle) {
     ipusim_graph *owner = (ipusim_graph *)handle;
+    if (owner->tiles)
+        ipusim_release(owner->whole);
     if (owner->graph)
         uv_mutex_destroy(&owner->lock);
     graph_destroy(owner->graph);
@@ -44,6 +50,7 @@ static bool create(const ipusim_device *device, ipusim_graph **out, struct error
         ipusim_release(owner);
         return fail_memory(error);
     }
+    owner->whole = owner;
     owner->graph = graph;
     owner->device = handle_retain(device);
     *out = owner;
@@ -63,11 +70,13 @@ ipusim_status ipusim_graph_create(const ipusim_device *device, ipusim_graph **gr
 
 static bool enter(struct graph_call *call, const ipusim_graph *owner) {
     if (call->owner)
-        return call->owner == owner ||
+        return call->owner->whole == owner->whole ||
                fail_as(&call->error, "invalid_handle", "the handles belong to different graphs");
     call->owner = (ipusim_graph *)owner;
-    uv_mutex_lock(&call->owner->lock);
-    call->graph = owner->graph;
+    uv_mutex_lock(&owner->whole->lock);
+    call->graph = owner->whole->graph;
+    if (owner->tiles)
+        call->outer_tiles = graph_use_tiles(call->graph, owner->tiles);
     return true;
 }
 
@@ -115,7 +124,7 @@ bool call_require(struct graph_call *call, const void *pointer, const char *what
     return require_pointer(pointer, what, &call->error);
 }
 
-ipusim_device *call_device(const struct graph_call *call) { return call->owner->device; }
+ipusim_device *call_device(const struct graph_call *call) { return call->owner->whole->device; }
 
 /* `out` is the address of the caller's handle, whatever its type. */
 static void give(struct graph_call *call, const void *object, const struct handle_type *type,
@@ -130,6 +139,25 @@ static void give(struct graph_call *call, const void *object, const struct handl
         (void)fail_memory(&call->error);
     }
     memcpy(out, &part, sizeof part);
+}
+
+bool call_is_virtual(const struct graph_call *call) { return call->owner->tiles != NULL; }
+
+void call_give_virtual_graph(struct graph_call *call, const struct tile_set *tiles,
+                             ipusim_graph **out) {
+    if (!call_require(call, out, "the pointer that should receive the result"))
+        return;
+    *out = NULL;
+    if (!call_ok(call))
+        return;
+    ipusim_graph *part = handle_create(&graph_type, sizeof *part);
+    if (!part) {
+        (void)fail_memory(&call->error);
+        return;
+    }
+    part->whole = handle_retain(call->owner->whole);
+    part->tiles = tiles;
+    *out = part;
 }
 
 void call_give_tensor(struct graph_call *call, const struct tensor *tensor, ipusim_tensor **out) {
@@ -156,7 +184,9 @@ void call_give_stream(struct graph_call *call, struct stream *stream, ipusim_str
 ipusim_status call_end(struct graph_call *call, ipusim_error **error) {
     if (call->owner) {
         graph_take_error(call->graph, &call->error);
-        uv_mutex_unlock(&call->owner->lock);
+        if (call->owner->tiles)
+            graph_use_tiles(call->graph, call->outer_tiles);
+        uv_mutex_unlock(&call->owner->whole->lock);
     }
     return error_publish(&call->error, error);
 }

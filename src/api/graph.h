@@ -7,7 +7,9 @@
  *         call_give_tensor(&call, negate(steps, input), result);
  *     return call_end(&call, error);
  *
- * The first handle locks its graph until call_end; the others must belong to the same one. */
+ * The first handle locks its graph until call_end; the others must belong to the same one. If it
+ * comes from a virtual graph, the call works on that graph's tiles, and its results belong to it.
+ */
 #pragma once
 
 #include "src/graph/graph.h"
@@ -15,6 +17,7 @@
 struct graph_call {
     ipusim_graph *owner;
     struct graph *graph;
+    const struct tile_set *outer_tiles; /* to put back afterwards */
     struct error error;
 };
 
@@ -31,6 +34,8 @@ bool call_require(struct graph_call *call, const void *pointer, const char *what
 bool call_ok(const struct graph_call *call);
 
 /* Stores a new handle in *out, or null if the call has failed. */
+void call_give_virtual_graph(struct graph_call *call, const struct tile_set *tiles,
+                             ipusim_graph **out);
 void call_give_tensor(struct graph_call *call, const struct tensor *tensor, ipusim_tensor **out);
 void call_give_program(struct graph_call *call, struct program *program, ipusim_program **out);
 void call_give_compute_set(struct graph_call *call, struct compute_set *set,
@@ -38,6 +43,7 @@ void call_give_compute_set(struct graph_call *call, struct compute_set *set,
 void call_give_vertex(struct graph_call *call, struct vertex *vertex, ipusim_vertex **out);
 void call_give_stream(struct graph_call *call, struct stream *stream, ipusim_stream **out);
 
+bool call_is_virtual(const struct graph_call *call);
 /* The device that the call's graph was made for. */
 ipusim_device *call_device(const struct graph_call *call);
 

@@ -13,6 +13,7 @@ library_sources += files(
   'toolchain.c',
   'trace.c',
   'training.c',
+  'virtual_graph.c',
 )
 
 subdir('inspect')

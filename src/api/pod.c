@@ -1,16 +1,8 @@
-/* The public side of groups of tiles, replicas and pipelines. */
+/* The public side of replicas and pipelines. */
 #include "ipusim/pod.h"
 #include "src/api/graph.h"
 #include "src/graph/pod.h"
 #include "src/support/handle.h"
-
-ipusim_status ipusim_graph_set_tiles(ipusim_graph *graph, uint32_t first, uint32_t count,
-                                     ipusim_error **error) {
-    struct graph_call call = {0};
-    if (call_graph(&call, graph))
-        graph_set_tiles(call.graph, (struct tile_group){first, count});
-    return call_end(&call, error);
-}
 
 ipusim_status ipusim_graph_set_replicas(ipusim_graph *graph, uint32_t replicas,
                                         ipusim_error **error) {

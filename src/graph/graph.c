@@ -53,11 +53,6 @@ void graph_destroy(struct graph *graph) {
 
 const struct sim_target *graph_target(const struct graph *graph) { return &graph->target; }
 
-unsigned graph_tile_count(const struct graph *graph) {
-    return graph->group.count ? graph->group.count
-                              : sim_pod_tiles(&graph->target) / graph->replicas;
-}
-
 void **graph_kernel_cache(struct graph *graph) { return &graph->kernel_cache; }
 
 struct error *graph_error(struct graph *graph) {
@@ -178,14 +173,16 @@ bool graph_check_type(struct graph *graph, ipusim_type type) {
     return graph_ok(graph);
 }
 
+static const char *owner_of_tiles(const struct graph *graph) {
+    if (graph->tiles)
+        return graph->tiles->keeps_variables ? "virtual graph" : "group";
+    return graph->replicas > 1 ? "replica" : "device";
+}
+
 bool graph_check_tile(struct graph *graph, unsigned tile) {
     if (graph_ok(graph) && tile >= graph_tile_count(graph)) {
         graph_fail(graph, "invalid_tile_mapping", "there is no tile %u: the %s has tiles 0 to %u",
-                   tile,
-                   graph->group.count    ? "group"
-                   : graph->replicas > 1 ? "replica"
-                                         : "device",
-                   graph_tile_count(graph) - 1);
+                   tile, owner_of_tiles(graph), graph_tile_count(graph) - 1);
         error_add_field(&graph->error, "tile", tile);
     }
     return graph_ok(graph);
@@ -223,6 +220,7 @@ const struct tensor *graph_add_variable(struct graph *graph, ipusim_type type, u
         .name =
             name && *name ? graph_format(graph, "%s", name) : graph_format(graph, "variable%u", id),
         .alignment = DEFAULT_ALIGNMENT,
+        .home = graph->tiles && graph->tiles->keeps_variables ? graph->tiles : NULL,
     };
     variable->whole = tensor_create(graph, type, rank, shape, view_of_variable(graph, variable));
     struct variable **slot = variable->whole ? ARRAY_PUSH(graph->variables) : NULL;

@@ -18,6 +18,7 @@ struct compute_set;
 struct vertex;
 struct stream;
 struct program;
+struct tile_set;
 struct view;
 
 enum { TENSOR_MAX_RANK = IPUSIM_MAX_RANK };
@@ -35,8 +36,8 @@ struct tensor {
 struct graph *graph_create(const struct sim_target *target);
 void graph_destroy(struct graph *graph);
 const struct sim_target *graph_target(const struct graph *graph);
-unsigned
-graph_tile_count(const struct graph *graph); /* of all chips, unless pod.h says otherwise */
+/* Of all chips, or of one replica, or of the virtual graph in use (tile_set.h). */
+unsigned graph_tile_count(const struct graph *graph);
 
 struct error *graph_error(struct graph *graph);
 bool graph_ok(const struct graph *graph);

@@ -112,7 +112,7 @@ static bool map_elements(struct variable *variable, uint64_t begin, uint64_t end
 static void map_view(struct graph *graph, const struct view *view, uint64_t begin, uint64_t end,
                      unsigned tile) {
     bool ok = true;
-    tile += graph->group.first;
+    tile = graph_whole_tile(graph, tile);
     while (ok && begin < end) {
         struct run run = view_run(view, begin, end - begin);
         begin += run.count;
@@ -219,16 +219,15 @@ static bool find_home(struct graph *graph, struct variable *variable, uint64_t e
     return true;
 }
 
-/* The elements from `at` that are known to share a tile, which is one of the group in force. */
+/* The elements from `at` that are known to share a tile, which is one of the set in use. */
 static bool next_range(struct graph *graph, const struct view *view, uint64_t at,
                        struct tile_range *range) {
     struct run run = view_run(view, at, view->elements - at);
     struct tile_range home;
     if (!find_home(graph, run.variable, run.offset, &home))
         return false;
-    struct tile_group group = graph->group;
-    if (group.count && home.tile != IPUSIM_UNMAPPED)
-        home.tile = (home.tile + group.count - group.first % group.count) % group.count;
+    if (home.tile != IPUSIM_UNMAPPED)
+        home.tile = graph_own_tile(graph, home.tile);
     *range = (struct tile_range){at, at + run_count_within(run, home.begin, home.end), home.tile};
     return true;
 }
@@ -261,7 +260,7 @@ const struct tensor *tensor_clone(const struct tensor *like, ipusim_type type, c
             return NULL;
         if (range.tile != IPUSIM_UNMAPPED &&
             !map_elements(clone->view->variable, range.begin, range.end,
-                          range.tile + like->graph->group.first))
+                          graph_whole_tile(like->graph, range.tile)))
             return graph_fail_memory(like->graph);
     }
     return clone;
@@ -309,10 +308,14 @@ static uint64_t map_gap(struct graph *graph, const struct view *view, uint64_t a
     run.count = run_count_within(run, home.begin, home.end);
     if (home.tile != IPUSIM_UNMAPPED)
         return run.count;
+    /* An operation fills gaps on its own tiles, and the compiler on the variable's. */
+    const struct tile_set *outer =
+        graph_use_tiles(graph, is_operand ? graph->tiles : variable->home);
     struct spread spread = spread_of(variable->whole, graph_tile_count(graph), 0, 0);
     struct tile_range share = share_with(spread, run.offset);
     run.count = run_count_within(run, share.begin, share.end);
     map_view(graph, view, at, at + run.count, share.tile);
+    graph_use_tiles(graph, outer);
     variable->is_mapped_on_demand = true;
     return run.count;
 }
@@ -382,14 +385,18 @@ bool is_small_constant(const struct variable *variable) {
 void graph_map_constants_from(struct graph *graph, size_t first) {
     for (size_t i = first; i < graph->variables.count; i++) {
         const struct variable *variable = graph->variables.items[i];
-        if (variable->is_constant && !is_small_constant(variable) &&
-            !tensor_is_mapped(variable->whole))
-            tensor_map_linearly(variable->whole, 0, 0, 0, 0);
+        if (!variable->is_constant || is_small_constant(variable) ||
+            tensor_is_mapped(variable->whole))
+            continue;
+        const struct tile_set *outer =
+            graph_use_tiles(graph, variable->home ? variable->home : graph->tiles);
+        tensor_map_linearly(variable->whole, 0, 0, 0, 0);
+        graph_use_tiles(graph, outer);
     }
 }
 
 void graph_map_constants(struct graph *graph) {
-    graph_set_tiles(graph, (struct tile_group){0});
+    graph_switch_tiles(graph, NULL);
     graph_map_constants_from(graph, 0);
     graph_complete_mappings(graph);
 }

@@ -9,6 +9,7 @@ library_sources += files(
   'program.c',
   'replicas.c',
   'tensor.c',
+  'tile_set.c',
   'vertex.c',
   'view.c',
 )

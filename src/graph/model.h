@@ -3,6 +3,7 @@
 
 #include "src/executable/manifest.h"
 #include "src/graph/program.h"
+#include "src/graph/tile_set.h"
 #include "src/graph/variable.h"
 #include "src/support/digest.h"
 #include "src/support/names.h"
@@ -103,8 +104,9 @@ struct arena_block;
 struct graph {
     struct sim_target target;
     unsigned replicas;
-    struct tile_group group; /* the tiles that it seems to have, unless their count is 0 */
-    size_t first_variable_of_group;
+    const struct tile_set *tiles; /* the set in use */
+    size_t first_variable_since_switch;
+    bool has_virtual_graphs;
     struct error error;
     struct arena_block *arena;
     ARRAY(struct variable *) variables;

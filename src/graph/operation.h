@@ -30,8 +30,8 @@ struct operation {
      * with temporaries of at most `budget` bytes a tile if that can be done. */
     const struct tensor *(*build_within)(struct program *steps, const struct operation *operation,
                                          uint64_t budget);
-    uint64_t temporary_bytes;        /* of the plan that it has */
-    unsigned first_tile, tile_count; /* the group in force when it was recorded */
+    uint64_t temporary_bytes;     /* of the plan that it has */
+    const struct tile_set *tiles; /* the set in use when it was recorded */
 };
 
 /* Says that the program's last step is this operation, and gives its result. */

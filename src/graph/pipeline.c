@@ -1,24 +1,6 @@
 /* Pipelines: in each tick the stages that have a batch run side by side, and then hand over. */
-#include <inttypes.h>
 
 #include "src/graph/model.h"
-
-struct tile_group graph_set_tiles(struct graph *graph, struct tile_group group) {
-    struct tile_group before = graph->group;
-    unsigned tiles = sim_pod_tiles(&graph->target) / graph->replicas;
-    if (group.count && (uint64_t)group.first + group.count > tiles) {
-        graph_fail(graph, "invalid_tile_mapping",
-                   "there are no tiles %u to %" PRIu64 ": the graph has tiles 0 to %u", group.first,
-                   (uint64_t)group.first + group.count - 1, tiles - 1);
-        return before;
-    }
-    /* The constants made for a group belong on its tiles. */
-    if (before.count)
-        graph_map_constants_from(graph, graph->first_variable_of_group);
-    graph->first_variable_of_group = graph->variables.count;
-    graph->group = group.count ? group : (struct tile_group){0};
-    return before;
-}
 
 /* Stages share their barriers, so each must be a straight list of steps. */
 static void straighten(struct program *straight, struct body body, const char *stage) {

@@ -1,4 +1,4 @@
-/* Groups of tiles, replicas and pipelines, for builders inside the library. include/ipusim/pod.h
+/* Replicas and pipelines, for builders inside the library. include/ipusim/pod.h
  * says what they do; src/ops/collectives/collectives.h has the collectives. */
 #pragma once
 
@@ -8,10 +8,6 @@
 struct tile_group {
     unsigned first, count;
 };
-
-/* A count of 0 stands for all tiles. Gives the group that was in force. While one is, mappings of
- * elements on other tiles are reported, and cloned, as if they were on the group's. */
-struct tile_group graph_set_tiles(struct graph *graph, struct tile_group group);
 
 void graph_set_replicas(struct graph *graph, unsigned replicas);
 unsigned graph_replicas(const struct graph *graph);

@@ -59,8 +59,7 @@ const struct tensor *program_record(struct program *program, struct operation op
     if (!kept)
         return NULL;
     *kept = operation;
-    kept->first_tile = program->graph->group.first;
-    kept->tile_count = program->graph->group.count;
+    kept->tiles = program->graph->tiles;
     program->nodes.items[program->nodes.count - 1].operation = kept;
     return operation.result;
 }

@@ -3,7 +3,8 @@
 
 void graph_set_replicas(struct graph *graph, unsigned replicas) {
     unsigned chips = sim_pod_chips(&graph->target);
-    if (graph->variables.count || graph->sets.count || graph->streams.count || graph->group.count)
+    if (graph->variables.count || graph->sets.count || graph->streams.count || graph->tiles ||
+        graph->has_virtual_graphs)
         graph_fail(graph, "invalid_option", "set the replicas before adding anything to the graph");
     else if (!replicas || chips % replicas)
         graph_fail(graph, "invalid_option",

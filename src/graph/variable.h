@@ -20,6 +20,7 @@ struct variable {
     bool is_mapped_on_demand; /* an operation has chosen tiles for some of it */
     uint64_t *marks;          /* null or a bit for each element; clear between uses */
     const struct tensor *whole;
+    const struct tile_set *home; /* of the virtual graph that made it, or null */
 };
 
 /* A view maps a tensor's flat index to an element of a variable. */

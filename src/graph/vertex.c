@@ -28,7 +28,7 @@ struct vertex *graph_add_vertex(struct compute_set *set, const struct codelet *c
     *vertex = (struct vertex){
         .set = set,
         .codelet = codelet,
-        .tile = set->graph->group.first + tile,
+        .tile = graph_whole_tile(set->graph, tile),
         .order = (uint32_t)set->vertices.count,
         .state_bytes = (uint32_t)state_bytes,
         .state = (uint8_t *)(vertex + 1),

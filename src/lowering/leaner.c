@@ -35,11 +35,11 @@ static void replace(struct graph *graph, struct node *node, uint64_t budget) {
     const struct operation *operation = node->operation;
     if (operation->temporary_bytes <= budget)
         return;
-    graph_set_tiles(graph, (struct tile_group){operation->first_tile, operation->tile_count});
+    graph_switch_tiles(graph, operation->tiles);
     struct program *steps = graph_add_program(graph);
     const struct tensor *result = operation->build_within(steps, operation, budget);
     program_copy_many(steps, &result, &operation->result, 1, "result");
-    graph_set_tiles(graph, (struct tile_group){0});
+    graph_switch_tiles(graph, NULL);
     if (graph_ok(graph))
         node->sequence.body = body_of(steps);
 }
@@ -58,7 +58,8 @@ static void drop_additions(struct graph *graph, struct graph_extent kept) {
         free(graph->sets.items[--graph->sets.count]->vertices.items);
     while (graph->programs.count > kept.programs)
         free(graph->programs.items[--graph->programs.count]->nodes.items);
-    graph->first_variable_of_group = min_u64(graph->first_variable_of_group, kept.variables);
+    graph->first_variable_since_switch =
+        min_u64(graph->first_variable_since_switch, kept.variables);
 }
 
 static ipusim_executable *attempt(struct compilation *compilation, const replacements *list,
