@@ -1,31 +1,18 @@
 """A Python client builds and saves a graph through the C ABI, and the command runs the file."""
-import ctypes
 import json
-from ctypes import byref, c_uint64, c_void_p
+from ctypes import c_uint64, c_void_p
 
 import numpy as np
 import pytest
 
-from conftest import BUILD, SANITIZED
+from client import INT32, TO_DEVICE, TO_HOST, Client
+from conftest import SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
-INT32, TO_DEVICE, TO_HOST = 2, 0, 1
 
 
-@pytest.fixture(autouse=True)
-def saved_graph(tmp_path):
+def save_graph(call, make, path):
     """Program 0 streams a matrix in and its transpose out, twice. Program 1 prints the matrix."""
-    library = ctypes.CDLL(str(BUILD / "libipusim.so"))
-    handles = []
-
-    def call(name, *arguments):
-        assert getattr(library, f"ipusim_{name}")(*arguments, None) == 0, name
-
-    def make(name, *arguments):
-        handles.append(c_void_p())
-        call(name, *arguments, byref(handles[-1]))
-        return handles[-1]
-
     graph = make("graph_create", make("device_acquire", None, 3))
     x = make("graph_add_variable", graph, INT32, (c_uint64 * 2)(2, 3), 2, b"x")
     y = make("graph_add_variable", graph, INT32, (c_uint64 * 2)(3, 2), 2, b"y")
@@ -40,9 +27,13 @@ def saved_graph(tmp_path):
     call("program_repeat", twice, 2, body)
     call("program_print_tensor", show, None, x)
     engine = make("engine_compile", graph, (c_void_p * 2)(twice, show), 2, None)
-    call("engine_save", engine, bytes(tmp_path / "graph.ipuexe"))
-    for handle in handles:
-        library.ipusim_release(handle)
+    call("engine_save", engine, bytes(path))
+
+
+@pytest.fixture(autouse=True)
+def saved_graph(tmp_path):
+    with Client() as client:
+        save_graph(client.call, client.make, tmp_path / "graph.ipuexe")
 
 
 def test_streams_come_from_and_go_to_files(ipusim, tmp_path):

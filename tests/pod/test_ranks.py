@@ -5,11 +5,13 @@ import shutil
 import signal
 import subprocess
 import time
+from ctypes import c_char_p, c_uint64, c_void_p
 
 import numpy as np
 import pytest
 
-from conftest import BUILD, SOURCE
+from client import INT32, TO_DEVICE, TO_HOST, UINT32, Client
+from conftest import BUILD, SANITIZED, SOURCE
 from programs import open_outputs, place, write_job
 
 SMALL = SOURCE / "docs/examples/allreduce/small.json"
@@ -106,3 +108,76 @@ def test_a_launcher_of_another_mpi_is_noticed(ipusim):
     result = ipusim("run", SMALL, status=2, env={**ENVIRONMENT, "PMI_SIZE": "2"})
     assert "started as 2 MPI ranks" in result.stderr
     ipusim("run", SMALL, env={**ENVIRONMENT, "PMI_SIZE": "2", "IPUSIM_MPI": "0"})
+
+
+WORDS, REPEATS = 24, 3
+
+
+def save_graph(call, make, first_tile, path):
+    """Three times: a vector comes in, is parked in a remote buffer at the repeat that the stream
+    `at` gives, comes back reversed, and is printed and sent out. Each chip has one tile."""
+    settings = (c_char_p * 2)(b"tiles=1", b"pod.x=4")
+    graph = make("graph_create",
+                 make("device_from_target", make("target_open", None, settings, c_uint64(2))))
+    x, y = (make("graph_add_variable", graph, INT32, (c_uint64 * 1)(WORDS), 1, name)
+            for name in (b"x", b"y"))
+    each = WORDS // (4 - first_tile)
+    for part, tile in enumerate(range(first_tile, 4)):
+        for tensor in x, y:
+            bounds = map(c_uint64, (part * each, (part + 1) * each, 1))
+            call("tensor_set_tile", make("tensor_slice", tensor, 0, *bounds), tile)
+    at = make("graph_add_variable", graph, UINT32, (c_uint64 * 1)(1), 1, b"at")
+    call("tensor_set_tile", at, 3)
+    call("tensor_create_host_read", x, b"last")
+    words = c_uint64(WORDS)
+    parking = make("graph_add_remote_buffer", graph, b"parking", INT32, words, c_uint64(REPEATS))
+    body, main = make("program_create", graph), make("program_create", graph)
+    call("program_copy_in", body, make("graph_add_fifo", graph, b"in", TO_DEVICE, INT32, words),
+         x, None)
+    call("program_copy_in", body,
+         make("graph_add_fifo", graph, b"at", TO_DEVICE, UINT32, c_uint64(1)), at, None)
+    call("program_copy_out", body, x, parking, at)
+    call("program_copy_in", body, parking, make("tensor_reverse", y, 0), at)
+    call("program_copy", body, y, make("tensor_reverse", x, 0))
+    call("program_print_tensor", body, None, x)
+    call("program_copy_out", body, y, make("graph_add_fifo", graph, b"out", TO_HOST, INT32, words),
+         None)
+    call("program_repeat", main, REPEATS, body)
+    call("engine_save", make("engine_compile", graph, (c_void_p * 1)(main), 1, None), bytes(path))
+
+
+def prepare_graph(folder, first_tile, repeats):
+    if SANITIZED:
+        pytest.skip("Python cannot load a sanitized library")
+    with Client() as client:
+        save_graph(client.call, client.make, first_tile, folder / "graph.ipuexe")
+    data = np.arange(REPEATS * WORDS, dtype=np.int32).reshape(REPEATS, WORDS)
+    np.save(folder / "in.npy", data)
+    np.save(folder / "at.npy", np.array(repeats, np.uint32).reshape(-1, 1))
+    return data, ["graph.ipuexe", "--in", "in=in.npy", "--in", "at=at.npy", "--json"]
+
+
+@pytest.mark.parametrize("ranks, first_tile", [(2, 0), (2, 2), (3, 1)])
+def test_a_graph_that_spans_chips_runs_as_in_one_process(ipusim, tmp_path, ranks, first_tile):
+    data, common = prepare_graph(tmp_path, first_tile, [2, 0, 1])
+
+    def files(name):
+        return ["--out", f"out={name}.npy", "--out", f"last={name}.last.npy",
+                "--trace", f"{name}.json"]
+
+    alone = ipusim("run", *common, *files("alone"))
+    spread = on_ranks(tmp_path, ranks, *common, *files("spread"))
+    assert (spread.returncode, spread.stdout) == (0, alone.stdout), spread.stderr
+    assert (tmp_path / "spread.json").read_bytes() == (tmp_path / "alone.json").read_bytes()
+    assert np.array_equal(np.load(tmp_path / "spread.npy"), data[:, ::-1])
+    assert np.array_equal(np.load(tmp_path / "spread.last.npy"), data[-1])
+    printed = [line for line in spread.stderr.splitlines() if line.startswith("x: ")]
+    assert printed == [f"x: {row.tolist()}" for row in data]
+
+
+def test_a_failure_of_a_graphs_host_ends_all_with_one_message(ipusim, tmp_path):
+    _, common = prepare_graph(tmp_path, 0, [0, 7, 0])
+    alone = ipusim("run", *common, status=2)
+    spread = on_ranks(tmp_path, 2, *common)
+    assert spread.returncode == 2 and our_lines(spread.stderr) == our_lines(alone.stderr)
+    assert "no repeat 7" in spread.stderr
