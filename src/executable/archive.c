@@ -9,7 +9,7 @@ enum { MOST_GROWTH = 32 };
 static const char too_short[] = "it ends too early";
 
 void archive_free(struct archive *archive) {
-    json_decref(archive->numbers);
+    names_free(&archive->numbers);
     free(archive->names.items);
 }
 
@@ -60,18 +60,15 @@ void archive_bool(struct archive *archive, bool *value) {
 
 /* A name is the number of an earlier one, or else the next number, its length and its bytes. */
 static void write_name(struct archive *archive, const char *name) {
-    if (!archive->numbers && !archive_check_memory(archive, archive->numbers = json_object()))
-        return;
-    const json_t *known = json_object_get(archive->numbers, name);
-    uint32_t number =
-        known ? (uint32_t)json_integer_value(known) : (uint32_t)json_object_size(archive->numbers);
+    int32_t known = names_find(&archive->numbers, span_of(name));
+    uint32_t number = known >= 0 ? (uint32_t)known : (uint32_t)archive->numbers.count;
     uint32_t length = (uint32_t)strlen(name);
     archive_u32(archive, &number);
-    if (known)
+    if (known >= 0)
         return;
     archive_u32(archive, &length);
     buffer_append(archive->output, name, length);
-    if (json_object_set_new_nocheck(archive->numbers, name, json_integer(number)) != 0)
+    if (!names_set(&archive->numbers, span_of(name), (int32_t)number))
         archive_check_memory(archive, NULL);
 }
 

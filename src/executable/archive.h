@@ -2,15 +2,13 @@
  * once. Numbers are little-endian. After a failure every call does nothing. */
 #pragma once
 
-#include <jansson.h>
-
 #include "src/executable/executable.h"
 
 struct archive {
     struct buffer *output; /* null when reading */
     const uint8_t *next, *end;
     ipusim_executable *executable; /* keeps the names that are read */
-    json_t *numbers;               /* of the names written so far */
+    struct name_table numbers;     /* of the names written so far, which it borrows */
     ARRAY(const char *) names;     /* read so far */
     const char *problem;           /* the first */
     bool is_out_of_memory;

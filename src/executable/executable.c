@@ -1,7 +1,6 @@
 #include "src/executable/executable.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,7 +43,10 @@ static void destroy_executable(struct handle *handle) {
         names_free(&executable->directories[index].indices);
     }
     buffer_free(&executable->warnings);
-    json_decref(executable->strings);
+    for (size_t index = 0; index < executable->strings.count; index++)
+        free(executable->strings.items[index]);
+    free((void *)executable->strings.items);
+    names_free(&executable->string_indices);
 }
 
 const struct handle_type executable_type = {"executable", destroy_executable};
@@ -55,7 +57,6 @@ ipusim_executable *executable_create(const struct sim_target *target, const char
         return NULL;
     executable->target = *target;
     executable->manifest.programs = 1;
-    executable->strings = json_object();
     executable->name = executable_intern(executable, path_basename(name));
     if (executable->name)
         return executable;
@@ -64,10 +65,14 @@ ipusim_executable *executable_create(const struct sim_target *target, const char
 }
 
 const char *executable_intern(ipusim_executable *executable, const char *text) {
-    void *entry = json_object_iter_at(executable->strings, text);
-    if (!entry && json_object_set_nocheck(executable->strings, text, json_null()) == 0)
-        entry = json_object_iter_at(executable->strings, text);
-    return json_object_iter_key(entry);
+    int32_t index = names_find(&executable->string_indices, span_of(text));
+    if (index >= 0)
+        return executable->strings.items[index];
+    index = (int32_t)executable->strings.count;
+    char **copy = ARRAY_PUSH(executable->strings);
+    bool ok = copy && (*copy = strdup(text)) &&
+              names_set(&executable->string_indices, span_of(*copy), index);
+    return ok ? *copy : NULL;
 }
 
 const struct image *executable_add_image(ipusim_executable *executable, struct image *image) {

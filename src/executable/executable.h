@@ -101,7 +101,8 @@ struct ipusim_executable {
     const char *first_step;      /* the first superstep's name; may be null */
     uint64_t fullest_tile_bytes; /* for the summary of a model; otherwise 0 */
     struct buffer warnings;      /* from building it, a line each */
-    struct json_t *strings;
+    ARRAY(char *) strings;       /* of executable_intern */
+    struct name_table string_indices;
 };
 
 extern const struct handle_type executable_type;

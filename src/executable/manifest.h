@@ -13,8 +13,7 @@ enum stream_kind { STREAM_TO_DEVICE = 0, STREAM_TO_HOST = 1, STREAM_REMOTE = 2 }
 
 /* A FIFO, or a remote buffer. Each FIFO is also a host_tensor of the same name. */
 struct stream {
-    struct graph *graph; /* null in an executable */
-    uint32_t id;         /* its index */
+    uint32_t id; /* its index */
     const char *name;
     enum stream_kind kind;
     ipusim_type type;

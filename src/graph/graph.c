@@ -350,8 +350,8 @@ static struct stream *add_stream(struct graph *graph, const char *name, enum str
     struct stream **slot = stream ? ARRAY_PUSH(graph->streams) : NULL;
     if (!slot)
         return graph_fail_memory(graph);
-    *stream = (struct stream){
-        graph, (uint32_t)graph->streams.count - 1, copy, kind, type, elements, repeats};
+    *stream =
+        (struct stream){(uint32_t)graph->streams.count - 1, copy, kind, type, elements, repeats};
     *slot = stream;
     if (!names_set(&graph->stream_names, span_of(copy), (int32_t)stream->id))
         return graph_fail_memory(graph);

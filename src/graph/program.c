@@ -120,9 +120,8 @@ void program_copy(struct program *program, const struct tensor *from, const stru
     program_copy_many(program, &from, &to, 1, NULL);
 }
 
-static bool check_stream(const struct stream *stream, enum stream_kind fifo,
+static bool check_stream(struct graph *graph, const struct stream *stream, enum stream_kind fifo,
                          const struct tensor *index) {
-    struct graph *graph = stream->graph;
     if (stream->kind != fifo && stream->kind != STREAM_REMOTE)
         graph_fail(graph, "stream_connection_error", "the stream '%s' runs the other way",
                    stream->name);
@@ -138,7 +137,8 @@ static bool check_stream(const struct stream *stream, enum stream_kind fifo,
 
 void program_copy_in(struct program *program, const struct stream *from, const struct tensor *to,
                      const struct tensor *index) {
-    if (usable(program) && from && to && check_stream(from, STREAM_TO_DEVICE, index) &&
+    if (usable(program) && from && to &&
+        check_stream(program->graph, from, STREAM_TO_DEVICE, index) &&
         check_ends(program->graph, stream_end(from), tensor_end(to)) && check_destination(to))
         program_add_node(
             program, (struct node){NODE_COPY_IN, .name = from->name, .host = {from, to, index}});
@@ -146,7 +146,7 @@ void program_copy_in(struct program *program, const struct stream *from, const s
 
 void program_copy_out(struct program *program, const struct tensor *from, const struct stream *to,
                       const struct tensor *index) {
-    if (usable(program) && from && to && check_stream(to, STREAM_TO_HOST, index) &&
+    if (usable(program) && from && to && check_stream(program->graph, to, STREAM_TO_HOST, index) &&
         check_ends(program->graph, tensor_end(from), stream_end(to)))
         program_add_node(program,
                          (struct node){NODE_COPY_OUT, .name = to->name, .host = {to, from, index}});

@@ -139,7 +139,6 @@ static bool add_stream(struct compiler *compiler, const struct stream *stream) {
     if (!copy)
         return false;
     *copy = *stream;
-    copy->graph = NULL;
     copy->name = executable_intern(compiler->executable, stream->name);
     if (!copy->name || stream->kind == STREAM_REMOTE)
         return copy->name != NULL;

@@ -64,7 +64,7 @@ static bool prepare_steps(struct simulation *simulation, struct error *error) {
         if (!namer)
             return fail_memory(error);
         *namer = program;
-        struct step *step = &simulation->steps[program->tile / executable->target.tiles];
+        struct chip_superstep *step = &simulation->steps[program->tile / executable->target.tiles];
         if (step->namer_count++ == 0)
             step->first_namer = simulation->namers.count - 1;
     }
@@ -179,7 +179,7 @@ bool simulation_reload(struct simulation *simulation, struct error *error) {
 }
 
 static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct error *error) {
-    struct step *step = &simulation->steps[ipu];
+    struct chip_superstep *step = &simulation->steps[ipu];
     uint64_t previous_release = step->start;
     simulation->barriers++;
     step->start = sim_chip_cycle(machine_chip(simulation->machine, ipu));

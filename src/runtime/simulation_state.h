@@ -5,7 +5,7 @@
 #include "src/runtime/simulation_ranks.h"
 
 /* A chip's present superstep. */
-struct step {
+struct chip_superstep {
     uint64_t start;
     struct trace_step record;
     size_t first_namer, namer_count; /* its tiles among `namers` */
@@ -33,7 +33,7 @@ struct simulation {
 
     enum outcome outcome;
     uint64_t barriers;
-    struct step *steps;                        /* one for each chip */
+    struct chip_superstep *steps;              /* one for each chip */
     ARRAY(const struct tile_program *) namers; /* the tiles that have names for steps */
 
     struct trace_writer *trace;

@@ -111,8 +111,8 @@ bool simulation_finish_trace(struct simulation *simulation, struct error *error)
 }
 
 /* A tile that has come to this very barrier knows better than one that answered it long ago. */
-static const char *name_of_step(const struct simulation *simulation, const struct step *step,
-                                uint64_t previous_release) {
+static const char *name_of_step(const struct simulation *simulation,
+                                const struct chip_superstep *step, uint64_t previous_release) {
     const char *guess = NULL;
     for (size_t index = 0; index < step->namer_count; index++) {
         const struct tile_program *program = simulation->namers.items[step->first_namer + index];
@@ -127,7 +127,7 @@ static const char *name_of_step(const struct simulation *simulation, const struc
 
 bool simulation_trace_barrier(struct simulation *simulation, unsigned ipu,
                               uint64_t previous_release, struct error *error) {
-    struct step *step = &simulation->steps[ipu];
+    struct chip_superstep *step = &simulation->steps[ipu];
     if (!record_step(simulation, ipu, error))
         return false;
     step->record =
