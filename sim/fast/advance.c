@@ -1,6 +1,7 @@
 /* Picks the quickest exact way to advance a tile from the state that it is in. */
 #include <stdlib.h>
 
+#include "sim/fast/back_end.h"
 #include "sim/fast/fast.h"
 #include "sim/fast/rows.h"
 #include "sim/fast/window.h"
@@ -11,9 +12,19 @@ struct fast_thread {
     struct sim_stepper stepper;
     const struct sim_target *target;
     enum sim_host_isa host_isa;
-    struct fast_window *window; /* made when workers first run */
+    const struct back_end *back_end; /* null if workers are stepped turn by turn */
+    struct fast_window *window;      /* made when workers first run */
     struct sim_engine_statistics statistics;
 };
+
+static const struct back_end *choose_back_end(enum sim_host_isa host_isa) {
+#ifdef __x86_64__
+    if (host_isa != SIM_HOST_PORTABLE)
+        return &x86_back_end;
+#endif
+    (void)host_isa;
+    return NULL;
+}
 
 struct fast_thread *fast_thread_create(const struct sim_target *target,
                                        enum sim_host_isa host_isa) {
@@ -21,6 +32,7 @@ struct fast_thread *fast_thread_create(const struct sim_target *target,
     if (thread) {
         thread->target = target;
         thread->host_isa = sim_host_isa_available(host_isa);
+        thread->back_end = choose_back_end(thread->host_isa);
     }
     return thread;
 }
@@ -39,11 +51,11 @@ const struct sim_engine_statistics *fast_statistics(const struct fast_thread *th
 }
 
 static bool has_window(struct fast_thread *thread) {
-    if (!thread->window && thread->host_isa != SIM_HOST_PORTABLE) {
-        thread->window = fast_window_create(thread->target, thread->host_isa, &thread->stepper,
-                                            &thread->statistics);
+    if (!thread->window && thread->back_end) {
+        thread->window = fast_window_create(thread->back_end, thread->target, thread->host_isa,
+                                            &thread->stepper, &thread->statistics);
         if (!thread->window)
-            thread->host_isa = SIM_HOST_PORTABLE;
+            thread->back_end = NULL;
     }
     return thread->window;
 }

@@ -1,13 +1,25 @@
-library_sources += files('advance.c', 'rows.c')
+library_sources += files(
+  'advance.c',
+  'footprint.c',
+  'rows.c',
+  'timeline.c',
+  'translations.c',
+  'window.c',
+)
 if host_machine.cpu_family() == 'x86_64'
   library_sources += files(
+    'x86/back_end.c',
     'x86/emit_amp_avx2.c',
     'x86/emit_amp_avx512.c',
-    'x86/emit_aux.c', 'x86/emit_integer.c', 'x86/emit_memory.c', 'x86/emitter.c', 'x86/encoder.c',
-    'x86/footprint.c', 'x86/loop.c', 'x86/quick_amp.c', 'x86/quick_half.c', 'x86/timeline.c',
+    'x86/emit_aux.c',
+    'x86/emit_integer.c',
+    'x86/emit_memory.c',
+    'x86/emitter.c',
+    'x86/encoder.c',
+    'x86/footprint_avx2.c',
+    'x86/loop.c',
+    'x86/quick_amp.c',
+    'x86/quick_half.c',
     'x86/translate.c',
-    'x86/translations.c', 'x86/window.c',
   )
-else
-  library_sources += files('no_window.c')
 endif

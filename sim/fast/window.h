@@ -5,6 +5,7 @@
 #include "sim/chip.h"
 #include "sim/stepper.h"
 
+struct back_end;
 struct fast_window;
 
 enum fast_outcome {
@@ -13,8 +14,9 @@ enum fast_outcome {
     FAST_INTERFERED /* undone, since the supervisor acts on its workers in cycle *interference */
 };
 
-/* Null where the host has no translator, or refuses executable memory. */
-struct fast_window *fast_window_create(const struct sim_target *target, enum sim_host_isa host_isa,
+/* Null without memory, or if the back end cannot start. */
+struct fast_window *fast_window_create(const struct back_end *back_end,
+                                       const struct sim_target *target, enum sim_host_isa host_isa,
                                        struct sim_stepper *stepper,
                                        struct sim_engine_statistics *statistics);
 void fast_window_destroy(struct fast_window *window);

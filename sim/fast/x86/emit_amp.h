@@ -27,7 +27,7 @@ static inline struct amp_step amp_step_of(const struct isa_insn *insn) {
 }
 
 static inline struct x86_operand amp_cached(size_t offset) {
-    return x86_at(FRAME, (int64_t)(offsetof(struct frame, quick) + offset));
+    return x86_at(FRAME, (int64_t)(offsetof(struct x86_frame, quick) + offset));
 }
 
 static inline struct x86_operand amp_wide_weights(unsigned column, unsigned lane, unsigned unit) {
@@ -45,7 +45,7 @@ static inline struct x86_operand emit_next_f8_input(struct x86_code *code) {
     x86_op(code, X86_MOVZX_BYTE, RCX, x86_reg(RDX));
     x86_shift(code, X86_SHR | X86_WIDE, RDX, 8);
     x86_shift(code, X86_SHL, RCX, 3);
-    return x86_indexed(FRAME, RCX, offsetof(struct frame, quick.f8_inputs));
+    return x86_indexed(FRAME, RCX, offsetof(struct x86_frame, quick.f8_inputs));
 }
 
 static inline void emit_amp_partials(struct emitter *emitter, const struct isa_insn *insn,
@@ -55,7 +55,7 @@ static inline void emit_amp_partials(struct emitter *emitter, const struct isa_i
     if (amp_variant_of(insn).half_partials)
         x86_vex(&emitter->code, X86_VCVTPH2PS, xmm, 0, x86_reg(t));
     else
-        x86_vex(&emitter->code, X86_VADDPS, xmm, t, IN_FRAME(negative_zeros));
+        x86_vex(&emitter->code, X86_VADDPS, xmm, t, IN_X86_FRAME(negative_zeros));
 }
 
 /* From the heads of the chains in `xmm` to XMM_AUX_RESULT. */
@@ -72,7 +72,7 @@ static inline void emit_amp_results(struct emitter *emitter, struct amp_step ste
 
 void emit_amp_avx2(struct emitter *emitter, const struct isa_insn *insn);
 
-void amp_fill_selectors(struct frame *frame);
+void amp_fill_selectors(struct x86_frame *frame);
 void emit_amp_avx512_begin(struct emitter *emitter);
 void emit_amp_avx512(struct emitter *emitter, const struct isa_insn *insn);
 void emit_amp_avx512_end(struct emitter *emitter);

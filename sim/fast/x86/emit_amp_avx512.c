@@ -15,7 +15,7 @@ enum {
 enum { XMM_S = 2, XMM_T, XMM_OUT };
 enum { PARTIAL = ISA_AMP_UNITS };
 
-void amp_fill_selectors(struct frame *frame) {
+void amp_fill_selectors(struct x86_frame *frame) {
     for (unsigned unit = 0; unit < ISA_AMP_UNITS; unit++) {
         unsigned set = unit / SET_UNITS;
         bool is_top = unit % SET_UNITS >= SET_UNITS - 2;
@@ -30,7 +30,7 @@ void amp_fill_selectors(struct frame *frame) {
 }
 
 static struct x86_operand selector(unsigned which) {
-    return x86_at(FRAME, (int64_t)(offsetof(struct frame, selectors) +
+    return x86_at(FRAME, (int64_t)(offsetof(struct x86_frame, selectors) +
                                    which * sizeof(uint32_t[ISA_AMP_UNITS])));
 }
 

@@ -87,8 +87,8 @@ static struct detour *emit_value_check(struct emitter *emitter, unsigned xmm,
     struct x86_code *code = &emitter->code;
     /* Doubling drops the sign; the addition makes the exponents 0 and 255 the two lowest values. */
     x86_vex(code, X86_VPADDD, XMM_DOUBLED, xmm, x86_reg(xmm));
-    x86_vex(code, X86_VPADDD, XMM_TEST, XMM_DOUBLED, IN_FRAME(exponent_offset));
-    x86_vex(code, X86_VPCMPGTD, XMM_TEST, XMM_TEST, IN_FRAME(last_unusual));
+    x86_vex(code, X86_VPADDD, XMM_TEST, XMM_DOUBLED, IN_X86_FRAME(exponent_offset));
+    x86_vex(code, X86_VPCMPGTD, XMM_TEST, XMM_TEST, IN_X86_FRAME(last_unusual));
     x86_vex(code, X86_VPTEST, XMM_TEST, 0,
             x86_reg(XMM_DOUBLED)); /* carries if the others are zeros */
     return emit_detour(emitter, X86_NOT_BELOW, fallback);
@@ -262,18 +262,18 @@ static void emit_handler_call(struct emitter *emitter, const struct isa_insn *in
         x86_constant(code, RDX, insn->i);
     x86_constant(code, RCX, insn->i);
     x86_op(code, X86_LEA | X86_WIDE, RDI, IN_WORKER(fpu));
-    x86_op(code, X86_LEA | X86_WIDE, R8, IN_FRAME(quick));
+    x86_op(code, X86_LEA | X86_WIDE, R8, IN_X86_FRAME(quick));
     quick_handler *quick = quick_amp_handler(insn, emitter->host_isa);
     quick = quick ? quick : quick_half_handler(form->op);
     emit_call(emitter, quick ? (uintptr_t)quick : (uintptr_t)form->handler);
     enum sim_parameter_id rule = sim_aux_turns_rule(form->op);
     if (rule != SIM_PARAMETER_COUNT) {
-        x86_op(code, X86_MOV_TO | X86_WIDE, RAX, IN_FRAME(operands[0]));
+        x86_op(code, X86_MOV_TO | X86_WIDE, RAX, IN_X86_FRAME(operands[0]));
         x86_constant(code, RSI, rule);
         emit_frame_call(emitter, (uintptr_t)count_turns);
         x86_op(code, X86_MOV, RAX, IN_FRAME(extra_turns));
         x86_op(code, X86_SUB | X86_WIDE, TURNS, x86_reg(RAX));
-        x86_op(code, X86_MOV | X86_WIDE, RAX, IN_FRAME(operands[0]));
+        x86_op(code, X86_MOV | X86_WIDE, RAX, IN_X86_FRAME(operands[0]));
     }
 }
 

@@ -13,8 +13,8 @@ static void first_write(struct frame *frame, uint64_t granule) {
 
 static void plain_handler(struct frame *frame, uint64_t form_index) {
     frame->statistics->counts[SIM_PATH_UNUSUAL_VALUE]++;
-    frame->operands[0] = isa_forms[form_index].handler(&frame->worker->fpu, frame->operands[0],
-                                                       frame->operands[1], 0);
+    uint64_t *operands = x86_frame_of(frame)->operands;
+    operands[0] = isa_forms[form_index].handler(&frame->worker->fpu, operands[0], operands[1], 0);
 }
 
 void emit_call(struct emitter *emitter, uintptr_t function) {
@@ -91,11 +91,11 @@ void emit_detours(struct emitter *emitter, size_t exit) {
             x86_immediate(code, X86_MOV, IN_WORKER(pc), detour->pc);
             x86_constant(code, RAX, detour->reason);
         } else if (detour->kind == DETOUR_HANDLER) {
-            x86_vex(code, X86_VMOVQ_TO, detour->s, 0, IN_FRAME(operands[0]));
-            x86_vex(code, X86_VMOVQ_TO, detour->t, 0, IN_FRAME(operands[1]));
+            x86_vex(code, X86_VMOVQ_TO, detour->s, 0, IN_X86_FRAME(operands[0]));
+            x86_vex(code, X86_VMOVQ_TO, detour->t, 0, IN_X86_FRAME(operands[1]));
             x86_constant(code, RCX, (uint64_t)(detour->form - isa_forms));
             x86_aim(code, x86_call(code), emitter->thunks[THUNK_PLAIN_HANDLER]);
-            x86_vex(code, X86_VMOVQ, XMM_AUX_RESULT, 0, IN_FRAME(operands[0]));
+            x86_vex(code, X86_VMOVQ, XMM_AUX_RESULT, 0, IN_X86_FRAME(operands[0]));
         } else {
             x86_aim(code, x86_call(code), emitter->thunks[detour->thunk]);
         }

@@ -12,6 +12,7 @@ enum { WORKER = RBX, FRAME = R14, MEMORY = R15, TURNS = R13 };
 enum { XMM_STORED = 6, XMM_AUX_RESULT = 7, XMM_FIRST_PAIR = 8, XMM_FIRST_ODD = 12, XMM_COUNT = 16 };
 
 #define IN_FRAME(field) x86_at(FRAME, offsetof(struct frame, field))
+#define IN_X86_FRAME(field) x86_at(FRAME, offsetof(struct x86_frame, field))
 #define IN_WORKER(field) x86_at(WORKER, offsetof(struct sim_worker, field))
 
 /* Routines that call C and preserve every register that translations rely on. */

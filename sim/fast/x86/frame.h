@@ -1,8 +1,8 @@
-/* What translated code and the C around it share while a worker runs. */
+/* What x86-64 code keeps after the portable frame, where it reaches both from one register. */
 #pragma once
 
+#include "sim/fast/frame.h"
 #include "sim/fast/x86/quick.h"
-#include "sim/fast/x86/timeline.h"
 
 enum { MAX_LOOP_STREAMS = 96 };
 
@@ -16,59 +16,20 @@ enum {
     SELECTOR_COUNT = SELECT_DOUBLE + 3
 };
 
-struct frame {
+struct x86_frame {
+    struct frame portable;
     /* Constants for vector instructions. */
     _Alignas(64) uint32_t selectors[SELECTOR_COUNT][ISA_AMP_UNITS];
     uint32_t negative_zeros[4], exponent_offset[4], last_unusual[4];
-    uint64_t worker_bits; /* the worker's bit in the footprint, in every byte */
-    uint8_t *memory;      /* where the tile's address 0 would be */
-    int64_t turns;        /* left in the window */
-    uint64_t tally;       /* see tally_of */
-    uint32_t gets, split_bundles;
-    uint32_t extra_turns; /* of multi-turn instructions, since translated code last took them */
-    uint32_t multi_turn_stall; /* the same, in all */
-    uint32_t scratch[4];
     uint64_t operands[2]; /* of an instruction that falls back on its plain handler */
     uint64_t passes;      /* that a proven loop has left */
     uint8_t *cursors[MAX_LOOP_STREAMS];
     int64_t advances[MAX_LOOP_STREAMS]; /* of its cursor, after each access */
-
-    struct sim_tile *tile;
-    struct sim_worker *worker;
-    unsigned worker_id;
-    bool must_undo;
-    bool is_doubted;          /* a bold loop met an unusual value */
-    unsigned careful_windows; /* that are left before loops are bold again */
-    struct sim_engine_statistics *statistics;
     struct quick_cache quick;
-    struct footprint footprint;
-    struct timeline timeline;
 };
 
-/* Counters packed so that one addition updates them; no field overflows within a window. */
-enum { TALLY_BUNDLES_SHIFT = 16, TALLY_FLOP_SHIFT = 32 };
-
-static inline uint64_t tally_of(const struct isa_insn *main, const struct isa_insn *aux) {
-    return aux ? 1 | (uint64_t)(main != NULL) << TALLY_BUNDLES_SHIFT |
-                     (uint64_t)sim_aux_flop(aux) << TALLY_FLOP_SHIFT
-               : 0;
+static inline struct x86_frame *x86_frame_of(struct frame *frame) {
+    return (struct x86_frame *)frame;
 }
 
-/* Translated code lets raised flags pile up. This makes them sticky, or notes that one trapped. */
-static inline void frame_settle_flags(struct frame *frame) {
-    struct isa_fpu *fpu = &frame->worker->fpu;
-    frame->must_undo |= (fpu->raised & fpu->ctl & ISA_FP_FLAGS) != 0;
-    fpu->sts |= fpu->raised;
-    fpu->raised = 0;
-}
-
-/* Why translated code returned. It never has to be precise about a fault: the window is undone and
- * stepped again. */
-enum exit_reason {
-    EXIT_OUT_OF_TURNS,
-    EXIT_LEFT,     /* the next instruction is not in this translation */
-    EXIT_BRANCHED, /* the same, by a branch whose target has yet to be checked */
-    EXIT_DONE,     /* the worker has exited, with its status in frame.scratch[0] */
-    EXIT_FAULT
-
-};
+extern const struct footprint_loops avx2_footprint_loops;

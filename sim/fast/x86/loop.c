@@ -150,7 +150,8 @@ static const uint8_t cursor_registers[] = {RBP, R12, MEMORY, RSI, RDI, R8, R9, R
 enum { PRESERVED_CURSORS = 3 };
 
 static struct x86_operand cursor_of(size_t cursor) {
-    return x86_at(FRAME, (int64_t)(offsetof(struct frame, cursors) + cursor * sizeof(uint8_t *)));
+    return x86_at(FRAME,
+                  (int64_t)(offsetof(struct x86_frame, cursors) + cursor * sizeof(uint8_t *)));
 }
 
 static size_t cursors_in_registers(const struct emitter *emitter) {
@@ -158,7 +159,8 @@ static size_t cursors_in_registers(const struct emitter *emitter) {
 }
 
 static struct x86_operand advance_in_frame(size_t stream) {
-    return x86_at(FRAME, (int64_t)(offsetof(struct frame, advances) + stream * sizeof(int64_t)));
+    return x86_at(FRAME,
+                  (int64_t)(offsetof(struct x86_frame, advances) + stream * sizeof(int64_t)));
 }
 
 /* Advances get the registers that the cursors leave. */
@@ -225,8 +227,8 @@ static loop_body *emit_body(struct emitter *emitter, const struct loop *loop,
             x86_op(code, X86_MOV | X86_WIDE, advance_of(emitter, loop, stream).base,
                    advance_in_frame(stream));
     /* Without calls there is no multi-turn instruction, so TURNS is free to count passes. */
-    struct x86_operand passes = emitter->calls_handlers ? IN_FRAME(passes) : x86_reg(TURNS);
-    x86_op(code, X86_MOV | X86_WIDE, TURNS, IN_FRAME(passes));
+    struct x86_operand passes = emitter->calls_handlers ? IN_X86_FRAME(passes) : x86_reg(TURNS);
+    x86_op(code, X86_MOV | X86_WIDE, TURNS, IN_X86_FRAME(passes));
     x86_align(code, 32);
     size_t top = code->size;
     for (size_t index = 0, stream = 0; index < loop->length; index++) {
@@ -339,10 +341,10 @@ static bool prove(struct frame *frame, const struct loop *loop, const uint32_t *
             if (!never_conflict(stream - back, stream))
                 return false;
         if (move->is_first)
-            frame->cursors[move->cursor] = sim_at(frame->tile, stream->first);
+            x86_frame_of(frame)->cursors[move->cursor] = sim_at(frame->tile, stream->first);
         int64_t next = streams[move->successor].first +
                        (move->successor <= move->stream ? (int64_t)stream->stride : 0);
-        frame->advances[move->stream] = next - stream->first;
+        x86_frame_of(frame)->advances[move->stream] = next - stream->first;
         stream++;
     }
     return true;
@@ -415,7 +417,7 @@ static void run_body(struct frame *frame, const struct loop *loop) {
         return;
     }
     if (boldness.uses_amp)
-        quick_prepare(&frame->quick, fpu, boldness.amp_input);
+        quick_prepare(&x86_frame_of(frame)->quick, fpu, boldness.amp_input);
     unsigned mode = _mm_getcsr() & ~(unsigned)_MM_EXCEPT_MASK;
     _mm_setcsr(mode | _MM_FLUSH_ZERO_ON);
     loop->bold_body(frame);
@@ -455,7 +457,7 @@ void loop_run(struct frame *frame, const struct loop *loop) {
         return;
     add_to_footprint(frame, loop, streams);
     uint32_t earlier_stall = frame->multi_turn_stall;
-    frame->passes = passes;
+    x86_frame_of(frame)->passes = passes;
     run_body(frame, loop);
     step_registers(worker->m, loop, variables, gains, passes);
     worker->repeat_count -= passes;

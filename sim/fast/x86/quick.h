@@ -6,7 +6,7 @@
 
 #include "isa/fpu/handler.h"
 #include "sim/chip.h"
-#include "sim/fast/x86/footprint.h"
+#include "sim/fast/x86/features.h"
 
 enum { WEIGHT_COLUMNS = ISA_WEIGHT_WORDS / ISA_AMP_UNITS, HALF_FUNCTIONS = 6 };
 enum { SET_UNITS = ISA_AMP_UNITS / 2 };

@@ -1,9 +1,9 @@
-/* Finds the code that a worker can reach, and translates it block by block. */
+#include "sim/fast/x86/translate.h"
+
 #include <stdlib.h>
 
 #include "isa/csr.h"
 #include "isa/pace.h"
-#include "sim/fast/x86/translations.h"
 
 enum {
     WORDS_BEHIND = 512,
@@ -135,7 +135,7 @@ static void note_group(struct region *region, const struct group *group, uint32_
 static void explore_body(struct region *region, struct place *place, uint32_t first) {
     enum { WEIGHT_OF_A_LOOP = 8 };
     size_t length = body_bytes(&place->group) / 8;
-    struct loop **loop = ARRAY_PUSH(region->unit->loops);
+    void **loop = ARRAY_PUSH(region->unit->allocations);
     place->body = calloc(length, sizeof *place->body);
     region->emitter->out_of_memory |= !loop || !place->body;
     if (region->emitter->out_of_memory)

@@ -1,9 +1,9 @@
 #include "sim/fast/window.h"
 
+#include <string.h>
+
 #include "isa/csr.h"
-#include "isa/operands.h"
-#include "sim/fast/x86/emit_amp.h"
-#include "sim/fast/x86/translations.h"
+#include "sim/fast/translations.h"
 #include "sim/geometry.h"
 #include "sim/platform.h"
 
@@ -13,50 +13,39 @@ enum {
 };
 
 struct fast_window {
-    struct frame frame;
+    const struct back_end *back_end;
     struct sim_stepper *stepper;
     struct sim_tile before; /* only what a window can change is copied */
     uint64_t issued_until;  /* no worker has issued in this cycle or later */
     bool supervisor_clashed;
     bool runs_upwards; /* the order of the workers: whichever last suited the program */
-    uint64_t widened_weights[ISA_WEIGHT_WORDS]; /* those in the quick cache */
     struct translations translations;
+    struct frame frame; /* last, since the rest of the back end's state follows it */
 };
 
-static void refresh_weights(struct fast_window *window, const uint64_t *weights) {
-    if (memcmp(window->widened_weights, weights, sizeof window->widened_weights) != 0) {
-        memcpy(window->widened_weights, weights, sizeof window->widened_weights);
-        window->frame.quick.weight_format = WEIGHTS_STALE;
-    }
+static size_t window_bytes(const struct back_end *back_end) {
+    return offsetof(struct fast_window, frame) + back_end->frame_bytes;
 }
 
-/* Stepping uses the quick AMP too, since the plain one is very slow. */
 static uint64_t call_aux(void *watcher, struct isa_fpu *fpu, const uint32_t *a,
                          const struct isa_insn *insn) {
     struct fast_window *window = watcher;
-    quick_handler *quick = quick_amp_handler(insn, window->translations.emitter.host_isa);
-    if (!quick)
-        return isa_call_handler(fpu, a, insn);
-    refresh_weights(window, fpu->weights);
-    return quick(fpu, isa_read_a(a, insn->s, insn->form->s_words),
-                 isa_read_a(a, insn->t, insn->form->t_words), insn->i, &window->frame.quick);
+    return window->back_end->call_aux(&window->frame, fpu, a, insn);
 }
 
-struct fast_window *fast_window_create(const struct sim_target *target, enum sim_host_isa host_isa,
+struct fast_window *fast_window_create(const struct back_end *back_end,
+                                       const struct sim_target *target, enum sim_host_isa host_isa,
                                        struct sim_stepper *stepper,
                                        struct sim_engine_statistics *statistics) {
-    struct fast_window *window = platform_map(sizeof *window);
+    struct fast_window *window = platform_map(window_bytes(back_end));
     if (!window)
         return NULL;
+    window->back_end = window->translations.back_end = back_end;
+    window->translations.frame = &window->frame;
     window->stepper = stepper;
     window->frame.statistics = statistics;
-    for (unsigned lane = 0; lane < 4; lane++) {
-        window->frame.negative_zeros[lane] = F32_SIGN;
-        window->frame.exponent_offset[lane] = F32_SIGN + 2 * F32_MIN_NORMAL;
-        window->frame.last_unusual[lane] = F32_SIGN + 4 * F32_MIN_NORMAL - 1;
-    }
-    amp_fill_selectors(&window->frame);
-    if (translations_init(&window->translations, target, host_isa)) {
+    window->frame.footprint.loops = back_end->footprint_loops;
+    if (back_end->start(&window->frame, target, host_isa)) {
         stepper->call_aux = call_aux;
         stepper->watcher = window;
         return window;
@@ -66,9 +55,11 @@ struct fast_window *fast_window_create(const struct sim_target *target, enum sim
 }
 
 void fast_window_destroy(struct fast_window *window) {
-    if (window)
-        translations_free(&window->translations);
-    platform_unmap(window, sizeof *window);
+    if (!window)
+        return;
+    translations_forget(&window->translations);
+    window->back_end->stop(&window->frame);
+    platform_unmap(window, window_bytes(window->back_end));
 }
 
 /* The supervisor's accesses need no mark: workers that it launches later really do come later. */
@@ -136,7 +127,7 @@ static enum exit_reason run_translated(struct fast_window *window, const struct 
             frame->split_bundles++;
             frame->turns -= (int64_t)frame->tile->target->worker_split_bundle - 1;
         }
-    } while ((entry = translations_find(&window->translations, frame, window->stepper, true)));
+    } while ((entry = translations_find(&window->translations, window->stepper, true)));
     settle_accounts(frame, (uint64_t)(granted - frame->turns));
     return reason;
 }
@@ -182,7 +173,7 @@ static void run_worker(struct fast_window *window, unsigned id, uint64_t end) {
     while (worker->running && worker->ready < end && !frame->must_undo) {
         if (has_turns && sim_is_executable(worker->pc)) {
             const struct entry *entry =
-                translations_find(&window->translations, frame, window->stepper, !patience);
+                translations_find(&window->translations, window->stepper, !patience);
             if (entry) {
                 enum exit_reason reason = run_translated(window, entry, end);
                 if (reason == EXIT_DONE) {
@@ -278,7 +269,7 @@ static void open_window(struct fast_window *window, struct sim_tile *tile) {
     frame->memory = (uint8_t *)((uintptr_t)tile->sram - SIM_MEMORY_BASE);
     frame->must_undo = frame->is_doubted = window->supervisor_clashed = false;
     frame->careful_windows -= frame->careful_windows != 0;
-    refresh_weights(window, tile->weights);
+    window->back_end->open_window(frame);
     footprint_open(&frame->footprint, tile);
     timeline_reset(&frame->timeline);
     window->issued_until = tile->now;
@@ -323,7 +314,7 @@ enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *t
         if (path == SIM_PATH_WINDOW_DOUBTED) {
             frame->careful_windows = CAREFUL_WINDOWS;
         } else if (path == SIM_PATH_WINDOW_SHARED && !frame->timeline.is_on) {
-            frame->timeline.is_on = window->translations.emitter.logs_accesses = true;
+            frame->timeline.is_on = true;
             translations_forget(&window->translations);
         } else if (path == SIM_PATH_WINDOW_SHARED && !has_turned) {
             has_turned = true;

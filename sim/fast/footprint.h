@@ -5,10 +5,6 @@
 #include "isa/integer.h"
 #include "sim/stepper.h"
 
-/* Functions that use these run only after sim_host_isa_available has found them. */
-#define USES_AVX2 __attribute__((target("avx2,fma,f16c,bmi2")))
-#define USES_AVX512 __attribute__((target("avx2,fma,f16c,bmi2,avx512f,avx512vl,avx512bw,avx512dq")))
-
 enum {
     GRANULE_SHIFT = 8,
     GRANULE_BYTES = 1 << GRANULE_SHIFT,
@@ -28,6 +24,7 @@ struct footprint {
     size_t touched_count, saved_count;
     const struct sim_tile *tile; /* only to tell whether the next window is on another */
     uint32_t code_elements;      /* that workers fetched from */
+    const struct footprint_loops *loops;
 };
 
 /* Accesses of `bytes` each, `stride` apart; all are in the tile's memory. */
@@ -36,17 +33,6 @@ struct stream {
     int32_t stride;
     bool is_store;
 };
-
-void footprint_open(struct footprint *footprint, const struct sim_tile *tile);
-
-/* Precedes the first read of a granule, and the first write. */
-void footprint_touch(struct footprint *footprint, const struct sim_tile *tile, uint32_t granule,
-                     bool is_store);
-void footprint_add(struct footprint *footprint, const struct sim_tile *tile, unsigned worker,
-                   struct stream stream);
-
-/* Whether any worker's access so far would depend on when the supervisor makes this one. */
-bool footprint_clashes(const struct footprint *footprint, struct sim_access access);
 
 enum { MOST_SHARED_WORDS = 256 };
 
@@ -57,9 +43,39 @@ struct shared_words {
     uint32_t words[MOST_SHARED_WORDS];
 };
 
+/* The work on marks, which footprint_loops.h writes once for vectors of any width. */
+struct footprint_loops {
+    void (*touch)(struct footprint *footprint, const struct sim_tile *tile, uint32_t granule,
+                  bool is_store);
+    void (*add)(struct footprint *footprint, const struct sim_tile *tile, unsigned worker,
+                struct stream stream);
+    bool (*close)(struct footprint *footprint, struct shared_words *shared);
+};
+
+extern const struct footprint_loops portable_footprint_loops;
+
+void footprint_open(struct footprint *footprint, const struct sim_tile *tile);
+
+/* Precedes the first read of a granule, and the first write. */
+static inline void footprint_touch(struct footprint *footprint, const struct sim_tile *tile,
+                                   uint32_t granule, bool is_store) {
+    footprint->loops->touch(footprint, tile, granule, is_store);
+}
+
+static inline void footprint_add(struct footprint *footprint, const struct sim_tile *tile,
+                                 unsigned worker, struct stream stream) {
+    footprint->loops->add(footprint, tile, worker, stream);
+}
+
+/* Whether any worker's access so far would depend on when the supervisor makes this one. */
+bool footprint_clashes(const struct footprint *footprint, struct sim_access access);
+
 /* Ends a window. False if a worker's data lay beside code, which may be a fetch clash or code that
  * patches itself. */
-bool footprint_close(struct footprint *footprint, struct shared_words *shared);
+static inline bool footprint_close(struct footprint *footprint, struct shared_words *shared) {
+    return footprint->loops->close(footprint, shared);
+}
+
 /* Follows footprint_close. */
 void footprint_undo(const struct footprint *footprint, struct sim_tile *tile);
 

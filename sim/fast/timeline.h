@@ -3,7 +3,7 @@
  * their own rows, into those that the next worker wrote long before. */
 #pragma once
 
-#include "sim/fast/x86/footprint.h"
+#include "sim/fast/footprint.h"
 
 enum {
     TIMELINE_ACCESSES = 3 * (SIM_EPOCH_CYCLES + SIM_WORKERS),

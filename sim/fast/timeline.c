@@ -1,4 +1,4 @@
-#include "sim/fast/x86/timeline.h"
+#include "sim/fast/timeline.h"
 
 void timeline_reset(struct timeline *timeline) {
     timeline->next_access = timeline->accesses;

@@ -1,27 +1,19 @@
-#include "sim/fast/x86/footprint.h"
+/* The functions of struct footprint_loops, for a file to include after it has defined these:
+ *
+ *   byte_vector, lane_numbers  a vector of 16 or 32 bytes, and one that counts up from 0
+ *   VECTOR_CODE                the attributes of a function that uses such vectors
+ *   lanes_below(values, limit) all ones in each lane that is less than the limit; both are below
+ * 128 wrap(phases, period)       takes the period from each lane that has reached it
+ *   clear_lanes(mask)          a bit for each lane of a comparison's result that is 0 */
+#pragma once
 
-#include <immintrin.h>
-
-#include "sim/platform.h"
-
-typedef uint8_t byte_vector __attribute__((vector_size(32), aligned(1), may_alias));
+#include "sim/fast/footprint.h"
 
 enum { VECTOR = sizeof(byte_vector), SHORTEST_PATTERN_RUN = 4 };
 
-/* Tiles mostly do the same, so a short window's data is likely to be where the last one's was. */
-void footprint_open(struct footprint *footprint, const struct sim_tile *tile) {
-    enum { FEW_GRANULES = 48 };
-    if (footprint->tile != tile && footprint->touched_count <= FEW_GRANULES)
-        for (size_t index = 0; index < footprint->touched_count; index++)
-            platform_prefetch(sim_at(tile, (uint32_t)footprint->touched[index] * GRANULE_BYTES),
-                              GRANULE_BYTES);
-    footprint->tile = tile;
-    footprint->touched_count = footprint->saved_count = footprint->code_elements = 0;
-}
-
 /* The counts stay in locals: byte stores would make the compiler reload them. */
-USES_AVX2 static inline void touch(struct footprint *footprint, const struct sim_tile *tile,
-                                   uint32_t first, uint32_t last, bool is_store) {
+VECTOR_CODE static inline void touch(struct footprint *footprint, const struct sim_tile *tile,
+                                     uint32_t first, uint32_t last, bool is_store) {
     size_t touched = footprint->touched_count;
     size_t saved = footprint->saved_count;
     const byte_vector *original = (const byte_vector *)sim_at(tile, first * GRANULE_BYTES);
@@ -42,21 +34,17 @@ USES_AVX2 static inline void touch(struct footprint *footprint, const struct sim
     footprint->saved_count = saved;
 }
 
-USES_AVX2 void footprint_touch(struct footprint *footprint, const struct sim_tile *tile,
-                               uint32_t granule, bool is_store) {
+VECTOR_CODE static void touch_granule(struct footprint *footprint, const struct sim_tile *tile,
+                                      uint32_t granule, bool is_store) {
     touch(footprint, tile, granule, granule, is_store);
 }
 
-static const byte_vector lane_numbers = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
-                                         11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-                                         22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-
-USES_AVX2 static inline byte_vector first_lanes(size_t count) {
-    return (byte_vector)_mm256_cmpgt_epi8(_mm256_set1_epi8((char)count), (__m256i)lane_numbers);
+VECTOR_CODE static inline byte_vector first_lanes(size_t count) {
+    return lanes_below(lane_numbers, count);
 }
 
 /* Whole aligned vectors, so that one run can read what the last has just written. */
-USES_AVX2 static inline void mark_run(uint8_t *marks, size_t first, size_t last, uint8_t bit) {
+VECTOR_CODE static inline void mark_run(uint8_t *marks, size_t first, size_t last, uint8_t bit) {
     byte_vector *vector = (byte_vector *)marks + first / VECTOR;
     byte_vector bits = ~first_lanes(first % VECTOR) & bit;
     for (; vector < (byte_vector *)marks + last / VECTOR; vector++) {
@@ -66,32 +54,27 @@ USES_AVX2 static inline void mark_run(uint8_t *marks, size_t first, size_t last,
     *vector |= bits & first_lanes(last % VECTOR + 1);
 }
 
-USES_AVX2 static inline __m256i wrap(__m256i phases, unsigned period) {
-    return _mm256_min_epu8(phases, _mm256_sub_epi8(phases, _mm256_set1_epi8((char)period)));
-}
-
 /* Marks the first `words` of every `period`, over `total` words. */
-USES_AVX2 static void mark_pattern(uint8_t *marks, size_t total, unsigned words, unsigned period,
-                                   uint8_t bit) {
-    __m256i phases = (__m256i)lane_numbers;
+VECTOR_CODE static void mark_pattern(uint8_t *marks, size_t total, unsigned words, unsigned period,
+                                     uint8_t bit) {
+    byte_vector phases = lane_numbers;
     for (unsigned multiple = period << (__builtin_clz(period) - __builtin_clz(VECTOR));
          multiple >= period; multiple /= 2)
         phases = wrap(phases, multiple);
-    __m256i step = _mm256_set1_epi8((char)(VECTOR % period));
+    uint8_t step = VECTOR % period;
     for (;; total -= VECTOR, marks += VECTOR) {
-        byte_vector pattern =
-            (byte_vector)_mm256_cmpgt_epi8(_mm256_set1_epi8((char)words), phases) & bit;
+        byte_vector pattern = lanes_below(phases, words) & bit;
         if (total <= VECTOR) {
             *(byte_vector *)marks |= pattern & first_lanes(total);
             return;
         }
         *(byte_vector *)marks |= pattern;
-        phases = wrap(_mm256_add_epi8(phases, step), period);
+        phases = wrap(phases + step, period);
     }
 }
 
-USES_AVX2 void footprint_add(struct footprint *footprint, const struct sim_tile *tile,
-                             unsigned worker, struct stream stream) {
+VECTOR_CODE static void add_stream(struct footprint *footprint, const struct sim_tile *tile,
+                                   unsigned worker, struct stream stream) {
     uint32_t stride = stream.stride < 0 ? -(uint32_t)stream.stride : (uint32_t)stream.stride;
     uint32_t extent = stride * (stream.count - 1);
     uint32_t first = stream.stride < 0 ? stream.first - extent : stream.first;
@@ -116,14 +99,6 @@ USES_AVX2 void footprint_add(struct footprint *footprint, const struct sim_tile 
     }
 }
 
-bool footprint_clashes(const struct footprint *footprint, struct sim_access access) {
-    for (uint32_t word = access.address / 4; word <= (access.address + access.bytes - 1) / 4;
-         word++)
-        if (footprint->writers[word] || (access.is_store && footprint->readers[word]))
-            return true;
-    return false;
-}
-
 /* The new words are neighbours, so they all go in one place of the list. */
 static void list_shared(struct shared_words *shared, size_t first, uint32_t lanes) {
     size_t place = shared->count, added = (size_t)__builtin_popcount(lanes);
@@ -136,7 +111,7 @@ static void list_shared(struct shared_words *shared, size_t first, uint32_t lane
         shared->words[place++] = (uint32_t)first + (uint32_t)__builtin_ctz(lanes);
 }
 
-USES_AVX2 bool footprint_close(struct footprint *footprint, struct shared_words *shared) {
+VECTOR_CODE static bool close_marks(struct footprint *footprint, struct shared_words *shared) {
     shared->count = 0;
     for (size_t index = 0, count = footprint->saved_count; index < count; index++) {
         size_t word = (size_t)footprint->saved[index] * GRANULE_WORDS;
@@ -145,10 +120,10 @@ USES_AVX2 bool footprint_close(struct footprint *footprint, struct shared_words 
         for (size_t end = word + GRANULE_WORDS; word < end; word += VECTOR) {
             byte_vector *writers = (byte_vector *)(footprint->writers + word);
             byte_vector users = *writers | *(byte_vector *)(footprint->readers + word);
-            uint32_t safe = (uint32_t)_mm256_movemask_epi8(
-                (__m256i)(((users & (users - 1)) == 0) | (*writers == 0)));
-            if (__builtin_expect(~safe, 0))
-                list_shared(shared, word, ~safe);
+            uint32_t unsafe =
+                clear_lanes((byte_vector)(((users & (users - 1)) == 0) | (*writers == 0)));
+            if (__builtin_expect(unsafe, 0))
+                list_shared(shared, word, unsafe);
             *writers = (byte_vector){0};
         }
     }
@@ -157,16 +132,12 @@ USES_AVX2 bool footprint_close(struct footprint *footprint, struct shared_words 
         uint32_t granule = footprint->touched[index];
         byte_vector *readers =
             (byte_vector *)(footprint->readers + (size_t)granule * GRANULE_WORDS);
-        readers[0] = readers[1] = (byte_vector){0};
+#pragma GCC unroll 4
+        for (unsigned part = 0; part < GRANULE_WORDS / VECTOR; part++)
+            readers[part] = (byte_vector){0};
         footprint->states[granule] = GRANULE_UNTOUCHED;
         data_elements |= (uint64_t)(granule < SIM_REGION1_BASE / GRANULE_BYTES)
                          << (granule / (SIM_ELEMENT_BYTES / GRANULE_BYTES) % 64);
     }
     return !((data_elements >> SIM_MEMORY_BASE / SIM_ELEMENT_BYTES) & footprint->code_elements);
-}
-
-void footprint_undo(const struct footprint *footprint, struct sim_tile *tile) {
-    for (size_t index = 0; index < footprint->saved_count; index++)
-        memcpy(sim_at(tile, (uint32_t)footprint->saved[index] * GRANULE_BYTES),
-               footprint->undo[index], GRANULE_BYTES);
 }

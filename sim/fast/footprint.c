@@ -1,0 +1,52 @@
+#include "sim/fast/footprint.h"
+
+#include "sim/platform.h"
+
+#define VECTOR_CODE
+typedef uint8_t byte_vector __attribute__((vector_size(16), aligned(1), may_alias));
+
+static const byte_vector lane_numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+static inline byte_vector lanes_below(byte_vector values, size_t limit) {
+    return (byte_vector)(values < (uint8_t)limit);
+}
+
+static inline byte_vector wrap(byte_vector phases, unsigned period) {
+    return phases - (~lanes_below(phases, period) & (uint8_t)period);
+}
+
+static inline uint32_t clear_lanes(byte_vector mask) {
+    uint32_t lanes = 0;
+    for (unsigned lane = 0; lane < sizeof mask; lane++)
+        lanes |= (uint32_t)!mask[lane] << lane;
+    return lanes;
+}
+
+#include "sim/fast/footprint_loops.h"
+
+const struct footprint_loops portable_footprint_loops = {touch_granule, add_stream, close_marks};
+
+/* Tiles mostly do the same, so a short window's data is likely to be where the last one's was. */
+void footprint_open(struct footprint *footprint, const struct sim_tile *tile) {
+    enum { FEW_GRANULES = 48 };
+    if (footprint->tile != tile && footprint->touched_count <= FEW_GRANULES)
+        for (size_t index = 0; index < footprint->touched_count; index++)
+            platform_prefetch(sim_at(tile, (uint32_t)footprint->touched[index] * GRANULE_BYTES),
+                              GRANULE_BYTES);
+    footprint->tile = tile;
+    footprint->touched_count = footprint->saved_count = footprint->code_elements = 0;
+}
+
+bool footprint_clashes(const struct footprint *footprint, struct sim_access access) {
+    for (uint32_t word = access.address / 4; word <= (access.address + access.bytes - 1) / 4;
+         word++)
+        if (footprint->writers[word] || (access.is_store && footprint->readers[word]))
+            return true;
+    return false;
+}
+
+void footprint_undo(const struct footprint *footprint, struct sim_tile *tile) {
+    for (size_t index = 0; index < footprint->saved_count; index++)
+        memcpy(sim_at(tile, (uint32_t)footprint->saved[index] * GRANULE_BYTES),
+               footprint->undo[index], GRANULE_BYTES);
+}
