@@ -1,5 +1,6 @@
 check_files += [
   'toolchain/assembler_test.c',
+  'toolchain/builder_test.c',
   'toolchain/diagnostics_test.c',
   'toolchain/disassembler_test.c',
   'toolchain/elf_test.c',
