@@ -20,13 +20,15 @@ const struct exchange_row *pod_exchange_row(const struct pod_exchange *exchange,
     return chip->rows ? &chip->rows[tile % exchange->tiles_per_chip] : &empty;
 }
 
-size_t pod_exchange_routine(const struct pod_exchange *exchange, uint32_t tile,
-                            enum exchange_routine_kind kind, uint32_t *words) {
+void pod_exchange_routine(struct code *code, const struct pod_exchange *exchange, uint32_t tile,
+                          enum exchange_routine_kind kind) {
     const struct exchange_row *row = pod_exchange_row(exchange, tile);
-    if (!exchange->crosses_chips)
-        return exchange_routine(row, kind, words);
-    bool has_rows = exchange->chips[tile / exchange->tiles_per_chip].rows != NULL;
-    return exchange_link_routine(exchange->number, has_rows ? row : NULL, kind, words);
+    bool has_rows =
+        exchange->crosses_chips && exchange->chips[tile / exchange->tiles_per_chip].rows;
+    if (exchange->crosses_chips)
+        exchange_link_routine(code, exchange->number, has_rows ? row : NULL, kind);
+    else
+        exchange_routine(code, row, kind);
 }
 
 struct splitter {

@@ -25,5 +25,5 @@ const struct exchange_row *pod_exchange_row(const struct pod_exchange *exchange,
 
 /* As exchange_routine. If the exchange crosses chips, every tile of the pod that has a program must
  * call its routine. Otherwise only the tiles of chips that have rows need to. */
-size_t pod_exchange_routine(const struct pod_exchange *exchange, uint32_t tile,
-                            enum exchange_routine_kind kind, uint32_t *words);
+void pod_exchange_routine(struct code *code, const struct pod_exchange *exchange, uint32_t tile,
+                          enum exchange_routine_kind kind);

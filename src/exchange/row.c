@@ -16,7 +16,7 @@ static const enum isa_op ops[OPCODES] = {ISA_OP_DELAY,   ISA_OP_DELAYPIC, ISA_OP
 
 /* One instruction. The last three fields hold in the cycle in which it may set controls, whether it
  * does or not, so that any step of one cycle can become a sendpicp that changes nothing more. */
-struct step {
+struct row_step {
     enum opcode opcode;
     int32_t cycles;
     bool padded; /* takes a second word, to align a later sendpicp */
@@ -36,8 +36,8 @@ typedef ARRAY(struct burst) burst_list;
 struct encoder {
     const struct isa_form *forms[OPCODES];
     burst_list sends, receives;
-    ARRAY(struct step) steps;
-    ARRAY(uint32_t) words;
+    ARRAY(struct row_step) steps;
+    struct code code;
     int32_t lead;                   /* from the mux to the slot, on this tile */
     size_t send, selected, pointed; /* the first bursts that are not over, or not yet set up */
     size_t stored;                  /* the receive that the pointer is in */
@@ -107,8 +107,8 @@ static uint32_t pointer_in(struct encoder *encoder, int32_t slot) {
     return pointer % (WINDOW_BYTES / 4);
 }
 
-static struct step take_controls(struct encoder *encoder, int32_t cycle) {
-    struct step step = {0};
+static struct row_step take_controls(struct encoder *encoder, int32_t cycle) {
+    struct row_step step = {0};
     if (next_mux_cycle(encoder) == cycle) {
         step.sets |= SETS_MUX;
         advance_mux(encoder, cycle);
@@ -122,8 +122,9 @@ static struct step take_controls(struct encoder *encoder, int32_t cycle) {
     return step;
 }
 
-static struct step sending_step(struct encoder *encoder, int32_t now, const struct burst *send) {
-    struct step step = take_controls(encoder, now);
+static struct row_step sending_step(struct encoder *encoder, int32_t now,
+                                    const struct burst *send) {
+    struct row_step step = take_controls(encoder, now);
     step.sctl = (uint8_t)send->peer;
     step.cursor = send->address + (uint32_t)(now - send->start);
     if (now == send->start)
@@ -136,12 +137,12 @@ static struct step sending_step(struct encoder *encoder, int32_t now, const stru
     return step;
 }
 
-static struct step waiting_step(struct encoder *encoder, int32_t now, int32_t until) {
+static struct row_step waiting_step(struct encoder *encoder, int32_t now, int32_t until) {
     int32_t control = next_control_cycle(encoder);
     bool both = next_mux_cycle(encoder) == next_pointer_cycle(encoder);
     enum opcode opcode = next_mux_cycle(encoder) == control ? DELAYXPIC : DELAYPIC;
     if (control < until && both && control == now) {
-        struct step step = take_controls(encoder, now);
+        struct row_step step = take_controls(encoder, now);
         step.opcode = SENDPICP;
         step.cycles =
             min_i32(min_i32(until, next_control_cycle(encoder)) - now, longest(encoder, SENDPICP));
@@ -150,13 +151,13 @@ static struct step waiting_step(struct encoder *encoder, int32_t now, int32_t un
     if (control >= until || both || control - now >= longest(encoder, opcode))
         opcode = DELAY;
     int32_t end = opcode == DELAY ? min_i32(until, control) : control + 1;
-    struct step step = take_controls(encoder, opcode == DELAY ? now : control);
+    struct row_step step = take_controls(encoder, opcode == DELAY ? now : control);
     step.opcode = opcode;
     step.cycles = min_i32(end - now, longest(encoder, opcode));
     return step;
 }
 
-static bool push_step(struct encoder *encoder, struct step step) {
+static bool push_step(struct encoder *encoder, struct row_step step) {
     if (encoder->steps.count == encoder->steps.capacity &&
         !ARRAY_RESERVE(encoder->steps, encoder->steps.count + 1))
         return false;
@@ -172,7 +173,7 @@ static bool push_step(struct encoder *encoder, struct step step) {
     return true;
 }
 
-static void emit_instruction(struct encoder *encoder, struct step step) {
+static void emit_instruction(struct encoder *encoder, struct row_step step) {
     bool mux = step.sets == SETS_MUX;
     int64_t values[ISA_MAX_OPERANDS] = {step.cycles - 1};
     if (step.opcode == SENDPIC || step.opcode == DELAYPIC || step.opcode == DELAYXPIC) {
@@ -182,13 +183,14 @@ static void emit_instruction(struct encoder *encoder, struct step step) {
         values[1] = step.opcode == SENDOFF ? 0 : step.cursor;
         values[2] = step.sctl;
     }
-    uint32_t *words = encoder->words.items;
-    words[encoder->words.count++] = isa_encode(encoder->forms[step.opcode], values);
-    if (step.opcode == SENDPICP)
-        words[encoder->words.count++] = step.mux << PAIR_MUX_SHIFT | step.pointer;
+    code_emit_form(&encoder->code, encoder->forms[step.opcode], values);
+    if (step.opcode == SENDPICP) {
+        uint32_t controls = step.mux << PAIR_MUX_SHIFT | step.pointer;
+        code_words(&encoder->code, &controls, 1);
+    }
 }
 
-static void emit_step(struct encoder *encoder, struct step step) {
+static void emit_step(struct encoder *encoder, struct row_step step) {
     if (!step.padded) {
         emit_instruction(encoder, step);
     } else if (step.cycles == 1) {
@@ -196,7 +198,7 @@ static void emit_step(struct encoder *encoder, struct step step) {
         emit_instruction(encoder, step);
     } else {
         /* The cycle with the control is a send's first and a delay's last. */
-        struct step rest = {
+        struct row_step rest = {
             .opcode = step.sctl ? SENDOFF : DELAY, .cycles = step.cycles - 1, .sctl = step.sctl};
         step.cycles = 1;
         emit_instruction(encoder, step.sctl ? step : rest);
@@ -219,19 +221,17 @@ static bool encode_row(struct encoder *encoder, struct exchange_row *row) {
     for (int32_t now = 0; now < end;) {
         const struct burst *send =
             encoder->send < encoder->sends.count ? &encoder->sends.items[encoder->send] : NULL;
-        struct step step = send && send->start <= now
-                               ? sending_step(encoder, now, send)
-                               : waiting_step(encoder, now, send ? send->start : end);
+        struct row_step step = send && send->start <= now
+                                   ? sending_step(encoder, now, send)
+                                   : waiting_step(encoder, now, send ? send->start : end);
         if (!push_step(encoder, step))
             return false;
         now += step.cycles;
     }
-    size_t first = encoder->words.count;
-    if (!ARRAY_RESERVE(encoder->words, first + 2 * encoder->steps.count + 1))
-        return false;
+    uint32_t first = code_position(&encoder->code);
     for (size_t at = 0; at < encoder->steps.count; at++)
         emit_step(encoder, encoder->steps.items[at]);
-    *row = (struct exchange_row){.word_count = (uint32_t)(encoder->words.count - first),
+    *row = (struct exchange_row){.word_count = code_position(&encoder->code) - first,
                                  .cycles = (uint32_t)end};
     return true;
 }
@@ -301,9 +301,24 @@ static bool encode_rows(struct encoder *encoder, const struct sim_target *target
     return ok;
 }
 
+bool rows_adopt(struct exchange_schedule *schedule, struct code *code, struct error *error) {
+    /* A word to spare gives even empty rows an address. */
+    code_emit(code, CODE_NOP);
+    if (!code_check(code, error))
+        return false;
+    schedule->storage = code_take_words(code);
+    size_t offset = 0;
+    for (unsigned tile = 0; tile < schedule->tile_count; tile++) {
+        schedule->rows[tile].words = schedule->storage + offset;
+        offset += schedule->rows[tile].word_count;
+        schedule->cycles = (uint32_t)max_u64(schedule->cycles, schedule->rows[tile].cycles);
+    }
+    return true;
+}
+
 bool rows_encode(const struct sim_target *target, const delivery_list *list,
                  struct exchange_schedule *schedule, struct error *error) {
-    struct encoder encoder = {0};
+    struct encoder encoder = {.code.context = ISA_SUPERVISOR};
     for (unsigned opcode = 0; opcode < OPCODES; opcode++)
         encoder.forms[opcode] = isa_first_form(ops[opcode]);
     struct timetable sends = {0}, receives = {0};
@@ -312,17 +327,12 @@ bool rows_encode(const struct sim_target *target, const delivery_list *list,
     bool ok = schedule->rows && make_timetable(&sends, list, true) &&
               make_timetable(&receives, list, false) &&
               encode_rows(&encoder, target, list, &sends, &receives, schedule->rows);
-    schedule->storage = encoder.words.items;
-    size_t offset = 0;
-    for (unsigned tile = 0; ok && tile < target->tiles; tile++) {
-        schedule->rows[tile].words = schedule->storage + offset;
-        offset += schedule->rows[tile].word_count;
-        schedule->cycles = (uint32_t)max_u64(schedule->cycles, schedule->rows[tile].cycles);
-    }
+    ok = ok ? rows_adopt(schedule, &encoder.code, error) : fail_memory(error);
+    code_free(&encoder.code);
     free(sends.entries);
     free(receives.entries);
     free(encoder.sends.items);
     free(encoder.receives.items);
     free(encoder.steps.items);
-    return ok || fail_memory(error);
+    return ok;
 }

@@ -7,3 +7,6 @@
  * a failure. */
 bool rows_encode(const struct sim_target *target, const delivery_list *list,
                  struct exchange_schedule *schedule, struct error *error);
+
+/* Takes `code`, which holds the rows one after another, and points the rows at their words. */
+bool rows_adopt(struct exchange_schedule *schedule, struct code *code, struct error *error);

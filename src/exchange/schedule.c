@@ -1,7 +1,6 @@
 #include "src/exchange/schedule.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "isa/csr.h"
 #include "sim/pod/message.h"
@@ -12,53 +11,30 @@
  * says that its sources are in the upper window, and bit 1 that its destinations are. */
 enum { PHASES = 4, SCRATCH_REGISTER = 0, ZONE_WORKERS = 2, ZONE_CHIP = 3, LONGEST_DELAY = 1 << 19 };
 
-struct code {
-    uint32_t *words; /* null to only count */
-    size_t count;
-};
-
-static void put_words(struct code *code, const uint32_t *words, size_t count) {
-    if (code->words && count)
-        memcpy(code->words + code->count, words, count * sizeof *words);
-    code->count += count;
-}
-
-static void put_form(struct code *code, const struct isa_form *form, int64_t first, int64_t second,
-                     int64_t third) {
-    uint32_t word = isa_encode(form, (int64_t[ISA_MAX_OPERANDS]){first, second, third});
-    put_words(code, &word, 1);
-}
-
-static void put_op(struct code *code, enum isa_op op, int64_t first, int64_t second) {
-    put_form(code, isa_first_form(op), first, second, 0);
-}
-
-size_t exchange_link_routine(uint32_t number, const struct exchange_row *row,
-                             enum exchange_routine_kind kind, uint32_t *words) {
-    struct code code = {.words = words};
+void exchange_link_routine(struct code *code, uint32_t number, const struct exchange_row *row,
+                           enum exchange_routine_kind kind) {
     if (kind == EXCHANGE_ROUTINE_JOB)
-        put_op(&code, ISA_OP_SETZI, SCRATCH_REGISTER, SIM_MUX_NEUTRAL);
-    put_op(&code, ISA_OP_SYNC, ZONE_WORKERS, 0);
+        EMIT(code, ISA_OP_SETZI, m_reg(SCRATCH_REGISTER), imm(SIM_MUX_NEUTRAL));
+    EMIT(code, ISA_OP_SYNC, imm(ZONE_WORKERS));
     if (kind == EXCHANGE_ROUTINE_JOB) {
-        put_op(&code, ISA_OP_PUT, CSR_INCOMING_MUX, SCRATCH_REGISTER);
-        put_op(&code, ISA_OP_PUT, CSR_INCOMING_BASE, ISA_M_ZERO);
-        put_op(&code, ISA_OP_PUT, CSR_OUTGOING_BASE, ISA_M_ZERO);
+        EMIT(code, ISA_OP_PUT, imm(CSR_INCOMING_MUX), m_reg(SCRATCH_REGISTER));
+        EMIT(code, ISA_OP_PUT, imm(CSR_INCOMING_BASE), REG_MZERO);
+        EMIT(code, ISA_OP_PUT, imm(CSR_OUTGOING_BASE), REG_MZERO);
     }
     if (number) {
-        put_op(&code, ISA_OP_SETZI, ISA_M_ZERO, number);
-        put_op(&code, ISA_OP_SYNC, SIM_LINK_ZONE, 0);
+        EMIT(code, ISA_OP_SETZI, REG_MZERO, imm(number));
+        EMIT(code, ISA_OP_SYNC, imm(SIM_LINK_ZONE));
     }
     if (row) {
-        put_op(&code, ISA_OP_SYNC, ZONE_CHIP, 0);
-        put_words(&code, row->words, row->word_count);
+        EMIT(code, ISA_OP_SYNC, imm(ZONE_CHIP));
+        code_words(code, row->words, row->word_count);
     }
-    put_op(&code, ISA_OP_BR, ISA_M_LR, 0);
-    return code.count;
+    EMIT(code, ISA_OP_BR, REG_LR);
 }
 
-size_t exchange_routine(const struct exchange_row *row, enum exchange_routine_kind kind,
-                        uint32_t *words) {
-    return exchange_link_routine(0, row, kind, words);
+void exchange_routine(struct code *code, const struct exchange_row *row,
+                      enum exchange_routine_kind kind) {
+    exchange_link_routine(code, 0, row, kind);
 }
 
 void exchange_schedule_free(struct exchange_schedule *schedule) {
@@ -114,17 +90,15 @@ static bool select_phase(const delivery_list *all, unsigned phase, delivery_list
 /* Waits at least two cycles, then sets the bases, and ends on an even word. Gives its cycles. */
 static uint64_t put_bases(struct code *code, const struct sim_target *target, uint64_t wait,
                           unsigned phase) {
-    const struct isa_form *or_high = isa_first_form(ISA_OP_OR);
-    while (or_high->operands[2].kind != ISA_KIND_HIGH)
-        or_high++;
-    put_form(code, or_high, SCRATCH_REGISTER, ISA_M_ZERO, WINDOW_BYTES);
+    struct code_operand upper = m_reg(SCRATCH_REGISTER);
+    EMIT(code, ISA_OP_OR, upper, REG_MZERO, imm(WINDOW_BYTES));
     uint64_t delay = wait + target->supervisor_hazard + 2;
     for (uint64_t left = delay, cycles; left; left -= cycles) {
-        cycles = left > LONGEST_DELAY ? LONGEST_DELAY - 1 : left - (code->count % 2 == 0);
-        put_op(code, ISA_OP_DELAY, (int64_t)cycles - 1, 0);
+        cycles = left > LONGEST_DELAY ? LONGEST_DELAY - 1 : left - (code_position(code) % 2 == 0);
+        EMIT(code, ISA_OP_DELAY, imm((int64_t)cycles - 1));
     }
-    put_op(code, ISA_OP_PUT, CSR_OUTGOING_BASE, phase & 1 ? SCRATCH_REGISTER : ISA_M_ZERO);
-    put_op(code, ISA_OP_PUT, CSR_INCOMING_BASE, phase & 2 ? SCRATCH_REGISTER : ISA_M_ZERO);
+    EMIT(code, ISA_OP_PUT, imm(CSR_OUTGOING_BASE), phase & 1 ? upper : REG_MZERO);
+    EMIT(code, ISA_OP_PUT, imm(CSR_INCOMING_BASE), phase & 2 ? upper : REG_MZERO);
     return 1 + delay + 2 * target->supervisor_put_base;
 }
 
@@ -137,7 +111,7 @@ static uint32_t join_row(struct code *code, const struct sim_target *target,
         const struct exchange_row *row = &phases[phase].rows[tile];
         if (phase)
             cycles += put_bases(code, target, wait, phase);
-        put_words(code, row->words, row->word_count);
+        code_words(code, row->words, row->word_count);
         cycles += row->cycles;
         wait = phases[phase].cycles - row->cycles;
     }
@@ -154,23 +128,20 @@ static bool takes_part(const struct exchange_schedule phases[PHASES], unsigned t
 static bool join_phases(const struct sim_target *target,
                         const struct exchange_schedule phases[PHASES],
                         struct exchange_schedule *schedule, struct error *error) {
-    struct code sizing = {0};
-    for (unsigned tile = 0; tile < target->tiles; tile++)
-        join_row(&sizing, target, phases, tile);
     schedule->tile_count = (unsigned)target->tiles;
     schedule->rows = calloc(target->tiles + 1, sizeof *schedule->rows);
-    schedule->storage = calloc(sizing.count + 1, sizeof *schedule->storage);
-    if (!schedule->rows || !schedule->storage)
+    if (!schedule->rows)
         return fail_memory(error);
-    uint32_t *next = schedule->storage;
+    struct code code = {.context = ISA_SUPERVISOR};
     for (unsigned tile = 0; tile < target->tiles; tile++) {
-        struct code code = {.words = next};
+        uint32_t start = code_position(&code);
         uint32_t cycles = takes_part(phases, tile) ? join_row(&code, target, phases, tile) : 0;
-        schedule->rows[tile] = (struct exchange_row){next, (uint32_t)code.count, cycles};
-        schedule->cycles = (uint32_t)max_u64(schedule->cycles, cycles);
-        next += code.count;
+        schedule->rows[tile] =
+            (struct exchange_row){.word_count = code_position(&code) - start, .cycles = cycles};
     }
-    return true;
+    bool ok = rows_adopt(schedule, &code, error);
+    code_free(&code);
+    return ok;
 }
 
 static bool schedule_in_phases(const struct sim_target *target, const delivery_list *all,

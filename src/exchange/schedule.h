@@ -4,6 +4,7 @@
 
 #include "sim/target.h"
 #include "src/support/error.h"
+#include "src/toolchain/builder/code.h"
 
 /* Tiles are logical numbers on the chip; addresses are in bytes and multiples of 4. Transfers with
  * the same source tile, address and length are sent as a multicast. A tile may send to itself. */
@@ -45,10 +46,10 @@ enum exchange_routine_kind {
     EXCHANGE_ROUTINE_BARE /* for callers that never change them: 34 cycles and 4 words shorter */
 };
 
-/* The routine's length in words. Also stores it, unless `words` is null. */
-size_t exchange_routine(const struct exchange_row *row, enum exchange_routine_kind kind,
-                        uint32_t *words);
+/* Appends the routine to supervisor code. */
+void exchange_routine(struct code *code, const struct exchange_row *row,
+                      enum exchange_routine_kind kind);
 /* The same, after the external barrier of the link messages with this number, unless that is 0.
  * Without a row there is no barrier of the chip. */
-size_t exchange_link_routine(uint32_t number, const struct exchange_row *row,
-                             enum exchange_routine_kind kind, uint32_t *words);
+void exchange_link_routine(struct code *code, uint32_t number, const struct exchange_row *row,
+                           enum exchange_routine_kind kind);

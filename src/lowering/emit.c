@@ -5,94 +5,65 @@
 #include "sim/memory.h"
 #include "src/exchange/pod_exchange.h"
 #include "src/lowering/compiler.h"
+#include "src/toolchain/builder/code.h"
 
-enum { M0, M1, COUNTER = 9, SINK = 14, ZONE_SANS = 1, ZONE_LOCAL = 2, ZONE_CHIP = 3 };
-enum { SETZI_MASK = 0xfffff, TARGET_MASK = 0x7ffff, DISPATCH_WORDS = 4 };
+enum { M0, M1, COUNTER = 9, ZONE_SANS = 1, ZONE_LOCAL = 2, ZONE_CHIP = 3 };
 
-/* Where a loop, branch or function begins, and the place that its end jumps to or fills in. */
+/* Where a loop, branch or subroutine begins, and the label that its end jumps to or binds. */
 struct opening {
-    uint32_t start, place;
+    struct code_mark start;
+    uint32_t body; /* the position of a repeat's */
+    struct code_label label;
 };
 
 struct emitter {
     struct compiler *compiler;
     bool failed;
-    struct opening *openings; /* by depth, then tile */
-    uint32_t *functions;      /* addresses, by function, then tile */
+    struct code *codes;             /* by tile */
+    struct opening *openings;       /* by depth, then tile */
+    struct code_label *subroutines; /* by subroutine, then tile */
+    struct code_label *programs;    /* by program, then tile */
 };
 
 /* One tile's code, as it is being written. */
 struct pen {
     struct emitter *emitter;
     struct tile_plan *plan;
+    struct code *code;
     uint32_t tile;
 };
 
-static uint32_t position(struct pen pen) { return (uint32_t)pen.plan->code.count; }
+static uint32_t position(struct pen pen) { return code_position(pen.code); }
 
 static uint32_t address_at(struct pen pen, uint32_t place) {
-    /* Code that is too long is refused afterwards, but its jumps must encode until then. */
-    return (uint32_t)min_u64(pen.emitter->compiler->code_start + 4 * (uint64_t)place,
-                             SIM_REGION1_BASE);
+    return pen.emitter->compiler->code_start + 4 * place;
 }
 
-static void put_word(struct pen pen, uint32_t word) {
-    uint32_t *slot = ARRAY_PUSH(pen.plan->code);
-    if (slot)
-        *slot = word;
-    pen.emitter->failed |= !slot;
+static struct code_label *own_label(struct pen pen, struct code_label *table, size_t row) {
+    return &table[row * pen.emitter->compiler->tile_count + pen.tile];
 }
 
-static bool takes(const struct isa_form *form, const int64_t *values, unsigned registers) {
-    for (unsigned i = 0; i < form->operand_count; i++) {
-        const struct isa_operand *operand = &form->operands[i];
-        if (i < registers ? operand->kind != ISA_KIND_M
-                          : isa_operand_registers(operand) || !isa_operand_fits(operand, values[i]))
-            return false;
-    }
-    return true;
+static void put_sync(struct pen pen, unsigned zone) { EMIT(pen.code, ISA_OP_SYNC, imm(zone)); }
+
+static void open_frame(struct pen pen, struct code_operand saved) {
+    EMIT(pen.code, ISA_OP_ADD, REG_SP, REG_SP, imm(-FRAME_BYTES));
+    EMIT(pen.code, ISA_OP_ST32, saved, REG_SP, REG_MZERO, imm(0));
 }
 
-/* The first `registers` operands are $m registers, and the others immediates. */
-static void put(struct pen pen, enum isa_op op, unsigned registers, const int64_t *values) {
-    const struct isa_form *form = isa_first_form(op);
-    while (form + 1 < isa_forms + ISA_FORM_COUNT && form[1].op == op &&
-           !takes(form, values, registers))
-        form++;
-    put_word(pen, isa_encode(form, values));
+static void close_frame(struct pen pen, struct code_operand saved) {
+    EMIT(pen.code, ISA_OP_LD32, saved, REG_SP, REG_MZERO, imm(0));
+    EMIT(pen.code, ISA_OP_ADD, REG_SP, REG_SP, imm(FRAME_BYTES));
 }
 
-static void put_constant(struct pen pen, unsigned reg, uint32_t value) {
-    put(pen, ISA_OP_SETZI, 1, (int64_t[]){reg, value & SETZI_MASK});
-    if (value > SETZI_MASK)
-        put(pen, ISA_OP_OR, 2, (int64_t[]){reg, reg, value & ~(uint32_t)SETZI_MASK});
-}
-
-static void put_sync(struct pen pen, unsigned zone) { put(pen, ISA_OP_SYNC, 0, (int64_t[]){zone}); }
-
-static void open_frame(struct pen pen, unsigned reg) {
-    put(pen, ISA_OP_ADD, 2, (int64_t[]){ISA_M_SP, ISA_M_SP, -FRAME_BYTES});
-    put(pen, ISA_OP_ST32, 3, (int64_t[]){reg, ISA_M_SP, ISA_M_ZERO, 0});
-}
-
-static void close_frame(struct pen pen, unsigned reg) {
-    put(pen, ISA_OP_LD32, 3, (int64_t[]){reg, ISA_M_SP, ISA_M_ZERO, 0});
-    put(pen, ISA_OP_ADD, 2, (int64_t[]){ISA_M_SP, ISA_M_SP, FRAME_BYTES});
-}
-
-/* A jump whose target land_here fills in; gives its place. */
-static uint32_t put_open_jump(struct pen pen) {
-    put(pen, ISA_OP_BRI, 0, (int64_t[]){0});
-    return position(pen) - 1;
-}
-
-static void land_here(struct pen pen, uint32_t jump) {
-    if (!pen.emitter->failed)
-        pen.plan->code.items[jump] |= address_at(pen, position(pen)) / 4 & TARGET_MASK;
+/* Gives the jump's target, for the caller to bind. */
+static struct code_label jump_ahead(struct pen pen) {
+    struct code_label target = code_label(pen.code);
+    EMIT(pen.code, ISA_OP_BRI, to_label(target));
+    return target;
 }
 
 /* Names the code from `start` to here. */
-static void label(struct pen pen, const char *name, uint32_t start) {
+static void name_code(struct pen pen, const char *name, uint32_t start) {
     uint32_t address = address_at(pen, start), size = 4 * (position(pen) - start);
     if (!size)
         return;
@@ -120,14 +91,14 @@ static void put_launches(struct pen pen, const struct launch *launch, const stru
             put_sync(pen, ZONE_LOCAL);
         workers_run = kind == IPUSIM_WORKER_VERTEX;
         if (kind == IPUSIM_SUPERVISOR_VERTEX) {
-            put_constant(pen, M0, state);
-            put(pen, ISA_OP_CALL, 1, (int64_t[]){ISA_M_LR, used.address});
+            code_constant(pen.code, m_reg(M0), state);
+            EMIT(pen.code, ISA_OP_CALL, REG_LR, imm(used.address));
             continue;
         }
         if (launch == first || launch[-1].codelet != launch->codelet)
-            put_constant(pen, M0, used.address);
-        put_constant(pen, M1, workers_run ? state - SIM_MEMORY_BASE : state);
-        put(pen, workers_run ? ISA_OP_RUN : ISA_OP_RUNALL, 2, (int64_t[]){M0, M1, 0});
+            code_constant(pen.code, m_reg(M0), used.address);
+        code_constant(pen.code, m_reg(M1), workers_run ? state - SIM_MEMORY_BASE : state);
+        EMIT(pen.code, workers_run ? ISA_OP_RUN : ISA_OP_RUNALL, m_reg(M0), m_reg(M1), imm(0));
         if (!workers_run)
             put_sync(pen, ZONE_LOCAL);
     }
@@ -136,7 +107,7 @@ static void put_launches(struct pen pen, const struct launch *launch, const stru
 }
 
 static struct pen pen_for(struct emitter *emitter, uint32_t tile) {
-    return (struct pen){emitter, &emitter->compiler->tiles[tile], tile};
+    return (struct pen){emitter, &emitter->compiler->tiles[tile], &emitter->codes[tile], tile};
 }
 
 static void emit_compute(struct emitter *emitter, struct lowered_step *step) {
@@ -153,7 +124,7 @@ static void emit_compute(struct emitter *emitter, struct lowered_step *step) {
         if (step->stage && done * STEP_SAMPLES >= step->sample_count * step->compute.launches.count)
             step->samples[step->sample_count++] =
                 (struct code_sample){pen.tile, start, position(pen)};
-        label(pen, step->name, start);
+        name_code(pen, step->name, start);
     }
 }
 
@@ -181,15 +152,9 @@ static bool schedule(struct compiler *compiler, const struct lowered_step *step,
     return ok && (!exchange->crosses_chips || exchange->number || out_of_memory(compiler));
 }
 
-/* Makes the word after the next `words` start at a multiple of 8 bytes. */
-static void align_after(struct pen pen, unsigned words) {
-    if ((position(pen) + words) % 2)
-        put(pen, ISA_OP_SETZI, 1, (int64_t[]){SINK, 0});
-}
-
 static void put_sans(struct pen pen, uint32_t barriers) {
     if (barriers)
-        put(pen, ISA_OP_SANS, 0, (int64_t[]){barriers - 1});
+        EMIT(pen.code, ISA_OP_SANS, imm(barriers - 1));
 }
 
 static void settle_sans(struct pen pen) {
@@ -201,30 +166,27 @@ static void settle_sans(struct pen pen) {
 /* The promise comes before the row, so that the others' barriers need not wait for its end. */
 static void put_row(struct pen pen, const struct exchange_row *row, uint32_t to_sit_out) {
     if (row->word_count)
-        align_after(pen, to_sit_out ? 2 : 1);
+        code_align_after(pen.code, to_sit_out ? 2 : 1);
     put_sync(pen, ZONE_CHIP);
     put_sans(pen, to_sit_out);
-    for (uint32_t i = 0; i < row->word_count; i++)
-        put_word(pen, row->words[i]);
+    code_words(pen.code, row->words, row->word_count);
 }
 
 static void put_link_routine(struct pen pen, const struct pod_exchange *exchange) {
-    align_after(pen, 2);
-    put(pen, ISA_OP_CALL, 1, (int64_t[]){ISA_M_LR, address_at(pen, position(pen) + 2)});
-    uint32_t jump = put_open_jump(pen);
-    size_t words = pod_exchange_routine(exchange, pen.tile, EXCHANGE_ROUTINE_BARE, NULL);
-    pen.emitter->failed |= !ARRAY_RESERVE(pen.plan->code, position(pen) + words);
-    if (!pen.emitter->failed)
-        pen.plan->code.count += pod_exchange_routine(exchange, pen.tile, EXCHANGE_ROUTINE_BARE,
-                                                     pen.plan->code.items + position(pen));
-    land_here(pen, jump);
+    struct code_label routine = code_label(pen.code);
+    code_align_after(pen.code, 2);
+    EMIT(pen.code, ISA_OP_CALL, REG_LR, to_label(routine));
+    struct code_label after = jump_ahead(pen);
+    code_bind(pen.code, routine);
+    pod_exchange_routine(pen.code, exchange, pen.tile, EXCHANGE_ROUTINE_BARE);
+    code_bind(pen.code, after);
 }
 
 /* Tells the trace which step the barriers from `start` open. */
 static void name_barriers(struct pen pen, const char *name, uint32_t start) {
     const struct isa_form *sync = isa_first_form(ISA_OP_SYNC);
     for (uint32_t at = start; at < position(pen); at++) {
-        if ((pen.plan->code.items[at] & sync->mask) != sync->match)
+        if ((pen.code->words.items[at] & sync->mask) != sync->match)
             continue;
         struct tile_step *barrier = ARRAY_PUSH(pen.plan->barriers);
         if (barrier)
@@ -239,9 +201,9 @@ static void put_barrier(struct pen pen, const struct lowered_step *step,
     uint32_t to_sit_out = barriers_to_sit_out(pen.emitter->compiler, step, pen.tile);
     pen.plan->owes_sync = to_sit_out > 0;
     if (step->kind == STEP_HOST) {
-        put_constant(pen, M0, step->actions | (to_sit_out ? GRAPH_SITS_OUT : 0));
+        code_constant(pen.code, m_reg(M0), step->actions | (to_sit_out ? GRAPH_SITS_OUT : 0));
         if (to_sit_out)
-            put_constant(pen, M1, to_sit_out);
+            code_constant(pen.code, m_reg(M1), to_sit_out);
         put_sync(pen, GRAPH_HOST_ZONE);
     } else if (!transfer_count(step)) {
         put_row(pen, &no_row, to_sit_out);
@@ -271,7 +233,7 @@ static bool emit_barrier(struct emitter *emitter, struct lowered_step *step) {
         settle_sans(pen);
         uint32_t start = position(pen);
         put_barrier(pen, step, &exchange);
-        label(pen, step->name, start);
+        name_code(pen, step->name, start);
         if (named_chip != tile / compiler->graph->target.tiles)
             name_barriers(pen, step->name, start);
         named_chip = tile / compiler->graph->target.tiles;
@@ -280,47 +242,52 @@ static bool emit_barrier(struct emitter *emitter, struct lowered_step *step) {
     return ok;
 }
 
-static uint32_t put_test(struct pen pen, const struct lowered_step *step) {
+/* Gives the label to which a false predicate leads. */
+static struct code_label put_test(struct pen pen, const struct lowered_step *step) {
     enum isa_op load = step->test.predicate_bytes == 1   ? ISA_OP_LDZ8
                        : step->test.predicate_bytes == 2 ? ISA_OP_LDZ16
                                                          : ISA_OP_LD32;
-    put_constant(pen, M0, address_of(pen.emitter->compiler, step->test.predicates[pen.tile]));
-    put(pen, load, 3, (int64_t[]){M0, M0, ISA_M_ZERO, 0});
-    put(pen, ISA_OP_BRZ, 1, (int64_t[]){M0, 0});
-    return position(pen) - 1;
+    code_constant(pen.code, m_reg(M0),
+                  address_of(pen.emitter->compiler, step->test.predicates[pen.tile]));
+    struct code_label if_false = code_label(pen.code);
+    EMIT(pen.code, load, m_reg(M0), m_reg(M0), REG_MZERO, imm(0));
+    EMIT(pen.code, ISA_OP_BRZ, m_reg(M0), to_label(if_false));
+    return if_false;
 }
 
 static struct opening put_opening(struct pen pen, const struct lowered_step *step) {
-    struct opening opening = {position(pen), position(pen)};
+    struct opening opening = {.start = code_mark(pen.code)};
     if (step->kind == STEP_IF) {
-        opening.place = put_test(pen, step);
+        opening.label = put_test(pen, step);
     } else if (step->kind == STEP_SUBROUTINE) {
-        put_open_jump(pen);
-        pen.emitter->functions[step->subroutine * pen.emitter->compiler->tile_count + pen.tile] =
-            address_at(pen, position(pen));
-        open_frame(pen, ISA_M_LR);
-    } else if (step->kind == STEP_REPEAT) {
-        open_frame(pen, COUNTER);
-        put_constant(pen, COUNTER, step->times - 1);
-        opening.place = position(pen);
+        opening.label = jump_ahead(pen);
+        *own_label(pen, pen.emitter->subroutines, step->subroutine) = code_here(pen.code);
+        open_frame(pen, REG_LR);
+    } else {
+        if (step->kind == STEP_REPEAT) {
+            open_frame(pen, m_reg(COUNTER));
+            code_constant(pen.code, m_reg(COUNTER), step->times - 1);
+        }
+        opening.body = position(pen);
+        opening.label = code_here(pen.code);
     }
     return opening;
 }
 
 /* A tile with nothing to do in a repeat leaves it out. */
 static void put_end_of_repeat(struct pen pen, struct opening opening) {
-    if (position(pen) == opening.place) {
-        pen.plan->code.count = opening.start;
+    if (position(pen) == opening.body) {
+        code_rewind(pen.code, opening.start);
         return;
     }
-    put(pen, ISA_OP_BRNZDEC, 1, (int64_t[]){COUNTER, address_at(pen, opening.place)});
-    close_frame(pen, COUNTER);
+    EMIT(pen.code, ISA_OP_BRNZDEC, m_reg(COUNTER), to_label(opening.label));
+    close_frame(pen, m_reg(COUNTER));
 }
 
 static void put_else(struct pen pen, struct opening *opening) {
-    uint32_t test = opening->place;
-    opening->place = put_open_jump(pen);
-    land_here(pen, test);
+    struct code_label if_false = opening->label;
+    opening->label = jump_ahead(pen);
+    code_bind(pen.code, if_false);
 }
 
 static void put_control(struct pen pen, const struct lowered_step *step, size_t depth) {
@@ -331,27 +298,27 @@ static void put_control(struct pen pen, const struct lowered_step *step, size_t 
     switch (step->kind) {
     case STEP_PROGRAM:
         if (emitter->compiler->manifest->programs > 1)
-            land_here(pen, DISPATCH_WORDS + step->program);
+            code_bind(pen.code, *own_label(pen, emitter->programs, step->program));
         break;
     case STEP_HALT:
-        put_constant(pen, ISA_M_LR, SIM_HALT_ADDRESS);
-        put(pen, ISA_OP_BR, 1, (int64_t[]){ISA_M_LR});
+        code_constant(pen.code, REG_LR, SIM_HALT_ADDRESS);
+        EMIT(pen.code, ISA_OP_BR, REG_LR);
         break;
     case STEP_END_REPEAT: put_end_of_repeat(pen, *(next - tiles)); break;
     case STEP_END_LOOP:
-        put(pen, ISA_OP_BRI, 0, (int64_t[]){address_at(pen, (next - 2 * tiles)->place)});
-        land_here(pen, (next - tiles)->place);
+        EMIT(pen.code, ISA_OP_BRI, to_label((next - 2 * tiles)->label));
+        code_bind(pen.code, (next - tiles)->label);
         break;
     case STEP_ELSE: put_else(pen, next - tiles); break;
-    case STEP_END_IF: land_here(pen, (next - tiles)->place); break;
+    case STEP_END_IF: code_bind(pen.code, (next - tiles)->label); break;
     case STEP_END_SUBROUTINE:
-        close_frame(pen, ISA_M_LR);
-        put(pen, ISA_OP_BR, 1, (int64_t[]){ISA_M_LR});
-        land_here(pen, (next - tiles)->place);
+        close_frame(pen, REG_LR);
+        EMIT(pen.code, ISA_OP_BR, REG_LR);
+        code_bind(pen.code, (next - tiles)->label);
         break;
     case STEP_RUN_SUBROUTINE:
-        put(pen, ISA_OP_CALL, 1,
-            (int64_t[]){ISA_M_LR, emitter->functions[step->subroutine * tiles + pen.tile]});
+        EMIT(pen.code, ISA_OP_CALL, REG_LR,
+             to_label(*own_label(pen, emitter->subroutines, step->subroutine)));
         break;
     default: *next = put_opening(pen, step); break;
     }
@@ -359,12 +326,14 @@ static void put_control(struct pen pen, const struct lowered_step *step, size_t 
 
 /* Jumps to the program whose index is in $m0. */
 static void put_dispatch(struct pen pen, uint32_t programs) {
-    put(pen, ISA_OP_SETZI, 1, (int64_t[]){M1, address_at(pen, DISPATCH_WORDS)});
-    put(pen, ISA_OP_SHL, 2, (int64_t[]){M0, M0, 2});
-    put(pen, ISA_OP_ADD, 3, (int64_t[]){M0, M0, M1});
-    put(pen, ISA_OP_BR, 1, (int64_t[]){M0});
+    struct code_label jumps = code_label(pen.code);
+    EMIT(pen.code, ISA_OP_SETZI, m_reg(M1), to_label(jumps));
+    EMIT(pen.code, ISA_OP_SHL, m_reg(M0), m_reg(M0), imm(2));
+    EMIT(pen.code, ISA_OP_ADD, m_reg(M0), m_reg(M0), m_reg(M1));
+    EMIT(pen.code, ISA_OP_BR, m_reg(M0));
+    code_bind(pen.code, jumps);
     for (uint32_t i = 0; i < programs; i++)
-        put_open_jump(pen);
+        *own_label(pen, pen.emitter->programs, i) = jump_ahead(pen);
 }
 
 static void start_afresh(struct emitter *emitter) {
@@ -374,7 +343,11 @@ static void start_afresh(struct emitter *emitter) {
         free(executable->link_exchanges.items[--executable->link_exchanges.count].items);
     for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
         struct pen pen = pen_for(emitter, tile);
-        pen.plan->code.count = pen.plan->symbols.count = pen.plan->barriers.count = 0;
+        free(pen.plan->code.items);
+        pen.plan->code.items = NULL;
+        pen.plan->code.count = pen.plan->code.capacity = 0;
+        pen.code->context = ISA_SUPERVISOR;
+        pen.plan->symbols.count = pen.plan->barriers.count = 0;
         if (pen.plan->is_used && compiler->manifest->programs > 1)
             put_dispatch(pen, compiler->manifest->programs);
     }
@@ -403,16 +376,40 @@ static bool emit_steps(struct emitter *emitter) {
     return !emitter->failed;
 }
 
+/* Hands each tile's words to its plan. Code that is too long is refused afterwards, by its size. */
+static bool finish_tiles(struct emitter *emitter) {
+    struct compiler *compiler = emitter->compiler;
+    struct error *error = graph_error(compiler->graph);
+    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+        struct pen pen = pen_for(emitter, tile);
+        bool fits = compiler->code_start + 4 * (uint64_t)position(pen) <= SIM_REGION1_BASE;
+        if (fits ? !code_locate(pen.code, compiler->code_start, error)
+                 : !code_check(pen.code, error))
+            return false;
+        pen.plan->code.count = pen.plan->code.capacity = position(pen);
+        pen.plan->code.items = code_take_words(pen.code);
+    }
+    return true;
+}
+
 bool emit_code(struct compiler *compiler) {
     size_t tiles = compiler->tile_count;
     struct emitter emitter = {
         .compiler = compiler,
+        .codes = calloc(tiles, sizeof *emitter.codes),
         .openings = calloc((2 * compiler->nesting + 1) * tiles, sizeof *emitter.openings),
-        .functions = calloc(compiler->functions.count * tiles + 1, sizeof *emitter.functions),
+        .subroutines = calloc(compiler->functions.count * tiles + 1, sizeof *emitter.subroutines),
+        .programs = calloc(compiler->manifest->programs * tiles + 1, sizeof *emitter.programs),
     };
-    start_afresh(&emitter);
-    bool ok = emitter.openings && emitter.functions && emit_steps(&emitter);
+    bool ok = emitter.codes && emitter.openings && emitter.subroutines && emitter.programs;
+    if (ok)
+        start_afresh(&emitter);
+    ok = ok && emit_steps(&emitter) && finish_tiles(&emitter);
+    for (size_t tile = 0; emitter.codes && tile < tiles; tile++)
+        code_free(&emitter.codes[tile]);
+    free(emitter.codes);
     free(emitter.openings);
-    free(emitter.functions);
+    free(emitter.subroutines);
+    free(emitter.programs);
     return ok || out_of_memory(compiler);
 }

@@ -38,11 +38,10 @@ static void load_routine(struct rig *rig, const struct exchange_schedule *schedu
                          enum exchange_routine_kind kind) {
     if (sim_chip_tile(rig->chip, tile))
         return;
-    size_t count = exchange_routine(&schedule->rows[tile], kind, NULL);
-    uint32_t *words = calloc(count, sizeof *words);
-    exchange_routine(&schedule->rows[tile], kind, words);
-    rig_load_rows(rig, tile, words, count);
-    free(words);
+    struct code code = {.context = ISA_SUPERVISOR};
+    exchange_routine(&code, &schedule->rows[tile], kind);
+    rig_load_rows(rig, tile, code.words.items, code.words.count);
+    code_free(&code);
 }
 
 static uint32_t csr_of(const struct sim_tile *tile, unsigned csr) {

@@ -157,25 +157,32 @@ static bool update_plan(struct job *job, const struct job_exchange *exchange, st
     return false;
 }
 
-static uint32_t routine_bytes(const struct plan *plan, uint32_t tile) {
-    return WORD_BYTES *
-           (uint32_t)pod_exchange_routine(&plan->schedule, tile, EXCHANGE_ROUTINE_JOB, NULL);
+static bool measure_routine(const struct plan *plan, uint32_t tile, uint32_t *bytes,
+                            struct error *error) {
+    struct code code = {.context = ISA_SUPERVISOR};
+    pod_exchange_routine(&code, &plan->schedule, tile, EXCHANGE_ROUTINE_JOB);
+    *bytes = WORD_BYTES * code_position(&code);
+    bool ok = code_check(&code, error);
+    code_free(&code);
+    return ok;
 }
 
-/* Gives false if the room was already enough. */
-static bool make_room(struct job *job, size_t exchange, const struct plan *plan) {
-    bool grew = false;
+/* Sets `grew` unless the room was already enough. */
+static bool make_room(struct job *job, size_t exchange, const struct plan *plan, bool *grew,
+                      struct error *error) {
     for (size_t index = 0; index < job->programs.count; index++) {
         struct job_program *program = &job->programs.items[index];
         for (size_t at = 0; at < program->tiles.count; at++) {
-            uint32_t needed = routine_bytes(plan, program->tiles.items[at]);
+            uint32_t needed;
+            if (!measure_routine(plan, program->tiles.items[at], &needed, error))
+                return false;
             if (needed > program->routine_bytes[exchange]) {
                 program->routine_bytes[exchange] = needed;
-                grew = true;
+                *grew = true;
             }
         }
     }
-    return grew;
+    return true;
 }
 
 /* More room for the routines can move the data, and with it change the routines. */
@@ -185,9 +192,9 @@ static bool link_until_settled(struct job *job, struct plan *plans, struct error
         if (!job_link(job, error))
             return false;
         for (size_t index = 0; index < job->exchanges.count; index++) {
-            if (!update_plan(job, &job->exchanges.items[index], &plans[index], error))
+            if (!update_plan(job, &job->exchanges.items[index], &plans[index], error) ||
+                !make_room(job, index, &plans[index], &grew, error))
                 return false;
-            grew |= make_room(job, index, &plans[index]);
         }
     }
     return true;
@@ -207,15 +214,14 @@ static bool add_step(struct tile_program *program, uint32_t pc, const char *name
 
 static bool add_routine(struct tile_program *program, const struct plan *plan, uint32_t address,
                         const char *name) {
-    uint32_t bytes = routine_bytes(plan, program->tile);
-    uint32_t *words = malloc(bytes);
-    if (!words)
-        return false;
-    pod_exchange_routine(&plan->schedule, program->tile, EXCHANGE_ROUTINE_JOB, words);
-    bool ok = tile_program_add_segment(program, address, words, bytes);
+    struct code code = {.context = ISA_SUPERVISOR};
+    pod_exchange_routine(&code, &plan->schedule, program->tile, EXCHANGE_ROUTINE_JOB);
+    const uint32_t *words = code.words.items;
+    uint32_t bytes = WORD_BYTES * code_position(&code);
+    bool ok = !code.error.status && tile_program_add_segment(program, address, words, bytes);
     for (uint32_t at = 0; ok && at < bytes; at += WORD_BYTES)
         ok = !is_barrier(words[at / WORD_BYTES]) || add_step(program, address + at, name);
-    free(words);
+    code_free(&code);
     return ok;
 }
 

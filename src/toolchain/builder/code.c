@@ -17,6 +17,13 @@ void code_free(struct code *code) {
     *code = (struct code){.context = code->context, .arch = code->arch};
 }
 
+uint32_t *code_take_words(struct code *code) {
+    uint32_t *words = code->words.items;
+    code->words.items = NULL;
+    code_free(code);
+    return words;
+}
+
 bool code_check(const struct code *code, struct error *error) {
     return !code->error.status ||
            fail(error, code->error.status, "%s", error_message(&code->error));

@@ -101,6 +101,9 @@ void code_stack_record(struct code *code, uint32_t bytes);
 /* Finishes `code->words` for loading at `address`. The code must not refer to symbols. */
 bool code_locate(struct code *code, uint32_t address, struct error *error);
 
+/* Gives the words, which the caller frees, and leaves the code empty. */
+uint32_t *code_take_words(struct code *code);
+
 /* An object whose code is the section ".text.NAME". */
 bool code_to_object(const struct code *code, const char *name, struct object **object,
                     struct error *error);
