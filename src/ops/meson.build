@@ -17,6 +17,12 @@ library_sources += files(
   'matmul.c',
   'matmul_pack.c',
   'matmul_plan.c',
+  'nn/convolution.c',
+  'nn/normalisation.c',
+  'nn/order.c',
+  'nn/pooling.c',
+  'nn/tensors.c',
+  'nn/window.c',
   'reduce.c',
   'reduce_stage.c',
 )

@@ -5,12 +5,12 @@
 #include "src/frontends/onnx/lowering.h"
 
 /* Counts the nodes of each operator that is missing, and keeps the first one's name. */
-static bool note_missing(json_t *missing, const Onnx__NodeProto *node) {
+static bool note_missing(json_t *missing, const Onnx__NodeProto *proto) {
     struct buffer key = {0};
-    describe_operator(node, &key);
+    describe_operator(proto, &key);
     json_t *entry = json_object_get(missing, buffer_text(&key));
     if (!entry) {
-        entry = json_pack("[Is]", (json_int_t)0, text_or_empty(node->name));
+        entry = json_pack("[Is]", (json_int_t)0, text_or_empty(proto->name));
         key.failed |= json_object_set_new(missing, buffer_text(&key), entry) != 0;
     }
     bool ok = !key.failed;
@@ -23,11 +23,11 @@ static bool note_missing(json_t *missing, const Onnx__NodeProto *node) {
 
 static bool find_missing(const Onnx__GraphProto *graph, json_t *missing) {
     for (size_t i = 0; i < graph->n_node; i++) {
-        const Onnx__NodeProto *node = graph->node[i];
-        if (!onnx_operator_of(node) && !note_missing(missing, node))
+        const Onnx__NodeProto *proto = graph->node[i];
+        if (!onnx_operator_of(proto) && !note_missing(missing, proto))
             return false;
-        for (size_t k = 0; k < node->n_attribute; k++)
-            if (node->attribute[k]->g && !find_missing(node->attribute[k]->g, missing))
+        for (size_t k = 0; k < proto->n_attribute; k++)
+            if (proto->attribute[k]->g && !find_missing(proto->attribute[k]->g, missing))
                 return false;
     }
     return true;
@@ -121,54 +121,54 @@ static bool has_word(const char *list, const char *word) {
     return false;
 }
 
-static bool check_form(struct call *call) {
-    const struct onnx_operator *op = call->op;
-    const Onnx__NodeProto *node = call->node;
-    size_t required = op->most_inputs == ANY_COUNT ? max_u64(node->n_input, 1) : op->least_inputs;
+static bool check_form(struct onnx_node *node) {
+    const struct onnx_operator *op = node->op;
+    const Onnx__NodeProto *proto = node->proto;
+    size_t required = op->inputs.most == ANY_COUNT ? max_u64(proto->n_input, 1) : op->inputs.least;
     for (size_t i = 0; i < required; i++)
-        if (i >= node->n_input || !*node->input[i])
-            return call_fail(call, "input %zu is missing", i);
-    if (op->most_inputs != ANY_COUNT && node->n_input > op->most_inputs)
-        return call_fail(call, "it has %zu inputs, but takes at most %u", node->n_input,
-                         op->most_inputs);
-    if (!node->n_output)
-        return call_fail(call, "it has no output");
-    for (size_t i = op->most_outputs; op->most_outputs != ANY_COUNT && i < node->n_output; i++)
-        if (*node->output[i])
-            return call_fail(call, "its output '%s' is not supported", node->output[i]);
-    for (size_t i = 0; i < node->n_attribute; i++)
-        if (!has_word(op->attributes, text_or_empty(node->attribute[i]->name)))
-            return call_fail(call, "the attribute '%s' is not supported",
-                             text_or_empty(node->attribute[i]->name));
+        if (i >= proto->n_input || !*proto->input[i])
+            return node_fail(node, "input %zu is missing", i);
+    if (op->inputs.most != ANY_COUNT && proto->n_input > op->inputs.most)
+        return node_fail(node, "it has %zu inputs, but takes at most %u", proto->n_input,
+                         op->inputs.most);
+    if (!proto->n_output)
+        return node_fail(node, "it has no output");
+    for (size_t i = 1U + op->extra_outputs; op->extra_outputs != ANY_COUNT && i < proto->n_output; i++)
+        if (*proto->output[i])
+            return node_fail(node, "its output '%s' is not supported", proto->output[i]);
+    for (size_t i = 0; i < proto->n_attribute; i++)
+        if (!has_word(text_or_empty(op->attributes), text_or_empty(proto->attribute[i]->name)))
+            return node_fail(node, "the attribute '%s' is not supported",
+                             text_or_empty(proto->attribute[i]->name));
     return true;
 }
 
-static bool bind_call(struct call *call) {
-    const Onnx__NodeProto *node = call->node;
-    call->input_count = node->n_input;
-    call->output_count = node->n_output;
-    call->inputs = graph_allocate(call->graph, node->n_input + node->n_output + 1,
+static bool bind_node(struct onnx_node *node) {
+    const Onnx__NodeProto *proto = node->proto;
+    node->input_count = proto->n_input;
+    node->output_count = proto->n_output;
+    node->inputs = graph_allocate(node->graph, proto->n_input + proto->n_output + 1,
                                   sizeof(struct onnx_value *));
-    if (!call->inputs || !check_form(call))
+    if (!node->inputs || !check_form(node))
         return false;
-    call->outputs = call->inputs + node->n_input;
-    for (size_t i = 0; i < node->n_input; i++)
-        if (*node->input[i] && !(call->inputs[i] = find_value(call->lowering, node->input[i])))
-            return call_fail(call, "'%s' is no input, initializer or output of an earlier node",
-                             node->input[i]);
-    for (size_t i = 0; i < node->n_output; i++) {
-        if (*node->output[i] && !(call->outputs[i] = add_value(call->lowering, node->output[i])))
+    node->outputs = node->inputs + proto->n_input;
+    for (size_t i = 0; i < proto->n_input; i++)
+        if (*proto->input[i] && !(node->inputs[i] = find_value(node->lowering, proto->input[i])))
+            return node_fail(node, "'%s' is no input, initializer or output of an earlier node",
+                             proto->input[i]);
+    for (size_t i = 0; i < proto->n_output; i++) {
+        if (*proto->output[i] && !(node->outputs[i] = add_value(node->lowering, proto->output[i])))
             return false;
     }
     return true;
 }
 
 /* A node with no name, or with an earlier node's, gets its position added. */
-static const char *unique_name(struct graph *graph, json_t *taken, const Onnx__NodeProto *node,
+static const char *unique_name(struct graph *graph, json_t *taken, const Onnx__NodeProto *proto,
                                size_t index) {
-    const char *name = node->name && *node->name
-                           ? node->name
-                           : graph_format(graph, "%s_%zu", node->op_type, index);
+    const char *name = proto->name && *proto->name
+                           ? proto->name
+                           : graph_format(graph, "%s_%zu", proto->op_type, index);
     while (graph_ok(graph) && json_object_get(taken, name))
         name = graph_format(graph, "%s_%zu", name, index);
     if (graph_ok(graph) && json_object_set_new(taken, name, json_null()) != 0)
@@ -176,20 +176,20 @@ static const char *unique_name(struct graph *graph, json_t *taken, const Onnx__N
     return graph_ok(graph) ? name : NULL;
 }
 
-static bool bind_calls(struct lowering *lowering) {
+static bool bind_nodes(struct lowering *lowering) {
     struct graph *graph = lowering->graph;
     json_t *taken = json_object();
-    for (size_t i = 0; graph_ok(graph) && i < lowering->call_count; i++) {
-        const Onnx__NodeProto *node = lowering->model->proto->graph->node[i];
-        struct call *call = &lowering->calls[i];
-        *call = (struct call){lowering,
-                              node,
-                              onnx_operator_of(node),
-                              unique_name(graph, taken, node, i),
+    for (size_t i = 0; graph_ok(graph) && i < lowering->node_count; i++) {
+        const Onnx__NodeProto *proto = lowering->model->proto->graph->node[i];
+        struct onnx_node *node = &lowering->nodes[i];
+        *node = (struct onnx_node){lowering,
+                              proto,
+                              onnx_operator_of(proto),
+                              unique_name(graph, taken, proto, i),
                               .graph = graph,
                               .opset = lowering->model->opset};
-        if (call->name && !bind_call(call))
-            error_prefix(graph_error(graph), "the node '%s' (%s): ", call->name, call->op->name);
+        if (node->name && !bind_node(node))
+            error_prefix(graph_error(graph), "the node '%s' (%s): ", node->name, node->op->name);
     }
     json_decref(taken);
     return graph_ok(graph);
@@ -203,14 +203,14 @@ bool bind_names(struct lowering *lowering) {
     for (size_t i = 0; i < proto->n_node; i++)
         values += proto->node[i]->n_output;
     lowering->values = graph_allocate(graph, values + 1, sizeof *lowering->values);
-    lowering->calls = graph_allocate(graph, proto->n_node + 1, sizeof *lowering->calls);
-    lowering->call_count = proto->n_node;
+    lowering->nodes = graph_allocate(graph, proto->n_node + 1, sizeof *lowering->nodes);
+    lowering->node_count = proto->n_node;
     for (size_t i = 0; graph_ok(graph) && i < proto->n_initializer; i++)
         add_value(lowering, proto->initializer[i]->name);
     for (size_t i = 0; graph_ok(graph) && i < proto->n_input; i++)
         if (!onnx_model_initializer(model, text_or_empty(proto->input[i]->name)))
             add_value(lowering, proto->input[i]->name);
-    if (!bind_calls(lowering))
+    if (!bind_nodes(lowering))
         return false;
     choose_folded(lowering);
     return true;

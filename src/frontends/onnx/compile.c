@@ -32,12 +32,12 @@ static void expose_ports(struct graph *graph, struct program *program,
                          const struct onnx_lowered *lowered) {
     for (size_t i = 0; i < lowered->input_count; i++)
         tensor_expose(lowered->inputs[i].tensor, lowered->inputs[i].name, IPUSIM_HOST_TO_DEVICE);
-    struct node_builder node = node_begin(graph);
+    struct node_builder builder = node_begin(graph);
     for (size_t i = 0; graph_ok(graph) && i < lowered->output_count; i++)
         if (is_first_of_name(lowered->outputs, i))
-            tensor_expose(finish_output(node.steps, &lowered->outputs[i]), lowered->outputs[i].name,
+            tensor_expose(finish_output(builder.steps, &lowered->outputs[i]), lowered->outputs[i].name,
                           IPUSIM_DEVICE_TO_HOST);
-    node_end(&node, program, "(outputs)", true);
+    node_end(&builder, program, "(outputs)", true);
 }
 
 static bool widen_ports(ipusim_executable *executable, const struct onnx_port *ports, size_t count,

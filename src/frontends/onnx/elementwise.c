@@ -6,30 +6,30 @@
 
 enum { MOST_FUSED_OPERANDS = 8 };
 
-static ipusim_type cast_dtype(struct call *call) {
-    int64_t to = attribute_integer(call, "to", 0);
+static ipusim_type cast_dtype(struct onnx_node *node) {
+    int64_t to = attribute_integer(node, "to", 0);
     ipusim_type dtype = dtype_from_onnx(to);
     /* What is folded never reaches the tiles. */
-    if (dtype == TYPE_NONE || (call->steps && !dtype_is_supported(dtype)))
-        graph_fail(call->graph, "unsupported_type", "the type %s is not supported",
+    if (dtype == TYPE_NONE || (node->steps && !dtype_is_supported(dtype)))
+        graph_fail(node->graph, "unsupported_type", "the type %s is not supported",
                    onnx_type_name(to));
-    return graph_ok(call->graph) ? dtype : TYPE_NONE;
+    return graph_ok(node->graph) ? dtype : TYPE_NONE;
 }
 
-ipusim_type elementwise_dtype(struct call *call) {
-    int32_t code = call->op->code;
+ipusim_type elementwise_dtype(struct onnx_node *node) {
+    int32_t code = node->op->code;
     if (code == CODE_CAST)
-        return cast_dtype(call);
+        return cast_dtype(node);
     size_t first = code == IPUSIM_OP_SELECT;
-    if (!call_check_same_type(call, first, call->input_count))
+    if (!node_check_same_type(node, first, node->input_count))
         return TYPE_NONE;
     bool compares = code >= IPUSIM_OP_EQUAL && code <= IPUSIM_OP_GREATER_EQUAL;
-    return compares ? IPUSIM_BOOL : call->inputs[first]->dtype;
+    return compares ? IPUSIM_BOOL : node->inputs[first]->dtype;
 }
 
 static const struct expr *combine(const struct onnx_operator *op, const struct expr **operands,
                                   size_t count) {
-    if (op->most_inputs == 1)
+    if (op->inputs.most == 1)
         return expr_unary(op->code, operands[0]);
     if (op->code == IPUSIM_OP_SELECT)
         return expr_ternary(op->code, operands[0], operands[1], operands[2]);
@@ -46,29 +46,29 @@ static bool takes_half_infinities(ipusim_operator op) {
            op == IPUSIM_OP_NEG || op == IPUSIM_OP_ABS;
 }
 
-static bool half_goes_by_float(const struct call *call, const struct tensor *x) {
-    return x && x->type == IPUSIM_HALF && call_may_meet_infinity(call);
+static bool half_goes_by_float(const struct onnx_node *node, const struct tensor *x) {
+    return x && x->type == IPUSIM_HALF && node_may_meet_infinity(node);
 }
 
-void lower_elementwise(struct call *call) {
-    ipusim_type dtype = elementwise_dtype(call);
-    const struct tensor *operands[MOST_FUSED_OPERANDS] = {input_tensor(call, 0)};
-    bool by_float = !takes_half_infinities(call->op->code) && half_goes_by_float(call, operands[0]);
+void lower_elementwise(struct onnx_node *node) {
+    ipusim_type dtype = elementwise_dtype(node);
+    const struct tensor *operands[MOST_FUSED_OPERANDS] = {input_tensor(node, 0)};
+    bool by_float = !takes_half_infinities(node->op->code) && half_goes_by_float(node, operands[0]);
     size_t next = 1;
     do {
         const struct expr *aligned[MOST_FUSED_OPERANDS] = {0};
         size_t count = 1;
-        while (count < MOST_FUSED_OPERANDS && next < call->input_count)
-            operands[count++] = input_tensor(call, next++);
+        while (count < MOST_FUSED_OPERANDS && next < node->input_count)
+            operands[count++] = input_tensor(node, next++);
         struct axis_order order = align_operands(operands, count, aligned);
         for (size_t i = 0; by_float && i < count; i++)
             aligned[i] = expr_cast(aligned[i], IPUSIM_FLOAT);
-        const struct expr *result = combine(call->op, aligned, count);
+        const struct expr *result = combine(node->op, aligned, count);
         if (by_float)
             result = expr_convert(result, IPUSIM_HALF);
-        operands[0] = evaluate_aligned(call->steps, result, &order, NULL);
-    } while (next < call->input_count);
-    call_give(call, 0, operands[0], dtype);
+        operands[0] = evaluate_aligned(node->steps, result, &order, NULL);
+    } while (next < node->input_count);
+    node_give(node, 0, operands[0], dtype);
 }
 
 static const struct expr *formula(const char *text, const struct expr *a, const struct expr *b) {
@@ -121,71 +121,71 @@ static const struct expr *float_power(const struct onnx_value *exponent, const s
                         formula("-abs(a)", power, power), power);
 }
 
-void lower_pow(struct call *call) {
-    const struct onnx_value *exponent = call->inputs[1];
+void lower_pow(struct onnx_node *node) {
+    const struct onnx_value *exponent = node->inputs[1];
     bool is_square = exponent->data && value_elements(exponent) == 1 &&
                      array_element(exponent->dtype, exponent->data, 0) == 2;
-    const struct tensor *operands[] = {input_tensor(call, 0), input_tensor(call, 1)};
+    const struct tensor *operands[] = {input_tensor(node, 0), input_tensor(node, 1)};
     const struct expr *aligned[2], *power;
     struct axis_order order = align_operands(operands, 2, aligned);
-    if (!graph_ok(call->graph))
+    if (!graph_ok(node->graph))
         return;
     ipusim_type type = operands[0]->type;
     if (type == IPUSIM_BOOL) {
-        call_fail(call, "the base '%s' is bool", call->inputs[0]->name);
+        node_fail(node, "the base '%s' is bool", node->inputs[0]->name);
         return;
     }
-    if (is_square && (type != IPUSIM_HALF || !value_may_be_infinite(call->inputs[0])))
+    if (is_square && (type != IPUSIM_HALF || !value_may_be_infinite(node->inputs[0])))
         power = expr_unary(IPUSIM_OP_SQUARE, aligned[0]);
     else if (type_is_floating(type))
         power = float_power(exponent, aligned[0], aligned[1]);
     else
         power = integer_power(aligned[0], aligned[1]);
-    call_result(call, evaluate_aligned(call->steps, expr_convert(power, type), &order, "pow"));
+    node_result(node, evaluate_aligned(node->steps, expr_convert(power, type), &order, "pow"));
 }
 
-void lower_leaky_relu(struct call *call) {
-    const struct tensor *x = input_tensor(call, 0);
+void lower_leaky_relu(struct onnx_node *node) {
+    const struct tensor *x = input_tensor(node, 0);
     if (!x)
         return;
     const struct expr *y;
     struct axis_order order = align_operands(&x, 1, &y);
-    if (half_goes_by_float(call, x))
+    if (half_goes_by_float(node, x))
         y = expr_cast(y, IPUSIM_FLOAT);
-    y = expr_scalar(IPUSIM_OP_LEAKY_RELU, y, attribute_float(call, "alpha", 0.01));
-    call_result(call, evaluate_aligned(call->steps, expr_convert(y, x->type), &order, NULL));
+    y = expr_scalar(IPUSIM_OP_LEAKY_RELU, y, attribute_float(node, "alpha", 0.01));
+    node_result(node, evaluate_aligned(node->steps, expr_convert(y, x->type), &order, NULL));
 }
 
-static const struct expr *bound(struct call *call, const struct expr *x, ipusim_operator op,
+static const struct expr *bound(struct onnx_node *node, const struct expr *x, ipusim_operator op,
                                 size_t input, const char *attribute) {
-    const struct onnx_value *limit = call_input(call, input);
+    const struct onnx_value *limit = node_input(node, input);
     if (limit && value_elements(limit) != 1)
-        return call_fail(call, "its %s, '%s', is not a scalar", attribute, limit->name);
+        return node_fail(node, "its %s, '%s', is not a scalar", attribute, limit->name);
     if (limit)
-        return expr_binary(op, x, expr_tensor(tensor_reshape(input_tensor(call, input), 0, NULL)));
-    return attribute_find(call, attribute) ? expr_scalar(op, x, attribute_float(call, attribute, 0))
+        return expr_binary(op, x, expr_tensor(tensor_reshape(input_tensor(node, input), 0, NULL)));
+    return attribute_find(node, attribute) ? expr_scalar(op, x, attribute_float(node, attribute, 0))
                                            : x;
 }
 
-void lower_clip(struct call *call) {
-    const struct tensor *x = call_check_same_type(call, 0, 3) ? input_tensor(call, 0) : NULL;
+void lower_clip(struct onnx_node *node) {
+    const struct tensor *x = node_check_same_type(node, 0, 3) ? input_tensor(node, 0) : NULL;
     const struct expr *aligned;
     struct axis_order order = align_operands(&x, 1, &aligned);
-    aligned = bound(call, bound(call, aligned, IPUSIM_OP_MAX, 1, "min"), IPUSIM_OP_MIN, 2, "max");
-    call_result(call, evaluate_aligned(call->steps, aligned, &order, "clip"));
+    aligned = bound(node, bound(node, aligned, IPUSIM_OP_MAX, 1, "min"), IPUSIM_OP_MIN, 2, "max");
+    node_result(node, evaluate_aligned(node->steps, aligned, &order, "clip"));
 }
 
-void lower_cast(struct call *call) {
-    ipusim_type dtype = cast_dtype(call);
-    const struct tensor *x = input_tensor(call, 0);
-    if (!x || !call_wants(call, 0))
+void lower_cast(struct onnx_node *node) {
+    ipusim_type dtype = cast_dtype(node);
+    const struct tensor *x = input_tensor(node, 0);
+    if (!x || !node_wants(node, 0))
         return;
-    ipusim_type type = call_tile_type(call, dtype);
-    const struct tensor *uncast = call->inputs[0]->uncast;
+    ipusim_type type = node_tile_type(node, dtype);
+    const struct tensor *uncast = node->inputs[0]->uncast;
     if (uncast && type_is_floating(type))
-        call_give(call, 0, uncast_as_floating(call->steps, uncast, type), dtype);
+        node_give(node, 0, uncast_as_floating(node->steps, uncast, type), dtype);
     else
-        call_give(call, 0, convert_aligned(call->steps, x, type), dtype);
+        node_give(node, 0, convert_aligned(node->steps, x, type), dtype);
     if (dtype == IPUSIM_INT64)
-        call->outputs[0]->uncast = x->type == IPUSIM_FLOAT || x->type == IPUSIM_UINT32 ? x : uncast;
+        node->outputs[0]->uncast = x->type == IPUSIM_FLOAT || x->type == IPUSIM_UINT32 ? x : uncast;
 }

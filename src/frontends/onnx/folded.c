@@ -2,8 +2,8 @@
  * constants that the tiles cannot hold. */
 #include "src/frontends/onnx/lowering.h"
 
-static bool takes_as_shape(const struct call *call, size_t input) {
-    return input < 8 && call->op->shape_inputs >> input & 1;
+static bool takes_as_shape(const struct onnx_node *node, size_t input) {
+    return input < 8 && node->op->shape_inputs >> input & 1;
 }
 
 static bool is_too_wide_type(ipusim_type dtype) {
@@ -24,10 +24,10 @@ static bool is_too_wide_array(const struct onnx_array *array) {
 }
 
 /* The value of a Constant or ConstantOfShape. */
-static bool has_too_wide_attribute(const struct call *call) {
-    const Onnx__AttributeProto *tensor = attribute_find(call, "value");
-    const Onnx__AttributeProto *one = attribute_find(call, "value_int");
-    const Onnx__AttributeProto *several = attribute_find(call, "value_ints");
+static bool has_too_wide_attribute(const struct onnx_node *node) {
+    const Onnx__AttributeProto *tensor = attribute_find(node, "value");
+    const Onnx__AttributeProto *one = attribute_find(node, "value_int");
+    const Onnx__AttributeProto *several = attribute_find(node, "value_ints");
     if (tensor && tensor->t) {
         struct onnx_array array = tensor_proto_array(tensor->t);
         return is_too_wide_array(&array);
@@ -51,25 +51,25 @@ static void mark_initializers(struct lowering *lowering) {
     }
 }
 
-static void mark_constants(const struct call *call) {
-    bool is_constant = call->op->folding != FOLDING_NONE, takes_wide = false;
-    for (size_t i = 0; i < call->input_count; i++) {
-        const struct onnx_value *input = call->inputs[i];
-        bool is_range = call->op->lower == lower_range;
+static void mark_constants(const struct onnx_node *node) {
+    bool is_constant = node->op->folding != FOLDING_NONE, takes_wide = false;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const struct onnx_value *input = node->inputs[i];
+        bool is_range = node->op->lower == lower_range;
         if (!input ||
-            (!is_range && (takes_as_shape(call, i) || call->op->folding == FOLDING_SOURCE)))
+            (!is_range && (takes_as_shape(node, i) || node->op->folding == FOLDING_SOURCE)))
             continue;
         is_constant &= input->is_constant;
         takes_wide |= input->is_too_wide;
     }
-    bool gives_wide = takes_wide || has_too_wide_attribute(call);
-    const Onnx__AttributeProto *to = attribute_find(call, "to");
+    bool gives_wide = takes_wide || has_too_wide_attribute(node);
+    const Onnx__AttributeProto *to = attribute_find(node, "to");
     if (to) {
         ipusim_type dtype = dtype_from_onnx(to->i);
         gives_wide = dtype == IPUSIM_INT64 ? takes_wide : is_too_wide_type(dtype);
     }
-    for (size_t i = 0; is_constant && i < call->output_count; i++) {
-        struct onnx_value *output = call->outputs[i];
+    for (size_t i = 0; is_constant && i < node->output_count; i++) {
+        struct onnx_value *output = node->outputs[i];
         if (!output)
             continue;
         output->is_constant = true;
@@ -79,21 +79,21 @@ static void mark_constants(const struct call *call) {
 }
 
 /* Works back from what the host needs to everything that it is made from. */
-static void mark_folded(struct call *call) {
+static void mark_folded(struct onnx_node *node) {
     const char *shaped_node = NULL;
-    for (size_t i = 0; call->op->folding != FOLDING_SOURCE && i < call->output_count; i++) {
-        const struct onnx_value *output = call->outputs[i];
-        call->is_folded |= output && output->is_folded;
+    for (size_t i = 0; node->op->folding != FOLDING_SOURCE && i < node->output_count; i++) {
+        const struct onnx_value *output = node->outputs[i];
+        node->is_folded |= output && output->is_folded;
         if (output && output->shaped_node)
             shaped_node = output->shaped_node;
     }
-    for (size_t i = 0; i < call->input_count; i++) {
-        struct onnx_value *input = call->inputs[i];
+    for (size_t i = 0; i < node->input_count; i++) {
+        struct onnx_value *input = node->inputs[i];
         if (!input)
             continue;
-        input->is_folded |= call->is_folded || takes_as_shape(call, i);
-        if (takes_as_shape(call, i))
-            input->shaped_node = call->name;
+        input->is_folded |= node->is_folded || takes_as_shape(node, i);
+        if (takes_as_shape(node, i))
+            input->shaped_node = node->name;
         else if (shaped_node)
             input->shaped_node = shaped_node;
     }
@@ -101,8 +101,8 @@ static void mark_folded(struct call *call) {
 
 void choose_folded(struct lowering *lowering) {
     mark_initializers(lowering);
-    for (size_t i = 0; i < lowering->call_count; i++)
-        mark_constants(&lowering->calls[i]);
-    for (size_t i = lowering->call_count; i-- > 0;)
-        mark_folded(&lowering->calls[i]);
+    for (size_t i = 0; i < lowering->node_count; i++)
+        mark_constants(&lowering->nodes[i]);
+    for (size_t i = lowering->node_count; i-- > 0;)
+        mark_folded(&lowering->nodes[i]);
 }

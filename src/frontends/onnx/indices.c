@@ -129,12 +129,12 @@ static void trace(struct tracer *tracer, const struct index_check *check,
     free(list.items);
 }
 
-static void trace_gather(struct tracer *tracer, struct call *call) {
-    const struct shape *shape = &call->inputs[0]->shape;
+static void trace_gather(struct tracer *tracer, struct onnx_node *node) {
+    const struct shape *shape = &node->inputs[0]->shape;
     unsigned axis = 0;
-    if (call_axis(call, attribute_integer(call, "axis", 0), shape->rank, &axis))
-        trace(tracer, &(struct index_check){.node = call->name, .limit = shape->sizes[axis]},
-              call->inputs[1]);
+    if (node_axis(node, attribute_integer(node, "axis", 0), shape->rank, &axis))
+        trace(tracer, &(struct index_check){.node = node->name, .limit = shape->sizes[axis]},
+              node->inputs[1]);
 }
 
 bool trace_indices(struct lowering *lowering) {
@@ -148,15 +148,15 @@ bool trace_indices(struct lowering *lowering) {
         if (value->input && value->float_form)
             note_origin(&tracer, (struct origin){value->float_form, NULL});
     }
-    for (size_t i = 0; graph_ok(graph) && i < lowering->call_count; i++) {
-        struct call *call = &lowering->calls[i];
-        const struct onnx_value *result = call->outputs[0];
-        if (call->is_folded)
+    for (size_t i = 0; graph_ok(graph) && i < lowering->node_count; i++) {
+        struct onnx_node *node = &lowering->nodes[i];
+        const struct onnx_value *result = node->outputs[0];
+        if (node->is_folded)
             continue;
-        if (call->op->lower == lower_cast && result && result->tensor != call->inputs[0]->tensor)
-            note_origin(&tracer, (struct origin){result, call->inputs[0]});
-        else if (call->op->lower == lower_gather && !call->inputs[1]->data)
-            trace_gather(&tracer, call);
+        if (node->op->lower == lower_cast && result && result->tensor != node->inputs[0]->tensor)
+            note_origin(&tracer, (struct origin){result, node->inputs[0]});
+        else if (node->op->lower == lower_gather && !node->inputs[1]->data)
+            trace_gather(&tracer, node);
     }
     return graph_ok(graph);
 }

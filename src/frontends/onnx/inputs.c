@@ -217,9 +217,9 @@ bool lower_inputs(struct lowering *lowering, struct program *program) {
     if (!add_initializers(lowering) || !list_inputs(lowering) || !add_inputs(lowering) ||
         !add_variables(lowering))
         return false;
-    struct node_builder node = node_begin(lowering->graph);
+    struct node_builder builder = node_begin(lowering->graph);
     for (size_t i = 0; options->half && i < lowering->value_count; i++)
-        value_narrow(node.steps, &lowering->values[i]);
-    node_end(&node, program, "(inputs)", options->barriers);
+        value_narrow(builder.steps, &lowering->values[i]);
+    node_end(&builder, program, "(inputs)", options->barriers);
     return graph_ok(lowering->graph);
 }

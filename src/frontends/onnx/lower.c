@@ -18,39 +18,39 @@ static const char *name_under(struct graph *graph, const char *node, const char 
     return name;
 }
 
-void node_end(const struct node_builder *node, struct program *program, const char *name,
+void node_end(const struct node_builder *builder, struct program *program, const char *name,
               bool has_barrier) {
-    struct graph *graph = node->graph;
-    for (size_t i = node->first_variable; i < graph->variables.count; i++)
+    struct graph *graph = builder->graph;
+    for (size_t i = builder->first_variable; i < graph->variables.count; i++)
         graph->variables.items[i]->name = name_under(graph, name, graph->variables.items[i]->name);
-    if (graph_ok(graph) && node->steps->nodes.count)
-        (has_barrier ? program_node : program_sequence)(program, node->steps, name);
+    if (graph_ok(graph) && builder->steps->nodes.count)
+        (has_barrier ? program_node : program_sequence)(program, builder->steps, name);
 }
 
-static void build_call(struct call *call, struct program *program) {
-    struct node_builder node = node_begin(call->graph);
-    struct onnx_value **own_inputs = call->inputs;
-    if ((call->steps = node.steps))
-        precision_widen_inputs(call);
-    if (graph_ok(call->graph))
-        call->op->lower(call);
-    uncast_follow_view(call);
-    precision_finish(call);
-    call->inputs = own_inputs;
-    node_end(&node, program, call->name, call->lowering->options.barriers);
+static void build_node(struct onnx_node *node, struct program *program) {
+    struct node_builder builder = node_begin(node->graph);
+    struct onnx_value **own_inputs = node->inputs;
+    if ((node->steps = builder.steps))
+        precision_widen_inputs(node);
+    if (graph_ok(node->graph))
+        node->op->lower(node);
+    uncast_follow_view(node);
+    precision_finish(node);
+    node->inputs = own_inputs;
+    node_end(&builder, program, node->name, node->lowering->options.barriers);
 }
 
-static bool lower_call(struct call *call, struct program *program) {
-    precision_choose(call);
-    if (call->is_folded) {
-        fold_call(call);
-        precision_finish(call);
+static bool lower_node(struct onnx_node *node, struct program *program) {
+    precision_choose(node);
+    if (node->is_folded) {
+        fold_node(node);
+        precision_finish(node);
     } else {
-        build_call(call, program);
+        build_node(node, program);
     }
-    if (!graph_ok(call->graph))
-        error_prefix(graph_error(call->graph), "the node '%s' (%s): ", call->name, call->op->name);
-    return graph_ok(call->graph);
+    if (!graph_ok(node->graph))
+        error_prefix(graph_error(node->graph), "the node '%s' (%s): ", node->name, node->op->name);
+    return graph_ok(node->graph);
 }
 
 static bool list_outputs(struct lowering *lowering) {
@@ -80,8 +80,8 @@ const struct onnx_lowered *onnx_lower(const struct ipusim_model *model, struct g
                                   .value_numbers = json_object()};
     bool ok = check_support(model, graph_error(graph)) && bind_names(lowering) &&
               lower_inputs(lowering, program) && precision_plan(lowering);
-    for (size_t i = 0; ok && i < lowering->call_count; i++)
-        ok = lower_call(&lowering->calls[i], program);
+    for (size_t i = 0; ok && i < lowering->node_count; i++)
+        ok = lower_node(&lowering->nodes[i], program);
     ok = ok && trace_indices(lowering) && list_outputs(lowering);
     json_decref(lowering->value_numbers);
     lowering->value_numbers = NULL;

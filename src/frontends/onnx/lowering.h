@@ -6,8 +6,11 @@
 
 #include "src/frontends/onnx/proto.h"
 #include "src/ops/common.h"
+#include "src/ops/nn/nn.h"
+#include "src/ops/nn/order.h"
+#include "src/ops/nn/tensors.h"
 
-struct call;
+struct onnx_node;
 
 /* How float is held under the option `half`. A node takes the last that any of its inputs has. */
 enum precision {
@@ -43,22 +46,25 @@ enum folding {
 
 struct onnx_operator {
     const char *name;
-    void (*lower)(struct call *call);
+    void (*lower)(struct onnx_node *node);
     int32_t code; /* for a function that serves several operators */
-    uint8_t least_inputs, most_inputs, most_outputs;
+    struct {
+        uint8_t least, most;
+    } inputs;
+    uint8_t extra_outputs; /* the most beyond the first */
     uint8_t least_opset;  /* before which its definition differs from that of opset 7 */
     uint8_t shape_inputs; /* a bit for each input whose elements must be known */
     enum folding folding;
-    const char *attributes; /* with spaces between */
+    const char *attributes; /* with spaces between; null for none */
 };
 enum { ANY_COUNT = UINT8_MAX };
-/* A code beside the ipusim_operators. */
-enum { CODE_CAST = -1 };
+/* Codes beside the ipusim_operators and ipusim_reductions. */
+enum { CODE_CAST = -1, CODE_LOGARITHM = -2 };
 
 /* A node. Inputs and outputs that it leaves out are null. */
-struct call {
+struct onnx_node {
     struct lowering *lowering;
-    const Onnx__NodeProto *node;
+    const Onnx__NodeProto *proto;
     const struct onnx_operator *op;
     const char *name; /* unique in the model */
     struct onnx_value **inputs, **outputs;
@@ -77,8 +83,8 @@ struct lowering {
     struct onnx_lowered result;
     struct onnx_value *values;
     size_t value_count;
-    struct call *calls;
-    size_t call_count;
+    struct onnx_node *nodes;
+    size_t node_count;
     struct json_t *value_numbers; /* by name, during onnx_lower */
     uint64_t weight_bytes, folded_elements;
 };
@@ -98,7 +104,7 @@ struct node_builder {
     size_t first_variable;
 };
 struct node_builder node_begin(struct graph *graph);
-void node_end(const struct node_builder *node, struct program *program, const char *name,
+void node_end(const struct node_builder *builder, struct program *program, const char *name,
               bool has_barrier);
 
 /* inputs.c */
@@ -114,15 +120,13 @@ void choose_folded(struct lowering *lowering);
 bool trace_indices(struct lowering *lowering);
 
 /* fold.c */
-void fold_call(struct call *call);
-void lower_constant(struct call *call);
-void lower_shape(struct call *call);
-void lower_size(struct call *call);
-void lower_range(struct call *call);
+void fold_node(struct onnx_node *node);
+void lower_constant(struct onnx_node *node);
+void lower_shape(struct onnx_node *node);
+void lower_size(struct onnx_node *node);
+void lower_range(struct onnx_node *node);
 
 /* ---- value.c ---- */
-
-#define HALF_MAX 65504.0F
 
 bool dtype_is_supported(ipusim_type dtype);
 /* What the tiles hold for a supported type. */
@@ -135,162 +139,110 @@ bool value_take_array(struct graph *graph, struct onnx_value *value,
 const struct tensor *value_tensor(struct lowering *lowering, struct onnx_value *value,
                                   const unsigned *order);
 void value_make_variable(struct lowering *lowering, struct onnx_value *value);
-/* Refuses what is larger than all the tiles' SRAM, before any time is spent on it. */
-bool check_room(struct graph *graph, const char *what, const char *name, uint64_t bytes);
 
 /* ---- precision.c. The first is for the model, and the next three for each node in turn. ---- */
 
 bool precision_plan(struct lowering *lowering);
-void precision_choose(struct call *call);
+void precision_choose(struct onnx_node *node);
 /* May give the node a new list of inputs, with float forms in it. */
-void precision_widen_inputs(struct call *call);
-void precision_finish(struct call *call);
+void precision_widen_inputs(struct onnx_node *node);
+void precision_finish(struct onnx_node *node);
 /* Rounds a float tensor to half, and keeps the original as its float form. */
 void value_narrow(struct program *steps, struct onnx_value *value);
 bool value_may_be_infinite(const struct onnx_value *value);
 /* Among its inputs or its results. */
-bool call_may_meet_infinity(const struct call *call);
+bool node_may_meet_infinity(const struct onnx_node *node);
 
 /* ---- uncast.c ---- */
 
 /* After a node is built: if it is a view, takes the same view of its input's `uncast`. */
-void uncast_follow_view(struct call *call);
+void uncast_follow_view(struct onnx_node *node);
 /* The int64 as float or half. */
 const struct tensor *uncast_as_floating(struct program *steps, const struct tensor *uncast,
                                         ipusim_type type);
 /* The int64 as [elements][2] of uint32, the low word first. */
 const struct tensor *uncast_as_words(struct program *steps, const struct tensor *uncast);
 
-/* ---- call.c: what the operators share. After a failure they give harmless defaults. ---- */
+/* ---- node.c: what the operators share. After a failure they give harmless defaults. ---- */
 
-#define call_fail(call, ...) graph_fail((call)->graph, "invalid_model", __VA_ARGS__)
+#define node_fail(node, ...) graph_fail((node)->graph, "invalid_model", __VA_ARGS__)
 
 /* Null if the node has no such attribute. */
-const Onnx__AttributeProto *attribute_find(const struct call *call, const char *name);
-int64_t attribute_integer(struct call *call, const char *name, int64_t absent);
-double attribute_float(struct call *call, const char *name, double absent);
+const Onnx__AttributeProto *attribute_find(const struct onnx_node *node, const char *name);
+int64_t attribute_integer(struct onnx_node *node, const char *name, int64_t absent);
+double attribute_float(struct onnx_node *node, const char *name, double absent);
 /* The index of the attribute's text in a list that ends with null; 0 if it is absent. */
-unsigned attribute_choice(struct call *call, const char *name, const char *const *choices);
+unsigned attribute_choice(struct onnx_node *node, const char *name, const char *const *choices);
 
 struct integers {
     const int64_t *items; /* null if they are absent */
     size_t count;
 };
-struct integers attribute_integers(struct call *call, const char *name);
+struct integers attribute_integers(struct onnx_node *node, const char *name);
 /* What old opsets have as an attribute and new ones as an input. `name` may be null. */
-struct integers call_integers(struct call *call, size_t input, const char *name);
+struct integers node_integers(struct onnx_node *node, size_t input, const char *name);
 /* The same as a shape. */
-bool call_shape(struct call *call, size_t input, struct shape *shape);
+bool node_shape(struct onnx_node *node, size_t input, struct shape *shape);
 /* Counts a negative axis from the end. */
-bool call_axis(struct call *call, int64_t axis, unsigned rank, unsigned *result);
+bool node_axis(struct onnx_node *node, int64_t axis, unsigned rank, unsigned *result);
 /* A bit for each axis. */
-bool call_axes(struct call *call, struct integers axes, unsigned rank, uint32_t *mask);
+bool node_axes(struct onnx_node *node, struct integers axes, unsigned rank, uint32_t *mask);
 
-struct onnx_value *call_input(const struct call *call, size_t index);
-const struct tensor *input_tensor(struct call *call, size_t index);
+struct onnx_value *node_input(const struct onnx_node *node, size_t index);
+const struct tensor *input_tensor(struct onnx_node *node, size_t index);
 /* Fails unless the inputs from `first` to before `end` have one type. */
-bool call_check_same_type(struct call *call, size_t first, size_t end);
-bool call_check_floating(struct call *call, size_t index);
+bool node_check_same_type(struct onnx_node *node, size_t first, size_t end);
+bool node_check_floating(struct onnx_node *node, size_t index);
 /* What the tiles hold for a result of this node. */
-ipusim_type call_tile_type(const struct call *call, ipusim_type dtype);
-bool call_wants(const struct call *call, size_t output);
-void call_give(struct call *call, size_t output, const struct tensor *tensor, ipusim_type dtype);
+ipusim_type node_tile_type(const struct onnx_node *node, ipusim_type dtype);
+bool node_wants(const struct onnx_node *node, size_t output);
+void node_give(struct onnx_node *node, size_t output, const struct tensor *tensor, ipusim_type dtype);
 /* The first output, with the type of the first input. */
-void call_result(struct call *call, const struct tensor *tensor);
-/* A constant of any shape that takes one element's memory. */
-const struct tensor *filled(struct graph *graph, ipusim_type type, const struct shape *shape,
-                            double value);
+void node_result(struct onnx_node *node, const struct tensor *tensor);
 
-/* ---- layout.c. A transposed tensor stays where it is, and work on it follows its memory. ---- */
-
-struct axis_order {
-    unsigned rank, axes[TENSOR_MAX_RANK]; /* the outermost in memory first */
-};
-struct axis_order order_in_memory(const struct tensor *tensor);
-/* The inverse of tensor_shuffle. */
-const struct tensor *tensor_unshuffle(const struct tensor *tensor, const unsigned *order);
-/* Gives the operands as expressions whose axes are in the memory order of the largest. */
-struct axis_order align_operands(const struct tensor *const *operands, size_t count,
-                                 const struct expr **aligned);
-const struct tensor *evaluate_aligned(struct program *steps, const struct expr *expr,
-                                      const struct axis_order *order, const char *name);
-/* expr_convert, in memory order. A tensor that has the type is given back. */
-const struct tensor *convert_aligned(struct program *steps, const struct tensor *x,
-                                     ipusim_type type);
-/* op_reduce, in memory order and keeping the axes. */
-const struct tensor *reduce_aligned(struct program *steps, ipusim_reduction reduction,
-                                    const struct tensor *x, uint32_t axes, const char *name);
-/* A copy whose memory has the order of its axes. */
-const struct tensor *ordered_copy(struct program *steps, const struct tensor *x, const char *name);
-
-/* ---- windows.c: the sliding windows of convolution and pooling ---- */
-
-enum { MOST_SPATIAL_AXES = 4 };
-
-struct window_axis {
-    uint64_t input, output, kernel, stride, dilation;
-    uint64_t before, after; /* padding */
-};
-
-struct window {
-    unsigned rank;
-    struct window_axis axes[MOST_SPATIAL_AXES];
-};
-
-/* `kernel` is the weights' spatial shape, or null to take it from the attribute. */
-bool window_read(struct call *call, const struct tensor *x, const uint64_t *kernel,
+/* windows.c. `kernel` is the weights' spatial shape, or null to take it from the attribute. */
+bool window_read(struct onnx_node *node, const struct tensor *x, const uint64_t *kernel,
                  struct window *window);
-/* [N][C][spatial...] as [N][spatial...][C], which is copied unless its memory has that order. */
-const struct tensor *channels_last(struct program *steps, const struct tensor *x);
-/* Views [N][spatial...][C] as [N * positions][taps][C]. */
-const struct tensor *window_patches(const struct window *window, const struct tensor *x,
-                                    double padding);
-/* Views [N * positions][C] as [N][C][spatial...]. */
-const struct tensor *window_result(const struct window *window, const struct tensor *rows,
-                                   uint64_t batch, uint64_t channels);
-void lower_max_pool(struct call *call);
-void lower_average_pool(struct call *call);
+void lower_max_pool(struct onnx_node *node);
+void lower_average_pool(struct onnx_node *node);
 
 /* elementwise.c */
-void lower_elementwise(struct call *call);
-void lower_pow(struct call *call);
-void lower_leaky_relu(struct call *call);
-void lower_clip(struct call *call);
-void lower_cast(struct call *call);
+void lower_elementwise(struct onnx_node *node);
+void lower_pow(struct onnx_node *node);
+void lower_leaky_relu(struct onnx_node *node);
+void lower_clip(struct onnx_node *node);
+void lower_cast(struct onnx_node *node);
 /* The type of an element-wise node's result, whose inputs are checked; TYPE_NONE on failure. */
-ipusim_type elementwise_dtype(struct call *call);
+ipusim_type elementwise_dtype(struct onnx_node *node);
 
 /* shapes.c */
-void lower_identity(struct call *call);
-void lower_dropout(struct call *call);
-void lower_reshape(struct call *call);
-void lower_flatten(struct call *call);
-void lower_squeeze(struct call *call);
-void lower_unsqueeze(struct call *call);
-void lower_transpose(struct call *call);
-void lower_expand(struct call *call);
-void lower_tile(struct call *call);
-void lower_constant_of_shape(struct call *call);
+void lower_identity(struct onnx_node *node);
+void lower_dropout(struct onnx_node *node);
+void lower_reshape(struct onnx_node *node);
+void lower_flatten(struct onnx_node *node);
+void lower_squeeze(struct onnx_node *node);
+void lower_unsqueeze(struct onnx_node *node);
+void lower_transpose(struct onnx_node *node);
+void lower_expand(struct onnx_node *node);
+void lower_tile(struct onnx_node *node);
+void lower_constant_of_shape(struct onnx_node *node);
 
 /* slices.c */
-void lower_concat(struct call *call);
-void lower_split(struct call *call);
-void lower_slice(struct call *call);
-void lower_gather(struct call *call);
-void lower_pad(struct call *call);
-/* Puts copies of a tensor of one element around an axis. */
-const struct tensor *pad_with(const struct tensor *x, unsigned axis, uint64_t before,
-                              uint64_t after, const struct tensor *element);
+void lower_concat(struct onnx_node *node);
+void lower_split(struct onnx_node *node);
+void lower_slice(struct onnx_node *node);
+void lower_gather(struct onnx_node *node);
+void lower_pad(struct onnx_node *node);
 
 /* reductions.c */
-void lower_reduce(struct call *call);
-void lower_global_pool(struct call *call);
-void lower_arg_extreme(struct call *call);
-void lower_softmax(struct call *call);
-void lower_batch_normalization(struct call *call);
-void lower_layer_normalization(struct call *call);
+void lower_reduce(struct onnx_node *node);
+void lower_global_pool(struct onnx_node *node);
+void lower_arg_extreme(struct onnx_node *node);
+void lower_softmax(struct onnx_node *node);
+void lower_batch_normalization(struct onnx_node *node);
+void lower_layer_normalization(struct onnx_node *node);
 
 /* products.c */
-void lower_matmul(struct call *call);
-void lower_gemm(struct call *call);
-void lower_conv(struct call *call);
+void lower_matmul(struct onnx_node *node);
+void lower_gemm(struct onnx_node *node);
+void lower_conv(struct onnx_node *node);

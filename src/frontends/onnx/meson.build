@@ -1,7 +1,6 @@
 library_sources += files(
   'array.c',
   'bind.c',
-  'call.c',
   'compile.c',
   'describe.c',
   'elementwise.c',
@@ -12,9 +11,9 @@ library_sources += files(
   'indices.c',
   'input_rule.c',
   'inputs.c',
-  'layout.c',
   'lower.c',
   'model.c',
+  'node.c',
   'operators.c',
   'precision.c',
   'products.c',

@@ -16,13 +16,13 @@ static bool normalises(const struct onnx_operator *op) {
 }
 
 /* TYPE_NONE for a node that is not a valid Cast. */
-static ipusim_type cast_target(const struct call *call) {
-    const Onnx__AttributeProto *to = attribute_find(call, "to");
-    return call->op->lower == lower_cast && to ? dtype_from_onnx(to->i) : TYPE_NONE;
+static ipusim_type cast_target(const struct onnx_node *node) {
+    const Onnx__AttributeProto *to = attribute_find(node, "to");
+    return node->op->lower == lower_cast && to ? dtype_from_onnx(to->i) : TYPE_NONE;
 }
 
-static bool casts_to_integers(const struct call *call) {
-    ipusim_type dtype = cast_target(call);
+static bool casts_to_integers(const struct onnx_node *node) {
+    ipusim_type dtype = cast_target(node);
     return dtype != TYPE_NONE && dtype != IPUSIM_BOOL && !type_is_floating(dtype);
 }
 
@@ -41,40 +41,40 @@ struct outlook {
     bool needs_float;
 };
 
-static void look_forward(const struct call *call, struct outlook *outlooks) {
-    const struct onnx_value *values = call->lowering->values;
+static void look_forward(const struct onnx_node *node, struct outlook *outlooks) {
+    const struct onnx_value *values = node->lowering->values;
     struct outlook result = {0};
-    for (size_t i = 0; i < call->input_count; i++) {
-        if (!call->inputs[i])
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (!node->inputs[i])
             continue;
-        result.varies |= outlooks[call->inputs[i] - values].varies;
-        result.follows_cast |= outlooks[call->inputs[i] - values].follows_cast;
+        result.varies |= outlooks[node->inputs[i] - values].varies;
+        result.follows_cast |= outlooks[node->inputs[i] - values].follows_cast;
     }
-    result.varies &= call->op->folding != FOLDING_SOURCE;
-    result.follows_cast &= keeps_type(call->op) && !normalises(call->op);
-    result.follows_cast |= cast_target(call) == IPUSIM_FLOAT;
-    for (size_t i = 0; i < call->output_count; i++)
-        if (call->outputs[i])
-            outlooks[call->outputs[i] - values] = result;
+    result.varies &= node->op->folding != FOLDING_SOURCE;
+    result.follows_cast &= keeps_type(node->op) && !normalises(node->op);
+    result.follows_cast |= cast_target(node) == IPUSIM_FLOAT;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            outlooks[node->outputs[i] - values] = result;
 }
 
-static void look_back(struct call *call, struct outlook *outlooks) {
-    const struct onnx_value *values = call->lowering->values;
-    bool needs_float = casts_to_integers(call), follows_cast = false;
-    for (size_t i = 0; i < call->output_count; i++) {
-        if (!call->outputs[i])
+static void look_back(struct onnx_node *node, struct outlook *outlooks) {
+    const struct onnx_value *values = node->lowering->values;
+    bool needs_float = casts_to_integers(node), follows_cast = false;
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i])
             continue;
-        needs_float |= outlooks[call->outputs[i] - values].needs_float;
-        follows_cast |= outlooks[call->outputs[i] - values].follows_cast;
+        needs_float |= outlooks[node->outputs[i] - values].needs_float;
+        follows_cast |= outlooks[node->outputs[i] - values].follows_cast;
     }
-    if (call->op->folding == FOLDING_SOURCE || normalises(call->op))
+    if (node->op->folding == FOLDING_SOURCE || normalises(node->op))
         return;
     if (needs_float)
-        call->precision = PRECISION_INTEGERS;
-    for (size_t i = 0; i < call->input_count; i++) {
-        struct outlook *input = call->inputs[i] ? &outlooks[call->inputs[i] - values] : NULL;
+        node->precision = PRECISION_INTEGERS;
+    for (size_t i = 0; i < node->input_count; i++) {
+        struct outlook *input = node->inputs[i] ? &outlooks[node->inputs[i] - values] : NULL;
         if (input && input->varies)
-            input->needs_float |= needs_float && !is_product(call->op);
+            input->needs_float |= needs_float && !is_product(node->op);
         else if (input)
             input->needs_float |= needs_float || follows_cast;
     }
@@ -89,10 +89,10 @@ bool precision_plan(struct lowering *lowering) {
         return false;
     for (size_t i = 0; i < lowering->value_count; i++)
         outlooks[i].varies = lowering->values[i].tensor;
-    for (size_t i = 0; i < lowering->call_count; i++)
-        look_forward(&lowering->calls[i], outlooks);
-    for (size_t i = lowering->call_count; i-- > 0;)
-        look_back(&lowering->calls[i], outlooks);
+    for (size_t i = 0; i < lowering->node_count; i++)
+        look_forward(&lowering->nodes[i], outlooks);
+    for (size_t i = lowering->node_count; i-- > 0;)
+        look_back(&lowering->nodes[i], outlooks);
     return true;
 }
 
@@ -117,47 +117,47 @@ void value_narrow(struct program *steps, struct onnx_value *value) {
     value->tensor = convert_aligned(steps, value->tensor, IPUSIM_HALF);
 }
 
-static struct onnx_value *float_form(struct call *call, struct onnx_value *value) {
+static struct onnx_value *float_form(struct onnx_node *node, struct onnx_value *value) {
     if (!value || value->dtype != IPUSIM_FLOAT || value->precision != PRECISION_HALF)
         return value;
     if (value->float_form)
         return value->float_form;
     if (value->data)
-        return add_float_form(call->graph, value, NULL);
-    return add_float_form(call->graph, value,
-                          convert_aligned(call->steps, value->tensor, IPUSIM_FLOAT));
+        return add_float_form(node->graph, value, NULL);
+    return add_float_form(node->graph, value,
+                          convert_aligned(node->steps, value->tensor, IPUSIM_FLOAT));
 }
 
-static enum precision own_precision(const struct call *call) {
-    if (cast_target(call) == IPUSIM_FLOAT)
-        return type_is_floating(call->inputs[0]->dtype) ? PRECISION_CAST : PRECISION_INTEGERS;
-    return call->op->lower == lower_range ? PRECISION_INTEGERS : PRECISION_HALF;
+static enum precision own_precision(const struct onnx_node *node) {
+    if (cast_target(node) == IPUSIM_FLOAT)
+        return type_is_floating(node->inputs[0]->dtype) ? PRECISION_CAST : PRECISION_INTEGERS;
+    return node->op->lower == lower_range ? PRECISION_INTEGERS : PRECISION_HALF;
 }
 
-void precision_choose(struct call *call) {
-    if (!call->lowering->options.half)
+void precision_choose(struct onnx_node *node) {
+    if (!node->lowering->options.half)
         return;
-    call->precision = max_u64(call->precision, own_precision(call));
-    for (size_t i = 0; i < call->input_count; i++)
-        if (call->inputs[i] && call->inputs[i]->dtype == IPUSIM_FLOAT)
-            call->precision = max_u64(call->precision, call->inputs[i]->precision);
+    node->precision = max_u64(node->precision, own_precision(node));
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && node->inputs[i]->dtype == IPUSIM_FLOAT)
+            node->precision = max_u64(node->precision, node->inputs[i]->precision);
 }
 
-void precision_widen_inputs(struct call *call) {
-    if (!call->lowering->options.half || call->op->folding == FOLDING_SOURCE)
+void precision_widen_inputs(struct onnx_node *node) {
+    if (!node->lowering->options.half || node->op->folding == FOLDING_SOURCE)
         return;
     /* A variance or an exponent often lies outside half's range or between its steps. */
     bool has_float_parameters =
-        call->op->lower == lower_batch_normalization || call->op->lower == lower_pow;
+        node->op->lower == lower_batch_normalization || node->op->lower == lower_pow;
     struct onnx_value **inputs =
-        graph_allocate(call->graph, call->input_count + 1, sizeof(struct onnx_value *));
+        graph_allocate(node->graph, node->input_count + 1, sizeof(struct onnx_value *));
     if (!inputs)
         return;
-    for (size_t i = 0; i < call->input_count; i++) {
-        bool widens = call->precision != PRECISION_HALF || (i > 0 && has_float_parameters);
-        inputs[i] = widens ? float_form(call, call->inputs[i]) : call->inputs[i];
+    for (size_t i = 0; i < node->input_count; i++) {
+        bool widens = node->precision != PRECISION_HALF || (i > 0 && has_float_parameters);
+        inputs[i] = widens ? float_form(node, node->inputs[i]) : node->inputs[i];
     }
-    call->inputs = inputs;
+    node->inputs = inputs;
 }
 
 /* ---- Infinities ---- */
@@ -179,45 +179,45 @@ bool value_may_be_infinite(const struct onnx_value *value) {
     return value->data ? any_element(value, is_infinite) : !value->is_finite;
 }
 
-static bool may_make_infinity(const struct call *call) {
-    const struct onnx_operator *op = call->op;
+static bool may_make_infinity(const struct onnx_node *node) {
+    const struct onnx_operator *op = node->op;
     if (op->lower == lower_elementwise && op->code == IPUSIM_OP_DIV)
-        return !call->inputs[1]->data || any_element(call->inputs[1], is_tiny);
+        return !node->inputs[1]->data || any_element(node->inputs[1], is_tiny);
     if (op->lower == lower_elementwise)
         return op->code == IPUSIM_OP_LOG || op->code == IPUSIM_OP_RECIPROCAL;
     return op->lower == lower_pow || op->lower == lower_pad ||
            op->lower == lower_constant_of_shape || op->lower == lower_reduce;
 }
 
-bool call_may_meet_infinity(const struct call *call) {
-    for (size_t i = 0; i < call->input_count; i++)
-        if (value_may_be_infinite(call->inputs[i]))
+bool node_may_meet_infinity(const struct onnx_node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (value_may_be_infinite(node->inputs[i]))
             return true;
-    return may_make_infinity(call);
+    return may_make_infinity(node);
 }
 
-static bool gives_finite_halves(const struct call *call) {
-    if (is_product(call->op))
-        return !value_may_be_infinite(call_input(call, 2));
-    if (call->op->lower == lower_softmax)
-        return !call->op->code;
-    return normalises(call->op) || !call_may_meet_infinity(call);
+static bool gives_finite_halves(const struct onnx_node *node) {
+    if (is_product(node->op))
+        return !value_may_be_infinite(node_input(node, 2));
+    if (node->op->lower == lower_softmax)
+        return !node->op->code;
+    return normalises(node->op) || !node_may_meet_infinity(node);
 }
 
-void precision_finish(struct call *call) {
-    bool returns_to_half = call->precision == PRECISION_INTEGERS && normalises(call->op);
+void precision_finish(struct onnx_node *node) {
+    bool returns_to_half = node->precision == PRECISION_INTEGERS && normalises(node->op);
     int is_finite = -1; /* found once, and only if a result is half */
-    for (size_t i = 0; i < call->output_count && graph_ok(call->graph); i++) {
-        struct onnx_value *value = call->outputs[i];
+    for (size_t i = 0; i < node->output_count && graph_ok(node->graph); i++) {
+        struct onnx_value *value = node->outputs[i];
         if (!value)
             continue;
-        value->precision = returns_to_half ? PRECISION_HALF : call->precision;
-        if (call->lowering->options.half && value->precision == PRECISION_HALF && call->steps)
-            value_narrow(call->steps, value);
+        value->precision = returns_to_half ? PRECISION_HALF : node->precision;
+        if (node->lowering->options.half && value->precision == PRECISION_HALF && node->steps)
+            value_narrow(node->steps, value);
         if (!value->tensor || value->tensor->type != IPUSIM_HALF)
             continue;
         if (is_finite < 0)
-            is_finite = gives_finite_halves(call);
+            is_finite = gives_finite_halves(node);
         value->is_finite = is_finite;
     }
 }

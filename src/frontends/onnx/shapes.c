@@ -3,26 +3,26 @@
 
 #include "src/frontends/onnx/lowering.h"
 
-static void give_reshaped(struct call *call, const struct shape *shape) {
-    call_result(call, tensor_reshape(input_tensor(call, 0), shape->rank, shape->sizes));
+static void give_reshaped(struct onnx_node *node, const struct shape *shape) {
+    node_result(node, tensor_reshape(input_tensor(node, 0), shape->rank, shape->sizes));
 }
 
 /* Exporters join equal weights with Identity, so a known value stays known. */
-void lower_identity(struct call *call) {
-    call_result(call, input_tensor(call, 0));
-    if (call_wants(call, 0))
-        call->outputs[0]->data = call->inputs[0]->data;
+void lower_identity(struct onnx_node *node) {
+    node_result(node, input_tensor(node, 0));
+    if (node_wants(node, 0))
+        node->outputs[0]->data = node->inputs[0]->data;
 }
 
-void lower_dropout(struct call *call) {
-    struct integers training = call_integers(call, 2, NULL);
+void lower_dropout(struct onnx_node *node) {
+    struct integers training = node_integers(node, 2, NULL);
     if (training.count && training.items[0])
-        call_fail(call, "training_mode is not supported");
-    lower_identity(call);
-    ipusim_type mask = call->opset < 10 ? call->inputs[0]->dtype : IPUSIM_BOOL;
-    if (call_wants(call, 1) && graph_ok(call->graph))
-        call_give(call, 1,
-                  filled(call->graph, call_tile_type(call, mask), &call->inputs[0]->shape, 1),
+        node_fail(node, "training_mode is not supported");
+    lower_identity(node);
+    ipusim_type mask = node->opset < 10 ? node->inputs[0]->dtype : IPUSIM_BOOL;
+    if (node_wants(node, 1) && graph_ok(node->graph))
+        node_give(node, 1,
+                  filled(node->graph, node_tile_type(node, mask), &node->inputs[0]->shape, 1),
                   mask);
 }
 
@@ -56,86 +56,86 @@ static bool resolve_shape(const struct onnx_value *x, struct integers sizes, boo
     return shape_product(shape, 0, shape->rank) == value_elements(x);
 }
 
-void lower_reshape(struct call *call) {
-    const struct onnx_value *x = call->inputs[0];
-    struct integers sizes = call_integers(call, 1, NULL);
+void lower_reshape(struct onnx_node *node) {
+    const struct onnx_value *x = node->inputs[0];
+    struct integers sizes = node_integers(node, 1, NULL);
     struct shape shape = {0};
-    if (!resolve_shape(x, sizes, attribute_integer(call, "allowzero", 0), &shape))
-        call_fail(call, "'%s' of shape %s cannot be reshaped to %s", x->name,
-                  shape_text(call->graph, &x->shape), integers_text(call->graph, sizes));
-    give_reshaped(call, &shape);
+    if (!resolve_shape(x, sizes, attribute_integer(node, "allowzero", 0), &shape))
+        node_fail(node, "'%s' of shape %s cannot be reshaped to %s", x->name,
+                  shape_text(node->graph, &x->shape), integers_text(node->graph, sizes));
+    give_reshaped(node, &shape);
 }
 
-void lower_flatten(struct call *call) {
-    const struct shape *own = &call->inputs[0]->shape;
-    int64_t given = attribute_integer(call, "axis", 1);
+void lower_flatten(struct onnx_node *node) {
+    const struct shape *own = &node->inputs[0]->shape;
+    int64_t given = attribute_integer(node, "axis", 1);
     unsigned axis = own->rank;
-    if (given == own->rank || call_axis(call, given, own->rank, &axis))
+    if (given == own->rank || node_axis(node, given, own->rank, &axis))
         give_reshaped(
-            call,
+            node,
             &(struct shape){2, {shape_product(own, 0, axis), shape_product(own, axis, own->rank)}});
 }
 
-void lower_squeeze(struct call *call) {
-    const struct onnx_value *x = call->inputs[0];
-    struct integers axes = call_integers(call, 1, "axes");
+void lower_squeeze(struct onnx_node *node) {
+    const struct onnx_value *x = node->inputs[0];
+    struct integers axes = node_integers(node, 1, "axes");
     struct shape shape = {0};
     uint32_t mask;
-    if (!call_axes(call, axes, x->shape.rank, &mask))
+    if (!node_axes(node, axes, x->shape.rank, &mask))
         return;
     for (unsigned axis = 0; axis < x->shape.rank; axis++) {
         uint64_t size = x->shape.sizes[axis];
         if (mask >> axis & 1 && size != 1)
-            call_fail(call, "axis %u of '%s' has the size %" PRIu64 ", not 1", axis, x->name, size);
+            node_fail(node, "axis %u of '%s' has the size %" PRIu64 ", not 1", axis, x->name, size);
         if (axes.count ? !(mask >> axis & 1) : size != 1)
             shape.sizes[shape.rank++] = size;
     }
-    give_reshaped(call, &shape);
+    give_reshaped(node, &shape);
 }
 
-void lower_unsqueeze(struct call *call) {
-    const struct shape *own = &call->inputs[0]->shape;
-    struct integers axes = call_integers(call, 1, "axes");
+void lower_unsqueeze(struct onnx_node *node) {
+    const struct shape *own = &node->inputs[0]->shape;
+    struct integers axes = node_integers(node, 1, "axes");
     if (!axes.items || own->rank + axes.count > TENSOR_MAX_RANK) {
-        call_fail(call, "it needs axes that give a result of at most %d", TENSOR_MAX_RANK);
+        node_fail(node, "it needs axes that give a result of at most %d", TENSOR_MAX_RANK);
         return;
     }
     struct shape shape = {.rank = own->rank + (unsigned)axes.count};
     uint32_t mask;
-    if (!call_axes(call, axes, shape.rank, &mask))
+    if (!node_axes(node, axes, shape.rank, &mask))
         return;
     for (unsigned axis = 0, next = 0; axis < shape.rank; axis++)
         shape.sizes[axis] = mask >> axis & 1 ? 1 : own->sizes[next++];
-    give_reshaped(call, &shape);
+    give_reshaped(node, &shape);
 }
 
-void lower_transpose(struct call *call) {
-    unsigned rank = call->inputs[0]->shape.rank, order[TENSOR_MAX_RANK] = {0};
-    struct integers given = attribute_integers(call, "perm");
+void lower_transpose(struct onnx_node *node) {
+    unsigned rank = node->inputs[0]->shape.rank, order[TENSOR_MAX_RANK] = {0};
+    struct integers given = attribute_integers(node, "perm");
     uint32_t mask;
     if (given.items && given.count != rank)
-        call_fail(call, "perm has %zu entries for a tensor of rank %u", given.count, rank);
-    if (!call_axes(call, given, rank, &mask))
+        node_fail(node, "perm has %zu entries for a tensor of rank %u", given.count, rank);
+    if (!node_axes(node, given, rank, &mask))
         return;
     for (unsigned i = 0; i < rank; i++)
-        call_axis(call, given.items ? given.items[i] : rank - 1 - i, rank, &order[i]);
-    call_result(call, tensor_shuffle(input_tensor(call, 0), order));
+        node_axis(node, given.items ? given.items[i] : rank - 1 - i, rank, &order[i]);
+    node_result(node, tensor_shuffle(input_tensor(node, 0), order));
 }
 
-void lower_expand(struct call *call) {
-    const struct onnx_value *x = call->inputs[0];
+void lower_expand(struct onnx_node *node) {
+    const struct onnx_value *x = node->inputs[0];
     struct shape shape = {0};
-    if (call_shape(call, 1, &shape) && !shape_broadcast(&shape, &x->shape))
-        call_fail(call, "'%s' of shape %s cannot be expanded to %s", x->name,
-                  shape_text(call->graph, &x->shape), shape_text(call->graph, &shape));
-    call_result(call, tensor_broadcast(input_tensor(call, 0), shape.rank, shape.sizes));
+    if (node_shape(node, 1, &shape) && !shape_broadcast(&shape, &x->shape))
+        node_fail(node, "'%s' of shape %s cannot be expanded to %s", x->name,
+                  shape_text(node->graph, &x->shape), shape_text(node->graph, &shape));
+    node_result(node, tensor_broadcast(input_tensor(node, 0), shape.rank, shape.sizes));
 }
 
-void lower_tile(struct call *call) {
-    struct shape shape = call->inputs[0]->shape, repeats = {0};
-    if (call_shape(call, 1, &repeats) && repeats.rank != shape.rank)
-        call_fail(call, "it has %u repeats for a tensor of rank %u", repeats.rank, shape.rank);
-    const struct tensor *x = input_tensor(call, 0);
+void lower_tile(struct onnx_node *node) {
+    struct shape shape = node->inputs[0]->shape, repeats = {0};
+    if (node_shape(node, 1, &repeats) && repeats.rank != shape.rank)
+        node_fail(node, "it has %u repeats for a tensor of rank %u", repeats.rank, shape.rank);
+    const struct tensor *x = input_tensor(node, 0);
     for (unsigned axis = 0; x && axis < shape.rank; axis++) {
         uint64_t blocks[] = {shape_product(&shape, 0, axis), 1,
                              shape_product(&shape, axis, shape.rank)};
@@ -144,28 +144,28 @@ void lower_tile(struct call *call) {
         shape.sizes[axis] *= blocks[1];
         x = tensor_reshape(tensor_broadcast(x, 3, blocks), shape.rank, shape.sizes);
     }
-    call_result(call, x);
+    node_result(node, x);
 }
 
-void lower_constant_of_shape(struct call *call) {
+void lower_constant_of_shape(struct onnx_node *node) {
     static const float zero;
-    const Onnx__AttributeProto *given = attribute_find(call, "value");
+    const Onnx__AttributeProto *given = attribute_find(node, "value");
     struct onnx_array array = {NULL, {IPUSIM_FLOAT, {0, {0}}}, &zero};
     if (given && given->t)
         array = tensor_proto_array(given->t);
     if (array.type.dtype == TYPE_NONE || npy_bytes(&array.type) != type_size(array.type.dtype))
-        call_fail(call, "its value is not one element of a supported type");
+        node_fail(node, "its value is not one element of a supported type");
     struct shape shape = {0};
-    if (!call_shape(call, 0, &shape) || !call_wants(call, 0))
+    if (!node_shape(node, 0, &shape) || !node_wants(node, 0))
         return;
-    struct onnx_value element = {call->outputs[0]->name, array.type.dtype, .data = array.data};
-    element.precision = call->precision;
-    if (call->steps) {
-        value_tensor(call->lowering, &element, NULL);
+    struct onnx_value element = {node->outputs[0]->name, array.type.dtype, .data = array.data};
+    element.precision = node->precision;
+    if (node->steps) {
+        value_tensor(node->lowering, &element, NULL);
     } else {
         /* The shape has been read, so the element takes its place as the source of the view. */
-        element.tensor = tensor_strided(call->inputs[0]->tensor, 0, 0, NULL, NULL);
-        *call->inputs[0] = element;
+        element.tensor = tensor_strided(node->inputs[0]->tensor, 0, 0, NULL, NULL);
+        *node->inputs[0] = element;
     }
-    call_give(call, 0, tensor_broadcast(element.tensor, shape.rank, shape.sizes), element.dtype);
+    node_give(node, 0, tensor_broadcast(element.tensor, shape.rank, shape.sizes), element.dtype);
 }

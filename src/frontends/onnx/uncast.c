@@ -8,27 +8,27 @@ static bool only_rearranges(const struct onnx_operator *op) {
            op->lower != lower_pad && op->lower != lower_constant_of_shape;
 }
 
-void uncast_follow_view(struct call *call) {
-    if (!graph_ok(call->graph) || !only_rearranges(call->op) || !call->inputs[0]->uncast)
+void uncast_follow_view(struct onnx_node *node) {
+    if (!graph_ok(node->graph) || !only_rearranges(node->op) || !node->inputs[0]->uncast)
         return;
-    struct onnx_value *source = call->inputs[0];
+    struct onnx_value *source = node->inputs[0];
     struct onnx_value stand_in = *source;
-    struct onnx_value *results = graph_allocate(call->graph, call->output_count, sizeof *results);
-    struct call again = *call;
-    again.outputs = graph_allocate(call->graph, call->output_count, sizeof(struct onnx_value *));
+    struct onnx_value *results = graph_allocate(node->graph, node->output_count, sizeof *results);
+    struct onnx_node again = *node;
+    again.outputs = graph_allocate(node->graph, node->output_count, sizeof(struct onnx_value *));
     if (!results || !again.outputs)
         return;
-    for (size_t i = 0; i < call->output_count; i++) {
+    for (size_t i = 0; i < node->output_count; i++) {
         results[i].name = source->name;
         again.outputs[i] = &results[i];
     }
     stand_in.tensor = source->uncast;
-    call->inputs[0] = &stand_in;
-    call->op->lower(&again);
-    call->inputs[0] = source;
-    for (size_t i = 0; i < call->output_count; i++)
-        if (call->outputs[i])
-            call->outputs[i]->uncast = results[i].tensor;
+    node->inputs[0] = &stand_in;
+    node->op->lower(&again);
+    node->inputs[0] = source;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->uncast = results[i].tensor;
 }
 
 const struct tensor *uncast_as_floating(struct program *steps, const struct tensor *uncast,

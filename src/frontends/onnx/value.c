@@ -5,7 +5,6 @@
 
 #include "isa/fpu/formats.h"
 #include "src/frontends/onnx/lowering.h"
-#include "src/support/figures.h"
 
 bool dtype_is_supported(ipusim_type dtype) {
     return dtype != TYPE_NONE && dtype != IPUSIM_DOUBLE && dtype != IPUSIM_UINT64;
@@ -34,21 +33,6 @@ bool value_take_array(struct graph *graph, struct onnx_value *value,
             return graph_fail(graph, "invalid_model", "axis %u of the tensor '%s' is too long",
                               axis, value->name);
     return true;
-}
-
-bool check_room(struct graph *graph, const char *what, const char *name, uint64_t bytes) {
-    uint64_t room = graph_target(graph)->memory_bytes * graph_tile_count(graph);
-    if (bytes <= room || !graph_ok(graph))
-        return graph_ok(graph);
-    struct error *error = graph_error(graph);
-    error->class_name = "graph_memory_allocation_error";
-    error_set(error, IPUSIM_DOES_NOT_FIT,
-              "%s '%s' would take %s bytes, but the SRAM of all %s tiles holds %s", what, name,
-              figure_count(bytes).text, figure_count(graph_tile_count(graph)).text,
-              figure_count(room).text);
-    error_add_field(error, "bytes_needed", (int64_t)bytes);
-    error_add_field(error, "bytes_available", (int64_t)room);
-    return false;
 }
 
 static uint16_t clamp_to_half(struct lowering *lowering, const char *name, float element) {

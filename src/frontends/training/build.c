@@ -143,20 +143,20 @@ static struct onnx_value *find_output(const struct builder *builder) {
 
 /* Cross-entropy has a softmax of its own, so it takes the place of a model's last one. */
 static struct onnx_value *logits_of(struct lowering *lowering, struct onnx_value *output) {
-    for (size_t i = lowering->call_count; i-- > 0;) {
-        struct call *call = &lowering->calls[i];
-        if (call->outputs[0] != output)
+    for (size_t i = lowering->node_count; i-- > 0;) {
+        struct onnx_node *node = &lowering->nodes[i];
+        if (node->outputs[0] != output)
             continue;
-        if (strcmp(call->op->name, "Identity") == 0) {
-            output = call->inputs[0];
-        } else if (strcmp(call->op->name, "Softmax") == 0) {
-            int64_t axis = attribute_integer(call, "axis", call->opset < 13 ? 1 : -1);
+        if (strcmp(node->op->name, "Identity") == 0) {
+            output = node->inputs[0];
+        } else if (strcmp(node->op->name, "Softmax") == 0) {
+            int64_t axis = attribute_integer(node, "axis", node->opset < 13 ? 1 : -1);
             if (axis == -1 || axis + 1 == output->shape.rank)
-                return call->inputs[0];
+                return node->inputs[0];
             return graph_fail(lowering->graph, "shape_error",
                               "cross-entropy needs the classes along the last axis, but the node "
                               "'%s' (Softmax) has them along axis %" PRId64,
-                              call->name, axis);
+                              node->name, axis);
         }
     }
     return output;

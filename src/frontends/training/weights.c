@@ -86,23 +86,23 @@ bool choose_weights(ipusim_training *training, const ipusim_training_options *op
 /* How a value leads to the output. */
 struct route {
     bool is_open;               /* a gradient comes back along some path */
-    const struct call *blocker; /* a node without a gradient on some other path, or null */
+    const struct onnx_node *blocker; /* a node without a gradient on some other path, or null */
 };
 
-static bool has_gradient(const struct call *call, const struct onnx_value *output) {
+static bool has_gradient(const struct onnx_node *node, const struct onnx_value *output) {
     static const char *const steps[] = {"Ceil", "Floor", "Round", "Sign", NULL};
-    return type_is_floating(output->dtype) && !is_listed(steps, call->op->name);
+    return type_is_floating(output->dtype) && !is_listed(steps, node->op->name);
 }
 
-static void route_through(const struct call *call, struct route *routes) {
-    const struct onnx_value *values = call->lowering->values;
-    for (size_t i = 0; call->op->folding != FOLDING_SOURCE && i < call->output_count; i++) {
+static void route_through(const struct onnx_node *node, struct route *routes) {
+    const struct onnx_value *values = node->lowering->values;
+    for (size_t i = 0; node->op->folding != FOLDING_SOURCE && i < node->output_count; i++) {
         struct route route =
-            call->outputs[i] ? routes[call->outputs[i] - values] : (struct route){0};
-        if ((route.is_open || route.blocker) && !has_gradient(call, call->outputs[i]))
-            route = (struct route){.blocker = call};
-        for (size_t k = 0; k < call->input_count; k++) {
-            struct route *input = call->inputs[k] ? &routes[call->inputs[k] - values] : NULL;
+            node->outputs[i] ? routes[node->outputs[i] - values] : (struct route){0};
+        if ((route.is_open || route.blocker) && !has_gradient(node, node->outputs[i]))
+            route = (struct route){.blocker = node};
+        for (size_t k = 0; k < node->input_count; k++) {
+            struct route *input = node->inputs[k] ? &routes[node->inputs[k] - values] : NULL;
             if (input)
                 *input = (struct route){input->is_open || route.is_open,
                                         route.blocker ? route.blocker : input->blocker};
@@ -117,8 +117,8 @@ bool check_weights_reach(ipusim_training *training, struct lowering *lowering,
     if (!routes)
         return false;
     routes[output - lowering->values].is_open = true;
-    for (size_t i = lowering->call_count; i-- > 0;)
-        route_through(&lowering->calls[i], routes);
+    for (size_t i = lowering->node_count; i-- > 0;)
+        route_through(&lowering->nodes[i], routes);
     for (size_t i = 0; i < training->weights.count; i++) {
         const struct onnx_array **weight = &training->weights.items[i];
         /* The initializers are the first values. */

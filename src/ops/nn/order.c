@@ -1,8 +1,11 @@
-/* A convolution leaves its channels innermost and a Transpose moves nothing, so the order of a
- * tensor's axes in memory is often not the model's. Work that follows the model's order would fetch
+/* A convolution leaves its channels innermost and a transposition moves nothing, so the order of a
+ * tensor's axes in memory is often not their order in its shape. Work that follows the order of the shape would fetch
  * such a tensor element by element. */
+#include "src/ops/nn/order.h"
+
+#include "src/ops/common.h"
 #include "src/ops/layout.h"
-#include "src/frontends/onnx/lowering.h"
+#include "src/ops/nn/tensors.h"
 #include "src/graph/model.h"
 
 /* How far apart neighbours along an axis lie. Two pairs are tried, since one may straddle the edge
