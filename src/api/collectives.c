@@ -1,7 +1,7 @@
 /* The operations across replicas of include/ipusim/pod.h. */
+#include "src/ops/collectives/collectives.h"
 #include "ipusim/pod.h"
 #include "src/api/graph.h"
-#include "src/ops/collectives/collectives.h"
 
 ipusim_status ipusim_op_all_reduce(ipusim_program *program, ipusim_operator op,
                                    const ipusim_tensor *x, const char *name, ipusim_tensor **result,

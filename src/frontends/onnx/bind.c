@@ -1,27 +1,43 @@
 /* Checks what a model uses, and joins its nodes by the names of their tensors. */
 #include <inttypes.h>
-#include <jansson.h>
+#include <stdlib.h>
 
 #include "src/frontends/onnx/lowering.h"
 
-/* Counts the nodes of each operator that is missing, and keeps the first one's name. */
-static bool note_missing(json_t *missing, const Onnx__NodeProto *proto) {
-    struct buffer key = {0};
-    describe_operator(proto, &key);
-    json_t *entry = json_object_get(missing, buffer_text(&key));
-    if (!entry) {
-        entry = json_pack("[Is]", (json_int_t)0, text_or_empty(proto->name));
-        key.failed |= json_object_set_new(missing, buffer_text(&key), entry) != 0;
-    }
-    bool ok = !key.failed;
-    if (ok)
-        json_integer_set(json_array_get(entry, 0),
-                         json_integer_value(json_array_get(entry, 0)) + 1);
-    buffer_free(&key);
+struct missing_operator {
+    char *name;
+    const char *first_node;
+    size_t node_count;
+};
+
+struct missing {
+    ARRAY(struct missing_operator) operators;
+    struct name_table numbers;
+};
+
+static bool add_missing(struct missing *missing, const char *name, const char *first_node) {
+    struct missing_operator *added = ARRAY_PUSH(missing->operators);
+    if (!added)
+        return false;
+    *added = (struct missing_operator){strdup(name), first_node, 1};
+    return added->name && names_set(&missing->numbers, span_of(added->name),
+                                    (int32_t)missing->operators.count - 1);
+}
+
+static bool note_missing(struct missing *missing, const Onnx__NodeProto *proto) {
+    struct buffer name = {0};
+    describe_operator(proto, &name);
+    int32_t number = names_find(&missing->numbers, span_of(buffer_text(&name)));
+    bool ok = !name.failed;
+    if (number >= 0)
+        missing->operators.items[number].node_count++;
+    else
+        ok = ok && add_missing(missing, buffer_text(&name), text_or_empty(proto->name));
+    buffer_free(&name);
     return ok;
 }
 
-static bool find_missing(const Onnx__GraphProto *graph, json_t *missing) {
+static bool find_missing(const Onnx__GraphProto *graph, struct missing *missing) {
     for (size_t i = 0; i < graph->n_node; i++) {
         const Onnx__NodeProto *proto = graph->node[i];
         if (!onnx_operator_of(proto) && !note_missing(missing, proto))
@@ -33,16 +49,14 @@ static bool find_missing(const Onnx__GraphProto *graph, json_t *missing) {
     return true;
 }
 
-static void refuse_missing(json_t *missing, struct error *error) {
+static void refuse_missing(struct missing *missing, struct error *error) {
     struct buffer text = {0};
-    const char *key;
-    json_t *entry;
-    json_object_foreach(missing, key, entry) {
-        json_int_t count = json_integer_value(json_array_get(entry, 0));
-        const char *first = json_string_value(json_array_get(entry, 1));
-        buffer_printf(&text, "\n  %s: %lld node%s", key, count, count == 1 ? "" : "s");
-        if (*first)
-            buffer_printf(&text, ", %s'%s'", count == 1 ? "" : "such as ", first);
+    for (size_t i = 0; i < missing->operators.count; i++) {
+        const struct missing_operator *op = &missing->operators.items[i];
+        bool is_one = op->node_count == 1;
+        buffer_printf(&text, "\n  %s: %zu node%s", op->name, op->node_count, is_one ? "" : "s");
+        if (*op->first_node)
+            buffer_printf(&text, ", %s'%s'", is_one ? "" : "such as ", op->first_node);
     }
     fail_input(error, "the model uses operators that are not supported:%s", buffer_text(&text));
     error->class_name = "unsupported_operator";
@@ -67,12 +81,15 @@ static bool check_input_types(const struct ipusim_model *model, struct error *er
 
 bool check_support(const struct ipusim_model *model, struct error *error) {
     const Onnx__GraphProto *graph = model->proto->graph;
-    json_t *missing = json_object();
-    if (!missing || !find_missing(graph, missing))
+    struct missing missing = {0};
+    if (!find_missing(graph, &missing))
         (void)fail_memory(error);
-    else if (json_object_size(missing))
-        refuse_missing(missing, error);
-    json_decref(missing);
+    else if (missing.operators.count)
+        refuse_missing(&missing, error);
+    for (size_t i = 0; i < missing.operators.count; i++)
+        free(missing.operators.items[i].name);
+    free(missing.operators.items);
+    names_free(&missing.numbers);
     if (error->status || !check_input_types(model, error))
         return false;
     /* An older model runs too if none of its operators has changed since. */
@@ -93,8 +110,8 @@ bool check_support(const struct ipusim_model *model, struct error *error) {
 }
 
 struct onnx_value *find_value(const struct lowering *lowering, const char *name) {
-    const json_t *number = json_object_get(lowering->value_numbers, text_or_empty(name));
-    return number ? &lowering->values[json_integer_value(number)] : NULL;
+    int32_t number = names_find(&lowering->value_numbers, span_of(text_or_empty(name)));
+    return number >= 0 ? &lowering->values[number] : NULL;
 }
 
 static struct onnx_value *add_value(struct lowering *lowering, const char *name) {
@@ -103,8 +120,7 @@ static struct onnx_value *add_value(struct lowering *lowering, const char *name)
     if (find_value(lowering, name))
         return graph_fail(lowering->graph, "invalid_model", "the tensor '%s' is defined twice",
                           name);
-    json_t *number = json_integer((json_int_t)lowering->value_count);
-    if (json_object_set_new(lowering->value_numbers, name, number) != 0) {
+    if (!names_set(&lowering->value_numbers, span_of(name), (int32_t)lowering->value_count)) {
         (void)fail_memory(graph_error(lowering->graph));
         return NULL;
     }
@@ -133,7 +149,8 @@ static bool check_form(struct onnx_node *node) {
                          op->inputs.most);
     if (!proto->n_output)
         return node_fail(node, "it has no output");
-    for (size_t i = 1U + op->extra_outputs; op->extra_outputs != ANY_COUNT && i < proto->n_output; i++)
+    for (size_t i = 1U + op->extra_outputs; op->extra_outputs != ANY_COUNT && i < proto->n_output;
+         i++)
         if (*proto->output[i])
             return node_fail(node, "its output '%s' is not supported", proto->output[i]);
     for (size_t i = 0; i < proto->n_attribute; i++)
@@ -164,34 +181,34 @@ static bool bind_node(struct onnx_node *node) {
 }
 
 /* A node with no name, or with an earlier node's, gets its position added. */
-static const char *unique_name(struct graph *graph, json_t *taken, const Onnx__NodeProto *proto,
-                               size_t index) {
+static const char *unique_name(struct graph *graph, struct name_table *taken,
+                               const Onnx__NodeProto *proto, size_t index) {
     const char *name = proto->name && *proto->name
                            ? proto->name
                            : graph_format(graph, "%s_%zu", proto->op_type, index);
-    while (graph_ok(graph) && json_object_get(taken, name))
+    while (graph_ok(graph) && names_find(taken, span_of(name)) >= 0)
         name = graph_format(graph, "%s_%zu", name, index);
-    if (graph_ok(graph) && json_object_set_new(taken, name, json_null()) != 0)
+    if (graph_ok(graph) && !names_set(taken, span_of(name), 0))
         (void)fail_memory(graph_error(graph));
     return graph_ok(graph) ? name : NULL;
 }
 
 static bool bind_nodes(struct lowering *lowering) {
     struct graph *graph = lowering->graph;
-    json_t *taken = json_object();
+    struct name_table taken = {0};
     for (size_t i = 0; graph_ok(graph) && i < lowering->node_count; i++) {
         const Onnx__NodeProto *proto = lowering->model->proto->graph->node[i];
         struct onnx_node *node = &lowering->nodes[i];
-        *node = (struct onnx_node){lowering,
-                              proto,
-                              onnx_operator_of(proto),
-                              unique_name(graph, taken, proto, i),
-                              .graph = graph,
-                              .opset = lowering->model->opset};
+        *node = (struct onnx_node){.lowering = lowering,
+                                   .proto = proto,
+                                   .op = onnx_operator_of(proto),
+                                   .name = unique_name(graph, &taken, proto, i),
+                                   .graph = graph,
+                                   .opset = lowering->model->opset};
         if (node->name && !bind_node(node))
             error_prefix(graph_error(graph), "the node '%s' (%s): ", node->name, node->op->name);
     }
-    json_decref(taken);
+    names_free(&taken);
     return graph_ok(graph);
 }
 

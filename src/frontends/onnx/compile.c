@@ -35,8 +35,8 @@ static void expose_ports(struct graph *graph, struct program *program,
     struct node_builder builder = node_begin(graph);
     for (size_t i = 0; graph_ok(graph) && i < lowered->output_count; i++)
         if (is_first_of_name(lowered->outputs, i))
-            tensor_expose(finish_output(builder.steps, &lowered->outputs[i]), lowered->outputs[i].name,
-                          IPUSIM_DEVICE_TO_HOST);
+            tensor_expose(finish_output(builder.steps, &lowered->outputs[i]),
+                          lowered->outputs[i].name, IPUSIM_DEVICE_TO_HOST);
     node_end(&builder, program, "(outputs)", true);
 }
 

@@ -4,6 +4,8 @@
 #include "src/executable/executable.h"
 #include "src/frontends/onnx/model.h"
 
+struct json_t;
+
 /* What a compiled model demands of an input beyond its type. */
 struct input_rule {
     const char *name; /* not owned */

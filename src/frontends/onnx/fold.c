@@ -16,7 +16,8 @@ static bool count_folded(struct onnx_node *node, uint64_t elements) {
 }
 
 /* Makes an output known, and gives the room for its elements. */
-static void *give_known(struct onnx_node *node, size_t output, ipusim_type dtype, struct shape shape) {
+static void *give_known(struct onnx_node *node, size_t output, ipusim_type dtype,
+                        struct shape shape) {
     uint64_t elements = shape_product(&shape, 0, shape.rank);
     if (!node_wants(node, output) || !count_folded(node, elements))
         return NULL;
@@ -240,7 +241,7 @@ static void fold_elementwise(struct onnx_node *node) {
         store_number(dtype, data, at, fold_element(node, dtype, at));
 }
 
-/* Input i becomes variable i of the call's graph. */
+/* Input i becomes variable i of the node's graph. */
 static bool stand_in_for_inputs(struct onnx_node *node) {
     struct onnx_value *copies = graph_allocate(node->graph, node->input_count, sizeof *copies);
     struct onnx_value **inputs =

@@ -1,14 +1,21 @@
 /* Gives initializers and inputs their types and tensors, and fixes symbolic dimensions. */
 #include <inttypes.h>
-#include <jansson.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "src/frontends/onnx/lowering.h"
 
+/* A named dimension, and the input that fixed its size. */
+struct dimension {
+    uint64_t size;
+    const char *input;
+};
+
 struct binder {
     struct lowering *lowering;
     struct graph *graph;
-    json_t *symbols; /* each is [size, the input that fixed it] */
+    ARRAY(struct dimension) dimensions;
+    struct name_table dimension_numbers;
 };
 
 const struct onnx_feed *find_feed(const struct onnx_options *options, const char *name) {
@@ -40,19 +47,29 @@ static bool refuse_open_shape(struct graph *graph, const Onnx__ValueInfoProto *i
     return false;
 }
 
+static const struct dimension *find_symbol(const struct binder *binder, const char *symbol) {
+    int32_t number = symbol ? names_find(&binder->dimension_numbers, span_of(symbol)) : -1;
+    return number >= 0 ? &binder->dimensions.items[number] : NULL;
+}
+
+static bool add_symbol(struct binder *binder, const char *symbol, struct dimension dimension) {
+    struct dimension *added = ARRAY_PUSH(binder->dimensions);
+    if (!added || !names_set(&binder->dimension_numbers, span_of(symbol),
+                             (int32_t)binder->dimensions.count - 1))
+        return fail_memory(graph_error(binder->graph));
+    *added = dimension;
+    return true;
+}
+
 static bool fix_symbol(struct binder *binder, const char *input, const char *symbol,
                        uint64_t size) {
-    const json_t *known = json_object_get(binder->symbols, symbol);
+    const struct dimension *known = find_symbol(binder, symbol);
     if (!known)
-        return json_object_set_new(binder->symbols, symbol,
-                                   json_pack("[Is]", (json_int_t)size, input)) == 0 ||
-               fail_memory(graph_error(binder->graph));
-    uint64_t earlier = (uint64_t)json_integer_value(json_array_get(known, 0));
-    return earlier == size ||
-           graph_fail(binder->graph, "input_mismatch",
-                      "the dimension '%s' is %" PRIu64 " in the input '%s', but %" PRIu64
-                      " in '%s'",
-                      symbol, size, input, earlier, json_string_value(json_array_get(known, 1)));
+        return add_symbol(binder, symbol, (struct dimension){size, input});
+    return known->size == size || graph_fail(binder->graph, "input_mismatch",
+                                             "the dimension '%s' is %" PRIu64
+                                             " in the input '%s', but %" PRIu64 " in '%s'",
+                                             symbol, size, input, known->size, known->input);
 }
 
 static bool check_given(struct binder *binder, const Onnx__ValueInfoProto *info,
@@ -73,11 +90,11 @@ static bool take_declared(struct binder *binder, const Onnx__ValueInfoProto *inf
     result->dtype = dtype_from_onnx(type->elem_type);
     for (; is_known && result->shape.rank < type->shape->n_dim; result->shape.rank++) {
         const Onnx__TensorShapeProto__Dimension *size = type->shape->dim[result->shape.rank];
-        const json_t *known = json_object_get(binder->symbols, symbol_of(size));
+        const struct dimension *known = find_symbol(binder, symbol_of(size));
         is_known = known || declared_size(size) >= 0;
         if (is_known)
             result->shape.sizes[result->shape.rank] =
-                (uint64_t)(known ? json_integer_value(json_array_get(known, 0)) : size->dim_value);
+                known ? known->size : (uint64_t)size->dim_value;
     }
     return is_known || refuse_open_shape(binder->graph, info);
 }
@@ -163,7 +180,7 @@ static bool list_inputs(struct lowering *lowering) {
 /* Those that are given come first, since they fix the dimensions of the others. */
 static bool add_inputs(struct lowering *lowering) {
     const Onnx__GraphProto *proto = lowering->model->proto->graph;
-    struct binder binder = {lowering, lowering->graph, json_object()};
+    struct binder binder = {.lowering = lowering, .graph = lowering->graph};
     for (int given = 1; given >= 0; given--) {
         for (size_t i = 0; graph_ok(binder.graph) && i < proto->n_input; i++) {
             const Onnx__ValueInfoProto *info = proto->input[i];
@@ -172,7 +189,8 @@ static bool add_inputs(struct lowering *lowering) {
                 add_input(&binder, info, feed);
         }
     }
-    json_decref(binder.symbols);
+    free(binder.dimensions.items);
+    names_free(&binder.dimension_numbers);
     return graph_ok(binder.graph);
 }
 

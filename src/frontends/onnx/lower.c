@@ -1,5 +1,4 @@
 /* Takes a model's nodes in order. */
-#include <jansson.h>
 
 #include "src/frontends/onnx/lowering.h"
 #include "src/graph/model.h"
@@ -76,15 +75,14 @@ const struct onnx_lowered *onnx_lower(const struct ipusim_model *model, struct g
     struct lowering *lowering = graph_allocate(graph, 1, sizeof *lowering);
     if (!lowering)
         return NULL;
-    *lowering = (struct lowering){model, graph, *options, .result = {.lowering = lowering},
-                                  .value_numbers = json_object()};
+    *lowering = (struct lowering){model, graph, *options, .result = {.lowering = lowering}};
     bool ok = check_support(model, graph_error(graph)) && bind_names(lowering) &&
               lower_inputs(lowering, program) && precision_plan(lowering);
     for (size_t i = 0; ok && i < lowering->node_count; i++)
         ok = lower_node(&lowering->nodes[i], program);
     ok = ok && trace_indices(lowering) && list_outputs(lowering);
-    json_decref(lowering->value_numbers);
-    lowering->value_numbers = NULL;
+    names_free(&lowering->value_numbers);
+    lowering->value_numbers = (struct name_table){0};
     return ok ? &lowering->result : NULL;
 }
 

@@ -52,8 +52,8 @@ struct onnx_operator {
         uint8_t least, most;
     } inputs;
     uint8_t extra_outputs; /* the most beyond the first */
-    uint8_t least_opset;  /* before which its definition differs from that of opset 7 */
-    uint8_t shape_inputs; /* a bit for each input whose elements must be known */
+    uint8_t least_opset;   /* before which its definition differs from that of opset 7 */
+    uint8_t shape_inputs;  /* a bit for each input whose elements must be known */
     enum folding folding;
     const char *attributes; /* with spaces between; null for none */
 };
@@ -85,7 +85,7 @@ struct lowering {
     size_t value_count;
     struct onnx_node *nodes;
     size_t node_count;
-    struct json_t *value_numbers; /* by name, during onnx_lower */
+    struct name_table value_numbers; /* by name, during onnx_lower */
     uint64_t weight_bytes, folded_elements;
 };
 
@@ -196,7 +196,8 @@ bool node_check_floating(struct onnx_node *node, size_t index);
 /* What the tiles hold for a result of this node. */
 ipusim_type node_tile_type(const struct onnx_node *node, ipusim_type dtype);
 bool node_wants(const struct onnx_node *node, size_t output);
-void node_give(struct onnx_node *node, size_t output, const struct tensor *tensor, ipusim_type dtype);
+void node_give(struct onnx_node *node, size_t output, const struct tensor *tensor,
+               ipusim_type dtype);
 /* The first output, with the type of the first input. */
 void node_result(struct onnx_node *node, const struct tensor *tensor);
 

@@ -1,6 +1,5 @@
 /* Reading and writing models. */
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "src/frontends/onnx/proto.h"
@@ -14,7 +13,7 @@ enum { MOST_NODES = 100000, MOST_PORTS = 10000 };
 static void destroy_model(struct handle *handle) {
     struct ipusim_model *model = (struct ipusim_model *)handle;
     onnx__model_proto__free_unpacked(model->proto, NULL);
-    json_decref(model->initializer_numbers);
+    names_free(&model->initializer_numbers);
     free(model->initializers.items);
     free(model->name);
 }
@@ -30,11 +29,10 @@ static bool add_initializer(struct ipusim_model *model, const Onnx__TensorProto 
     struct onnx_array array = tensor_proto_array(tensor);
     if (onnx_model_initializer(model, array.name))
         return fail_input(error, "two initializers are named '%s'", array.name);
-    json_t *number = json_integer((json_int_t)model->initializers.count);
-    struct onnx_array *slot =
-        json_object_set_new(model->initializer_numbers, array.name, number) == 0
-            ? ARRAY_PUSH(model->initializers)
-            : NULL;
+    struct onnx_array *slot = names_set(&model->initializer_numbers, span_of(array.name),
+                                        (int32_t)model->initializers.count)
+                                  ? ARRAY_PUSH(model->initializers)
+                                  : NULL;
     if (slot)
         *slot = array;
     return slot || fail_memory(error);
@@ -94,8 +92,7 @@ static bool parse(struct ipusim_model *model, const char *path, const void *byte
 bool onnx_model_parse(const char *path, const void *bytes, size_t size, struct ipusim_model **model,
                       struct error *error) {
     struct ipusim_model *made = *model = handle_create(&model_type, sizeof *made);
-    if (!made || !(made->name = strdup(path ? path : "model")) ||
-        !(made->initializer_numbers = json_object()))
+    if (!made || !(made->name = strdup(path ? path : "model")))
         return fail_memory(error);
     bool ok = parse(made, path, bytes, size, error);
     if (!ok)
@@ -114,8 +111,8 @@ bool onnx_model_read(const char *path, struct ipusim_model **model, struct error
 
 const struct onnx_array *onnx_model_initializer(const struct ipusim_model *model,
                                                 const char *name) {
-    const json_t *number = json_object_get(model->initializer_numbers, name);
-    return number ? &model->initializers.items[json_integer_value(number)] : NULL;
+    int32_t number = names_find(&model->initializer_numbers, span_of(text_or_empty(name)));
+    return number >= 0 ? &model->initializers.items[number] : NULL;
 }
 
 const Onnx__TypeProto__Tensor *declared_type(const Onnx__ValueInfoProto *info) {

@@ -3,10 +3,10 @@
 
 #include "src/graph/graph.h"
 #include "src/support/handle.h"
+#include "src/support/names.h"
 #include "src/support/npy.h"
 
 struct Onnx__ModelProto;
-struct json_t;
 
 #define ONNX_MAX_FILE_BYTES ((size_t)INT32_MAX) /* protobuf's own limit */
 enum { ONNX_LEAST_OPSET = 7, ONNX_MOST_OPSET = 17 };
@@ -26,7 +26,7 @@ struct ipusim_model {
     struct Onnx__ModelProto *proto;
     int64_t opset;
     ARRAY(struct onnx_array) initializers; /* in the file's order */
-    struct json_t *initializer_numbers;    /* by name */
+    struct name_table initializer_numbers; /* by name */
 };
 
 extern const struct handle_type model_type;

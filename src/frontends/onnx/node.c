@@ -139,7 +139,8 @@ bool node_wants(const struct onnx_node *node, size_t output) {
     return output < node->output_count && node->outputs[output];
 }
 
-void node_give(struct onnx_node *node, size_t output, const struct tensor *tensor, ipusim_type dtype) {
+void node_give(struct onnx_node *node, size_t output, const struct tensor *tensor,
+               ipusim_type dtype) {
     if (!tensor || !node_wants(node, output))
         return;
     struct onnx_value *value = node->outputs[output];
@@ -155,4 +156,3 @@ void node_give(struct onnx_node *node, size_t output, const struct tensor *tenso
 void node_result(struct onnx_node *node, const struct tensor *tensor) {
     node_give(node, 0, tensor, node->inputs[0]->dtype);
 }
-

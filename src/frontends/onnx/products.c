@@ -39,7 +39,8 @@ void lower_gemm(struct onnx_node *node) {
         const struct tensor *bias = input_tensor(node, 2);
         if (bias && bias->elements > 1)
             bias = tensor_broadcast(bias, 2, y->shape);
-        y = nn_add_bias(node->steps, scaled(y, alpha), scaled(bias, beta), a->type, value_may_be_infinite(node->inputs[2]));
+        y = nn_add_bias(node->steps, scaled(y, alpha), scaled(bias, beta), a->type,
+                        value_may_be_infinite(node->inputs[2]));
     } else if (y && alpha != 1) {
         y = op_evaluate(node->steps, expr_cast(scaled(y, alpha), a->type), "scale");
     }
@@ -71,9 +72,16 @@ void lower_conv(struct onnx_node *node) {
     struct window window;
     if (!x || !window_read(node, x, weights->sizes + 2, &window))
         return;
-    struct convolution convolution = {.window = &window, .groups = (uint64_t)groups, .label = node->proto->output[0]};
-    convolution.weights = value_tensor(node->lowering, node->inputs[1], channels_last_order(weights->rank).axes);
-    convolution.bias = input_tensor(node, 2);
-    convolution.bias_may_be_infinite = convolution.bias && value_may_be_infinite(node->inputs[2]);
-    node_result(node, nn_convolve(node->steps, x, &convolution));
+    struct convolution convolution = {.x = x,
+                                      .window = &window,
+                                      .groups = (uint64_t)groups,
+                                      .has_bias = node_input(node, 2),
+                                      .label = node->proto->output[0]};
+    nn_convolution_gather(node->steps, &convolution);
+    struct axis_order order = channels_last_order(weights->rank);
+    nn_convolution_filter(node->steps, &convolution,
+                          value_tensor(node->lowering, node->inputs[1], order.axes));
+    const struct tensor *bias = input_tensor(node, 2);
+    bool is_mask = bias && value_may_be_infinite(node->inputs[2]);
+    node_result(node, nn_convolution_finish(node->steps, &convolution, bias, is_mask));
 }

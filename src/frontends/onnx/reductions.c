@@ -126,10 +126,9 @@ void lower_batch_normalization(struct onnx_node *node) {
     } else if (node_wants(node, 1) || node_wants(node, 2)) {
         node_fail(node, "running statistics are supported only with training_mode, from opset 14");
     }
-    struct normalisation how = {.epsilon = epsilon_of(node)};
-    how.scale = per_channel(node, 1);
-    how.bias = per_channel(node, 2);
-    node_result(node, nn_batch_norm(node->steps, x, moments, &how));
+    const struct tensor *gain =
+        nn_batch_gain(node->steps, per_channel(node, 1), moments.variance, epsilon_of(node));
+    node_result(node, nn_batch_norm(node->steps, x, moments.mean, gain, per_channel(node, 2)));
 }
 
 void lower_layer_normalization(struct onnx_node *node) {
@@ -140,14 +139,14 @@ void lower_layer_normalization(struct onnx_node *node) {
         node_fail(node, "only the stash_type float32 is supported");
     if (!x || !node_axis(node, attribute_integer(node, "axis", -1), x->rank, &axis))
         return;
-    struct normalisation how = {.epsilon = epsilon_of(node)};
-    how.scale = input_tensor(node, 1);
-    how.bias = input_tensor(node, 2);
-    struct layer_norm norm = nn_layer_norm(node->steps, x, axis, &how);
-    node_result(node, norm.result);
+    struct layer_statistics statistics =
+        nn_layer_statistics(node->steps, x, axis, epsilon_of(node));
+    const struct tensor *scale = input_tensor(node, 1), *bias = input_tensor(node, 2);
+    node_result(node, nn_layer_norm(node->steps, x, statistics, scale, bias));
     ipusim_type stash = node_tile_type(node, IPUSIM_FLOAT);
     if (node_wants(node, 1))
-        node_give(node, 1, convert_aligned(node->steps, norm.mean, stash), IPUSIM_FLOAT);
+        node_give(node, 1, convert_aligned(node->steps, statistics.mean, stash), IPUSIM_FLOAT);
     if (node_wants(node, 2))
-        node_give(node, 2, convert_aligned(node->steps, norm.inverse_deviation, stash), IPUSIM_FLOAT);
+        node_give(node, 2, convert_aligned(node->steps, statistics.inverse_deviation, stash),
+                  IPUSIM_FLOAT);
 }

@@ -101,7 +101,8 @@ static bool check_known_indices(struct onnx_node *node, int64_t size) {
 }
 
 /* Joins a view for each run of evenly spaced indices. Null if there are too many runs. */
-static const struct tensor *gather_runs(struct onnx_node *node, const struct tensor *x, unsigned axis) {
+static const struct tensor *gather_runs(struct onnx_node *node, const struct tensor *x,
+                                        unsigned axis) {
     const struct onnx_value *indices = node->inputs[1];
     uint64_t count = value_elements(indices), runs = 0;
     uint64_t most_runs = node->steps ? MOST_GATHERED_RUNS : count;
@@ -122,7 +123,8 @@ static const struct tensor *gather_runs(struct onnx_node *node, const struct ten
     return tensor_concat(parts, runs, axis);
 }
 
-static const struct tensor *gather_known(struct onnx_node *node, const struct tensor *x, unsigned axis) {
+static const struct tensor *gather_known(struct onnx_node *node, const struct tensor *x,
+                                         unsigned axis) {
     const struct shape *indices = &node->inputs[1]->shape;
     if (x->rank - 1 + indices->rank > TENSOR_MAX_RANK)
         return node_fail(node, "the result would have more than %d axes", TENSOR_MAX_RANK);

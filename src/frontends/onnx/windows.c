@@ -19,8 +19,11 @@ static bool read_list(struct onnx_node *node, const char *name, size_t count, ui
 
 bool window_read(struct onnx_node *node, const struct tensor *x, const uint64_t *kernel,
                  struct window *window) {
-    static const char *const modes[] = {[PADDING_GIVEN] = "NOTSET", [PADDING_NONE] = "VALID",
-        [PADDING_SAME_AFTER] = "SAME_UPPER", [PADDING_SAME_BEFORE] = "SAME_LOWER", NULL};
+    static const char *const modes[] = {[PADDING_GIVEN] = "NOTSET",
+                                        [PADDING_NONE] = "VALID",
+                                        [PADDING_SAME_AFTER] = "SAME_UPPER",
+                                        [PADDING_SAME_BEFORE] = "SAME_LOWER",
+                                        NULL};
     if (x->rank < 3 || x->rank > 2 + MOST_SPATIAL_AXES)
         return node_fail(node, "'%s' of shape %s is not [N, C] and 1 to %d spatial axes",
                          node->inputs[0]->name, graph_shape_text(x), MOST_SPATIAL_AXES);
@@ -39,9 +42,12 @@ bool window_read(struct onnx_node *node, const struct tensor *x, const uint64_t 
     enum padding mode = (enum padding)attribute_choice(node, "auto_pad", modes);
     bool rounds_up = attribute_integer(node, "ceil_mode", 0);
     for (size_t i = 0; i < rank; i++) {
-        window->axes[i] = (struct window_axis){
-            .input = x->shape[2 + i], .kernel = kernel ? kernel[i] : sizes[i], .stride = strides[i],
-            .dilation = dilations[i], .before = pads[i], .after = pads[rank + i]};
+        window->axes[i] = (struct window_axis){.input = x->shape[2 + i],
+                                               .kernel = kernel ? kernel[i] : sizes[i],
+                                               .stride = strides[i],
+                                               .dilation = dilations[i],
+                                               .before = pads[i],
+                                               .after = pads[rank + i]};
         if (!window_fit(&window->axes[i], mode, rounds_up))
             return node_fail(node, "its window does not fit axis %zu of '%s', whose shape is %s",
                              2 + i, node->inputs[0]->name, graph_shape_text(x));

@@ -14,7 +14,7 @@ struct scanner {
     struct error *error;
 };
 
-struct span {
+struct wire_span {
     const uint8_t *at, *end;
 };
 
@@ -23,7 +23,7 @@ struct frame {
     const ProtobufCMessageDescriptor *descriptor;
     const struct frame *outer;
     unsigned depth;
-    struct span name;
+    struct wire_span name;
 };
 
 static bool refuse(const struct scanner *scanner, const struct frame *frame, const uint8_t *at,
@@ -40,7 +40,7 @@ static bool refuse(const struct scanner *scanner, const struct frame *frame, con
                       (const char *)named->name.at, problem);
 }
 
-static bool read_varint(struct span *span, uint64_t *value) {
+static bool read_varint(struct wire_span *span, uint64_t *value) {
     *value = 0;
     for (unsigned shift = 0; shift < 64 && span->at < span->end; shift += 7) {
         uint8_t byte = *span->at++;
@@ -51,7 +51,7 @@ static bool read_varint(struct span *span, uint64_t *value) {
     return false;
 }
 
-static bool is_text(struct span span) {
+static bool is_text(struct wire_span span) {
     bool is_ascii = true;
     for (const uint8_t *at = span.at; at < span.end; at++) {
         if (*at < ' ')
@@ -77,10 +77,10 @@ static unsigned wire_type_of(ProtobufCType type) {
     }
 }
 
-static bool scan_message(struct scanner *scanner, struct frame frame, struct span span);
+static bool scan_message(struct scanner *scanner, struct frame frame, struct wire_span span);
 
 static bool scan_contents(struct scanner *scanner, struct frame *frame,
-                          const ProtobufCFieldDescriptor *field, struct span contents) {
+                          const ProtobufCFieldDescriptor *field, struct wire_span contents) {
     if (field->type == PROTOBUF_C_TYPE_MESSAGE)
         return scan_message(
             scanner, (struct frame){field->descriptor, frame, frame->depth + 1, {0}}, contents);
@@ -106,7 +106,7 @@ static bool is_repeated_wrongly(const struct frame *frame, const ProtobufCFieldD
            field->label != PROTOBUF_C_LABEL_REPEATED;
 }
 
-static bool scan_field(struct scanner *scanner, struct frame *frame, struct span *span,
+static bool scan_field(struct scanner *scanner, struct frame *frame, struct wire_span *span,
                        uint64_t *seen) {
     static const char cut_short[] = "the data ends too soon; is the file cut short?";
     const uint8_t *start = span->at;
@@ -130,7 +130,7 @@ static bool scan_field(struct scanner *scanner, struct frame *frame, struct span
 
     /* A message that is cut short is still entered, to find the innermost place. */
     uint64_t present = min_u64(length, (uint64_t)(span->end - span->at));
-    struct span contents = {span->at, span->at + present};
+    struct wire_span contents = {span->at, span->at + present};
     span->at = contents.end;
     if (field && wire == WIRE_BYTES &&
         (present == length || field->type == PROTOBUF_C_TYPE_MESSAGE) &&
@@ -139,7 +139,7 @@ static bool scan_field(struct scanner *scanner, struct frame *frame, struct span
     return present == length || refuse(scanner, frame, start, cut_short);
 }
 
-static bool scan_message(struct scanner *scanner, struct frame frame, struct span span) {
+static bool scan_message(struct scanner *scanner, struct frame frame, struct wire_span span) {
     if (frame.depth > MOST_DEPTH)
         return refuse(scanner, &frame, span.at, "messages are nested more than 64 deep");
     uint64_t seen = 0;
@@ -160,7 +160,7 @@ void *message_unpack(const ProtobufCMessageDescriptor *descriptor, const void *b
         return NULL;
     }
     if (!scan_message(&scanner, (struct frame){.descriptor = descriptor},
-                      (struct span){bytes, scanner.start + size}))
+                      (struct wire_span){bytes, scanner.start + size}))
         return NULL;
     ProtobufCMessage *message = protobuf_c_message_unpack(descriptor, NULL, size, bytes);
     if (!message)

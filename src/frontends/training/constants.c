@@ -1,7 +1,6 @@
 /* Tells a model's constants from its weights. ONNX stores both as initializers, so this goes by how
  * each is used, by its values and by its name. docs/training.md has the rules. */
 #include <ctype.h>
-#include <jansson.h>
 #include <math.h>
 
 #include "src/frontends/training/session.h"
@@ -34,12 +33,13 @@ enum {
 };
 
 struct survey {
-    json_t *facts; /* by the tensor's name */
+    struct name_table facts; /* by the tensor's name */
     bool failed;
 };
 
 static unsigned facts_of(const struct survey *survey, const char *name) {
-    return (unsigned)json_integer_value(json_object_get(survey->facts, name));
+    int32_t facts = names_find(&survey->facts, span_of(text_or_empty(name)));
+    return facts >= 0 ? (unsigned)facts : 0;
 }
 
 static unsigned input_facts(const struct survey *survey, const Onnx__NodeProto *node, size_t i) {
@@ -49,8 +49,7 @@ static unsigned input_facts(const struct survey *survey, const Onnx__NodeProto *
 static void add_facts(struct survey *survey, const char *name, unsigned facts) {
     if (*name)
         survey->failed |=
-            json_object_set_new_nocheck(survey->facts, name,
-                                        json_integer(facts | facts_of(survey, name))) != 0;
+            !names_set(&survey->facts, span_of(name), (int32_t)(facts | facts_of(survey, name)));
 }
 
 #define IS_ONE_OF(word, ...) is_listed((const char *const[]){__VA_ARGS__, NULL}, word)
@@ -240,13 +239,13 @@ static struct verdict judge(const struct onnx_array *array, unsigned facts) {
 }
 
 bool judge_initializers(const ipusim_model *model, struct verdict *verdicts) {
-    struct survey survey = {.facts = json_object()};
+    struct survey survey = {0};
     survey_model(&survey, model);
     for (size_t i = 0; i < model->initializers.count; i++) {
         const struct onnx_array *array = &model->initializers.items[i];
         if (can_be_trained(array))
             verdicts[i] = judge(array, facts_of(&survey, array->name));
     }
-    json_decref(survey.facts);
+    names_free(&survey.facts);
     return !survey.failed;
 }

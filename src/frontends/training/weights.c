@@ -85,7 +85,7 @@ bool choose_weights(ipusim_training *training, const ipusim_training_options *op
 
 /* How a value leads to the output. */
 struct route {
-    bool is_open;               /* a gradient comes back along some path */
+    bool is_open;                    /* a gradient comes back along some path */
     const struct onnx_node *blocker; /* a node without a gradient on some other path, or null */
 };
 

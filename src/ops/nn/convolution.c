@@ -50,22 +50,31 @@ static const struct tensor *patch_matrices(const struct tensor *patches, uint64_
                           (uint64_t[]){groups, positions, taps * channels});
 }
 
-const struct tensor *nn_convolve(struct program *steps, const struct tensor *x,
-                                 const struct convolution *convolution) {
-    const struct tensor *weights = convolution->weights, *bias = convolution->bias;
-    if (!x || !weights)
-        return NULL;
-    uint64_t groups = convolution->groups, filters = weights->shape[0];
-    const struct tensor *patches = window_patches(steps, convolution->window, x, 0);
-    const struct tensor *matrices = filter_matrices(weights, groups);
+void nn_convolution_gather(struct program *steps, struct convolution *convolution) {
+    convolution->patches = window_patches(steps, convolution->window, convolution->x, 0);
+}
+
+void nn_convolution_filter(struct program *steps, struct convolution *convolution,
+                           const struct tensor *weights) {
+    if (!weights)
+        return;
+    const struct tensor *filters = filter_matrices(weights, convolution->groups);
+    const struct tensor *patches = patch_matrices(convolution->patches, convolution->groups);
     const struct tensor *y =
-        nn_product(steps, patch_matrices(patches, groups), matrices, bias, convolution->label);
+        nn_product(steps, patches, filters, convolution->has_bias, convolution->label);
+    if (y)
+        convolution->rows = tensor_reshape(tensor_shuffle(y, (unsigned[]){1, 0, 2}), 2,
+                                           (uint64_t[]){y->shape[1], weights->shape[0]});
+}
+
+const struct tensor *nn_convolution_finish(struct program *steps,
+                                           const struct convolution *convolution,
+                                           const struct tensor *bias, bool bias_may_be_infinite) {
+    const struct tensor *x = convolution->x, *y = convolution->rows;
     if (!y)
         return NULL;
-    y = tensor_reshape(tensor_shuffle(y, (unsigned[]){1, 0, 2}), 2,
-                       (uint64_t[]){y->shape[1], filters});
-    if (bias)
+    if (convolution->has_bias)
         y = nn_add_bias(steps, expr_tensor(y), expr_cast(expr_tensor(bias), IPUSIM_FLOAT), x->type,
-                        convolution->bias_may_be_infinite);
-    return window_result(convolution->window, y, x->shape[0], filters);
+                        bias_may_be_infinite);
+    return window_result(convolution->window, y, x->shape[0], convolution->rows->shape[1]);
 }

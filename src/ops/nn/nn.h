@@ -17,19 +17,28 @@ const struct tensor *nn_product(struct program *steps, const struct tensor *a,
 const struct tensor *nn_add_bias(struct program *steps, const struct expr *product,
                                  const struct expr *bias, ipusim_type type, bool may_be_infinite);
 
+/* ---- Convolution. It has three stages, so that a caller can make each parameter when it is first
+ * needed: the order of variables decides their places, and with those the cycles. ---- */
+
 struct convolution {
+    const struct tensor *x;
     const struct window *window;
     uint64_t groups;
-    /* [filters][C / groups][kernel...]. They are fetched in the longest runs if their memory has
-     * channels_last_order. */
-    const struct tensor *weights;
-    const struct tensor *bias; /* [filters], or null */
-    bool bias_may_be_infinite;
+    bool has_bias;
     const char *label; /* as for nn_product */
+    /* Left by the stages. */
+    const struct tensor *patches, *rows;
 };
 
-const struct tensor *nn_convolve(struct program *steps, const struct tensor *x,
-                                 const struct convolution *convolution);
+void nn_convolution_gather(struct program *steps, struct convolution *convolution);
+/* The weights are [filters][C / groups][kernel...], and are fetched in the longest runs if their
+ * memory has channels_last_order. */
+void nn_convolution_filter(struct program *steps, struct convolution *convolution,
+                           const struct tensor *weights);
+/* The bias is [filters], or null if there is none. */
+const struct tensor *nn_convolution_finish(struct program *steps,
+                                           const struct convolution *convolution,
+                                           const struct tensor *bias, bool bias_may_be_infinite);
 
 /* ---- Pooling ---- */
 
@@ -68,21 +77,22 @@ struct moments nn_moments(struct program *steps, const struct tensor *x, uint32_
 const struct tensor *nn_running_average(struct program *steps, const struct tensor *running,
                                         const struct tensor *current, double momentum);
 
-/* (x - mean) / sqrt(variance + epsilon) * scale + bias, where all broadcast to x. */
-struct normalisation {
-    const struct tensor *scale;
-    const struct tensor *bias; /* may be null */
-    double epsilon;
-};
-
+/* scale / sqrt(variance + epsilon), in float. */
+const struct tensor *nn_batch_gain(struct program *steps, const struct tensor *scale,
+                                   const struct tensor *variance, double epsilon);
+/* (x - mean) * gain + bias. All broadcast to x. */
 const struct tensor *nn_batch_norm(struct program *steps, const struct tensor *x,
-                                   struct moments moments, const struct normalisation *how);
+                                   const struct tensor *mean, const struct tensor *gain,
+                                   const struct tensor *bias);
 
-struct layer_norm {
-    const struct tensor *result;
+struct layer_statistics {
     const struct tensor *mean, *inverse_deviation; /* float */
 };
 
-/* Takes the moments of x itself, over the axes from `first_axis` on. */
-struct layer_norm nn_layer_norm(struct program *steps, const struct tensor *x, unsigned first_axis,
-                                const struct normalisation *how);
+/* Over the axes from `first_axis` on. */
+struct layer_statistics nn_layer_statistics(struct program *steps, const struct tensor *x,
+                                            unsigned first_axis, double epsilon);
+/* (x - mean) * inverse_deviation * scale + bias. All broadcast to x, and the bias may be null. */
+const struct tensor *nn_layer_norm(struct program *steps, const struct tensor *x,
+                                   struct layer_statistics statistics, const struct tensor *scale,
+                                   const struct tensor *bias);

@@ -66,42 +66,46 @@ const struct tensor *nn_running_average(struct program *steps, const struct tens
     return op_evaluate(steps, expr_cast(blend, running->type), "running");
 }
 
-/* Adds the formula's last operand if that is a bias, and evaluates in the type of its first. */
-static const struct tensor *finish(struct program *steps, const struct formula *terms,
-                                   const struct expr *scaled, bool has_bias) {
-    const struct expr *y =
-        has_bias ? expr_binary(IPUSIM_OP_ADD, scaled, terms->operands[terms->count - 1]) : scaled;
-    return evaluate_aligned(steps, expr_cast(y, terms->tensors[0]->type), &terms->order,
-                            "normalise");
+const struct tensor *nn_batch_gain(struct program *steps, const struct tensor *scale,
+                                   const struct tensor *variance, double epsilon) {
+    return op_evaluate(steps, multiply(widened(scale), inverse_deviation(variance, epsilon)),
+                       "scale");
 }
 
 const struct tensor *nn_batch_norm(struct program *steps, const struct tensor *x,
-                                   struct moments moments, const struct normalisation *how) {
+                                   const struct tensor *mean, const struct tensor *gain,
+                                   const struct tensor *bias) {
     if (!x)
         return NULL;
-    const struct expr *gain =
-        multiply(widened(how->scale), inverse_deviation(moments.variance, how->epsilon));
-    struct formula terms = {
-        .count = how->bias ? 4 : 3,
-        .tensors = {x, moments.mean, op_evaluate(steps, gain, "scale"), how->bias}};
+    struct formula terms = {.count = 4, .tensors = {x, mean, gain, bias}};
     formula_align(&terms);
     const struct expr *centred = subtract(terms.operands[0], terms.operands[1]);
-    return finish(steps, &terms, multiply(centred, terms.operands[2]), how->bias);
+    const struct expr *y =
+        expr_binary(IPUSIM_OP_ADD, multiply(centred, terms.operands[2]), terms.operands[3]);
+    return evaluate_aligned(steps, expr_cast(y, x->type), &terms.order, "normalise");
 }
 
-struct layer_norm nn_layer_norm(struct program *steps, const struct tensor *x, unsigned first_axis,
-                                const struct normalisation *how) {
+struct layer_statistics nn_layer_statistics(struct program *steps, const struct tensor *x,
+                                            unsigned first_axis, double epsilon) {
     if (!x)
-        return (struct layer_norm){0};
+        return (struct layer_statistics){0};
     struct moments moments = nn_moments(steps, x, axes_from(first_axis, x->rank));
-    const struct tensor *inverse =
-        op_evaluate(steps, inverse_deviation(moments.variance, how->epsilon), "rsqrt");
-    struct formula terms = {.count = how->bias ? 5 : 4,
-                            .tensors = {x, moments.mean, inverse, how->scale, how->bias}};
+    return (struct layer_statistics){
+        moments.mean, op_evaluate(steps, inverse_deviation(moments.variance, epsilon), "rsqrt")};
+}
+
+const struct tensor *nn_layer_norm(struct program *steps, const struct tensor *x,
+                                   struct layer_statistics statistics, const struct tensor *scale,
+                                   const struct tensor *bias) {
+    if (!x)
+        return NULL;
+    struct formula terms = {
+        .count = bias ? 5 : 4,
+        .tensors = {x, statistics.mean, statistics.inverse_deviation, scale, bias}};
     formula_align(&terms);
     const struct expr *centred = subtract(terms.operands[0], terms.operands[1]);
-    const struct expr *scaled = multiply(multiply(centred, terms.operands[2]), terms.operands[3]);
-    return (struct layer_norm){.result = finish(steps, &terms, scaled, how->bias),
-                               .mean = moments.mean,
-                               .inverse_deviation = inverse};
+    const struct expr *y = multiply(multiply(centred, terms.operands[2]), terms.operands[3]);
+    if (bias)
+        y = expr_binary(IPUSIM_OP_ADD, y, terms.operands[4]);
+    return evaluate_aligned(steps, expr_cast(y, x->type), &terms.order, "normalise");
 }

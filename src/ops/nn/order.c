@@ -1,12 +1,12 @@
 /* A convolution leaves its channels innermost and a transposition moves nothing, so the order of a
- * tensor's axes in memory is often not their order in its shape. Work that follows the order of the shape would fetch
- * such a tensor element by element. */
+ * tensor's axes in memory is often not their order in its shape. Work that follows the order of the
+ * shape would fetch such a tensor element by element. */
 #include "src/ops/nn/order.h"
 
+#include "src/graph/model.h"
 #include "src/ops/common.h"
 #include "src/ops/layout.h"
 #include "src/ops/nn/tensors.h"
-#include "src/graph/model.h"
 
 /* How far apart neighbours along an axis lie. Two pairs are tried, since one may straddle the edge
  * of a block. Repeated elements and those of different variables count as farthest. */

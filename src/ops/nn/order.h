@@ -5,7 +5,9 @@
 #include "src/ops/ops.h"
 
 /* A bit for each axis from `first` on. */
-static inline uint32_t axes_from(unsigned first, unsigned rank) { return (1U << rank) - (1U << first); }
+static inline uint32_t axes_from(unsigned first, unsigned rank) {
+    return (1U << rank) - (1U << first);
+}
 
 struct axis_order {
     unsigned rank, axes[TENSOR_MAX_RANK]; /* the outermost in memory first */

@@ -39,4 +39,3 @@ const struct tensor *pad_with(const struct tensor *x, unsigned axis, uint64_t be
                                     tensor_broadcast(element, tail.rank, tail.sizes)};
     return tensor_concat(parts, COUNT_OF(parts), axis);
 }
-

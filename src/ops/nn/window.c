@@ -58,8 +58,8 @@ static const struct tensor *channels_last(struct program *steps, const struct te
     return is_ready ? x : ordered_copy(steps, x, "channels_last");
 }
 
-const struct tensor *window_patches(struct program *steps, const struct window *window, const struct tensor *x,
-                                    double padding) {
+const struct tensor *window_patches(struct program *steps, const struct window *window,
+                                    const struct tensor *x, double padding) {
     x = channels_last(steps, x);
     const struct tensor *element =
         x ? filled(x->graph, x->type, &(struct shape){0}, padding) : NULL;
