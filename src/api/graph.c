@@ -85,19 +85,19 @@ bool call_ok(const struct graph_call *call) {
 }
 
 struct graph *call_graph(struct graph_call *call, const ipusim_graph *graph) {
-    return !call->error.status && handle_check(graph, &graph_type, &call->error) &&
-                   enter(call, graph)
-               ? call->graph
-               : NULL;
+    if (call->error.status || !handle_check(graph, &graph_type, &call->error) ||
+        !enter(call, graph))
+        return NULL;
+    return call->graph;
 }
 
 static void *open_part(struct graph_call *call, const void *handle,
                        const struct handle_type *type) {
     const struct part *part = handle;
-    return !call->error.status && handle_check(handle, type, &call->error) &&
-                   enter(call, part->owner)
-               ? part->object
-               : NULL;
+    if (call->error.status || !handle_check(handle, type, &call->error) ||
+        !enter(call, part->owner))
+        return NULL;
+    return part->object;
 }
 
 const struct tensor *call_tensor(struct graph_call *call, const ipusim_tensor *tensor) {

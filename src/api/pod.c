@@ -43,9 +43,9 @@ ipusim_status ipusim_program_pipeline(ipusim_program *program, const ipusim_stag
                                       ipusim_error **error) {
     struct graph_call call = {0};
     struct program *steps = call_program(&call, program);
-    struct stage *own = steps && call_require(&call, stages, "the list of stages")
-                            ? graph_allocate(call.graph, count, sizeof *own)
-                            : NULL;
+    struct stage *own = NULL;
+    if (steps && call_require(&call, stages, "the list of stages"))
+        own = graph_allocate(call.graph, count, sizeof *own);
     for (uint32_t i = 0; own && i < count && call_ok(&call); i++)
         read_stage(&call, stages[i], &own[i]);
     if (own && call_ok(&call))

@@ -318,8 +318,10 @@ bool copy_locally(struct compiler *compiler, moves *list, const char *name) {
         while (end < list->count && tile_of(compiler, list->items[end].to) == writer.tile)
             end++;
         struct launch *launch = ARRAY_PUSH(step->compute.launches);
-        ok = launch ? write_vertex(&writer, list->items + begin, list->items + end, launch)
-                    : out_of_memory(compiler);
+        if (launch)
+            ok = write_vertex(&writer, list->items + begin, list->items + end, launch);
+        else
+            ok = out_of_memory(compiler);
     }
     free(writer.boxes.items);
     return ok;

@@ -201,6 +201,12 @@ static bool send_packed(struct router *router, uint32_t sender, uint32_t receive
     return pack(router, sender, contents, bytes, &from) && add_transfer(router, from, to, bytes);
 }
 
+static bool route_move(struct router *router, struct move move, bool is_local, bool is_one_of_few) {
+    if (is_local)
+        return add_move(router->compiler, &router->unpacking, move);
+    return send_directly(router, move, is_one_of_few);
+}
+
 static bool route_pair(struct router *router, struct move *first, size_t count) {
     uint32_t sender = tile_of(router->compiler, first->from);
     uint32_t receiver = tile_of(router->compiler, first->to);
@@ -211,15 +217,16 @@ static bool route_pair(struct router *router, struct move *first, size_t count) 
     router->loose.count = 0;
     for (size_t i = 0; i < kept; i++) {
         first[i].origin = sender;
-        if (sender == receiver ? !add_move(router->compiler, &router->unpacking, first[i])
-                               : !send_directly(router, first[i], kept <= FEW_MOVES))
+        if (!route_move(router, first[i], sender == receiver, kept <= FEW_MOVES))
             return false;
     }
     if (!router->loose.count)
         return true;
-    return find_covers(router) &&
-           (covers_are_dense(router) ? send_covers(router, receiver)
-                                     : send_packed(router, sender, receiver));
+    if (!find_covers(router))
+        return false;
+    if (covers_are_dense(router))
+        return send_covers(router, receiver);
+    return send_packed(router, sender, receiver);
 }
 
 static bool route_pairs(struct router *router, moves *list) {

@@ -65,27 +65,28 @@ static ipusim_tensor *build_body(ipusim_graph *graph, ipusim_program *body, int 
     return output;
 }
 
-/* Whatever is made after ipusim_graph_set_tiles lies on those tiles. */
+/* Each stage is built in a virtual graph, so all that it makes lies on that graph's tiles. */
 static void build_stages(struct builder *builder, uint32_t tiles) {
     uint32_t first = 0;
     for (int stage = 0; stage < STAGES; stage++) {
         uint32_t count = tiles / 16 * sixteenths[stage];
-        must(ipusim_graph_set_tiles(builder->graph, first, count, &error));
+        ipusim_graph *part;
+        must(ipusim_graph_create_virtual(builder->graph, first, count, &part, &error));
         uint64_t columns = stage == ACTIVATE || stage == CONTRACT ? HIDDEN : WIDTH;
-        ipusim_tensor *input =
-            stage == LOAD ? NULL : add_matrix(builder->graph, names[stage], ROWS, columns);
-        ipusim_program *body = builder->programs[stage];
-        builder->stages[stage] =
-            (ipusim_stage){.size = sizeof(ipusim_stage),
-                           .first_tile = first,
-                           .tile_count = count,
-                           .name = names[stage],
-                           .body = body,
-                           .input = input,
-                           .output = build_body(builder->graph, body, stage, input)};
+        ipusim_tensor *input = stage == LOAD ? NULL : add_matrix(part, names[stage], ROWS, columns);
+        ipusim_program *body;
+        must(ipusim_graph_adopt_program(part, builder->programs[stage], &body, &error));
+        builder->stages[stage] = (ipusim_stage){.size = sizeof(ipusim_stage),
+                                                .first_tile = first,
+                                                .tile_count = count,
+                                                .name = names[stage],
+                                                .body = builder->programs[stage],
+                                                .input = input,
+                                                .output = build_body(part, body, stage, input)};
+        ipusim_release(body);
+        ipusim_release(part);
         first += count;
     }
-    must(ipusim_graph_set_tiles(builder->graph, 0, 0, &error));
 }
 
 static void build_in_turn(struct builder *builder, uint32_t batches) {
