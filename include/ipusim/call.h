@@ -41,8 +41,10 @@ IPUSIM_API ipusim_status ipusim_call_create(const ipusim_call_options *options,
                                             const ipusim_run_options *run_options,
                                             ipusim_call **call, ipusim_error **error);
 
-/* The simulation to run, in which every buffer is an input and an output. It belongs to the call,
- * and lives as long. */
+/* The loaded engine to run, in which every buffer is an input and an output. It belongs to the
+ * call, and lives as long. */
+IPUSIM_API ipusim_engine *ipusim_call_engine(const ipusim_call *call);
+/* The same object as a simulation. */
 IPUSIM_API ipusim_simulation *ipusim_call_simulation(const ipusim_call *call);
 
 /* Describes the run, as IPUSIM_SUMMARY_TEXT or IPUSIM_SUMMARY_JSON. */

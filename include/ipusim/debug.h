@@ -1,20 +1,25 @@
-/* Stepping a simulation, stopping it, and looking inside (docs/debugging.md).
+/* Stepping an engine's run, stopping it, and looking inside (docs/debugging.md).
  *
- * A simulation that is "at cycle N" has done everything before that cycle, on every tile, and
+ * A run that is "at cycle N" has done everything before that cycle, on every tile, and
  * nothing after. Runs are deterministic, so going back is a replay from cycle 0. */
 #ifndef IPUSIM_DEBUG_H
 #define IPUSIM_DEBUG_H
 
 #include "ipusim/run.h"
 
-/* One thread at a time may use a debugger and its simulation, except to interrupt it. */
+/* One thread at a time may use a debugger and its engine, except to interrupt it. */
 typedef struct ipusim_debugger ipusim_debugger;
 
 /* Contexts 0 to 5 are the workers. */
 enum { IPUSIM_SUPERVISOR = 6 };
 
-/* Takes over a simulation that has not run, and has neither a trace nor IPUSIM_RUN_CHECK. Its
- * outputs and summary can be read at every stop. */
+/* Starts a program of a loaded engine that has neither a trace nor IPUSIM_RUN_CHECK, and stops it
+ * at cycle 0. Its outputs and report can be read at every stop. Connections and the printer see
+ * each copy once, however often it is replayed. ipusim_engine_run takes a stopped run on to its
+ * end. */
+IPUSIM_API ipusim_status ipusim_engine_debug(ipusim_engine *engine, uint32_t program,
+                                             ipusim_debugger **debugger, ipusim_error **error);
+/* The same for a simulation that has not run. */
 IPUSIM_API ipusim_status ipusim_debugger_create(ipusim_simulation *simulation,
                                                 ipusim_debugger **debugger, ipusim_error **error);
 
@@ -43,7 +48,7 @@ IPUSIM_API ipusim_status ipusim_debugger_add_point(ipusim_debugger *debugger, in
 IPUSIM_API ipusim_status ipusim_debugger_remove_point(ipusim_debugger *debugger, uint32_t number,
                                                       ipusim_error **error);
 
-/* The next five move the simulation. All but go_to stop early at a point. When the program fails
+/* The next five move the run. All but go_to stop early at a point. When the program fails
  * they give IPUSIM_PROGRAM_FAILED with its report, or IPUSIM_UNIMPLEMENTED if it uses a feature
  * that is not modelled; its state can still be read, and gone back from. */
 
@@ -70,7 +75,7 @@ enum {
     IPUSIM_STOP_BREAKPOINT = 1,
     IPUSIM_STOP_WATCHPOINT = 2,
     IPUSIM_STOP_INTERRUPTED = 3,
-    IPUSIM_STOP_ENDED = 4, /* ipusim_simulation_status says how */
+    IPUSIM_STOP_ENDED = 4, /* ipusim_engine_status says how */
     IPUSIM_STOP_FAULTED = 5
 };
 

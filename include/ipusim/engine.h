@@ -1,4 +1,4 @@
-/* Engines: a compiled graph, loaded on a device and run.
+/* Engines: the one way to run a job, a program, a model or a graph (docs/bindings.md).
  *
  * Any thread may call. While an engine runs, calls that would touch its memory or connections fail
  * with the class "engine_busy". Callbacks come on the thread that runs the program. */
@@ -6,9 +6,15 @@
 #define IPUSIM_ENGINE_H
 
 #include "ipusim/graph.h"
+#include "ipusim/run.h"
 
-typedef struct ipusim_engine ipusim_engine;
 typedef struct ipusim_task ipusim_task; /* an asynchronous run */
+
+/* An engine for whatever ipusim_executable_load accepts. Each run needs every input to be written,
+ * connected or given with the executable. A stream that is not connected takes what was written to
+ * it, or keeps what the run sends. */
+IPUSIM_API ipusim_status ipusim_engine_create(const ipusim_executable *executable,
+                                              ipusim_engine **engine, ipusim_error **error);
 
 typedef struct ipusim_compile_options {
     uint32_t size;
@@ -23,7 +29,7 @@ IPUSIM_API ipusim_status ipusim_engine_compile(ipusim_graph *graph, ipusim_progr
                                                uint32_t count,
                                                const ipusim_compile_options *options,
                                                ipusim_engine **engine, ipusim_error **error);
-/* Writes an executable file, which ipusim_engine_open and `ipusim run` accept. */
+/* Writes a graph's executable file, which ipusim_engine_open and `ipusim run` accept. */
 IPUSIM_API ipusim_status ipusim_engine_save(const ipusim_engine *engine, const char *path,
                                             ipusim_error **error);
 IPUSIM_API ipusim_status ipusim_engine_open(const char *path, ipusim_engine **engine,
@@ -32,10 +38,19 @@ IPUSIM_API ipusim_status ipusim_engine_open(const char *path, ipusim_engine **en
 IPUSIM_API ipusim_status ipusim_engine_describe(const ipusim_engine *engine, ipusim_text **json,
                                                 ipusim_error **error);
 /* `name` is "programs", "tiles_used", "most_tile_bytes", "from_cache" or "loaded"; or, of the
- * latest run, "cycles", "instructions" or "supersteps". */
+ * latest run, "cycles", "instructions" or "supersteps"; or, between runs, "flop", "bytes_sent",
+ * "bytes_received", or the tiles' summed "compute_cycles", "sync_cycles" or "exchange_cycles". */
 IPUSIM_API ipusim_status ipusim_engine_query(const ipusim_engine *engine, const char *name,
                                              uint64_t *value, ipusim_error **error);
 
+/* Gives the engine fresh memory on an attached device, in place of the device's former engine, or
+ * with a null device on a machine of its own. Connections and planted faults stay. Needed again
+ * after a run that failed or was cancelled. */
+IPUSIM_API ipusim_status ipusim_engine_load_with(ipusim_engine *engine, ipusim_device *device,
+                                                 const ipusim_run_options *options,
+                                                 ipusim_error **error);
+
+/* A few of the ipusim_run_options. */
 typedef struct ipusim_engine_options {
     uint32_t size;
     uint32_t threads;          /* 0 for one a processor */
@@ -43,18 +58,22 @@ typedef struct ipusim_engine_options {
     uint32_t host_timeout_ms;  /* the longest wait for a stream; 0 for 300,000 */
     uint64_t max_cycles;       /* of each run; 0 for no limit */
     /* 1: runs and reads of tensors fail on what `ipusim run --check` finds, with the class "check".
-     * The environment variable IPUSIM_CHECK=1 does the same for every engine. */
+     * The environment variable IPUSIM_CHECK=1 does the same for each ipusim_engine_load. */
     uint32_t check;
     uint32_t reserved; /* 0 */
 } ipusim_engine_options;
 
-/* Gives the engine fresh memory on an attached device, in place of the device's former engine.
- * Connections and planted faults stay. Needed again after a run that failed or was cancelled. */
+/* The short form of ipusim_engine_load_with, which needs a device. */
 IPUSIM_API ipusim_status ipusim_engine_load(ipusim_engine *engine, ipusim_device *device,
                                             const ipusim_engine_options *options,
                                             ipusim_error **error);
 
-/* Runs a program to its end. Variables keep their values from run to run. */
+/* What `ipusim run` would run: program 0, unless the executable was loaded with another choice. */
+#define IPUSIM_DEFAULT_PROGRAM 0xffffffffU
+
+/* Runs a program to its end, and writes the trace and the saved outputs. Memory keeps its contents
+ * from run to run. A fault, a deadlock, the cycle limit and a finding of IPUSIM_RUN_CHECK give
+ * IPUSIM_PROGRAM_FAILED, with the report as the message. */
 IPUSIM_API ipusim_status ipusim_engine_run(ipusim_engine *engine, uint32_t program,
                                            ipusim_error **error);
 /* Each later run writes its trace to this file; null turns that off. */
@@ -68,6 +87,12 @@ IPUSIM_API ipusim_status ipusim_engine_set_trace_detail(ipusim_engine *engine, c
 /* The latest run's summary, as `ipusim run --json` prints it. */
 IPUSIM_API ipusim_status ipusim_engine_summary(const ipusim_engine *engine, ipusim_text **json,
                                                ipusim_error **error);
+/* Between runs: describes the latest, as far as it has come, in an IPUSIM_SUMMARY_* form. */
+IPUSIM_API ipusim_status ipusim_engine_report(const ipusim_engine *engine, int32_t form,
+                                              ipusim_text **text, ipusim_error **error);
+/* Of the latest run since loading: "ok", "fault", "deadlock", "cycle_limit", "cancelled" or
+ * "unimplemented"; "paused" before the end, and "error" if the host failed. */
+IPUSIM_API const char *ipusim_engine_status(const ipusim_engine *engine);
 
 /* ---- Host access between runs, which costs no cycles. `bytes` must be the whole size. ---- */
 
@@ -77,6 +102,12 @@ IPUSIM_API ipusim_status ipusim_engine_write_tensor(ipusim_engine *engine, const
 IPUSIM_API ipusim_status ipusim_engine_read_tensor(ipusim_engine *engine, const char *name,
                                                    void *data, uint64_t bytes,
                                                    ipusim_error **error);
+/* The size of an output. That of a stream is all the transfers that the latest run has made. */
+IPUSIM_API ipusim_status ipusim_engine_output_bytes(ipusim_engine *engine, const char *name,
+                                                    uint64_t *bytes, ipusim_error **error);
+/* Opens a .npy file that receives an output when the next run that succeeds has ended. */
+IPUSIM_API ipusim_status ipusim_engine_save_output(ipusim_engine *engine, const char *name,
+                                                   const char *path, ipusim_error **error);
 IPUSIM_API ipusim_status ipusim_engine_write_remote(ipusim_engine *engine, const char *name,
                                                     uint64_t repeat, const void *data,
                                                     uint64_t bytes, ipusim_error **error);
@@ -84,7 +115,10 @@ IPUSIM_API ipusim_status ipusim_engine_read_remote(ipusim_engine *engine, const 
                                                    uint64_t repeat, void *data, uint64_t bytes,
                                                    ipusim_error **error);
 
-/* ---- Streams. Waiting for the host costs no simulated cycles. ---- */
+/* ---- Streams. Waiting for the host costs no simulated cycles. ----
+ *
+ * An engine from ipusim_engine_create can connect its other inputs and outputs too. Each run then
+ * takes one copy of such an input before it starts, and gives one of an output when it ends. */
 
 typedef int32_t ipusim_ring_mode;
 enum {
@@ -138,6 +172,8 @@ IPUSIM_API ipusim_status ipusim_task_wait(ipusim_task *task, uint32_t timeout_ms
 IPUSIM_API ipusim_status ipusim_task_cancel(ipusim_task *task, ipusim_error **error);
 /* The same for whichever run is in progress, asynchronous or not. */
 IPUSIM_API ipusim_status ipusim_engine_cancel(ipusim_engine *engine, ipusim_error **error);
+/* The same, or for the next run if none is in progress. Safe in a signal handler. */
+IPUSIM_API void ipusim_engine_interrupt(ipusim_engine *engine);
 
 /* ---- Fault injection ---- */
 
@@ -169,8 +205,8 @@ IPUSIM_API const char *ipusim_fault_name(ipusim_fault_code code);
 
 #define IPUSIM_ANY_TILE 0xffffffffU
 
-/* Plants a fault, which fires once, on a tile that the graph uses: when the tile starts the step of
- * that name or, if `step` is null, in that cycle of a run. */
+/* Plants a fault, which fires once, on a tile that has a program: when the tile reaches the step or
+ * the label of that name or, if `step` is null, in that cycle of a run. */
 IPUSIM_API ipusim_status ipusim_engine_inject_fault(ipusim_engine *engine, ipusim_fault_code code,
                                                     uint32_t tile, const char *step, uint64_t cycle,
                                                     ipusim_error **error);

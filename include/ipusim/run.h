@@ -1,11 +1,13 @@
-/* Loading a job or any other program from a file, and running it (docs/jobs.md). */
+/* Loading a job or any other program from a file, and the options of a run. ipusim/engine.h runs
+ * it. */
 #ifndef IPUSIM_RUN_H
 #define IPUSIM_RUN_H
 
 #include "ipusim/base.h"
 
-/* A program built for one target. It does not change, and simulations may share it. */
+/* A program built for one target. It does not change, and engines may share it. */
 typedef struct ipusim_executable ipusim_executable;
+typedef struct ipusim_engine ipusim_engine;
 
 enum { IPUSIM_LOAD_HALF = 1 /* convert a float model to half */ };
 
@@ -86,10 +88,23 @@ typedef struct ipusim_run_options {
     /* Receives each tensor that a graph prints, as a line without its end; may be null. */
     void (*print)(void *user, const char *text);
     void *print_user;
+    uint32_t host_timeout_ms; /* the longest wait for a connection; 0 for 300,000 */
+    uint32_t reserved_2;      /* 0 */
 } ipusim_run_options;
 
-/* One run of an executable. One thread at a time may use it, except to cancel it. */
+enum {
+    IPUSIM_SUMMARY_TEXT = 0,
+    IPUSIM_SUMMARY_JSON = 1,
+    IPUSIM_SUMMARY_WARNINGS = 2 /* a line for each warning; mostly empty */
+};
+
+/* ---- Simulations: the older form of an engine, which has a machine of its own and runs once. One
+ * thread at a time may use a simulation, except to cancel it. ---- */
+
 typedef struct ipusim_simulation ipusim_simulation;
+
+/* The same object as an engine, with no reference of its own. Null for what is no simulation. */
+IPUSIM_API ipusim_engine *ipusim_simulation_engine(ipusim_simulation *simulation);
 
 /* Loads the executable and its inputs on a new machine, and opens the trace. */
 IPUSIM_API ipusim_status ipusim_simulation_create(const ipusim_executable *executable,
@@ -133,12 +148,6 @@ IPUSIM_API const char *ipusim_simulation_status(const ipusim_simulation *simulat
 IPUSIM_API ipusim_status ipusim_simulation_total(const ipusim_simulation *simulation,
                                                  const char *name, uint64_t *value,
                                                  ipusim_error **error);
-
-enum {
-    IPUSIM_SUMMARY_TEXT = 0,
-    IPUSIM_SUMMARY_JSON = 1,
-    IPUSIM_SUMMARY_WARNINGS = 2 /* a line for each warning; mostly empty */
-};
 
 /* Describes the run so far in one of the IPUSIM_SUMMARY_* forms. */
 IPUSIM_API ipusim_status ipusim_simulation_summary(const ipusim_simulation *simulation,

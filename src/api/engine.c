@@ -1,6 +1,5 @@
-/* Where engines come from: the compiler, its caches and saved files. And what they can tell. */
+/* Where engines come from: the compiler, its caches and saved files. */
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -8,7 +7,6 @@
 #include "src/api/graph.h"
 #include "src/engine/engine.h"
 #include "src/executable/saved.h"
-#include "src/support/document.h"
 
 static ipusim_executable *read_executable(const char *path, struct error *error) {
     struct buffer bytes = {0};
@@ -103,7 +101,10 @@ ipusim_status ipusim_engine_save(const ipusim_engine *engine, const char *path,
     struct error failure = {0};
     if (require_pointer(path, "the path", &failure) && engine_lock(engine, &failure)) {
         engine_unlock(engine);
-        write_executable(engine->executable, path, &failure);
+        if (engine->manifest->protocol == HOST_GRAPH)
+            write_executable(engine->executable, path, &failure);
+        else
+            fail_argument(&failure, "only the executable of a graph or a model can be saved");
     }
     return error_publish(&failure, error);
 }
@@ -116,119 +117,6 @@ ipusim_status ipusim_engine_open(const char *path, ipusim_engine **engine, ipusi
             require_pointer(path, "the path", &failure) ? read_executable(path, &failure) : NULL;
         if (executable)
             engine_create(executable, engine, &failure);
-    }
-    return error_publish(&failure, error);
-}
-
-static bool query(const ipusim_engine *engine, const char *name, uint64_t *value,
-                  struct error *error) {
-    uint64_t most = 0;
-    for (size_t i = 0; i < engine->manifest->tile_bytes.count; i++)
-        most = max_u64(most, engine->manifest->tile_bytes.items[i]);
-    bool is_loaded = (engine->state == ENGINE_READY || engine->state == ENGINE_RUNNING) &&
-                     device_holds(engine->device, engine->ticket);
-    const struct fact facts[] = {{"programs", engine->manifest->programs},
-                                 {"tiles_used", engine->executable->tiles.count},
-                                 {"most_tile_bytes", most},
-                                 {"from_cache", engine->is_from_cache},
-                                 {"loaded", is_loaded},
-                                 {"cycles", engine->summary.cycles},
-                                 {"instructions", engine->summary.instructions},
-                                 {"supersteps", engine->summary.supersteps}};
-    return find_fact(facts, COUNT_OF(facts), name, value, error);
-}
-
-ipusim_status ipusim_engine_query(const ipusim_engine *engine, const char *name, uint64_t *value,
-                                  ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock(engine, &failure)) {
-        query(engine, name, value, &failure);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-/* Each of these gives null if memory runs out. */
-static json_t *extend(json_t *list, json_t *item) {
-    if (json_array_append_new(list, item) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
-}
-
-/* Names need not be UTF-8, but JSON must be. */
-static json_t *name_json(const char *name) {
-    json_t *text = json_string(name);
-    return text ? text : json_string("?");
-}
-
-static json_t *streams_json(const struct manifest *manifest) {
-    static const char *const kinds[] = {"host_to_device", "device_to_host", "remote_buffer"};
-    json_t *list = json_array();
-    for (size_t i = 0; i < manifest->streams.count; i++) {
-        const struct stream *stream = &manifest->streams.items[i];
-        list = extend(list, json_pack("{sosssssIsI}", "name", name_json(stream->name), "kind",
-                                      kinds[stream->kind], "dtype", ipusim_type_name(stream->type),
-                                      "elements", (json_int_t)stream->elements, "repeats",
-                                      (json_int_t)stream->repeats));
-    }
-    return list;
-}
-
-static json_t *tensors_json(const ipusim_executable *executable) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < executable->tensors.count; i++) {
-        const struct host_tensor *tensor = &executable->tensors.items[i];
-        if (tensor->is_stream)
-            continue;
-        json_t *shape = json_array();
-        for (unsigned k = 0; k < tensor->type.shape.rank; k++)
-            shape = extend(shape, json_integer((json_int_t)tensor->type.shape.sizes[k]));
-        list = extend(list, json_pack("{sossssso}", "name", name_json(tensor->name), "access",
-                                      tensor->is_output ? "read" : "write", "dtype",
-                                      type_name(tensor->type.dtype), "shape", shape));
-    }
-    return list;
-}
-
-static json_t *steps_json(const ipusim_executable *executable) {
-    json_t *list = json_array(), *seen = json_object();
-    for (size_t i = 0; i < executable->tiles.count; i++) {
-        const struct tile_program *program = &executable->tiles.items[i];
-        for (size_t k = 0; k < program->symbols.count; k++) {
-            const struct tile_symbol *symbol = &program->symbols.items[k];
-            if (symbol->is_code && !json_object_get(seen, symbol->name) &&
-                json_object_set_new_nocheck(seen, symbol->name, json_null()) == 0)
-                list = extend(list, name_json(symbol->name));
-        }
-    }
-    json_decref(seen);
-    return list;
-}
-
-static json_t *tiles_json(const ipusim_executable *executable, const struct manifest *manifest) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < executable->tiles.count; i++)
-        list = extend(list, json_pack("{sIsI}", "tile", (json_int_t)executable->tiles.items[i].tile,
-                                      "bytes", (json_int_t)manifest->tile_bytes.items[i]));
-    return list;
-}
-
-ipusim_status ipusim_engine_describe(const ipusim_engine *engine, ipusim_text **json,
-                                     ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock(engine, &failure)) {
-        engine_unlock(engine);
-        const ipusim_executable *executable = engine->executable;
-        struct buffer text = {0};
-        document_print(json_pack("{sssosIsosososo}", "format", "ipusim-engine/1", "target",
-                                 name_json(executable->target.name), "programs",
-                                 (json_int_t)engine->manifest->programs, "steps",
-                                 steps_json(executable), "streams", streams_json(engine->manifest),
-                                 "tensors", tensors_json(executable), "tiles",
-                                 tiles_json(executable, engine->manifest)),
-                       0, &text);
-        text_publish(&text, json, &failure);
     }
     return error_publish(&failure, error);
 }

@@ -20,23 +20,11 @@ static void destroy_debugger(struct handle *handle) {
     free(debugger->tiles);
     free(debugger->points.items);
     free(debugger->edits.items);
-    simulation_watch_barriers(debugger->run->simulation, NULL, NULL);
-    ipusim_release(debugger->run);
+    simulation_watch_barriers(debugger->debuggee.simulation, NULL, NULL);
+    debugger->debuggee.detach(debugger->debuggee.owner);
 }
 
 const struct handle_type debugger_type = {"debugger", destroy_debugger};
-
-static bool can_debug(const ipusim_simulation *run, struct error *error) {
-    if (!handle_check(run, &simulation_type, error))
-        return false;
-    if (run->is_traced || run->checker || run->is_debugged)
-        return fail_argument(error, "the simulation already has a trace, a check or a debugger");
-    if (simulation_outcome(run->simulation) != OUTCOME_PAUSED)
-        return fail_argument(error, "the simulation has already run");
-    if (simulation_ranks(run->simulation)->count > 1)
-        return fail_input(error, "the debugger needs every chip in one process");
-    return run_check_inputs(run, error);
-}
 
 static void count_barrier(void *user, unsigned ipu) {
     ipusim_debugger *debugger = user;
@@ -49,37 +37,27 @@ static void count_barrier(void *user, unsigned ipu) {
             (struct hit){.is_set = true, .cycle = release + debugger_is_pod(debugger)};
 }
 
-static bool create(ipusim_simulation *run, ipusim_debugger **created, struct error *error) {
-    ipusim_debugger *debugger = handle_create(&debugger_type, sizeof *debugger);
-    if (!debugger)
-        return fail_memory(error);
-    debugger->run = handle_retain(run);
-    debugger->executable = simulation_executable(run->simulation);
-    debugger->passed_breakpoints = UINT64_MAX;
-    debugger->tiles = calloc(debugger->executable->tiles.count, sizeof *debugger->tiles);
-    if (!debugger->tiles) {
-        ipusim_release(debugger);
+bool debugger_create(const struct debuggee *debuggee, ipusim_debugger **created,
+                     struct error *error) {
+    const ipusim_executable *executable = simulation_executable(debuggee->simulation);
+    struct debugged_tile *tiles = calloc(executable->tiles.count, sizeof *tiles);
+    ipusim_debugger *debugger = tiles ? handle_create(&debugger_type, sizeof *debugger) : NULL;
+    if (!debugger) {
+        free(tiles);
         return fail_memory(error);
     }
+    debugger->debuggee = *debuggee;
+    debugger->executable = executable;
+    debugger->passed_breakpoints = UINT64_MAX;
+    debugger->tiles = tiles;
     for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
         debugger->tiles[index].debugger = debugger;
         debugger->tiles[index].tile = debugger->executable->tiles.items[index].tile;
     }
     debugger->stop = (struct hit){.tile = debugger->tiles[0].tile, .context = SIM_SUPERVISOR};
-    run->is_debugged = true;
-    simulation_watch_barriers(run->simulation, count_barrier, debugger);
+    simulation_watch_barriers(debuggee->simulation, count_barrier, debugger);
     *created = debugger;
     return true;
-}
-
-ipusim_status ipusim_debugger_create(ipusim_simulation *simulation, ipusim_debugger **debugger,
-                                     ipusim_error **error) {
-    struct error failure = {0};
-    if (!debugger)
-        fail_argument(&failure, "the pointer that should receive the debugger is null");
-    else if (can_debug(simulation, &failure))
-        create(simulation, debugger, &failure);
-    return error_publish(&failure, error);
 }
 
 bool debugger_focus(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
@@ -143,60 +121,49 @@ static bool check_pointer(const void *pointer, struct error *error) {
     return pointer || fail_argument(error, "a name or a pointer is null");
 }
 
-ipusim_status ipusim_debugger_read_register(const ipusim_debugger *debugger, uint32_t tile,
-                                            uint32_t context, const char *name, uint64_t *value,
-                                            ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_read_register(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                            const char *name, uint64_t *value, struct error *error) {
     struct focus focus;
     unsigned bytes;
-    if (debugger_focus(debugger, tile, context, &focus, &failure) &&
-        check_pointer(name, &failure) && check_pointer(value, &failure))
-        register_read(focus, name, value, &bytes, &failure);
-    return error_publish(&failure, error);
+    if (debugger_focus(debugger, tile, context, &focus, error) && check_pointer(name, error) &&
+        check_pointer(value, error))
+        register_read(focus, name, value, &bytes, error);
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_debugger_write_register(ipusim_debugger *debugger, uint32_t tile,
-                                             uint32_t context, const char *name, uint64_t value,
-                                             ipusim_error **error) {
-    struct error failure = {0};
-    if (handle_check(debugger, &debugger_type, &failure) && check_pointer(name, &failure))
+bool debugger_write_register(ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                             const char *name, uint64_t value, struct error *error) {
+    if (handle_check(debugger, &debugger_type, error) && check_pointer(name, error))
         record_edit(debugger, (struct edit){.tile = tile, .context = context}, name, &value,
-                    sizeof value, &failure);
-    return error_publish(&failure, error);
+                    sizeof value, error);
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_debugger_read_memory(const ipusim_debugger *debugger, uint32_t tile,
-                                          uint32_t address, void *data, uint32_t bytes,
-                                          ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_read_memory(const ipusim_debugger *debugger, uint32_t tile, uint32_t address,
+                          void *data, uint32_t bytes, struct error *error) {
     struct focus focus;
     const uint8_t *memory = NULL;
-    if (debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, &failure) &&
-        check_pointer(data, &failure))
-        memory = debugger_peek(focus, address, bytes, &failure);
+    if (debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, error) && check_pointer(data, error))
+        memory = debugger_peek(focus, address, bytes, error);
     if (memory)
         memcpy(data, memory, bytes);
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_debugger_write_memory(ipusim_debugger *debugger, uint32_t tile,
-                                           uint32_t address, const void *data, uint32_t bytes,
-                                           ipusim_error **error) {
-    struct error failure = {0};
-    if (handle_check(debugger, &debugger_type, &failure) && check_pointer(data, &failure))
+bool debugger_write_memory(ipusim_debugger *debugger, uint32_t tile, uint32_t address,
+                           const void *data, uint32_t bytes, struct error *error) {
+    if (handle_check(debugger, &debugger_type, error) && check_pointer(data, error))
         record_edit(debugger, (struct edit){.tile = tile, .address = address}, NULL, data, bytes,
-                    &failure);
-    return error_publish(&failure, error);
+                    error);
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_debugger_resolve(const ipusim_debugger *debugger, uint32_t tile,
-                                      uint32_t context, const char *location, uint32_t *address,
-                                      ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_resolve(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                      const char *location, uint32_t *address, struct error *error) {
     struct focus focus;
     uint32_t bytes;
-    if (debugger_focus(debugger, tile, context, &focus, &failure) &&
-        check_pointer(location, &failure) && check_pointer(address, &failure))
-        location_resolve(focus, location, address, &bytes, &failure);
-    return error_publish(&failure, error);
+    if (debugger_focus(debugger, tile, context, &focus, error) && check_pointer(location, error) &&
+        check_pointer(address, error))
+        location_resolve(focus, location, address, &bytes, error);
+    return error->status == IPUSIM_OK;
 }

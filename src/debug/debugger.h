@@ -1,8 +1,7 @@
 /* The inside of ipusim_debugger. */
 #pragma once
 
-#include "ipusim/debug.h"
-#include "src/engine/run.h"
+#include "src/debug/debuggee.h"
 #include "src/support/tile_list.h"
 
 /* A breakpoint or watchpoint as the user gave it; it has no location once it is removed. */
@@ -44,7 +43,7 @@ struct edit {
 
 struct ipusim_debugger {
     struct handle handle;
-    ipusim_simulation *run;
+    struct debuggee debuggee;
     const ipusim_executable *executable;
     struct debugged_tile *tiles; /* one for each of the executable's */
     ARRAY(struct point) points;
@@ -78,7 +77,7 @@ struct focus {
 };
 
 static inline struct machine *debugger_machine(const ipusim_debugger *debugger) {
-    return simulation_machine(debugger->run->simulation);
+    return simulation_machine(debugger->debuggee.simulation);
 }
 
 static inline uint64_t debugger_cycle(const ipusim_debugger *debugger) {
@@ -89,6 +88,45 @@ static inline uint64_t debugger_cycle(const ipusim_debugger *debugger) {
 static inline bool debugger_is_pod(const ipusim_debugger *debugger) {
     return machine_chip_count(debugger_machine(debugger)) > 1;
 }
+
+/* ---- What ipusim/debug.h describes. Each checks the handle. ---- */
+
+bool debugger_resolve(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                      const char *location, uint32_t *address, struct error *error);
+bool debugger_add_point(ipusim_debugger *debugger, int32_t kind, const char *tiles,
+                        const char *location, uint32_t bytes, uint32_t *number,
+                        struct error *error);
+bool debugger_remove_point(ipusim_debugger *debugger, uint32_t number, struct error *error);
+bool debugger_step_cycles(ipusim_debugger *debugger, uint64_t cycles, struct error *error);
+bool debugger_step_superstep(ipusim_debugger *debugger, struct error *error);
+bool debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                               struct error *error);
+bool debugger_reverse(ipusim_debugger *debugger, struct error *error);
+bool debugger_go_to(ipusim_debugger *debugger, uint64_t cycle, struct error *error);
+bool debugger_stop(const ipusim_debugger *debugger, ipusim_stop *stop, struct error *error);
+bool debugger_read_register(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                            const char *name, uint64_t *value, struct error *error);
+bool debugger_write_register(ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                             const char *name, uint64_t value, struct error *error);
+bool debugger_read_memory(const ipusim_debugger *debugger, uint32_t tile, uint32_t address,
+                          void *data, uint32_t bytes, struct error *error);
+bool debugger_write_memory(ipusim_debugger *debugger, uint32_t tile, uint32_t address,
+                           const void *data, uint32_t bytes, struct error *error);
+bool debugger_parse_value(const char *dtype, const char *text, uint64_t *bits, uint32_t *bytes,
+                          struct error *error);
+bool debugger_describe(const ipusim_debugger *debugger, int32_t subject, uint32_t tile,
+                       uint32_t context, ipusim_text **text, struct error *error);
+bool debugger_show_register(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                            const char *name, ipusim_text **text, struct error *error);
+bool debugger_show_memory(const ipusim_debugger *debugger, uint32_t tile, uint32_t address,
+                          const char *dtype, uint32_t count, ipusim_text **text,
+                          struct error *error);
+bool debugger_disassemble(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                          uint32_t address, uint32_t count, ipusim_text **text,
+                          struct error *error);
+void debugger_interrupt(ipusim_debugger *debugger);
+
+/* ---- The parts that those share. ---- */
 
 /* debugger.c. It checks the handle too. */
 bool debugger_focus(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,

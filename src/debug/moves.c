@@ -15,7 +15,12 @@ enum {
 };
 
 static bool is_paused(const ipusim_debugger *debugger) {
-    return simulation_outcome(debugger->run->simulation) == OUTCOME_PAUSED;
+    return simulation_outcome(debugger->debuggee.simulation) == OUTCOME_PAUSED;
+}
+
+static bool advance(const ipusim_debugger *debugger, uint64_t cycle, bool one_superstep,
+                    struct error *error) {
+    return debugger->debuggee.advance(debugger->debuggee.owner, cycle, one_superstep, error);
 }
 
 static uint64_t longest_stretch(const ipusim_debugger *debugger) {
@@ -40,14 +45,13 @@ static bool advance_to(ipusim_debugger *debugger, uint64_t cycle, struct error *
         uint64_t next = min_u64(cycle, debugger_cycle(debugger) + longest_stretch(debugger));
         if (debugger->edits_made < debugger->edits.count)
             next = min_u64(next, debugger->edits.items[debugger->edits_made].cycle);
-        ok = simulation_advance(debugger->run->simulation, next, false, error) &&
-             make_due_edits(debugger, error);
+        ok = advance(debugger, next, false, error) && make_due_edits(debugger, error);
     }
     return ok;
 }
 
 static bool restart(ipusim_debugger *debugger, struct error *error) {
-    if (!run_restart(debugger->run, error))
+    if (!debugger->debuggee.restart(debugger->debuggee.owner, error))
         return false;
     debugger->edits_made = 0;
     debugger->barriers = 0;
@@ -90,14 +94,13 @@ static void note_stop(ipusim_debugger *debugger, struct hit hit) {
         debugger->reason == IPUSIM_STOP_BREAKPOINT ? hit.cycle : UINT64_MAX;
 }
 
-static ipusim_status finish_move(ipusim_debugger *debugger, struct hit hit, struct error *failure,
-                                 ipusim_error **error) {
+static bool finish_move(ipusim_debugger *debugger, struct hit hit, const struct error *error) {
     debugger->stepping = NULL;
     debugger->looks_back = false;
     points_observe(debugger, false);
     drop_future_edits(debugger);
     note_stop(debugger, hit);
-    return error_publish(failure, error);
+    return error->status == IPUSIM_OK;
 }
 
 static bool begin_move(ipusim_debugger *debugger, bool is_forward, struct error *error) {
@@ -117,14 +120,15 @@ static struct hit scout(ipusim_debugger *debugger, uint64_t end, struct error *e
     uint64_t single_until = may_overshoot ? now + FIRST_STRETCH + now / SINGLE_CYCLE_COST : 0;
     uint64_t stretch = FIRST_STRETCH;
     struct hit hit = {0};
-    while (!hit.is_set && now < end && is_paused(debugger) && !debugger->interrupted) {
+    while (!hit.is_set && now < end && is_paused(debugger) && !debugger->interrupted &&
+           !error->status) {
         hit = points_foresee(debugger);
         if (hit.is_set)
             break;
         if (now >= single_until)
             stretch = min_u64(2 * stretch, longest_stretch(debugger));
         uint64_t next = min_u64(end, now + (now < single_until ? 1 : stretch));
-        simulation_advance(debugger->run->simulation, next, stops_at_release, error);
+        advance(debugger, next, stops_at_release, error);
         hit = points_take_hit(debugger);
         now = debugger_cycle(debugger);
     }
@@ -132,92 +136,81 @@ static struct hit scout(ipusim_debugger *debugger, uint64_t end, struct error *e
     return hit;
 }
 
-static ipusim_status move_forward(ipusim_debugger *debugger, uint64_t cycles,
-                                  ipusim_error **error) {
-    struct error failure = {0};
+static bool move_forward(ipusim_debugger *debugger, uint64_t cycles, struct error *error) {
     uint64_t now = debugger_cycle(debugger);
     points_observe(debugger, true);
-    struct hit hit = scout(debugger, now + min_u64(cycles, UINT64_MAX - now), &failure);
+    struct hit hit = scout(debugger, now + min_u64(cycles, UINT64_MAX - now), error);
     if (hit.is_set && hit.cycle < debugger_cycle(debugger)) {
-        error_clear(&failure);
-        replay_to(debugger, hit.cycle, &failure);
+        error_clear(error);
+        replay_to(debugger, hit.cycle, error);
     }
-    return finish_move(debugger, hit, &failure, error);
+    return finish_move(debugger, hit, error);
 }
 
-ipusim_status ipusim_debugger_step_cycles(ipusim_debugger *debugger, uint64_t cycles,
-                                          ipusim_error **error) {
-    struct error failure = {0};
-    if (!begin_move(debugger, true, &failure))
-        return error_publish(&failure, error);
+bool debugger_step_cycles(ipusim_debugger *debugger, uint64_t cycles, struct error *error) {
+    if (!begin_move(debugger, true, error))
+        return false;
     return move_forward(debugger, cycles, error);
 }
 
-ipusim_status ipusim_debugger_step_superstep(ipusim_debugger *debugger, ipusim_error **error) {
-    struct error failure = {0};
-    if (!begin_move(debugger, true, &failure))
-        return error_publish(&failure, error);
+bool debugger_step_superstep(ipusim_debugger *debugger, struct error *error) {
+    if (!begin_move(debugger, true, error))
+        return false;
     debugger->awaits_barrier = true;
     return move_forward(debugger, UINT64_MAX, error);
 }
 
-ipusim_status ipusim_debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile,
-                                               uint32_t context, ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                               struct error *error) {
     struct focus focus;
-    if (!begin_move(debugger, true, &failure) ||
-        !debugger_focus(debugger, tile, context, &focus, &failure))
-        return error_publish(&failure, error);
+    if (!begin_move(debugger, true, error) ||
+        !debugger_focus(debugger, tile, context, &focus, error))
+        return false;
     debugger->stepping = &debugger->tiles[focus.program - debugger->executable->tiles.items];
     debugger->stepping_context = context;
     return move_forward(debugger, UINT64_MAX, error);
 }
 
-ipusim_status ipusim_debugger_go_to(ipusim_debugger *debugger, uint64_t cycle,
-                                    ipusim_error **error) {
-    struct error failure = {0};
-    if (!begin_move(debugger, false, &failure))
-        return error_publish(&failure, error);
+bool debugger_go_to(ipusim_debugger *debugger, uint64_t cycle, struct error *error) {
+    if (!begin_move(debugger, false, error))
+        return false;
     if (cycle < debugger_cycle(debugger))
-        replay_to(debugger, cycle, &failure);
+        replay_to(debugger, cycle, error);
     else
-        advance_to(debugger, cycle, &failure);
-    return finish_move(debugger, (struct hit){0}, &failure, error);
+        advance_to(debugger, cycle, error);
+    return finish_move(debugger, (struct hit){0}, error);
 }
 
-ipusim_status ipusim_debugger_reverse(ipusim_debugger *debugger, ipusim_error **error) {
-    struct error failure = {0};
-    if (!begin_move(debugger, false, &failure))
-        return error_publish(&failure, error);
+bool debugger_reverse(ipusim_debugger *debugger, struct error *error) {
+    if (!begin_move(debugger, false, error))
+        return false;
     /* Other tiles have run on past a fault, and what they did then is of no interest. */
     debugger->cycle_limit = debugger->reason == IPUSIM_STOP_FAULTED ? debugger->stop.cycle + 1
                                                                     : debugger_cycle(debugger);
     debugger->looks_back = true;
     debugger->passed_breakpoints = UINT64_MAX;
     struct hit hit = {0};
-    if (restart(debugger, &failure)) {
+    if (restart(debugger, error)) {
         points_observe(debugger, true);
-        advance_to(debugger, debugger->cycle_limit, &failure);
+        advance_to(debugger, debugger->cycle_limit, error);
         hit = points_take_hit(debugger);
     }
-    if (failure.status == IPUSIM_PROGRAM_FAILED || failure.status == IPUSIM_UNIMPLEMENTED)
-        error_clear(&failure);
-    if (failure.status == IPUSIM_OK && !debugger->interrupted)
-        replay_to(debugger, hit.is_set ? hit.cycle : 0, &failure);
-    return finish_move(debugger, hit, &failure, error);
+    if (error->status == IPUSIM_PROGRAM_FAILED || error->status == IPUSIM_UNIMPLEMENTED)
+        error_clear(error);
+    if (error->status == IPUSIM_OK && !debugger->interrupted)
+        replay_to(debugger, hit.is_set ? hit.cycle : 0, error);
+    return finish_move(debugger, hit, error);
 }
 
-void ipusim_debugger_interrupt(ipusim_debugger *debugger) {
+void debugger_interrupt(ipusim_debugger *debugger) {
     if (handle_is(debugger, &debugger_type))
         debugger->interrupted = true;
 }
 
-ipusim_status ipusim_debugger_stop(const ipusim_debugger *debugger, ipusim_stop *stop,
-                                   ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_stop(const ipusim_debugger *debugger, ipusim_stop *stop, struct error *error) {
     if (!stop || stop->size < sizeof stop->size) {
-        fail_argument(&failure, "the stop is null, or its size is not set");
-    } else if (handle_check(debugger, &debugger_type, &failure)) {
+        fail_argument(error, "the stop is null, or its size is not set");
+    } else if (handle_check(debugger, &debugger_type, error)) {
         const struct hit *hit = &debugger->stop;
         ipusim_stop ours = {stop->size,
                             debugger->reason,
@@ -231,5 +224,5 @@ ipusim_status ipusim_debugger_stop(const ipusim_debugger *debugger, ipusim_stop 
                             0};
         memcpy(stop, &ours, min_u64(stop->size, sizeof ours));
     }
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }

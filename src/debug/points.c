@@ -222,15 +222,14 @@ static bool add_point(ipusim_debugger *debugger, const char *tiles, const char *
     return false;
 }
 
-ipusim_status ipusim_debugger_add_point(ipusim_debugger *debugger, int32_t kind, const char *tiles,
-                                        const char *location, uint32_t bytes, uint32_t *number,
-                                        ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_add_point(ipusim_debugger *debugger, int32_t kind, const char *tiles,
+                        const char *location, uint32_t bytes, uint32_t *number,
+                        struct error *error) {
     struct trigger trigger = {.kind = kind, .bytes = bytes};
-    if (handle_check(debugger, &debugger_type, &failure) &&
-        add_point(debugger, tiles, location, trigger, &failure) && number)
+    if (handle_check(debugger, &debugger_type, error) &&
+        add_point(debugger, tiles, location, trigger, error) && number)
         *number = (uint32_t)debugger->points.count;
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }
 
 static bool remove_points(ipusim_debugger *debugger, uint32_t number, struct error *error) {
@@ -242,10 +241,8 @@ static bool remove_points(ipusim_debugger *debugger, uint32_t number, struct err
     return true;
 }
 
-ipusim_status ipusim_debugger_remove_point(ipusim_debugger *debugger, uint32_t number,
-                                           ipusim_error **error) {
-    struct error failure = {0};
-    if (handle_check(debugger, &debugger_type, &failure))
-        remove_points(debugger, number, &failure);
-    return error_publish(&failure, error);
+bool debugger_remove_point(ipusim_debugger *debugger, uint32_t number, struct error *error) {
+    if (handle_check(debugger, &debugger_type, error))
+        remove_points(debugger, number, error);
+    return error->status == IPUSIM_OK;
 }

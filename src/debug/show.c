@@ -9,12 +9,10 @@
 
 enum { MOST_SOURCE_BYTES = 64 << 20 };
 
-static ipusim_status publish(struct buffer *shown, ipusim_text **text, struct error *failure,
-                             ipusim_error **error) {
-    if (failure->status == IPUSIM_OK)
-        text_publish(shown, text, failure);
+static bool publish(struct buffer *shown, ipusim_text **text, struct error *error) {
+    bool ok = error->status == IPUSIM_OK && text_publish(shown, text, error);
     buffer_free(shown);
-    return error_publish(failure, error);
+    return ok;
 }
 
 /* The source file that a listing has open, and the line that it showed last. */
@@ -67,16 +65,15 @@ static void list_instructions(struct focus focus, uint32_t address, uint32_t cou
     buffer_free(&source.text);
 }
 
-ipusim_status ipusim_debugger_disassemble(const ipusim_debugger *debugger, uint32_t tile,
-                                          uint32_t context, uint32_t address, uint32_t count,
-                                          ipusim_text **text, ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_disassemble(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                          uint32_t address, uint32_t count, ipusim_text **text,
+                          struct error *error) {
     struct buffer shown = {0};
     struct focus focus;
-    if (debugger_focus(debugger, tile, context, &focus, &failure) &&
-        debugger_peek(focus, address, 4, &failure))
+    if (debugger_focus(debugger, tile, context, &focus, error) &&
+        debugger_peek(focus, address, 4, error))
         list_instructions(focus, address, count, &shown);
-    return publish(&shown, text, &failure, error);
+    return publish(&shown, text, error);
 }
 
 static bool list_values(struct focus focus, uint32_t address, const char *name, uint32_t count,
@@ -102,15 +99,14 @@ static bool list_values(struct focus focus, uint32_t address, const char *name, 
     return memory != NULL;
 }
 
-ipusim_status ipusim_debugger_show_memory(const ipusim_debugger *debugger, uint32_t tile,
-                                          uint32_t address, const char *dtype, uint32_t count,
-                                          ipusim_text **text, ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_show_memory(const ipusim_debugger *debugger, uint32_t tile, uint32_t address,
+                          const char *dtype, uint32_t count, ipusim_text **text,
+                          struct error *error) {
     struct buffer shown = {0};
     struct focus focus;
-    if (debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, &failure))
-        list_values(focus, address, dtype, count, &shown, &failure);
-    return publish(&shown, text, &failure, error);
+    if (debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, error))
+        list_values(focus, address, dtype, count, &shown, error);
+    return publish(&shown, text, error);
 }
 
 static void show_lanes(ipusim_type dtype, const uint64_t *value, unsigned bytes,
@@ -143,15 +139,13 @@ static bool show_register(struct focus focus, const char *given, struct buffer *
     return true;
 }
 
-ipusim_status ipusim_debugger_show_register(const ipusim_debugger *debugger, uint32_t tile,
-                                            uint32_t context, const char *name, ipusim_text **text,
-                                            ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_show_register(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                            const char *name, ipusim_text **text, struct error *error) {
     struct buffer shown = {0};
     struct focus focus;
-    if (debugger_focus(debugger, tile, context, &focus, &failure))
-        show_register(focus, name, &shown, &failure);
-    return publish(&shown, text, &failure, error);
+    if (debugger_focus(debugger, tile, context, &focus, error))
+        show_register(focus, name, &shown, error);
+    return publish(&shown, text, error);
 }
 
 static void show_watch_hit(const ipusim_debugger *debugger, struct buffer *text) {
@@ -175,7 +169,7 @@ static void show_watch_hit(const ipusim_debugger *debugger, struct buffer *text)
 }
 
 static void show_stop(const ipusim_debugger *debugger, struct buffer *text) {
-    const struct simulation *simulation = debugger->run->simulation;
+    const struct simulation *simulation = debugger->debuggee.simulation;
     buffer_printf(text, "cycle %" PRIu64 ", superstep %" PRIu64, debugger_cycle(debugger),
                   debugger->barriers);
     if (debugger->reason == IPUSIM_STOP_BREAKPOINT)
@@ -248,27 +242,24 @@ static void describe(const ipusim_debugger *debugger, int32_t subject, struct fo
     }
 }
 
-ipusim_status ipusim_debugger_describe(const ipusim_debugger *debugger, int32_t subject,
-                                       uint32_t tile, uint32_t context, ipusim_text **text,
-                                       ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_describe(const ipusim_debugger *debugger, int32_t subject, uint32_t tile,
+                       uint32_t context, ipusim_text **text, struct error *error) {
     struct buffer shown = {0};
     struct focus focus;
-    if (debugger_focus(debugger, tile, context, &focus, &failure))
-        describe(debugger, subject, focus, &shown, &failure);
-    return publish(&shown, text, &failure, error);
+    if (debugger_focus(debugger, tile, context, &focus, error))
+        describe(debugger, subject, focus, &shown, error);
+    return publish(&shown, text, error);
 }
 
-ipusim_status ipusim_debugger_parse_value(const char *dtype, const char *text, uint64_t *bits,
-                                          uint32_t *bytes, ipusim_error **error) {
-    struct error failure = {0};
+bool debugger_parse_value(const char *dtype, const char *text, uint64_t *bits, uint32_t *bytes,
+                          struct error *error) {
     ipusim_type type;
     if (!dtype || !text || !bits || !bytes) {
-        fail_argument(&failure, "a text or a pointer is null");
-    } else if (type_parse(dtype, &type, &failure)) {
+        fail_argument(error, "a text or a pointer is null");
+    } else if (type_parse(dtype, &type, error)) {
         *bytes = type_size(type);
         if (!element_parse(type, text, bits))
-            fail_argument(&failure, "'%s' is not a value of %s", text, dtype);
+            fail_argument(error, "'%s' is not a value of %s", text, dtype);
     }
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }

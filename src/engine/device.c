@@ -31,7 +31,7 @@ struct ipusim_device {
 static void destroy_device(struct handle *handle) {
     ipusim_device *device = (ipusim_device *)handle;
     for (size_t i = 0; i < CACHED_EXECUTABLES; i++)
-        ipusim_release(device->cache[i].executable);
+        handle_release(device->cache[i].executable);
     if (device->has_lock)
         uv_mutex_destroy(&device->lock);
 }
@@ -44,14 +44,12 @@ bool device_check_handle(const ipusim_device *device, struct error *error) {
 
 const struct sim_target *device_target(const ipusim_device *device) { return &device->target; }
 
-const char *ipusim_device_profile(uint32_t index) { return ipusim_built_in_target(index); }
-
 static bool create(const struct sim_target *target, ipusim_device **out, struct error *error) {
     if (!require_pointer(out, "the pointer that should receive the device", error))
         return false;
     ipusim_device *device = handle_create(&device_type, sizeof *device);
     if (!device || uv_mutex_init(&device->lock) != 0) {
-        ipusim_release(device);
+        handle_release(device);
         return fail_memory(error);
     }
     device->has_lock = true;
@@ -61,32 +59,29 @@ static bool create(const struct sim_target *target, ipusim_device **out, struct 
     return true;
 }
 
-ipusim_status ipusim_device_acquire(const char *profile, uint32_t tiles_per_chip,
-                                    ipusim_device **device, ipusim_error **error) {
-    struct error failure = {0};
+bool device_acquire(const char *profile, uint32_t tiles_per_chip, ipusim_device **device,
+                    struct error *error) {
     struct sim_target target;
     char setting[32];
     snprintf(setting, sizeof setting, "tiles=%u", tiles_per_chip);
     if (device)
         *device = NULL;
-    if (target_open(profile, &target, &failure) &&
-        (!tiles_per_chip || target_set(&target, setting, &failure)) &&
-        target_check(&target, &failure))
-        create(&target, device, &failure);
+    if (target_open(profile, &target, error) &&
+        (!tiles_per_chip || target_set(&target, setting, error)) && target_check(&target, error))
+        create(&target, device, error);
     else
-        failure.class_name = "invalid_machine_model";
-    return error_publish(&failure, error);
+        error->class_name = "invalid_machine_model";
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_device_from_target(const struct ipusim_target *target, ipusim_device **device,
-                                        ipusim_error **error) {
-    struct error failure = {0};
-    const struct sim_target *parameters = target_of(target, &failure);
+bool device_from_target(const struct ipusim_target *target, ipusim_device **device,
+                        struct error *error) {
+    const struct sim_target *parameters = target_of(target, error);
     if (device)
         *device = NULL;
     if (parameters)
-        create(parameters, device, &failure);
-    return error_publish(&failure, error);
+        create(parameters, device, error);
+    return error->status == IPUSIM_OK;
 }
 
 static bool check_idle(const ipusim_device *device, struct error *error) {
@@ -100,33 +95,31 @@ static bool check_health(const ipusim_device *device, ipusim_recovery mended, st
         return true;
     error_set(error, IPUSIM_DEVICE_FAILED,
               "the device has failed (%s): reset it with the action %s", device->failure,
-              ipusim_recovery_name(device->recovery));
+              recovery_name(device->recovery));
     error->class_name = device->failure;
     error->recovery = device->recovery;
     return false;
 }
 
-ipusim_status ipusim_device_attach(ipusim_device *device, ipusim_error **error) {
-    struct error failure = {0};
-    if (device_check_handle(device, &failure)) {
+bool device_attach(ipusim_device *device, struct error *error) {
+    if (device_check_handle(device, error)) {
         uv_mutex_lock(&device->lock);
         device->is_attached = true;
         uv_mutex_unlock(&device->lock);
     }
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_device_detach(ipusim_device *device, ipusim_error **error) {
-    struct error failure = {0};
-    if (device_check_handle(device, &failure)) {
+bool device_detach(ipusim_device *device, struct error *error) {
+    if (device_check_handle(device, error)) {
         uv_mutex_lock(&device->lock);
-        if (check_idle(device, &failure)) {
+        if (check_idle(device, error)) {
             device->is_attached = false;
             device->ticket++;
         }
         uv_mutex_unlock(&device->lock);
     }
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }
 
 static bool is_down(const struct sim_failure *failure) {
@@ -141,23 +134,21 @@ static void repair(struct sim_target *condition) {
     condition->failure_count = kept;
 }
 
-ipusim_status ipusim_device_reset(ipusim_device *device, ipusim_recovery action,
-                                  ipusim_error **error) {
-    struct error failure = {0};
+bool device_reset(ipusim_device *device, ipusim_recovery action, struct error *error) {
     if (action < IPUSIM_RECOVERY_NONE || action > IPUSIM_RECOVERY_FULL_RESET)
-        fail_argument(&failure, "%d is not a recovery action", action);
-    else if (device_check_handle(device, &failure)) {
+        fail_argument(error, "%d is not a recovery action", action);
+    else if (device_check_handle(device, error)) {
         uv_mutex_lock(&device->lock);
-        if (check_idle(device, &failure)) {
+        if (check_idle(device, error)) {
             device->ticket++;
-            if (check_health(device, action, &failure))
+            if (check_health(device, action, error))
                 device->recovery = IPUSIM_RECOVERY_NONE;
             if (action == IPUSIM_RECOVERY_FULL_RESET)
                 repair(&device->condition);
         }
         uv_mutex_unlock(&device->lock);
     }
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }
 
 bool find_fact(const struct fact *facts, size_t count, const char *name, uint64_t *value,
@@ -192,12 +183,11 @@ static bool query(ipusim_device *device, const char *name, uint64_t *value, stru
     return find_fact(facts, COUNT_OF(facts), name, value, error);
 }
 
-ipusim_status ipusim_device_query(const ipusim_device *device, const char *name, uint64_t *value,
-                                  ipusim_error **error) {
-    struct error failure = {0};
-    if (device_check_handle(device, &failure))
-        query((ipusim_device *)device, name, value, &failure);
-    return error_publish(&failure, error);
+bool device_query(const ipusim_device *device, const char *name, uint64_t *value,
+                  struct error *error) {
+    if (device_check_handle(device, error))
+        query((ipusim_device *)device, name, value, error);
+    return error->status == IPUSIM_OK;
 }
 
 static bool list_links(const struct sim_target *condition, uint32_t *triples, uint64_t capacity,
@@ -224,32 +214,30 @@ static bool list_links(const struct sim_target *condition, uint32_t *triples, ui
     return ok;
 }
 
-ipusim_status ipusim_device_links(const ipusim_device *device, uint32_t *triples, uint64_t capacity,
-                                  uint64_t *count, ipusim_error **error) {
-    struct error failure = {0};
-    if (device_check_handle(device, &failure) &&
-        require_pointer(count, "the pointer that should receive the count", &failure) &&
-        (!capacity || require_pointer(triples, "the list", &failure))) {
+bool device_links(const ipusim_device *device, uint32_t *triples, uint64_t capacity,
+                  uint64_t *count, struct error *error) {
+    if (device_check_handle(device, error) &&
+        require_pointer(count, "the pointer that should receive the count", error) &&
+        (!capacity || require_pointer(triples, "the list", error))) {
         uv_mutex_lock((uv_mutex_t *)&device->lock);
-        list_links(&device->condition, triples, capacity, count, &failure);
+        list_links(&device->condition, triples, capacity, count, error);
         uv_mutex_unlock((uv_mutex_t *)&device->lock);
     }
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_device_check(ipusim_device *device, uint32_t bytes_per_tile,
-                                  ipusim_text **report, ipusim_error **error) {
-    struct error failure = {0};
+bool device_check(ipusim_device *device, uint32_t bytes_per_tile, ipusim_text **report,
+                  struct error *error) {
     struct buffer text = {0};
-    if (device_check_handle(device, &failure)) {
+    if (device_check_handle(device, error)) {
         uv_mutex_lock(&device->lock);
-        bool is_healthy = check_health(device, IPUSIM_RECOVERY_NONE, &failure);
+        bool is_healthy = check_health(device, IPUSIM_RECOVERY_NONE, error);
         uv_mutex_unlock(&device->lock);
-        if (is_healthy && check_memory(&device->target, bytes_per_tile, &text, &failure) && report)
-            text_publish(&text, report, &failure);
+        if (is_healthy && check_memory(&device->target, bytes_per_tile, &text, error) && report)
+            text_publish(&text, report, error);
     }
     buffer_free(&text);
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }
 
 bool device_load(ipusim_device *device, uint64_t *ticket, struct error *error) {
@@ -300,8 +288,7 @@ void device_end_run(ipusim_device *device, const struct error *result) {
     note_failures(&device->condition, result);
     if (result->recovery > device->recovery) {
         device->recovery = result->recovery;
-        device->failure =
-            result->class_name ? result->class_name : ipusim_status_name(result->status);
+        device->failure = result->class_name ? result->class_name : status_name(result->status);
     }
     uv_mutex_unlock(&device->lock);
 }
@@ -323,5 +310,5 @@ void device_keep_executable(ipusim_device *device, struct digest key,
     memmove(device->cache + 1, device->cache, sizeof device->cache - sizeof *device->cache);
     device->cache[0] = (struct cached){key, handle_retain(executable)};
     uv_mutex_unlock(&device->lock);
-    ipusim_release(oldest);
+    handle_release(oldest);
 }

@@ -5,6 +5,22 @@
 #include "src/lowering/compile.h"
 
 struct machine;
+struct sim_target;
+
+/* What ipusim/device.h and ipusim/pod.h describe. Each checks the handle. */
+bool device_acquire(const char *profile, uint32_t tiles_per_chip, ipusim_device **device,
+                    struct error *error);
+bool device_from_target(const struct ipusim_target *target, ipusim_device **device,
+                        struct error *error);
+bool device_attach(ipusim_device *device, struct error *error);
+bool device_detach(ipusim_device *device, struct error *error);
+bool device_reset(ipusim_device *device, ipusim_recovery action, struct error *error);
+bool device_query(const ipusim_device *device, const char *name, uint64_t *value,
+                  struct error *error);
+bool device_check(ipusim_device *device, uint32_t bytes_per_tile, ipusim_text **report,
+                  struct error *error);
+bool device_links(const ipusim_device *device, uint32_t *triples, uint64_t capacity,
+                  uint64_t *count, struct error *error);
 
 bool device_check_handle(const ipusim_device *device, struct error *error);
 const struct sim_target *device_target(const ipusim_device *device);

@@ -1,4 +1,4 @@
-/* Loading an engine, running it, and reaching its memory between runs. */
+/* An engine's life: making it, locking it and loading it. */
 #include "src/engine/engine.h"
 
 #include <inttypes.h>
@@ -7,8 +7,6 @@
 
 #include "sim/memory.h"
 #include "src/debug/check.h"
-#include "src/runtime/summary.h"
-#include "src/support/document.h"
 
 enum { DEFAULT_HOST_TIMEOUT_MS = 300000, PAGE_BYTES = 4096 };
 
@@ -17,7 +15,7 @@ static void unload(ipusim_engine *engine) {
     engine->checker = NULL;
     simulation_destroy(engine->simulation);
     host_destroy(engine->host);
-    ipusim_release(engine->device);
+    handle_release(engine->device);
     engine->simulation = NULL;
     engine->host = NULL;
     engine->device = NULL;
@@ -26,45 +24,79 @@ static void unload(ipusim_engine *engine) {
 
 static void destroy_engine(struct handle *handle) {
     ipusim_engine *engine = (ipusim_engine *)handle;
+    for (size_t i = 0; engine->tensors && i < engine->executable->tensors.count; i++)
+        output_discard(&engine->tensors[i].file);
     unload(engine);
-    engine_clear_faults(engine);
+    faults_drop(engine, true);
     if (engine->has_lock) {
         uv_cond_destroy(&engine->changed);
         uv_mutex_destroy(&engine->lock);
     }
     free(engine->faults.items);
-    free(engine->attachments);
+    free(engine->tensors);
+    free(engine->connections);
     names_free(&engine->stream_names);
     free(engine->trace_path);
     free(engine->trace_level);
     free(engine->trace_tiles);
     free(engine->trace_cycles);
     buffer_free(&engine->summary_json);
-    ipusim_release(engine->executable);
+    handle_release(engine->executable);
 }
 
-static const struct handle_type engine_type = {"engine", destroy_engine};
+const struct handle_type engine_type = {"engine", destroy_engine};
 
 bool engine_create(ipusim_executable *executable, ipusim_engine **out, struct error *error) {
     ipusim_engine *engine = handle_create(&engine_type, sizeof *engine);
     if (!engine) {
-        ipusim_release(executable);
+        handle_release(executable);
         return fail_memory(error);
     }
     engine->executable = executable;
     engine->manifest = manifest_of(executable);
-    engine->attachments = calloc(engine->manifest->streams.count + 1, sizeof *engine->attachments);
+    engine->is_on_demand = true;
+    engine->tensors = calloc(executable->tensors.count + 1, sizeof *engine->tensors);
+    engine->connections = calloc(engine_connection_count(engine) + 1, sizeof *engine->connections);
     engine->has_lock = uv_mutex_init(&engine->lock) == 0 && uv_cond_init(&engine->changed) == 0;
-    bool ok = engine->attachments && engine->has_lock;
+    bool ok = engine->tensors && engine->connections && engine->has_lock;
     for (size_t i = 0; ok && i < engine->manifest->streams.count; i++)
         ok = names_set(&engine->stream_names, span_of(engine->manifest->streams.items[i].name),
                        (int32_t)i);
     if (!ok) {
-        ipusim_release(engine);
+        handle_release(engine);
         return fail_memory(error);
     }
     *out = engine;
     return true;
+}
+
+bool engine_for_executable(const ipusim_executable *executable, ipusim_engine **engine,
+                           struct error *error) {
+    if (!require_pointer(engine, "the pointer that should receive the engine", error))
+        return false;
+    *engine = NULL;
+    if (!handle_check(executable, &executable_type, error) ||
+        !engine_create(handle_retain(executable), engine, error))
+        return false;
+    (*engine)->is_on_demand = false;
+    struct error copying = {.ledger = &(*engine)->handle.files};
+    if (handle_include_files(executable, &copying))
+        return true;
+    error_move(error, &copying);
+    handle_release(*engine);
+    *engine = NULL;
+    return false;
+}
+
+bool engine_create_loaded(const ipusim_executable *executable, const ipusim_run_options *options,
+                          ipusim_engine **engine, struct error *error) {
+    if (!engine_for_executable(executable, engine, error))
+        return false;
+    if (engine_load_with(*engine, NULL, options, error))
+        return true;
+    handle_release(*engine);
+    *engine = NULL;
+    return false;
 }
 
 bool fail_forked(struct error *error) {
@@ -93,11 +125,20 @@ bool engine_lock_idle(const ipusim_engine *engine, struct error *error) {
     return fail_as(error, "engine_busy", "the engine is running");
 }
 
+bool engine_lock_undebugged(const ipusim_engine *engine, struct error *error) {
+    if (!engine_lock_idle(engine, error))
+        return false;
+    if (!engine->replay)
+        return true;
+    engine_unlock(engine);
+    return fail_as(error, "engine_busy", "the engine has a debugger: release that first");
+}
+
 bool engine_check_loaded(const ipusim_engine *engine, bool for_reading, struct error *error) {
     const char *reason = NULL;
     if (engine->state == ENGINE_UNLOADED)
         reason = "the engine is not loaded: load it on a device first";
-    else if (!device_holds(engine->device, engine->ticket))
+    else if (engine->device && !device_holds(engine->device, engine->ticket))
         reason =
             "the engine's device has been reset, detached or given another engine: load it again";
     else if (engine->state == ENGINE_STOPPED && !for_reading)
@@ -117,70 +158,169 @@ static bool check_same_machine(const struct sim_target *compiled, const struct s
     return true;
 }
 
-static bool wants_check(const ipusim_engine *engine) {
-    const char *variable = getenv("IPUSIM_CHECK");
-    return engine->options.check || (variable && strcmp(variable, "1") == 0);
+static void replace_text(char **kept, const char *text, struct error *error) {
+    free(*kept);
+    *kept = text ? strdup(text) : NULL;
+    if (text && !*kept)
+        fail_memory(error);
 }
 
-static struct simulation *create_simulation(ipusim_engine *engine, struct error *error) {
-    ipusim_run_options options = {
-        .size = sizeof options,
-        .engine = engine->options.reference_engine ? IPUSIM_ENGINE_REFERENCE : IPUSIM_ENGINE_FAST,
-        .threads = engine->options.threads,
-        .max_cycles = engine->options.max_cycles,
-        .trace = engine->trace_path ? "" : NULL,
-    };
+static bool keep_trace_detail(ipusim_engine *engine, const char *level, const char *tiles,
+                              const char *cycles, struct error *error) {
+    replace_text(&engine->trace_level, level, error);
+    replace_text(&engine->trace_tiles, tiles, error);
+    replace_text(&engine->trace_cycles, cycles, error);
+    engine->has_open_trace = false;
+    return error->status == IPUSIM_OK;
+}
+
+bool engine_set_trace_detail(ipusim_engine *engine, const char *level, const char *tiles,
+                             const char *cycles, struct error *error) {
+    if (!engine_lock_undebugged(engine, error))
+        return false;
+    bool ok = keep_trace_detail(engine, level, tiles, cycles, error);
+    engine_unlock(engine);
+    return ok;
+}
+
+bool engine_set_trace(ipusim_engine *engine, const char *path, struct error *error) {
+    if (!engine_lock_undebugged(engine, error))
+        return false;
+    replace_text(&engine->trace_path, path, error);
+    engine->has_open_trace = false;
+    engine_unlock(engine);
+    return error->status == IPUSIM_OK;
+}
+
+/* Replaces the engine's simulation and checker; the caller destroys the former simulation. */
+static bool create_simulation(ipusim_engine *engine, bool opens_trace, struct error *error) {
+    ipusim_run_options options = engine->options;
+    options.trace = opens_trace || !engine->trace_path ? engine->trace_path : "";
+    options.trace_level = engine->trace_level;
+    options.trace_tiles = engine->trace_tiles;
+    options.trace_cycles = engine->trace_cycles;
+    options.print = engine_print;
+    options.print_user = engine;
     struct simulation *simulation = simulation_create(engine->executable, &options, error);
-    if (simulation && wants_check(engine)) {
-        struct checker *checker = checker_create(simulation, error);
-        if (!checker) {
-            simulation_destroy(simulation);
-            return NULL;
-        }
-        checker_destroy(engine->checker);
-        engine->checker = checker;
+    if (!simulation)
+        return false;
+    struct checker *checker = NULL;
+    if (options.flags & IPUSIM_RUN_CHECK && !(checker = checker_create(simulation, error))) {
+        simulation_destroy(simulation);
+        return false;
     }
-    if (simulation) {
-        host_attach(engine->host, simulation, false);
-        engine->is_recording = engine->trace_path != NULL;
-    }
-    return simulation;
+    checker_destroy(engine->checker);
+    engine->checker = checker;
+    engine->simulation = simulation;
+    engine->is_recording = engine->trace_path != NULL;
+    engine->has_open_trace = opens_trace;
+    return true;
 }
 
-static bool load(ipusim_engine *engine, ipusim_device *device, const ipusim_engine_options *given,
+bool engine_renew_host(ipusim_engine *engine, struct error *error) {
+    struct host_ends ends = engine_ends(engine);
+    struct host *host = host_create(engine->executable, &ends);
+    if (!host)
+        return fail_memory(error);
+    host_attach(host, engine->simulation, false);
+    host_destroy(engine->host);
+    engine->host = host;
+    return true;
+}
+
+static bool check_options(const ipusim_run_options *options, struct error *error) {
+    if (options->flags & ~(uint32_t)IPUSIM_RUN_CHECK || options->reserved || options->reserved_2)
+        return fail_argument(error, "the run options have unknown flags");
+    if (options->flags & IPUSIM_RUN_CHECK && options->ranks)
+        return fail_input(error, "a run can be checked only in one process");
+    return !options->trace || options->trace[0] ||
+           fail_input(error, "the name of the trace's file is empty");
+}
+
+/* The caller's strings and ranks need not outlast the call. */
+static bool keep_options(ipusim_engine *engine, const ipusim_run_options *options,
+                         struct error *error) {
+    engine->options = *options;
+    if (!options->host_timeout_ms)
+        engine->options.host_timeout_ms = DEFAULT_HOST_TIMEOUT_MS;
+    if (options->print) {
+        engine->printer = options->print;
+        engine->printer_user = options->print_user;
+    }
+    if (options->ranks) {
+        engine->options.ranks = &engine->ranks;
+        if (!options_copy(&engine->ranks, sizeof engine->ranks, options->ranks, error))
+            return false;
+        engine->ranks.size = sizeof engine->ranks;
+    }
+    if (!options->trace)
+        return true;
+    replace_text(&engine->trace_path, options->trace, error);
+    return keep_trace_detail(engine, options->trace_level, options->trace_tiles,
+                             options->trace_cycles, error);
+}
+
+static bool take_device(ipusim_engine *engine, ipusim_device *device, struct error *error) {
+    return device_check_handle(device, error) &&
+           check_same_machine(&engine->executable->target, device_target(device), error) &&
+           device_load(device, &engine->ticket, error);
+}
+
+static bool load(ipusim_engine *engine, ipusim_device *device, const ipusim_run_options *options,
                  struct error *error) {
-    ipusim_engine_options options;
-    if (!device_check_handle(device, error) ||
-        !options_copy(&options, sizeof options, given, error) ||
-        !check_same_machine(&engine->executable->target, device_target(device), error) ||
-        !device_load(device, &engine->ticket, error))
+    if (!check_options(options, error) || (device && !take_device(engine, device, error)))
         return false;
     /* Slots that were filled before the first load stay filled. */
-    for (size_t i = 0; engine->runs && i < engine->manifest->streams.count; i++)
-        engine->attachments[i].host_copies = engine->attachments[i].device_copies = 0;
+    for (size_t i = 0; engine->runs && i < engine_connection_count(engine); i++)
+        engine->connections[i].host_copies = engine->connections[i].device_copies = 0;
+    for (size_t i = 0; i < engine->executable->tensors.count; i++)
+        engine->tensors[i].is_written = false;
+    /* Only the first trace is new to the ledger: a later one may take its place. */
+    struct ledger *callers = error->ledger;
+    error->ledger = engine->simulation ? NULL : &engine->handle.files;
     handle_retain(device);
     unload(engine);
     engine->device = device;
-    engine->options = options;
-    if (!options.host_timeout_ms)
-        engine->options.host_timeout_ms = DEFAULT_HOST_TIMEOUT_MS;
-    struct host_ends ends = engine_ends(engine);
-    engine->host = host_create(engine->executable, &ends);
-    if (!engine->host)
-        return fail_memory(error);
-    engine->simulation = create_simulation(engine, error);
-    engine->state = engine->simulation ? ENGINE_READY : ENGINE_UNLOADED;
-    return engine->simulation != NULL;
+    engine->has_loaded_memory = true;
+    engine->has_inputs = false;
+    bool ok = keep_options(engine, options, error) &&
+              create_simulation(engine, options->trace != NULL, error) &&
+              engine_renew_host(engine, error);
+    error->ledger = callers;
+    if (ok)
+        engine->state = ENGINE_READY;
+    else
+        unload(engine);
+    return ok;
 }
 
-ipusim_status ipusim_engine_load(ipusim_engine *engine, ipusim_device *device,
-                                 const ipusim_engine_options *options, ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock_idle(engine, &failure)) {
-        load(engine, device, options, &failure);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
+bool engine_load_with(ipusim_engine *engine, ipusim_device *device, const ipusim_run_options *given,
+                      struct error *error) {
+    if (!engine_lock_undebugged(engine, error))
+        return false;
+    ipusim_run_options options;
+    bool ok = options_copy(&options, sizeof options, given, error) &&
+              load(engine, device, &options, error);
+    engine_unlock(engine);
+    return ok;
+}
+
+bool engine_load(ipusim_engine *engine, ipusim_device *device, const ipusim_engine_options *given,
+                 struct error *error) {
+    ipusim_engine_options few;
+    if (!handle_check(engine, &engine_type, error) || !device_check_handle(device, error) ||
+        !options_copy(&few, sizeof few, given, error))
+        return false;
+    const char *variable = getenv("IPUSIM_CHECK");
+    ipusim_run_options options = {
+        .size = sizeof options,
+        .flags = few.check || (variable && strcmp(variable, "1") == 0) ? IPUSIM_RUN_CHECK : 0,
+        .engine = few.reference_engine ? IPUSIM_ENGINE_REFERENCE : IPUSIM_ENGINE_FAST,
+        .threads = few.threads,
+        .max_cycles = few.max_cycles,
+        .host_timeout_ms = few.host_timeout_ms,
+    };
+    return engine_load_with(engine, device, &options, error);
 }
 
 static void copy_memory(const struct sim_tile *from, struct sim_tile *to) {
@@ -193,193 +333,29 @@ static void copy_memory(const struct sim_tile *from, struct sim_tile *to) {
 }
 
 /* Whether a machine records events is fixed when it is made, so a change takes a new one. */
-static bool match_recording(ipusim_engine *engine, struct error *error) {
+bool engine_match_recording(ipusim_engine *engine, struct error *error) {
     if (engine->is_recording == (engine->trace_path != NULL))
         return true;
-    struct simulation *fresh = create_simulation(engine, error);
-    if (!fresh)
+    const ipusim_executable *executable = engine->executable;
+    struct simulation *old = engine->simulation;
+    if (!create_simulation(engine, false, error))
         return false;
-    for (size_t i = 0; i < engine->executable->tiles.count; i++) {
-        uint32_t tile = engine->executable->tiles.items[i].tile;
-        copy_memory(machine_tile(simulation_machine(engine->simulation), tile),
-                    machine_tile(simulation_machine(fresh), tile));
+    host_attach(engine->host, engine->simulation, false);
+    for (size_t i = 0; i < executable->tiles.count; i++) {
+        uint32_t tile = executable->tiles.items[i].tile;
+        struct sim_tile *fresh = machine_tile(simulation_machine(engine->simulation), tile);
+        if (fresh)
+            copy_memory(machine_tile(simulation_machine(old), tile), fresh);
     }
-    simulation_destroy(engine->simulation);
-    engine->simulation = fresh;
+    for (size_t i = 0; i < executable->tensors.count; i++) {
+        const struct host_tensor *tensor = &executable->tensors.items[i];
+        if (tensor->is_output)
+            continue;
+        buffer_free(simulation_stream(engine->simulation, tensor));
+        *simulation_stream(engine->simulation, tensor) = *simulation_stream(old, tensor);
+        *simulation_stream(old, tensor) = (struct buffer){0};
+    }
+    simulation_destroy(old);
+    engine->has_inputs = false;
     return true;
-}
-
-static bool prepare_run(ipusim_engine *engine, uint32_t program, struct error *error) {
-    if (program >= engine->manifest->programs)
-        return fail_as(error, "index_error", "there is no program %u: the engine has %u", program,
-                       engine->manifest->programs);
-    if (!engine_check_loaded(engine, false, error) || !match_recording(engine, error))
-        return false;
-    simulation_rewind(engine->simulation);
-    if (engine->checker)
-        checker_begin_run(engine->checker);
-    device_give_failures(engine->device, simulation_machine(engine->simulation));
-    host_select_program(engine->host, engine->simulation, program);
-    struct trace_options trace = {engine->trace_path, engine->trace_level, engine->trace_tiles,
-                                  engine->trace_cycles};
-    return (!trace.path || simulation_start_trace(engine->simulation, &trace, error)) &&
-           device_begin_run(engine->device, engine->ticket, error);
-}
-
-bool engine_begin_run(ipusim_engine *engine, uint32_t program, uint64_t *run, struct error *error) {
-    if (!engine_lock_idle(engine, error))
-        return false;
-    bool ok = prepare_run(engine, program, error);
-    if (ok) {
-        engine->state = ENGINE_RUNNING;
-        *run = ++engine->runs;
-        engine->running_process = uv_os_getpid();
-        engine->unfinished_runs++;
-    }
-    engine_unlock(engine);
-    return ok;
-}
-
-bool engine_finish_run(ipusim_engine *engine, struct error *error) {
-    bool ok = run_with_faults(engine, error);
-    ok = (!engine->checker || checker_report(engine->checker, error)) && ok;
-    uv_mutex_lock(&engine->lock);
-    engine->summary = simulation_summarise(engine->simulation);
-    buffer_free(&engine->summary_json);
-    document_print(summary_json(engine->simulation), 0, &engine->summary_json);
-    engine->state = ok ? ENGINE_READY : ENGINE_STOPPED;
-    device_end_run(engine->device, error);
-    uv_cond_broadcast(&engine->changed);
-    engine_unlock(engine);
-    engine->unfinished_runs--;
-    return ok;
-}
-
-ipusim_status ipusim_engine_run(ipusim_engine *engine, uint32_t program, ipusim_error **error) {
-    struct error failure = {0};
-    uint64_t run;
-    if (engine_begin_run(engine, program, &run, &failure)) {
-        /* A callback may release the caller's handle. */
-        handle_retain(engine);
-        engine_finish_run(engine, &failure);
-        ipusim_release(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-static void cancel(ipusim_engine *engine) {
-    if (engine->state == ENGINE_RUNNING) {
-        simulation_cancel(engine->simulation);
-        uv_cond_broadcast(&engine->changed);
-    }
-}
-
-void engine_cancel_run(ipusim_engine *engine, uint64_t run) {
-    uv_mutex_lock(&engine->lock);
-    if (engine->runs == run)
-        cancel(engine);
-    engine_unlock(engine);
-}
-
-ipusim_status ipusim_engine_cancel(ipusim_engine *engine, ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock(engine, &failure)) {
-        cancel(engine);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-static void replace_text(char **kept, const char *text, struct error *error) {
-    free(*kept);
-    *kept = text ? strdup(text) : NULL;
-    if (text && !*kept)
-        fail_memory(error);
-}
-
-ipusim_status ipusim_engine_set_trace_detail(ipusim_engine *engine, const char *level,
-                                             const char *tiles, const char *cycles,
-                                             ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock_idle(engine, &failure)) {
-        replace_text(&engine->trace_level, level, &failure);
-        replace_text(&engine->trace_tiles, tiles, &failure);
-        replace_text(&engine->trace_cycles, cycles, &failure);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_engine_set_trace(ipusim_engine *engine, const char *path,
-                                      ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock_idle(engine, &failure)) {
-        replace_text(&engine->trace_path, path, &failure);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_engine_summary(const ipusim_engine *engine, ipusim_text **json,
-                                    ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock(engine, &failure)) {
-        struct buffer text = {.failed = engine->summary_json.failed};
-        buffer_puts(&text, buffer_text(&engine->summary_json));
-        if (text.size || text.failed)
-            text_publish(&text, json, &failure);
-        else
-            fail_as(&failure, "missing_profile_data", "the engine has not run yet");
-        buffer_free(&text);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-static const struct host_tensor *find_tensor(const ipusim_engine *engine, const char *name,
-                                             bool is_output, const void *data, uint64_t bytes,
-                                             struct error *error) {
-    if (!require_pointer(name, "the tensor's name", error) ||
-        (bytes && !require_pointer(data, "the data", error)) ||
-        !engine_check_loaded(engine, is_output, error))
-        return NULL;
-    const struct host_tensor *tensor =
-        executable_tensor(engine->executable, name, is_output, error);
-    if (!tensor) {
-        error->status = IPUSIM_INVALID_ARGUMENT;
-        error->class_name = "unknown_tensor";
-    } else if (tensor->is_stream) {
-        fail_as(error, "unknown_tensor", "'%s' is a stream, not a host tensor", name);
-    } else if (bytes != npy_bytes(&tensor->type)) {
-        fail_as(error, "size_mismatch", "'%s' has %" PRIu64 " bytes, not %" PRIu64, name,
-                npy_bytes(&tensor->type), bytes);
-    }
-    return error->status ? NULL : tensor;
-}
-
-ipusim_status ipusim_engine_write_tensor(ipusim_engine *engine, const char *name, const void *data,
-                                         uint64_t bytes, ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock_idle(engine, &failure)) {
-        const struct host_tensor *tensor = find_tensor(engine, name, false, data, bytes, &failure);
-        if (tensor)
-            simulation_write_tensor(engine->simulation, tensor, data, &failure);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_engine_read_tensor(ipusim_engine *engine, const char *name, void *data,
-                                        uint64_t bytes, ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock_idle(engine, &failure)) {
-        const struct host_tensor *tensor = find_tensor(engine, name, true, data, bytes, &failure);
-        if (tensor && simulation_read_tensor(engine->simulation, tensor, data, &failure) &&
-            engine->checker) {
-            checker_check_output(engine->checker, tensor);
-            checker_report(engine->checker, &failure);
-        }
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
 }

@@ -45,7 +45,7 @@ static const struct code {
 
 static const char planted_cause[] = "the fault was planted";
 
-const char *ipusim_fault_name(ipusim_fault_code code) {
+const char *fault_name(ipusim_fault_code code) {
     return code > 0 && (size_t)code < COUNT_OF(codes) ? codes[code].name : "";
 }
 
@@ -76,167 +76,202 @@ static bool names_step(const char *name, const char *step) {
     return false;
 }
 
-static bool has_step(const struct tile_program *program, const char *name,
-                     struct suggestion *suggestion) {
+static bool add_trap(struct planted_fault *fault, uint32_t address, struct error *error) {
+    struct planted_trap *trap = ARRAY_PUSH(fault->traps);
+    if (trap)
+        *trap = (struct planted_trap){.address = address};
+    return trap || fail_memory(error);
+}
+
+/* A step is one of the tile's own, or else a label in its code. */
+static bool find_step(const struct tile_program *program, const char *name,
+                      struct planted_fault *fault, struct suggestion *suggestion,
+                      struct error *error) {
     for (size_t i = 0; i < program->symbols.count; i++) {
         const struct tile_symbol *symbol = &program->symbols.items[i];
-        if (symbol->is_code && names_step(name, symbol->name))
-            return true;
+        if (symbol->is_code && names_step(name, symbol->name) &&
+            !add_trap(fault, symbol->address, error))
+            return false;
         if (symbol->is_code && !suggestion->best)
             suggestion_offer(suggestion, symbol->name);
     }
-    return false;
+    struct tile_symbol label;
+    if (fault->traps.count || !tile_program_find_symbol(program, name, &label) || !label.is_code)
+        return true;
+    return add_trap(fault, label.address, error);
 }
 
-static bool choose_tile(const ipusim_executable *executable, const char *step, uint32_t *tile,
-                        struct error *error) {
+static bool choose_tile(const ipusim_executable *executable, const char *step,
+                        struct planted_fault *fault, struct error *error) {
     struct suggestion suggestion = {.word = step};
     bool is_used = false;
     for (size_t i = 0; i < executable->tiles.count; i++) {
         const struct tile_program *program = &executable->tiles.items[i];
-        if (*tile != IPUSIM_ANY_TILE && *tile != program->tile)
+        if (fault->tile != IPUSIM_ANY_TILE && fault->tile != program->tile)
             continue;
         is_used = true;
-        if (!step || has_step(program, step, &suggestion)) {
-            *tile = program->tile;
+        if (step && !find_step(program, step, fault, &suggestion, error))
+            return false;
+        if (!step || fault->traps.count) {
+            fault->tile = program->tile;
             return true;
         }
     }
     if (!is_used)
-        return fail_as(error, "invalid_tile_mapping", "the graph does not use tile %u", *tile);
+        return fail_as(error, "invalid_tile_mapping", "the program does not use tile %u",
+                       fault->tile);
     return fail_as(error, "unknown_step", "%s step '%s'%s",
-                   *tile == IPUSIM_ANY_TILE ? "there is no" : "the tile has no work in a", step,
-                   suggestion_hint(&suggestion));
+                   fault->tile == IPUSIM_ANY_TILE ? "there is no" : "the tile has no work in a",
+                   step, suggestion_hint(&suggestion));
 }
 
 static bool plant(ipusim_engine *engine, struct planted_fault fault, const char *step,
                   struct error *error) {
-    if (!*ipusim_fault_name(fault.code))
+    if (!*fault_name(fault.code))
         return fail_argument(error, "%d is not a fault code", fault.code);
-    if (!choose_tile(engine->executable, step, &fault.tile, error))
+    if (choose_tile(engine->executable, step, &fault, error) &&
+        (ARRAY_RESERVE(engine->faults, engine->faults.count + 1) || fail_memory(error))) {
+        engine->faults.items[engine->faults.count++] = fault;
+        return true;
+    }
+    free(fault.traps.items);
+    return false;
+}
+
+bool engine_inject_fault(ipusim_engine *engine, ipusim_fault_code code, uint32_t tile,
+                         const char *step, uint64_t cycle, struct error *error) {
+    if (!engine_lock_undebugged(engine, error))
         return false;
-    if (!ARRAY_RESERVE(engine->faults, engine->faults.count + 1) ||
-        (step && !(fault.step = strdup(step))))
-        return fail_memory(error);
-    engine->faults.items[engine->faults.count++] = fault;
+    bool ok = plant(engine, (struct planted_fault){.code = code, .tile = tile, .cycle = cycle},
+                    step, error);
+    engine_unlock(engine);
+    return ok;
+}
+
+void faults_drop(ipusim_engine *engine, bool all) {
+    size_t kept = 0;
+    for (size_t i = 0; i < engine->faults.count; i++) {
+        struct planted_fault *fault = &engine->faults.items[i];
+        fault->is_raised = false;
+        if (all || fault->has_fired)
+            free(fault->traps.items);
+        else
+            engine->faults.items[kept++] = *fault;
+    }
+    engine->faults.count = kept;
+}
+
+bool engine_clear_faults(ipusim_engine *engine, struct error *error) {
+    if (!engine_lock_undebugged(engine, error))
+        return false;
+    faults_drop(engine, true);
+    engine_unlock(engine);
     return true;
-}
-
-ipusim_status ipusim_engine_inject_fault(ipusim_engine *engine, ipusim_fault_code code,
-                                         uint32_t tile, const char *step, uint64_t cycle,
-                                         ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock_idle(engine, &failure)) {
-        plant(engine, (struct planted_fault){code, tile, NULL, cycle}, step, &failure);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
-}
-
-void engine_clear_faults(ipusim_engine *engine) {
-    while (engine->faults.count)
-        free(engine->faults.items[--engine->faults.count].step);
-}
-
-ipusim_status ipusim_engine_clear_faults(ipusim_engine *engine, ipusim_error **error) {
-    struct error failure = {0};
-    if (engine_lock_idle(engine, &failure)) {
-        engine_clear_faults(engine);
-        engine_unlock(engine);
-    }
-    return error_publish(&failure, error);
 }
 
 static struct sim_tile *tile_of(const ipusim_engine *engine, uint32_t tile) {
     return machine_tile(simulation_machine(engine->simulation), tile);
 }
 
-static void restore_word(const struct tile_program *program, uint32_t address, uint8_t *word) {
-    for (size_t i = 0; i < program->segments.count; i++) {
-        const struct tile_segment *segment = &program->segments.items[i];
-        if (address >= segment->address && address - segment->address + 4 <= segment->size)
-            memcpy(word, segment->bytes + (address - segment->address), 4);
+static void set_traps(const ipusim_engine *engine, struct planted_fault *fault) {
+    uint32_t instruction = isa_encode(isa_first_form(ISA_OP_TRAP), (int64_t[]){0});
+    for (size_t i = 0; i < fault->traps.count; i++) {
+        struct planted_trap *trap = &fault->traps.items[i];
+        uint8_t *word =
+            sim_tile_bytes(tile_of(engine, fault->tile), trap->address, sizeof instruction);
+        if (!word)
+            continue;
+        memcpy(&trap->replaced_word, word, sizeof instruction);
+        memcpy(word, &instruction, sizeof instruction);
     }
 }
 
-/* Sets or removes the fault's traps. True if the tile has stopped at one of them. */
-static bool change_traps(const ipusim_engine *engine, const struct planted_fault *fault, bool set) {
-    const struct tile_program *program = executable_tile(engine->executable, fault->tile);
-    struct sim_tile *tile = tile_of(engine, fault->tile);
-    uint32_t trap = isa_encode(isa_first_form(ISA_OP_TRAP), (int64_t[]){0});
-    bool has_fired = false;
-    for (size_t i = 0; fault->step && i < program->symbols.count; i++) {
-        const struct tile_symbol *symbol = &program->symbols.items[i];
-        uint8_t *word = symbol->is_code && names_step(fault->step, symbol->name)
-                            ? sim_tile_bytes(tile, symbol->address, sizeof trap)
-                            : NULL;
-        if (word && set)
-            memcpy(word, &trap, sizeof trap);
-        else if (word)
-            restore_word(program, symbol->address, word);
-        has_fired |= word && tile->state == SIM_TILE_FAULTED && tile->fault.pc == symbol->address;
+/* Traps may share an address, so they go in the opposite order to that in which they came. */
+static void remove_traps(const ipusim_engine *engine, const struct planted_fault *fault) {
+    for (size_t i = fault->traps.count; i-- > 0;) {
+        const struct planted_trap *trap = &fault->traps.items[i];
+        uint8_t *word =
+            sim_tile_bytes(tile_of(engine, fault->tile), trap->address, sizeof trap->replaced_word);
+        if (word)
+            memcpy(word, &trap->replaced_word, sizeof trap->replaced_word);
     }
-    return has_fired;
 }
 
-/* Runs as far as the earliest fault that has a cycle, and raises it. */
-static bool run_to_timed_fault(ipusim_engine *engine, struct planted_fault **fired,
-                               struct error *error) {
+static struct planted_fault *earliest_timed_fault(const ipusim_engine *engine) {
     struct planted_fault *earliest = NULL;
     for (size_t i = 0; i < engine->faults.count; i++) {
         struct planted_fault *fault = &engine->faults.items[i];
-        if (!fault->step && (!earliest || fault->cycle < earliest->cycle))
+        if (!fault->traps.count && (!earliest || fault->cycle < earliest->cycle))
             earliest = fault;
     }
-    struct simulation *simulation = engine->simulation;
-    if (!earliest)
-        return simulation_run(simulation, error);
-    if (earliest->cycle && !simulation_advance(simulation, earliest->cycle, false, error))
-        return false;
-    if (simulation_outcome(simulation) != OUTCOME_PAUSED)
-        return true;
-    *fired = earliest;
-    sim_tile_inject_fault(tile_of(engine, earliest->tile), codes[earliest->code].kind,
-                          planted_cause);
-    return simulation_run(simulation, error);
+    return earliest;
 }
 
-/* Makes the report tell of the planted fault, and takes that off the list. */
+/* Raises the earliest fault that has a cycle, if that is on the way. */
+static bool advance_through_fault(ipusim_engine *engine, uint64_t cycle, bool one_superstep,
+                                  struct error *error) {
+    struct simulation *simulation = engine->simulation;
+    struct planted_fault *fault = earliest_timed_fault(engine);
+    if (!fault || fault->is_raised || fault->cycle >= cycle)
+        return simulation_advance(simulation, cycle, one_superstep, error);
+    uint64_t barriers = simulation_supersteps(simulation);
+    if (fault->cycle > machine_cycle(simulation_machine(simulation)) &&
+        !simulation_advance(simulation, fault->cycle, one_superstep, error))
+        return false;
+    if (simulation_outcome(simulation) != OUTCOME_PAUSED ||
+        (one_superstep && simulation_supersteps(simulation) != barriers))
+        return true;
+    fault->is_raised = true;
+    sim_tile_inject_fault(tile_of(engine, fault->tile), codes[fault->code].kind, planted_cause);
+    return simulation_advance(simulation, cycle, one_superstep, error);
+}
+
+/* The planted fault that has stopped this tile, or null. */
+static struct planted_fault *culprit_of(const ipusim_engine *engine, uint32_t tile) {
+    struct planted_fault *timed = earliest_timed_fault(engine);
+    if (timed && timed->is_raised && timed->tile == tile)
+        return timed;
+    for (size_t i = 0; i < engine->faults.count; i++) {
+        struct planted_fault *fault = &engine->faults.items[i];
+        for (size_t k = 0; fault->tile == tile && k < fault->traps.count; k++)
+            if (fault->traps.items[k].address == tile_of(engine, tile)->fault.pc)
+                return fault;
+    }
+    return NULL;
+}
+
 static bool report_planted(ipusim_engine *engine, struct planted_fault *fault,
                            struct error *error) {
     struct sim_tile *tile = tile_of(engine, fault->tile);
-    ipusim_fault_code code = fault->code;
-    tile->fault.kind = codes[code].kind;
+    tile->fault.kind = codes[fault->code].kind;
     tile->fault.cause = planted_cause;
+    fault->has_fired = true;
     error_clear(error);
     fail_with_faults(engine->executable, simulation_machine(engine->simulation), error);
-    error_prefix(error, "%s (planted): ", codes[code].name);
-    free(fault->step);
-    struct planted_fault *end = engine->faults.items + --engine->faults.count;
-    memmove(fault, fault + 1, (size_t)(end - fault) * sizeof *fault);
-    return fail_with_code(code, error);
+    error_prefix(error, "%s (planted): ", codes[fault->code].name);
+    return fail_with_code(fault->code, error);
 }
 
-bool run_with_faults(ipusim_engine *engine, struct error *error) {
+bool faults_advance(ipusim_engine *engine, uint64_t cycle, bool one_superstep,
+                    struct error *error) {
     for (size_t i = 0; i < engine->faults.count; i++)
-        change_traps(engine, &engine->faults.items[i], true);
-    struct planted_fault *fired = NULL;
-    bool ok = run_to_timed_fault(engine, &fired, error);
+        set_traps(engine, &engine->faults.items[i]);
+    bool ok = advance_through_fault(engine, cycle, one_superstep, error);
+    for (size_t i = engine->faults.count; i-- > 0;)
+        remove_traps(engine, &engine->faults.items[i]);
+    if (ok)
+        return true;
     const struct tile_program *first =
-        ok ? NULL
-           : diagnose_first_fault(engine->executable, simulation_machine(engine->simulation));
-    if (fired && (!first || first->tile != fired->tile))
-        fired = NULL;
-    for (size_t i = 0; i < engine->faults.count; i++) {
-        struct planted_fault *fault = &engine->faults.items[i];
-        if (change_traps(engine, fault, false) && !fired && first && first->tile == fault->tile)
-            fired = fault;
-    }
-    if (fired)
-        return report_planted(engine, fired, error);
-    if (first && error->status == IPUSIM_PROGRAM_FAILED)
+        diagnose_first_fault(engine->executable, simulation_machine(engine->simulation));
+    struct planted_fault *culprit = first ? culprit_of(engine, first->tile) : NULL;
+    if (culprit)
+        return report_planted(engine, culprit, error);
+    /* Codes and recovery actions say what is to be done with a device. */
+    if (!engine->device || error->status != IPUSIM_PROGRAM_FAILED)
+        return false;
+    if (first)
         return fail_with_code(code_of(&tile_of(engine, first->tile)->fault), error);
-    if (error->status == IPUSIM_PROGRAM_FAILED && !error->recovery)
+    if (!error->recovery)
         error->recovery = IPUSIM_RECOVERY_IPU_RESET;
-    return ok;
+    return false;
 }

@@ -62,6 +62,6 @@ bool check_memory(const struct sim_target *target, uint32_t bytes_per_tile, stru
     graph_take_error(graph, error);
     graph_destroy(graph);
     bool ok = executable && run_check(executable, words, report, error);
-    ipusim_release(executable);
+    handle_release(executable);
     return ok;
 }

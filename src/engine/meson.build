@@ -3,9 +3,13 @@ library_sources += files(
   'engine.c',
   'faults.c',
   'health.c',
+  'outputs.c',
+  'replay.c',
+  'report.c',
   'run.c',
   'streams.c',
   'task.c',
+  'tensors.c',
 )
 
 library_sources += custom_target(

@@ -1,358 +1,190 @@
-#include "src/engine/run.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <uv.h>
+/* A run: how it begins, goes on, ends and is cancelled. */
+#include <sched.h>
 
 #include "src/debug/check.h"
-#include "src/runtime/diagnosis.h"
-#include "src/runtime/host.h"
-#include "src/runtime/summary.h"
-#include "src/support/document.h"
+#include "src/engine/engine.h"
 
-enum { MOST_OPEN_OUTPUTS = 64 };
-
-static const ipusim_executable *executable_of(const ipusim_simulation *run) {
-    return simulation_executable(run->simulation);
+static bool is_paused(const ipusim_engine *engine) {
+    return simulation_outcome(engine->simulation) == OUTCOME_PAUSED;
 }
 
-static struct run_tensor *state_of(const ipusim_simulation *run, const struct host_tensor *tensor) {
-    return &run->tensors[tensor - executable_of(run)->tensors.items];
+static bool is_at_start(const ipusim_engine *engine) {
+    return is_paused(engine) && machine_cycle(simulation_machine(engine->simulation)) == 0;
 }
 
-static void destroy_run(struct handle *handle) {
-    ipusim_simulation *run = (ipusim_simulation *)handle;
-    for (size_t index = 0; run->tensors && index < executable_of(run)->tensors.count; index++) {
-        output_discard(&run->tensors[index].file);
-        buffer_free(&run->tensors[index].written);
+static void rewind_run(ipusim_engine *engine) {
+    simulation_rewind(engine->simulation);
+    for (size_t i = 0; i < engine->executable->tensors.count; i++) {
+        const struct host_tensor *tensor = &engine->executable->tensors.items[i];
+        if (tensor->is_output)
+            buffer_free(simulation_stream(engine->simulation, tensor));
     }
-    free(run->tensors);
-    checker_destroy(run->checker);
-    simulation_destroy(run->simulation);
+    engine->has_inputs = false;
 }
 
-const struct handle_type simulation_type = {"simulation", destroy_run};
+void engine_enter_program(ipusim_engine *engine) {
+    if (engine->device)
+        device_give_failures(engine->device, simulation_machine(engine->simulation));
+    host_select_program(engine->host, engine->simulation,
+                        engine->program == IPUSIM_DEFAULT_PROGRAM ? HOST_DEFAULT_PROGRAMS
+                                                                  : engine->program);
+}
 
-static bool prepare(ipusim_simulation *run, const ipusim_executable *executable,
-                    const ipusim_run_options *given, struct error *error) {
-    ipusim_run_options options;
-    if (!handle_check(executable, &executable_type, error) ||
-        !options_copy(&options, sizeof options, given, error))
+bool engine_prepare_run(ipusim_engine *engine, uint32_t program, struct error *error) {
+    if (program != IPUSIM_DEFAULT_PROGRAM && program >= engine->manifest->programs)
+        return fail_as(error, "index_error", "there is no program %u: the engine has %u", program,
+                       engine->manifest->programs);
+    if (!engine_check_loaded(engine, false, error) || !tensors_check_inputs(engine, error))
         return false;
-    if (options.flags & ~(uint32_t)IPUSIM_RUN_CHECK || options.reserved)
-        return fail_argument(error, "the run options have unknown flags");
-    if (options.flags & IPUSIM_RUN_CHECK && options.ranks)
-        return fail_input(error, "a run can be checked only in one process");
-    if (options.trace && !options.trace[0])
-        return fail_input(error, "the name of the trace's file is empty");
-    error->ledger = &run->handle.files;
-    if (!handle_include_files(executable, error))
+    if (engine->faults.count && simulation_ranks(engine->simulation)->count > 1)
+        return fail_input(error, "planted faults need every chip in one process");
+    if (engine->replay)
+        return is_paused(engine) ||
+               fail_as(error, "engine_busy", "the debugger's run has ended: release it first");
+    if (!engine_match_recording(engine, error))
         return false;
-    run->simulation = simulation_create(executable, &options, error);
-    if (!run->simulation)
-        return false;
-    run->is_traced = options.trace != NULL;
-    if (options.flags & IPUSIM_RUN_CHECK &&
-        !(run->checker = checker_create(run->simulation, error)))
-        return false;
-    run->tensors = calloc(executable->tensors.count + 1, sizeof *run->tensors);
-    return (run->tensors || fail_memory(error)) && host_attach_stored(run->simulation, error);
-}
-
-ipusim_status ipusim_simulation_create(const ipusim_executable *executable,
-                                       const ipusim_run_options *options,
-                                       ipusim_simulation **simulation, ipusim_error **error) {
-    struct error failure = {0};
-    if (!simulation) {
-        fail_argument(&failure, "the pointer that should receive the simulation is null");
-    } else if (!(*simulation = handle_create(&simulation_type, sizeof **simulation))) {
-        fail_memory(&failure);
-    } else if (!prepare(*simulation, executable, options, &failure)) {
-        ipusim_release(*simulation);
-        *simulation = NULL;
-    }
-    return error_publish(&failure, error);
-}
-
-static const struct host_tensor *find_tensor(const ipusim_simulation *run, const char *name,
-                                             bool is_output, const void *argument,
-                                             struct error *error) {
-    if (!handle_check(run, &simulation_type, error))
-        return NULL;
-    if (name && argument)
-        return executable_tensor(executable_of(run), name, is_output, error);
-    fail_argument(error, "the tensor's name, data or path is null");
-    return NULL;
-}
-
-static bool check_size(const struct host_tensor *tensor, uint64_t wanted, uint64_t given,
-                       struct error *error) {
-    return given == wanted || fail_argument(error, "'%s' has %" PRIu64 " bytes, not %" PRIu64,
-                                            tensor->name, wanted, given);
-}
-
-static bool load_input(ipusim_simulation *run, const struct host_tensor *tensor,
-                       struct error *error) {
-    const struct buffer *written = &state_of(run, tensor)->written;
-    if (!tensor->is_stream)
-        return simulation_write_tensor(run->simulation, tensor, written->data, error);
-    struct buffer *stream = simulation_stream(run->simulation, tensor);
-    buffer_free(stream);
-    buffer_append(stream, written->data, written->size);
-    return !stream->failed || fail_memory(error);
-}
-
-static bool write_input(ipusim_simulation *run, const struct host_tensor *tensor, const void *data,
-                        uint64_t bytes, struct error *error) {
-    uint64_t wanted = npy_bytes(&tensor->type);
-    bool whole_transfers = tensor->is_stream && wanted && bytes % wanted == 0;
-    if (!whole_transfers && !check_size(tensor, wanted, bytes, error))
-        return false;
-    struct buffer *written = &state_of(run, tensor)->written;
-    buffer_free(written);
-    buffer_append(written, data, bytes);
-    return (!written->failed || fail_memory(error)) && load_input(run, tensor, error);
-}
-
-ipusim_status ipusim_simulation_write(ipusim_simulation *simulation, const char *name,
-                                      const void *data, uint64_t bytes, ipusim_error **error) {
-    struct error failure = {0};
-    const struct host_tensor *tensor = find_tensor(simulation, name, false, data, &failure);
-    if (tensor)
-        write_input(simulation, tensor, data, bytes, &failure);
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_simulation_output_bytes(ipusim_simulation *simulation, const char *name,
-                                             uint64_t *bytes, ipusim_error **error) {
-    struct error failure = {0};
-    const struct host_tensor *tensor = find_tensor(simulation, name, true, bytes, &failure);
-    if (tensor)
-        *bytes = tensor->is_stream ? simulation_stream(simulation->simulation, tensor)->size
-                                   : npy_bytes(&tensor->type);
-    return error_publish(&failure, error);
-}
-
-static bool read_output(ipusim_simulation *run, const struct host_tensor *tensor, void *data,
-                        uint64_t bytes, struct error *error) {
-    if (!tensor->is_stream)
-        return check_size(tensor, npy_bytes(&tensor->type), bytes, error) &&
-               simulation_read_tensor(run->simulation, tensor, data, error);
-    const struct buffer *stream = simulation_stream(run->simulation, tensor);
-    if (!check_size(tensor, stream->size, bytes, error))
-        return false;
-    memcpy(data, buffer_text(stream), bytes);
-    return true;
-}
-
-ipusim_status ipusim_simulation_read(ipusim_simulation *simulation, const char *name, void *data,
-                                     uint64_t bytes, ipusim_error **error) {
-    struct error failure = {0};
-    const struct host_tensor *tensor = find_tensor(simulation, name, true, data, &failure);
-    if (tensor)
-        read_output(simulation, tensor, data, bytes, &failure);
-    return error_publish(&failure, error);
-}
-
-static bool open_output(ipusim_simulation *run, const struct host_tensor *tensor, const char *path,
-                        enum file_use use, struct error *error) {
-    struct output *file = &state_of(run, tensor)->file;
-    simulation_collect(run->simulation, tensor);
-    if (simulation_ranks(run->simulation)->own)
+    if (!is_paused(engine))
+        rewind_run(engine);
+    if (!is_at_start(engine))
         return true;
-    if (file->path)
-        return fail_input(error, "the output '%s' is given two files", tensor->name);
-    error->ledger = &run->handle.files;
-    if (!output_open_for(file, path, use, error))
-        return false;
-    if (++run->opened_outputs > MOST_OPEN_OUTPUTS)
-        output_suspend(file);
+    faults_drop(engine, false);
+    engine->program = program;
+    engine->nanoseconds = 0;
+    engine_enter_program(engine);
+    if (engine->checker)
+        checker_begin_run(engine->checker);
     return true;
 }
 
-ipusim_status ipusim_simulation_save_output(ipusim_simulation *simulation, const char *name,
-                                            const char *path, ipusim_error **error) {
-    struct error failure = {0};
-    const struct host_tensor *tensor = find_tensor(simulation, name, true, path, &failure);
-    if (tensor)
-        open_output(simulation, tensor, path, FILE_UPDATE, &failure);
-    return error_publish(&failure, error);
-}
-
-/* A stream's transfers make a first axis, unless there was just one. */
-static struct npy_type type_of_transfers(const struct host_tensor *tensor, uint64_t bytes) {
-    struct npy_type type = tensor->type;
-    uint64_t each = npy_bytes(&type);
-    if (bytes == each)
-        return type;
-    if (each == 0 || bytes % each || type.shape.rank == SHAPE_MAX_RANK)
-        return (struct npy_type){type.dtype, {1, {bytes / type_size(type.dtype)}}};
-    memmove(type.shape.sizes + 1, type.shape.sizes, type.shape.rank++ * sizeof *type.shape.sizes);
-    type.shape.sizes[0] = bytes / each;
-    return type;
-}
-
-static bool write_output(ipusim_simulation *run, const struct host_tensor *tensor,
-                         struct output *file, struct error *error) {
-    if (tensor->is_stream) {
-        const struct buffer *stream = simulation_stream(run->simulation, tensor);
-        struct npy_type type = type_of_transfers(tensor, stream->size);
-        return stream->failed ? fail_memory(error) : npy_write(file, &type, stream->data, error);
+static bool open_files(ipusim_engine *engine, struct error *error) {
+    struct trace_options trace = {engine->trace_path, engine->trace_level, engine->trace_tiles,
+                                  engine->trace_cycles};
+    bool needs_trace = trace.path && !engine->has_open_trace;
+    if ((!needs_trace || simulation_start_trace(engine->simulation, &trace, error)) &&
+        outputs_prepare(engine, error))
+        return true;
+    /* The other ranks have no files, and are about to run. */
+    if (simulation_ranks(engine->simulation)->count > 1) {
+        simulation_cancel(engine->simulation);
+        simulation_run(engine->simulation, error);
+        engine->state = ENGINE_STOPPED;
     }
-    if (simulation_ranks(run->simulation)->count > 1 && !tensor->is_narrowed)
-        return npy_write(file, &tensor->type, simulation_stream(run->simulation, tensor)->data,
-                         error);
-    void *data = calloc(npy_bytes(&tensor->type) + 1, 1);
-    bool ok = (data || fail_memory(error)) &&
-              simulation_read_tensor(run->simulation, tensor, data, error) &&
-              npy_write(file, &tensor->type, data, error);
-    free(data);
+    return false;
+}
+
+void engine_start_running(ipusim_engine *engine) {
+    engine->state = ENGINE_RUNNING;
+    engine->has_loaded_memory = engine->has_open_trace = false;
+    engine->running_process = uv_os_getpid();
+    engine->unfinished_runs++;
+    engine->interruptible = engine->simulation;
+    if (engine->is_interrupted)
+        simulation_cancel(engine->simulation);
+}
+
+void engine_stop_running(ipusim_engine *engine, bool can_go_on) {
+    engine->interruptible = NULL;
+    while (engine->interrupters)
+        sched_yield();
+    if (!is_paused(engine) || !can_go_on) {
+        struct error dropped = {0};
+        engine->is_interrupted = false;
+        engine->summary = simulation_summarise(engine->simulation);
+        buffer_free(&engine->summary_json);
+        report_print(engine, IPUSIM_SUMMARY_JSON, &engine->summary_json, &dropped);
+        error_clear(&dropped);
+    }
+    engine->state = can_go_on ? ENGINE_READY : ENGINE_STOPPED;
+    uv_cond_broadcast(&engine->changed);
+}
+
+bool engine_begin_run(ipusim_engine *engine, uint32_t program, uint64_t *run, struct error *error) {
+    if (!engine_lock_idle(engine, error))
+        return false;
+    bool ok = engine_prepare_run(engine, program, error) && open_files(engine, error) &&
+              (!engine->device || device_begin_run(engine->device, engine->ticket, error));
+    if (ok) {
+        *run = ++engine->runs;
+        engine_start_running(engine);
+    }
+    engine_unlock(engine);
     return ok;
 }
 
-static bool write_outputs(ipusim_simulation *run, struct error *error) {
-    const ipusim_executable *executable = executable_of(run);
-    for (size_t index = 0; index < executable->tensors.count; index++) {
-        struct output *file = &run->tensors[index].file;
-        if (file->stream && !write_output(run, &executable->tensors.items[index], file, error))
-            return false;
-    }
-    for (size_t index = 0; index < executable->tensors.count; index++) {
-        struct output *file = &run->tensors[index].file;
-        bool is_suspended = file->path && !file->stream;
-        if (is_suspended && !(output_resume(file, error) &&
-                              write_output(run, &executable->tensors.items[index], file, error)))
-            return false;
-        if (file->stream && !output_commit(file, error))
-            return false;
-    }
-    return true;
-}
-
-static bool open_default_outputs(ipusim_simulation *run, struct error *error) {
-    for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
-        const struct host_tensor *tensor = &executable_of(run)->tensors.items[index];
-        if (tensor->path && !run->tensors[index].file.path &&
-            !open_output(run, tensor, tensor->path, FILE_OUTPUT, error))
-            return false;
-    }
-    return true;
-}
-
-bool run_check_inputs(const ipusim_simulation *run, struct error *error) {
-    for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
-        const struct host_tensor *tensor = &executable_of(run)->tensors.items[index];
-        if (!tensor->is_output && !tensor->is_optional && !tensor_has_contents(tensor) &&
-            !run->tensors[index].written.data && npy_bytes(&tensor->type))
-            return fail_input(error, "the input '%s' has no contents; give them with --in %s=FILE",
-                              tensor->name, tensor->name);
-    }
-    return true;
-}
-
-bool run_restart(ipusim_simulation *run, struct error *error) {
-    if (!simulation_reload(run->simulation, error))
-        return false;
-    for (size_t index = 0; index < executable_of(run)->tensors.count; index++)
-        if (run->tensors[index].written.data &&
-            !load_input(run, &executable_of(run)->tensors.items[index], error))
-            return false;
-    return host_attach_stored(run->simulation, error);
-}
-
-static void check_outputs(const ipusim_simulation *run) {
-    for (size_t index = 0; index < executable_of(run)->tensors.count; index++) {
-        const struct host_tensor *tensor = &executable_of(run)->tensors.items[index];
-        if (tensor->is_output && (!tensor->is_incidental || run->tensors[index].file.path))
-            checker_check_output(run->checker, tensor);
-    }
-}
-
-static bool run_to_end(ipusim_simulation *run, struct error *error) {
-    bool is_paused = simulation_outcome(run->simulation) == OUTCOME_PAUSED;
-    if (!run_check_inputs(run, error))
-        return false;
-    if (is_paused && !open_default_outputs(run, error)) {
-        /* The other ranks have no files, and are about to run. */
-        if (simulation_ranks(run->simulation)->count > 1) {
-            simulation_cancel(run->simulation);
-            simulation_run(run->simulation, error);
-        }
-        return false;
-    }
-    if (is_paused && run->checker)
-        checker_begin_run(run->checker);
+bool engine_advance(ipusim_engine *engine, uint64_t cycle, bool one_superstep,
+                    struct error *error) {
     uint64_t start = uv_hrtime();
-    bool ok = simulation_run(run->simulation, error);
-    run->nanoseconds += uv_hrtime() - start;
-    if (ok && run->checker)
-        check_outputs(run);
-    ok = ok && write_outputs(run, error);
-    return (!is_paused || !run->checker || checker_report(run->checker, error)) && ok;
+    bool ok = faults_advance(engine, cycle, one_superstep, error);
+    engine->nanoseconds += uv_hrtime() - start;
+    return ok && (is_paused(engine) || tensors_transfer(engine, true, error));
 }
 
-ipusim_status ipusim_simulation_run(ipusim_simulation *simulation, ipusim_error **error) {
-    struct error failure = {0};
-    if (handle_check(simulation, &simulation_type, &failure))
-        run_to_end(simulation, &failure);
-    return error_publish(&failure, error);
-}
-
-void ipusim_simulation_cancel(ipusim_simulation *simulation) {
-    if (handle_is(simulation, &simulation_type))
-        simulation_cancel(simulation->simulation);
-}
-
-const char *ipusim_simulation_status(const ipusim_simulation *simulation) {
-    return outcome_name(handle_is(simulation, &simulation_type)
-                            ? simulation_outcome(simulation->simulation)
-                            : OUTCOME_ERROR);
-}
-
-ipusim_status ipusim_simulation_total(const ipusim_simulation *simulation, const char *name,
-                                      uint64_t *value, ipusim_error **error) {
-    struct error failure = {0};
-    if (!name || !value)
-        fail_argument(&failure, "the name or the pointer that should receive the value is null");
-    else if (handle_check(simulation, &simulation_type, &failure))
-        summary_total(simulation->simulation, name, value, &failure);
-    return error_publish(&failure, error);
-}
-
-static json_t *summary_with_findings(const ipusim_simulation *run) {
-    json_t *summary = summary_json(run->simulation);
-    if (!run->checker || json_object_set_new(summary, "findings", checker_json(run->checker)) == 0)
-        return summary;
-    json_decref(summary);
-    return NULL;
-}
-
-static bool summarise(const ipusim_simulation *run, int32_t form, struct buffer *text,
-                      struct error *error) {
-    switch (form) {
-    case IPUSIM_SUMMARY_TEXT:
-        summary_print(run->simulation, (double)run->nanoseconds / 1e9, text);
-        if (run->checker && simulation_outcome(run->simulation) == OUTCOME_OK &&
-            checker_found_nothing(run->checker))
-            buffer_puts(text, "the check found nothing\n");
-        return true;
-    case IPUSIM_SUMMARY_JSON: document_print(summary_with_findings(run), 0, text); return true;
-    case IPUSIM_SUMMARY_WARNINGS:
-        buffer_puts(text, buffer_text(&executable_of(run)->warnings));
-        diagnose_warnings(executable_of(run), simulation_machine(run->simulation), text);
-        return true;
-    default: return fail_argument(error, "unknown form of summary: %d", form);
+static void check_outputs(const ipusim_engine *engine) {
+    for (size_t i = 0; i < engine->executable->tensors.count; i++) {
+        const struct host_tensor *tensor = &engine->executable->tensors.items[i];
+        bool is_declared = !engine->is_on_demand && !tensor->is_incidental;
+        if (tensor->is_output && (is_declared || engine->tensors[i].file.path))
+            checker_check_output(engine->checker, tensor);
     }
 }
 
-ipusim_status ipusim_simulation_summary(const ipusim_simulation *simulation, int32_t form,
-                                        ipusim_text **text, ipusim_error **error) {
-    struct error failure = {0};
-    struct buffer summary = {0};
-    if (handle_check(simulation, &simulation_type, &failure) &&
-        summarise(simulation, form, &summary, &failure))
-        text_publish(&summary, text, &failure);
-    buffer_free(&summary);
-    return error_publish(&failure, error);
+bool engine_finish_run(ipusim_engine *engine, struct error *error) {
+    bool ok = engine->has_inputs || tensors_transfer(engine, false, error);
+    engine->has_inputs = true;
+    ok = ok && engine_advance(engine, UINT64_MAX, false, error);
+    if (ok && engine->checker)
+        check_outputs(engine);
+    ok = ok && outputs_write(engine, error);
+    ok = (!engine->checker || checker_report(engine->checker, error)) && ok;
+    uv_mutex_lock(&engine->lock);
+    if (engine->device)
+        device_end_run(engine->device, error);
+    engine_stop_running(engine, ok);
+    engine_unlock(engine);
+    engine->unfinished_runs--;
+    return ok;
+}
+
+bool engine_run(ipusim_engine *engine, uint32_t program, struct error *error) {
+    uint64_t run;
+    if (!engine_begin_run(engine, program, &run, error))
+        return false;
+    /* A callback may release the caller's handle. */
+    handle_retain(engine);
+    bool ok = engine_finish_run(engine, error);
+    handle_release(engine);
+    return ok;
+}
+
+static void cancel(ipusim_engine *engine) {
+    if (engine->state == ENGINE_RUNNING) {
+        simulation_cancel(engine->simulation);
+        uv_cond_broadcast(&engine->changed);
+    }
+}
+
+void engine_cancel_run(ipusim_engine *engine, uint64_t run) {
+    uv_mutex_lock(&engine->lock);
+    if (engine->runs == run)
+        cancel(engine);
+    engine_unlock(engine);
+}
+
+bool engine_cancel(ipusim_engine *engine, struct error *error) {
+    if (!engine_lock(engine, error))
+        return false;
+    cancel(engine);
+    engine_unlock(engine);
+    return true;
+}
+
+void engine_interrupt(ipusim_engine *engine) {
+    if (!handle_is(engine, &engine_type))
+        return;
+    engine->interrupters++;
+    engine->is_interrupted = true;
+    struct simulation *simulation = engine->interruptible;
+    if (simulation)
+        simulation_cancel(simulation);
+    engine->interrupters--;
 }

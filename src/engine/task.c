@@ -41,11 +41,12 @@ static bool check_task(const ipusim_task *task, struct error *error) {
     return !is_inherited(task) || task->is_done || fail_forked(error);
 }
 
-static ipusim_status publish_copy(const struct error *result, ipusim_error **out) {
+static bool copy_result(const struct error *result, struct error *error) {
     struct error copy = *result;
     copy.message = result->message ? strdup(result->message) : NULL;
     copy.dump = result->dump ? strdup(result->dump) : NULL;
-    return error_publish(&copy, out);
+    error_move(error, &copy);
+    return result->status == IPUSIM_OK;
 }
 
 static void run_task(void *argument) {
@@ -61,18 +62,20 @@ static void run_task(void *argument) {
     uv_mutex_unlock(&task->lock);
     if (engine && task->completion) {
         ipusim_error *error = NULL;
-        ipusim_status status = publish_copy(&task->result, &error);
+        struct error result = {0};
+        copy_result(&task->result, &result);
+        ipusim_status status = error_publish(&result, &error);
         bool was_inside = float_state_leave();
         task->completion(task->user, status, error);
         float_state_return(was_inside);
-        ipusim_release(error);
+        handle_release(error);
     }
-    ipusim_release(engine);
+    handle_release(engine);
     uv_mutex_lock(&task->lock);
     task->is_done = true;
     uv_cond_broadcast(&task->changed);
     uv_mutex_unlock(&task->lock);
-    ipusim_release(task);
+    handle_release(task);
 }
 
 /* The thread exists before the run begins, so that a run never lacks one to finish it. */
@@ -87,7 +90,7 @@ static bool start(ipusim_task *task, ipusim_engine *engine, uint32_t program, ip
     if (has_thread)
         pthread_detach(task->thread);
     else
-        ipusim_release(task);
+        handle_release(task);
     bool ok = has_thread ? engine_begin_run(engine, program, &task->run, error)
                          : fail(error, IPUSIM_NO_MEMORY, "the host cannot start another thread");
     if (ok)
@@ -98,10 +101,8 @@ static bool start(ipusim_task *task, ipusim_engine *engine, uint32_t program, ip
     return ok;
 }
 
-ipusim_status ipusim_engine_run_async(ipusim_engine *engine, uint32_t program,
-                                      ipusim_completion completion, void *user, ipusim_task **out,
-                                      ipusim_error **error) {
-    struct error failure = {0};
+bool engine_run_async(ipusim_engine *engine, uint32_t program, ipusim_completion completion,
+                      void *user, ipusim_task **out, struct error *error) {
     ipusim_task *task = handle_create(&task_type, sizeof *task);
     if (out)
         *out = NULL;
@@ -109,20 +110,19 @@ ipusim_status ipusim_engine_run_async(ipusim_engine *engine, uint32_t program,
         task->has_lock = true;
         task->completion = completion;
         task->user = user;
-        start(task, engine, program, out, &failure);
+        start(task, engine, program, out, error);
     } else {
-        fail_memory(&failure);
+        fail_memory(error);
     }
-    ipusim_release(task);
-    return error_publish(&failure, error);
+    handle_release(task);
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_task_wait(ipusim_task *task, uint32_t timeout_ms, ipusim_error **error) {
-    struct error failure = {0};
-    if (!check_task(task, &failure))
-        return error_publish(&failure, error);
+bool task_wait(ipusim_task *task, uint32_t timeout_ms, struct error *error) {
+    if (!check_task(task, error))
+        return false;
     if (is_inherited(task))
-        return publish_copy(&task->result, error);
+        return copy_result(&task->result, error);
     uint64_t deadline = deadline_after(timeout_ms);
     uv_thread_t self = uv_thread_self();
     uv_mutex_lock(&task->lock);
@@ -132,19 +132,18 @@ ipusim_status ipusim_task_wait(ipusim_task *task, uint32_t timeout_ms, ipusim_er
         is_over = task->is_done;
     uv_mutex_unlock(&task->lock);
     if (is_over)
-        return publish_copy(&task->result, error);
-    error_set(&failure, IPUSIM_TIMED_OUT, "the run has not ended after %u ms", timeout_ms);
-    failure.class_name = "wait_timeout";
-    return error_publish(&failure, error);
+        return copy_result(&task->result, error);
+    error_set(error, IPUSIM_TIMED_OUT, "the run has not ended after %u ms", timeout_ms);
+    error->class_name = "wait_timeout";
+    return error->status == IPUSIM_OK;
 }
 
-ipusim_status ipusim_task_cancel(ipusim_task *task, ipusim_error **error) {
-    struct error failure = {0};
-    if (check_task(task, &failure) && !is_inherited(task)) {
+bool task_cancel(ipusim_task *task, struct error *error) {
+    if (check_task(task, error) && !is_inherited(task)) {
         uv_mutex_lock(&task->lock);
         if (task->engine)
             engine_cancel_run(task->engine, task->run);
         uv_mutex_unlock(&task->lock);
     }
-    return error_publish(&failure, error);
+    return error->status == IPUSIM_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "tests/support/testing.h"
 
-#include "src/engine/run.h"
+#include "src/engine/engine.h"
 #include "src/target/target.h"
 #include "src/toolchain/link/linker.h"
 
@@ -80,9 +80,16 @@ static ipusim_simulation *start(void) {
     ipusim_simulation *run;
     ck_assert_int_eq(ipusim_simulation_create(executable, NULL, &run, NULL), IPUSIM_OK);
     ipusim_release(executable);
-    attach(run->simulation);
+    attach(ipusim_simulation_engine(run)->simulation);
     ck_assert_int_eq(ipusim_simulation_write(run, "x", (int64_t[]){1, -7}, 16, NULL), IPUSIM_OK);
     return run;
+}
+
+static void load_again(ipusim_simulation *run) {
+    ipusim_engine *engine = ipusim_simulation_engine(run);
+    ck_assert_int_eq(ipusim_engine_load_with(engine, NULL, NULL, NULL), IPUSIM_OK);
+    attach(engine->simulation);
+    ck_assert_int_eq(ipusim_simulation_write(run, "x", (int64_t[]){1, -7}, 16, NULL), IPUSIM_OK);
 }
 
 static void expect_result(ipusim_simulation *run, int64_t first, int64_t second) {
@@ -102,22 +109,22 @@ START_TEST(the_host_serves_an_external_barrier) {
     ck_assert_int_eq(logged, 2);
     ck_assert_int_eq(ipusim_simulation_total(run, "instructions", &instructions, NULL), IPUSIM_OK);
     ck_assert_uint_eq(instructions, 2 * (5 + 2 * 4));
-    ck_assert(simulation_summarise(run->simulation).assumed & SIM_PARAMETER_BIT(host_latency_ns));
+    ck_assert(simulation_summarise(ipusim_simulation_engine(run)->simulation).assumed &
+              SIM_PARAMETER_BIT(host_latency_ns));
     ck_assert_int_eq(ipusim_simulation_run(run, NULL), IPUSIM_INVALID_ARGUMENT);
     ipusim_release(run);
 }
 END_TEST
 
-START_TEST(rewinding_keeps_memory_and_restarting_does_not) {
+START_TEST(rewinding_keeps_memory_and_loading_does_not) {
     ipusim_simulation *run = start();
-    struct error error = {0};
     expect_result(run, 21, -5);
-    uint64_t cycles = simulation_summarise(run->simulation).cycles;
-    simulation_rewind(run->simulation);
+    uint64_t cycles = simulation_summarise(ipusim_simulation_engine(run)->simulation).cycles;
+    simulation_rewind(ipusim_simulation_engine(run)->simulation);
     expect_result(run, 221, -3);
-    ck_assert_uint_eq(simulation_summarise(run->simulation).cycles, cycles);
-    ck_assert(run_restart(run, &error));
-    attach(run->simulation);
+    ck_assert_uint_eq(simulation_summarise(ipusim_simulation_engine(run)->simulation).cycles,
+                      cycles);
+    load_again(run);
     expect_result(run, 21, -5);
     ipusim_release(run);
 }
@@ -128,14 +135,17 @@ START_TEST(pausing_changes_nothing) {
     ipusim_simulation *paused = start();
     struct error error = {0};
     expect_result(whole, 21, -5);
-    uint64_t cycles = simulation_summarise(whole->simulation).cycles;
+    uint64_t cycles = simulation_summarise(ipusim_simulation_engine(whole)->simulation).cycles;
     for (uint64_t cycle = 1; cycle < cycles; cycle++) {
-        ck_assert(simulation_advance(paused->simulation, cycle, false, &error));
-        ck_assert_uint_eq(machine_cycle(simulation_machine(paused->simulation)), cycle);
+        ck_assert(
+            simulation_advance(ipusim_simulation_engine(paused)->simulation, cycle, false, &error));
+        ck_assert_uint_eq(
+            machine_cycle(simulation_machine(ipusim_simulation_engine(paused)->simulation)), cycle);
     }
     ck_assert_str_eq(ipusim_simulation_status(paused), "paused");
     expect_result(paused, 21, -5);
-    ck_assert_uint_eq(simulation_summarise(paused->simulation).cycles, cycles);
+    ck_assert_uint_eq(simulation_summarise(ipusim_simulation_engine(paused)->simulation).cycles,
+                      cycles);
     ipusim_release(whole);
     ipusim_release(paused);
 }
@@ -146,7 +156,7 @@ START_TEST(a_cancellation_before_the_run_ends_it) {
     ipusim_simulation_cancel(run);
     ck_assert_int_eq(ipusim_simulation_run(run, NULL), IPUSIM_CANCELLED);
     ck_assert_str_eq(ipusim_simulation_status(run), "cancelled");
-    simulation_rewind(run->simulation);
+    load_again(run);
     expect_result(run, 21, -5);
     ipusim_release(run);
 }
@@ -156,7 +166,9 @@ START_TEST(a_fault_comes_with_fields_and_a_dump) {
     ipusim_simulation *run = start();
     ipusim_error *error;
     int64_t tile;
-    sim_tile_inject_fault(machine_tile(simulation_machine(run->simulation), 1), SIM_MEMERR, "bad");
+    sim_tile_inject_fault(
+        machine_tile(simulation_machine(ipusim_simulation_engine(run)->simulation), 1), SIM_MEMERR,
+        "bad");
     ck_assert_int_eq(ipusim_simulation_run(run, &error), IPUSIM_PROGRAM_FAILED);
     ck_assert_str_eq(ipusim_error_class(error), "tile_fault");
     ck_assert(ipusim_error_field(error, "tile", &tile) && tile == 1);
@@ -238,7 +250,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, the_host_serves_an_external_barrier);
-    tcase_add_test(tests, rewinding_keeps_memory_and_restarting_does_not);
+    tcase_add_test(tests, rewinding_keeps_memory_and_loading_does_not);
     tcase_add_test(tests, pausing_changes_nothing);
     tcase_add_test(tests, a_cancellation_before_the_run_ends_it);
     tcase_add_test(tests, a_fault_comes_with_fields_and_a_dump);

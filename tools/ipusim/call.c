@@ -20,12 +20,12 @@ static int read_context(const struct cli *cli, int32_t *context) {
 }
 
 static int simulate(const struct cli *cli, const ipusim_call *call) {
-    ipusim_simulation *simulation = ipusim_call_simulation(call);
-    int exit_status = cli_save_outputs(cli, simulation);
+    ipusim_engine *engine = ipusim_call_engine(call);
+    int exit_status = cli_save_outputs(cli, engine);
     if (exit_status != EXIT_OK)
         return exit_status;
     ipusim_error *run_error = NULL, *error = NULL;
-    ipusim_status run_status = ipusim_simulation_run(simulation, &run_error);
+    ipusim_status run_status = ipusim_engine_run(engine, IPUSIM_DEFAULT_PROGRAM, &run_error);
     ipusim_text *report = NULL;
     int32_t form = cli_has(cli, "--json") ? IPUSIM_SUMMARY_JSON : IPUSIM_SUMMARY_TEXT;
     ipusim_status status = ipusim_call_report(call, form, &report, &error);
@@ -50,7 +50,7 @@ static int create_and_simulate(const struct cli *cli, const ipusim_call_options 
     ipusim_status status = ipusim_call_create(options, &run_options, &call, &error);
     if (status != IPUSIM_OK)
         return cli_finish(status, error);
-    cli_cancel_on_interrupt(ipusim_call_simulation(call));
+    cli_cancel_on_interrupt(ipusim_call_engine(call));
     exit_status = simulate(cli, call);
     cli_cancel_on_interrupt(NULL);
     ipusim_release(call);

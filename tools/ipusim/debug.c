@@ -129,12 +129,14 @@ static int follow_orders(const struct cli *cli, struct debug_session *session) {
 static int debug(const struct cli *cli, const ipusim_executable *executable,
                  const ipusim_run_options *options) {
     struct debug_session session = {.context = IPUSIM_SUPERVISOR};
-    ipusim_simulation *simulation = NULL;
+    ipusim_engine *engine = NULL;
     ipusim_error *error = NULL;
-    ipusim_status status = ipusim_simulation_create(executable, options, &simulation, &error);
+    ipusim_status status = ipusim_engine_create(executable, &engine, &error);
     if (status == IPUSIM_OK)
-        status = ipusim_debugger_create(simulation, &session.debugger, &error);
-    ipusim_release(simulation);
+        status = ipusim_engine_load_with(engine, NULL, options, &error);
+    if (status == IPUSIM_OK)
+        status = ipusim_engine_debug(engine, IPUSIM_DEFAULT_PROGRAM, &session.debugger, &error);
+    ipusim_release(engine);
     if (status != IPUSIM_OK)
         return cli_finish(status, error);
     ipusim_stop start = {.size = sizeof start};

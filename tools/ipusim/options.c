@@ -104,7 +104,7 @@ int cli_load_executable(const struct cli *cli, ipusim_executable **executable) {
     return exit_status;
 }
 
-static ipusim_simulation *_Atomic interruptible;
+static ipusim_engine *_Atomic interruptible;
 static atomic_bool interrupt_pending, interrupted;
 
 bool cli_is_interrupted(void) { return interrupted; }
@@ -125,39 +125,38 @@ static void cancel(int signal_number) {
     if (!interrupted)
         stop_waiting();
     interrupted = true;
-    ipusim_simulation *simulation = interruptible;
-    if (simulation)
-        ipusim_simulation_cancel(simulation);
+    ipusim_engine *engine = interruptible;
+    if (engine)
+        ipusim_engine_interrupt(engine);
     else
         interrupt_pending = true;
 }
 
-void cli_cancel_on_interrupt(ipusim_simulation *simulation) {
+void cli_cancel_on_interrupt(ipusim_engine *engine) {
     struct sigaction action = {.sa_handler = cancel, .sa_flags = SA_RESTART};
-    interruptible = simulation;
+    interruptible = engine;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    if (simulation && atomic_exchange(&interrupt_pending, false))
-        ipusim_simulation_cancel(simulation);
+    if (engine && atomic_exchange(&interrupt_pending, false))
+        ipusim_engine_interrupt(engine);
 }
 
-static int save_output(const struct cli *cli, ipusim_simulation *simulation, const char *binding) {
+static int save_output(const struct cli *cli, ipusim_engine *engine, const char *binding) {
     const char *equals = strchr(binding, '=');
     if (!equals || equals == binding || !equals[1])
         return cli_refuse(cli, "--out takes NAME=FILE.npy, not '%s'", binding);
     char *name = strndup(binding, (size_t)(equals - binding));
     ipusim_error *error = NULL;
-    ipusim_status status = name
-                               ? ipusim_simulation_save_output(simulation, name, equals + 1, &error)
-                               : IPUSIM_NO_MEMORY;
+    ipusim_status status =
+        name ? ipusim_engine_save_output(engine, name, equals + 1, &error) : IPUSIM_NO_MEMORY;
     free(name);
     return cli_finish(status, error);
 }
 
-int cli_save_outputs(const struct cli *cli, ipusim_simulation *simulation) {
+int cli_save_outputs(const struct cli *cli, ipusim_engine *engine) {
     int exit_status = EXIT_OK;
     for (size_t index = 0; exit_status == EXIT_OK && index < cli->count; index++)
         if (cli_argument_is(&cli->arguments[index], "--out"))
-            exit_status = save_output(cli, simulation, cli->arguments[index].value);
+            exit_status = save_output(cli, engine, cli->arguments[index].value);
     return exit_status;
 }

@@ -1,7 +1,7 @@
 /* Options that several subcommands share: the target, and how a program is loaded and run. */
 #pragma once
 
-#include "ipusim/run.h"
+#include "ipusim/engine.h"
 #include "ipusim/target.h"
 #include "tools/ipusim/cli.h"
 
@@ -21,12 +21,12 @@ int cli_load_executable(const struct cli *cli, ipusim_executable **executable);
 int cli_run_options(const struct cli *cli, ipusim_run_options *options);
 
 /* Opens the file of each --out. */
-int cli_save_outputs(const struct cli *cli, ipusim_simulation *simulation);
+int cli_save_outputs(const struct cli *cli, ipusim_engine *engine);
 
 /* Fills the options from the command line; cli_free_load_options frees their lists. */
 int cli_load_options(const struct cli *cli, ipusim_load_options *options);
 void cli_free_load_options(ipusim_load_options *options);
 
-/* Makes SIGINT and SIGTERM cancel the simulation. With null they wait for the next one. */
-void cli_cancel_on_interrupt(ipusim_simulation *simulation);
+/* Makes SIGINT and SIGTERM cancel the engine's run. With null they wait for the next one. */
+void cli_cancel_on_interrupt(ipusim_engine *engine);
 bool cli_is_interrupted(void);

@@ -35,33 +35,32 @@ static void show_progress(void *user, uint64_t cycles, uint64_t supersteps) {
 
 static void print_line(void *stream, const char *text) { fprintf(stream, "%s\n", text); }
 
-static int print_summary(const ipusim_simulation *simulation, int32_t form, FILE *stream) {
+static int print_summary(const ipusim_engine *engine, int32_t form, FILE *stream) {
     ipusim_text *text = NULL;
     ipusim_error *error = NULL;
-    ipusim_status status = ipusim_simulation_summary(simulation, form, &text, &error);
+    ipusim_status status = ipusim_engine_report(engine, form, &text, &error);
     fputs(ipusim_text_data(text), stream);
     fflush(stream);
     ipusim_release(text);
     return cli_finish(status, error);
 }
 
-static int report(const struct cli *cli, const ipusim_simulation *simulation) {
-    const char *status = ipusim_simulation_status(simulation);
+static int report(const struct cli *cli, const ipusim_engine *engine) {
+    const char *status = ipusim_engine_status(engine);
     if (strcmp(status, "paused") == 0 || strcmp(status, "error") == 0)
         return EXIT_OK;
     int32_t form = cli_has(cli, "--json") ? IPUSIM_SUMMARY_JSON : IPUSIM_SUMMARY_TEXT;
-    int exit_status = print_summary(simulation, form, stdout);
-    return exit_status ? exit_status : print_summary(simulation, IPUSIM_SUMMARY_WARNINGS, stderr);
+    int exit_status = print_summary(engine, form, stdout);
+    return exit_status ? exit_status : print_summary(engine, IPUSIM_SUMMARY_WARNINGS, stderr);
 }
 
-static int simulate(const struct cli *cli, ipusim_simulation *simulation,
-                    struct progress *progress) {
+static int simulate(const struct cli *cli, ipusim_engine *engine, struct progress *progress) {
     ipusim_error *error = NULL;
     progress->start = milliseconds();
-    ipusim_status status = ipusim_simulation_run(simulation, &error);
+    ipusim_status status = ipusim_engine_run(engine, IPUSIM_DEFAULT_PROGRAM, &error);
     if (progress->shown)
         fputs("\r\033[K", stderr);
-    int report_status = report(cli, simulation);
+    int report_status = report(cli, engine);
     if (cli_has(cli, "--dump"))
         fputs(ipusim_error_dump(error), stderr);
     int exit_status = cli_finish(status, error);
@@ -97,17 +96,18 @@ static int load_and_run(const struct cli *cli, struct launch *launch) {
 
     /* From here on there are temporary files, which an interrupt must not leave behind. */
     cli_cancel_on_interrupt(NULL);
-    ipusim_simulation *simulation = NULL;
+    ipusim_engine *engine = NULL;
     ipusim_error *error = NULL;
-    ipusim_status status = ipusim_simulation_create(executable, &options, &simulation, &error);
-    cli_cancel_on_interrupt(simulation);
+    ipusim_status status = ipusim_engine_create(executable, &engine, &error);
+    if (status == IPUSIM_OK)
+        status = ipusim_engine_load_with(engine, NULL, &options, &error);
+    cli_cancel_on_interrupt(engine);
     exit_status = cli_finish(status, error);
-    exit_status =
-        launch_agree(launch, exit_status ? exit_status : cli_save_outputs(cli, simulation));
+    exit_status = launch_agree(launch, exit_status ? exit_status : cli_save_outputs(cli, engine));
     if (exit_status == EXIT_OK)
-        exit_status = simulate(cli, simulation, &progress);
+        exit_status = simulate(cli, engine, &progress);
     cli_cancel_on_interrupt(NULL);
-    ipusim_release(simulation);
+    ipusim_release(engine);
     ipusim_release(executable);
     return exit_status;
 }

@@ -8,7 +8,7 @@
 
 static void follow(void *user, ipusim_simulation *simulation, uint64_t point, uint64_t count) {
     (void)user;
-    cli_cancel_on_interrupt(simulation);
+    cli_cancel_on_interrupt(ipusim_simulation_engine(simulation));
     if (isatty(STDERR_FILENO) && simulation)
         fprintf(stderr, "run %" PRIu64 " of %" PRIu64, point + 1, count);
     else if (isatty(STDERR_FILENO))

@@ -3,9 +3,11 @@
 
 #include <stdlib.h>
 
+#include "src/engine/engine.h"
+
 static void destroy(struct handle *handle) {
     ipusim_call *call = (ipusim_call *)handle;
-    ipusim_release(call->simulation);
+    ipusim_release(call->engine);
     ipusim_release(call->executable);
     for (size_t at = 0; at < call->buffers.count; at++) {
         npy_free(&call->buffers.items[at].array);
@@ -32,16 +34,6 @@ static bool choose_shown(ipusim_call *call, const char *const *names) {
     return true;
 }
 
-static bool start_simulation(ipusim_call *call, const ipusim_run_options *options) {
-    ipusim_error *error = NULL;
-    ipusim_status status =
-        ipusim_simulation_create(call->executable, options, &call->simulation, &error);
-    if (status != IPUSIM_OK)
-        error_set(call->error, status, "%s", ipusim_error_message(error));
-    ipusim_release(error);
-    return status == IPUSIM_OK;
-}
-
 static bool prepare(ipusim_call *call, const ipusim_call_options *given,
                     const ipusim_run_options *run_options) {
     ipusim_call_options options;
@@ -52,7 +44,8 @@ static bool prepare(ipusim_call *call, const ipusim_call_options *given,
         return fail_argument(call->error,
                              "a call needs a source and one of the IPUSIM_CALL_ contexts");
     if (!call_build(call, &options) || !choose_shown(call, options.shown) ||
-        !handle_keep_files(call->executable, call->error) || !start_simulation(call, run_options) ||
+        !handle_keep_files(call->executable, call->error) ||
+        !engine_create_loaded(call->executable, run_options, &call->engine, call->error) ||
         !call_set_registers(call, &options, call_tile(call)))
         return false;
     if (options.flags & IPUSIM_CALL_PROFILE && call_tile(call)->observer)
@@ -84,8 +77,12 @@ ipusim_status ipusim_call_create(const ipusim_call_options *options,
     return error_publish(&error, out);
 }
 
+ipusim_engine *ipusim_call_engine(const ipusim_call *call) {
+    return handle_is(call, &call_type) ? call->engine : NULL;
+}
+
 ipusim_simulation *ipusim_call_simulation(const ipusim_call *call) {
-    return handle_is(call, &call_type) ? call->simulation : NULL;
+    return (ipusim_simulation *)ipusim_call_engine(call);
 }
 
 ipusim_status ipusim_call_report(const ipusim_call *call, int32_t form, ipusim_text **text,

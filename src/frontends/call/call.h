@@ -71,7 +71,7 @@ struct profile {
 struct ipusim_call {
     struct handle handle;
     ipusim_executable *executable;
-    ipusim_simulation *simulation;
+    ipusim_engine *engine;
     const char *entry;
     int32_t context;
     ARRAY(struct call_buffer) buffers;

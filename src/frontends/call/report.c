@@ -3,17 +3,17 @@
 #include <stdlib.h>
 
 #include "isa/fpu/formats.h"
-#include "src/engine/run.h"
+#include "src/engine/engine.h"
 #include "src/frontends/call/call.h"
 #include "src/support/json.h"
 #include "src/support/real.h"
 
 struct sim_tile *call_tile(const ipusim_call *call) {
-    return machine_tile(simulation_machine(call->simulation->simulation), 0);
+    return machine_tile(simulation_machine(call->engine->simulation), 0);
 }
 
 static bool has_returned(const ipusim_call *call) {
-    return simulation_outcome(call->simulation->simulation) == OUTCOME_OK;
+    return simulation_outcome(call->engine->simulation) == OUTCOME_OK;
 }
 
 /* The worker whose registers are reported: the first that ran. Null for the supervisor. */
@@ -55,8 +55,7 @@ static char *read_buffer(const ipusim_call *call, const struct call_buffer *buff
     const struct host_tensor *tensor =
         executable_tensor(call->executable, buffer->name, true, error);
     char *bytes = malloc(buffer->array.data.size + 1);
-    if (bytes && tensor &&
-        simulation_read_tensor(call->simulation->simulation, tensor, bytes, error))
+    if (bytes && tensor && simulation_read_tensor(call->engine->simulation, tensor, bytes, error))
         return bytes;
     free(bytes);
     (void)fail_memory(error); /* unless another cause came first */
@@ -102,7 +101,7 @@ static void print_result(const ipusim_call *call, struct buffer *text) {
 }
 
 static bool report_text(const ipusim_call *call, struct buffer *text, struct error *error) {
-    struct simulation_summary summary = simulation_summarise(call->simulation->simulation);
+    struct simulation_summary summary = simulation_summarise(call->engine->simulation);
     buffer_printf(text, "%s: %s%s%" PRIu64 " cycle%s, %" PRIu64 " instruction%s on %s\n",
                   call->entry, has_returned(call) ? "" : outcome_name(summary.outcome),
                   has_returned(call) ? "" : " after ", summary.cycles,
@@ -189,7 +188,7 @@ static bool add_call_json(const ipusim_call *call, json_t *report, struct error 
 
 static bool report_json(const ipusim_call *call, struct buffer *text, struct error *error) {
     ipusim_text *summary = NULL;
-    ipusim_simulation_summary(call->simulation, IPUSIM_SUMMARY_JSON, &summary, NULL);
+    engine_report(call->engine, IPUSIM_SUMMARY_JSON, &summary, error);
     json_t *report =
         summary ? json_read(ipusim_text_data(summary), ipusim_text_size(summary), 0, NULL) : NULL;
     char *dumped = report && add_call_json(call, report, error)
