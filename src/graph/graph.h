@@ -130,8 +130,9 @@ bool tensor_is_writable(const struct tensor *tensor);
 
 /* ---- Vertices ---- */
 
-/* Must outlive the graph. The source is assembled once, without the preprocessor, if a vertex uses
- * it. All code lies in region 0 at the same address on every tile, in elements without data. */
+/* Must outlive the graph. The source is an ELF object, or text that is assembled once, without the
+ * preprocessor, if a vertex uses it. All code lies in region 0 at the same address on every tile,
+ * in elements without data. */
 struct codelet {
     const char *entry; /* a global symbol */
     ipusim_vertex_kind kind;

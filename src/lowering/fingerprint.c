@@ -42,7 +42,8 @@ static void add_codelet(struct digest *digest, const struct codelet *codelet,
     if (memo->codelet != codelet) {
         *memo = (struct codelet_memo){codelet, {codelet->kind, 0}};
         digest_add_text(&memo->digest, codelet->entry);
-        digest_add_text(&memo->digest, codelet->source ? codelet->source->data : NULL);
+        if (codelet->source)
+            digest_add_bytes(&memo->digest, codelet->source->data, codelet->source->size);
         for (const struct embedded_file *file = codelet->includes; file && file->name; file++)
             digest_add_bytes(&memo->digest, file->data, file->size);
     }

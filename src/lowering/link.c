@@ -68,6 +68,12 @@ static bool assemble_sources(struct compiler *compiler, struct object_list *obje
         if (!is_first_of_source(compiler, i))
             continue;
         struct object *object = NULL;
+        const struct embedded_file *source = codelet->source;
+        if (elf_kind_of(source->data, source->size) == ELF_KIND_OBJECT) {
+            ok = object_from_elf(source->name, source->data, source->size, &object, error) &&
+                 object_list_add(objects, object, error);
+            continue;
+        }
         struct buffer text = {0};
         expand(codelet->source->data, codelet->includes, INCLUDE_DEPTH, &text);
         ok = (!text.failed || out_of_memory(compiler)) &&

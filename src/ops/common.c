@@ -10,26 +10,93 @@ extern const struct embedded_file kernel_sources[];
 struct cached_codelet {
     struct cached_codelet *next;
     unsigned number;
-    const char *body;
+    const void *identity;
+    size_t identity_size;
     struct embedded_file source;
     struct codelet codelet;
 };
+
+static const struct codelet *find_codelet(struct graph *graph, const void *identity, size_t size) {
+    for (struct cached_codelet *known = *graph_kernel_cache(graph); known; known = known->next)
+        if (known->identity_size == size && memcmp(known->identity, identity, size) == 0)
+            return &known->codelet;
+    return NULL;
+}
+
+static const void *keep(struct graph *graph, const void *bytes, size_t size) {
+    void *copy = graph_allocate(graph, size + 1, 1);
+    return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
+/* The caller fills in the source. After a failure the graph is not ok, and the cache goes unused.
+ */
+static struct cached_codelet *add_codelet(struct graph *graph, const char *stem,
+                                          ipusim_vertex_kind kind, const void *identity,
+                                          size_t size) {
+    void **cache = graph_kernel_cache(graph);
+    struct cached_codelet *latest = *cache, *made = graph_allocate(graph, 1, sizeof *made);
+    unsigned number = latest ? latest->number + 1 : 0;
+    const char *entry = graph_format(graph, "ipusim_%s_%u", stem, number);
+    const void *kept = keep(graph, identity, size);
+    if (!graph_ok(graph))
+        return NULL;
+    *made =
+        (struct cached_codelet){.next = latest,
+                                .number = number,
+                                .identity = kept,
+                                .identity_size = size,
+                                .codelet = {.entry = entry, .kind = kind, .source = &made->source}};
+    *cache = made;
+    return made;
+}
+
+struct code kernel_code(const struct graph *graph, enum isa_context context) {
+    return (struct code){.context = context, .arch = (enum isa_arch)graph_target(graph)->arch};
+}
+
+static const struct codelet *store_code(struct graph *graph, struct cached_codelet *made,
+                                        struct code *code) {
+    const char *entry = made->codelet.entry;
+    struct object *object;
+    struct buffer elf = {0};
+    code_function(code, entry, SYMBOL_GLOBAL, 0);
+    if (code_to_object(code, entry, &object, graph_error(graph)) &&
+        object_to_elf(object, &elf, graph_error(graph)))
+        made->source = (struct embedded_file){entry, keep(graph, elf.data, elf.size), elf.size};
+    object_free(object);
+    buffer_free(&elf);
+    return graph_ok(graph) ? &made->codelet : NULL;
+}
+
+const struct codelet *kernel_from_code(struct graph *graph, const char *stem,
+                                       ipusim_vertex_kind kind, struct code *code) {
+    struct buffer identity = {0};
+    buffer_append(&identity, &kind, sizeof kind);
+    code_identity(code, &identity);
+    if (identity.failed)
+        (void)fail_memory(graph_error(graph));
+    const struct codelet *codelet = NULL;
+    if (graph_ok(graph) && code_check(code, graph_error(graph))) {
+        codelet = find_codelet(graph, identity.data, identity.size);
+        struct cached_codelet *made =
+            codelet ? NULL : add_codelet(graph, stem, kind, identity.data, identity.size);
+        if (made)
+            codelet = store_code(graph, made, code);
+    }
+    buffer_free(&identity);
+    code_free(code);
+    return codelet;
+}
 
 const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipusim_vertex_kind kind,
                                      const char *body) {
     if (!body || !graph_ok(graph))
         return NULL;
-    void **cache = graph_kernel_cache(graph);
-    struct cached_codelet *latest = *cache;
-    for (struct cached_codelet *known = latest; known; known = known->next)
-        if (strcmp(known->body, body) == 0)
-            return &known->codelet;
-
-    unsigned number = latest ? latest->number + 1 : 0;
-    struct cached_codelet *made = graph_allocate(graph, 1, sizeof *made);
-    const char *entry = graph_format(graph, "ipusim_%s_%u", stem, number);
-    if (!graph_ok(graph))
-        return NULL;
+    const struct codelet *known = find_codelet(graph, body, strlen(body));
+    struct cached_codelet *made = known ? NULL : add_codelet(graph, stem, kind, body, strlen(body));
+    if (!made)
+        return known;
+    const char *entry = made->codelet.entry;
     const char *file = graph_format(graph, "%s.s", entry);
     const char *text = graph_format(
         graph,
@@ -37,15 +104,10 @@ const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipus
         ".size %s, . - %s\n",
         entry, kind == IPUSIM_SUPERVISOR_VERTEX ? "supervisor" : "worker", entry, entry, entry,
         body, entry, entry);
-    const char *kept_body = graph_format(graph, "%s", body);
     if (!graph_ok(graph))
         return NULL;
-    *made = (struct cached_codelet){latest,
-                                    number,
-                                    kept_body,
-                                    {file, text, strlen(text)},
-                                    {entry, kind, &made->source, kernel_sources}};
-    *cache = made;
+    made->source = (struct embedded_file){file, text, strlen(text)};
+    made->codelet.includes = kernel_sources;
     return &made->codelet;
 }
 
@@ -129,10 +191,10 @@ void type_range(ipusim_type type, double *least, double *most) {
     *most = type_is_floating(type) ? INFINITY : type == IPUSIM_BOOL ? 1 : *least + values - 1;
 }
 
-const char *type_integer_load(ipusim_type type) {
+enum isa_op type_integer_load(ipusim_type type) {
     switch (type_size(type)) {
-    case 1: return type_is_signed(type) ? "lds8" : "ldz8";
-    case 2: return type_is_signed(type) ? "lds16" : "ldz16";
-    default: return "ld32";
+    case 1: return type_is_signed(type) ? ISA_OP_LDS8 : ISA_OP_LDZ8;
+    case 2: return type_is_signed(type) ? ISA_OP_LDS16 : ISA_OP_LDZ16;
+    default: return ISA_OP_LD32;
     }
 }

@@ -3,14 +3,22 @@
 
 #include "src/graph/operation.h"
 #include "src/ops/ops.h"
+#include "src/toolchain/builder/code.h"
 
 enum {
     WORKER_COUNT = 6,
     MAX_REPEAT_COUNT = 0xffff /* of one rpt loop */
 };
 
-/* The codelet whose code is `body`, made once for each graph. `stem` starts its symbol, and `body`
- * may include the files of src/ops/asm. */
+/* Empty code for the graph's target. */
+struct code kernel_code(const struct graph *graph, enum isa_context context);
+
+/* The codelet that starts at the first word of `code`, made once for each graph. `stem` starts its
+ * symbol. Frees the code, and leaves its mistakes in the graph. */
+const struct codelet *kernel_from_code(struct graph *graph, const char *stem,
+                                       ipusim_vertex_kind kind, struct code *code);
+
+/* The same for a hand-written kernel: `body` includes a file of src/ops/asm and calls its macro. */
 const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipusim_vertex_kind kind,
                                      const char *body);
 
@@ -59,4 +67,4 @@ static inline unsigned tile_for_job(const struct graph *graph, uint64_t job, uin
 uint32_t type_encode(ipusim_type type, double value);
 void type_range(ipusim_type type, double *least, double *most);
 /* The instruction that loads one element into an $m register. */
-const char *type_integer_load(ipusim_type type);
+enum isa_op type_integer_load(ipusim_type type);

@@ -94,10 +94,10 @@ static const struct tensor *look_up(struct program *steps, const struct tensor *
                   step = work.step = choose_step(whole, graph_tile_count(graph));
     uint64_t shape[] = {divide_up(whole.rows, step.rows), whole.indices, whole.columns};
     work.found = graph_add_variable(graph, IPUSIM_UINT32, 3, shape, "found");
-    work.codelet =
-        kernel_codelet(graph, "gather", IPUSIM_MULTI_VERTEX,
-                       graph_format(graph, ".include \"gather.s\"\ngather %u, %s\n",
-                                    type_size(table->type), type_integer_load(table->type)));
+    work.codelet = kernel_codelet(
+        graph, "gather", IPUSIM_MULTI_VERTEX,
+        graph_format(graph, ".include \"gather.s\"\ngather %u, %s\n", type_size(table->type),
+                     isa_first_form(type_integer_load(table->type))->mnemonic));
     uint64_t job = 0, jobs = job_count(whole, step);
     struct lookup at;
     for (at.rows = 0; at.rows < whole.rows && graph_ok(graph); at.rows += step.rows)

@@ -4,7 +4,6 @@ library_sources += files(
   'collectives/rings.c',
   'common.c',
   'elementwise/body.c',
-  'elementwise/bundles.c',
   'elementwise/elementwise.c',
   'elementwise/expr.c',
   'elementwise/loop.c',

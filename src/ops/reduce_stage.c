@@ -93,7 +93,7 @@ static const struct codelet *reduce_codelet(const struct reduce_job *job) {
         snprintf(fold, sizeof fold, "fold_%s %s", format, operations[job->fold]);
     else
         snprintf(fold, sizeof fold, "fold_integer %s, %s, %d", operations[job->fold],
-                 shift ? "ld32" : type_integer_load(type),
+                 isa_first_form(shift ? ISA_OP_LD32 : type_integer_load(type))->mnemonic,
                  type == IPUSIM_UINT32 && job->fold != FOLD_ADD);
     if (is_short(job))
         snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_short %u, %u, %s\n",

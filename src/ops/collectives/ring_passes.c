@@ -2,6 +2,9 @@
 
 #include "src/ops/common.h"
 
+#include "isa/csr.h"
+#include "src/toolchain/builder/block.h"
+
 static unsigned axis_of(const struct passes *passes, unsigned part, unsigned phase) {
     return (part / 2 + phase) % passes->rings.axes;
 }
@@ -39,30 +42,42 @@ struct reflect_state {
 };
 
 /* A worker copies every sixth unit of each chunk. */
-static const char reflect_source[] = "get $m0, $WSR\n"
-                                     "and $m0, $m0, 7\n"
-                                     "add $m1, $m0, 5\n"
-                                     "ld32 $m1, $mvertex_base, $mzero, $m1\n" /* its units */
-                                     "shl $m0, $m0, 3\n"
-                                     "ld32 $m2, $mvertex_base, $mzero, 0\n"
-                                     "ld32 $m3, $mvertex_base, $mzero, 1\n"
-                                     "ld32 $m4, $mvertex_base, $mzero, 2\n"
-                                     "ld32 $m4, $m4, $mzero, 0\n" /* the chunk to read */
-                                     "ld32 $m5, $mvertex_base, $mzero, 3\n"
-                                     "ld32 $m6, $mvertex_base, $mzero, 4\n"
-                                     "add $m7, $m5, -1\n"
-                                     "1: mul $m8, $m4, $m6\n"
-                                     "add $m8, $m8, $m2\n"
-                                     "mov $m9, $m3\n"
-                                     ".balign 8\n"
-                                     "{ rpt $m1, 1; fnop }\n"
-                                     "{ ld64step $a0:1, $m0, $m8+=, 6; fnop }\n"
-                                     "{ st64step $a0:1, $m0, $m9+=, 6; fnop }\n"
-                                     "add $m3, $m3, $m6\n"
-                                     "brnzdec $m4, 2f\n"
-                                     "add $m4, $m5, -1\n"
-                                     "2: brnzdec $m7, 1b\n"
-                                     "exitz $mzero\n";
+static const struct codelet *reflect_codelet(struct graph *graph) {
+    const struct code_operand worker = m_reg(0), units = m_reg(1), rows = m_reg(2),
+                              result = m_reg(3), chunk = m_reg(4), chunks = m_reg(5),
+                              chunk_bytes = m_reg(6), left = m_reg(7), from = m_reg(8),
+                              to = m_reg(9);
+    struct code code = kernel_code(graph, ISA_WORKER);
+    EMIT(&code, ISA_OP_GET, worker, imm(CSR_WSR));
+    EMIT(&code, ISA_OP_AND, worker, worker, imm(7));
+    EMIT(&code, ISA_OP_ADD, units, worker, imm(offsetof(struct reflect_state, units) / 4));
+    EMIT(&code, ISA_OP_LD32, units, REG_VERTEX_BASE, REG_MZERO, units);
+    EMIT(&code, ISA_OP_SHL, worker, worker, imm(3));
+    EMIT(&code, ISA_OP_LD32, rows, REG_VERTEX_BASE, REG_MZERO, imm(0));
+    EMIT(&code, ISA_OP_LD32, result, REG_VERTEX_BASE, REG_MZERO, imm(1));
+    EMIT(&code, ISA_OP_LD32, chunk, REG_VERTEX_BASE, REG_MZERO, imm(2));
+    EMIT(&code, ISA_OP_LD32, chunk, chunk, REG_MZERO, imm(0));
+    EMIT(&code, ISA_OP_LD32, chunks, REG_VERTEX_BASE, REG_MZERO, imm(3));
+    EMIT(&code, ISA_OP_LD32, chunk_bytes, REG_VERTEX_BASE, REG_MZERO, imm(4));
+    EMIT(&code, ISA_OP_ADD, left, chunks, imm(-1));
+
+    struct code_label next_chunk = code_here(&code), stepped = code_label(&code);
+    EMIT(&code, ISA_OP_MUL, from, chunk, chunk_bytes);
+    EMIT(&code, ISA_OP_ADD, from, from, rows);
+    EMIT(&code, ISA_OP_OR, to, result, imm(0));
+    struct block copy = {0};
+    PACK(&copy, ISA_OP_LD64STEP, a_pair(0), worker, from, imm(WORKER_COUNT));
+    PACK(&copy, ISA_OP_ST64STEP, a_pair(0), worker, to, imm(WORKER_COUNT));
+    code_repeat(&code, units, &copy);
+    block_free(&copy);
+    EMIT(&code, ISA_OP_ADD, result, result, chunk_bytes);
+    EMIT(&code, ISA_OP_BRNZDEC, chunk, to_label(stepped));
+    EMIT(&code, ISA_OP_ADD, chunk, chunks, imm(-1));
+    code_bind(&code, stepped);
+    EMIT(&code, ISA_OP_BRNZDEC, left, to_label(next_chunk));
+    EMIT(&code, ISA_OP_EXITZ, REG_MZERO);
+    return kernel_from_code(graph, "reflect", IPUSIM_MULTI_VERTEX, &code);
+}
 
 /* Chunk j of the result is chunk (place - j) of the rows: the one of the replica j places back.
  * Doing it twice restores the order. It lets all replicas run the same steps in between. */
@@ -75,8 +90,7 @@ static const struct tensor *reflect(struct passes *passes, const struct tensor *
             graph_add_replica_values(passes->graph, ring->places, passes->tiles, "ring place");
     uint64_t length = length_of(rows);
     const struct tensor *result = passes_add_rows(passes, length);
-    const struct codelet *codelet =
-        kernel_codelet(passes->graph, "reflect", IPUSIM_MULTI_VERTEX, reflect_source);
+    const struct codelet *codelet = reflect_codelet(passes->graph);
     struct compute_set *set = graph_add_compute_set(passes->graph, "turn");
     struct reflect_state state = {.chunks = ring->length,
                                   .chunk_bytes =

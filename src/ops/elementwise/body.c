@@ -1,6 +1,5 @@
 #include "src/ops/elementwise/body.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum file { FILE_M, FILE_A, FILE_COUNT };
@@ -21,20 +20,13 @@ struct placement {
 struct writer {
     const struct loop *loop;
     unsigned lanes;
-    struct bundles *code;
+    struct block *block;
     value_id residents[FILE_COUNT][HOMES];
     unsigned turn[FILE_COUNT]; /* homes are taken in rotation, so that more can be bundled */
     bool slot_taken[SCRATCH_SLOTS];
     bool spilled, indexed;
     struct placement places[LOOP_MAX_VALUES];
 };
-
-struct registers {
-    char name[16];
-    register_set set;
-};
-
-static register_set m_set(int number) { return (register_set)1 << number; }
 
 static const struct value *value_at(const struct writer *writer, value_id id) {
     return &writer->loop->values[id];
@@ -54,33 +46,33 @@ static bool is_pair(const struct writer *writer, value_id id) {
 }
 
 /* One of the registers that hold a value. */
-static struct registers part_of(const struct writer *writer, value_id id, int part) {
-    bool zero = value_at(writer, id)->kind == VALUE_ZERO, aux = file_of(writer, id) == FILE_A;
+static struct code_operand part_of(const struct writer *writer, value_id id, int part) {
+    bool zero = value_at(writer, id)->kind == VALUE_ZERO;
     int home = writer->places[id].home;
-    int number = zero ? 15 : aux ? 2 * home + part : M_FIRST_POINTER + POINTER_COUNT + home;
-    struct registers found = {.set = m_set(number + (aux ? 16 : 0))};
-    snprintf(found.name, sizeof found.name, "$%c%d", aux ? 'a' : 'm', number & 15);
-    return found;
+    if (file_of(writer, id) == FILE_A)
+        return zero ? REG_AZERO : a_reg(2 * home + part);
+    return zero ? REG_MZERO : m_reg(M_FIRST_POINTER + POINTER_COUNT + home);
 }
 
-static struct registers whole_of(const struct writer *writer, value_id id) {
-    struct registers found = part_of(writer, id, 0);
-    if (is_pair(writer, id)) {
-        int low = value_at(writer, id)->kind == VALUE_ZERO ? 14 : 2 * writer->places[id].home & 7;
-        found.set = (register_set)3 << (16 + low);
-        snprintf(found.name, sizeof found.name, "$a%d:%d", low, low + 1);
-    }
-    return found;
+static struct code_operand whole_of(const struct writer *writer, value_id id) {
+    if (!is_pair(writer, id))
+        return part_of(writer, id, 0);
+    return value_at(writer, id)->kind == VALUE_ZERO ? REG_AZEROS
+                                                    : a_pair(2 * writer->places[id].home);
 }
 
-/* `verb` is "ld" or "st"; the offset is in bytes. */
-static void access_memory(struct writer *writer, const char *verb, value_id id, const char *base,
-                          unsigned offset) {
-    struct registers data = whole_of(writer, id);
-    unsigned bytes = is_pair(writer, id) ? 8 : 4;
-    bool load = verb[0] == 'l';
-    bundles_add(writer->code, PIPE_MAIN, load ? 0 : data.set, load ? data.set : 0,
-                "%s%u %s, %s, $mzero, %u", verb, 8 * bytes, data.name, base, offset / bytes);
+/* The offset is in bytes. */
+static void load_value(struct writer *writer, value_id id, struct code_operand base,
+                       unsigned offset) {
+    bool pair = is_pair(writer, id);
+    PACK(writer->block, pair ? ISA_OP_LD64 : ISA_OP_LD32, whole_of(writer, id), base, REG_MZERO,
+         imm(offset / (pair ? 8 : 4)));
+}
+
+static void spill_value(struct writer *writer, value_id id, int slot) {
+    bool pair = is_pair(writer, id);
+    PACK(writer->block, pair ? ISA_OP_ST64 : ISA_OP_ST32, whole_of(writer, id), REG_WORKER_BASE,
+         REG_MZERO, imm(pair ? slot : 2 * slot));
 }
 
 int body_pointer(const struct loop *loop, unsigned operand) {
@@ -92,41 +84,51 @@ int body_pointer(const struct loop *loop, unsigned operand) {
                : NO_POINTER;
 }
 
-static const char *load_mnemonic(ipusim_type type, unsigned lanes) {
-    static const char *const by_halves[] = {[1] = "ldb16", [2] = "ld32", [4] = "ld64"};
+static enum isa_op load_for(ipusim_type type, unsigned lanes) {
+    static const enum isa_op by_halves[] = {
+        [1] = ISA_OP_LDB16, [2] = ISA_OP_LD32, [4] = ISA_OP_LD64};
     return type_is_floating(type) ? by_halves[lanes * type_size(type) / 2]
                                   : type_integer_load(type);
 }
 
+/* The load that also moves its pointer on. */
+static enum isa_op stepping(enum isa_op load) {
+    switch (load) {
+    case ISA_OP_LDS8: return ISA_OP_LDS8STEP;
+    case ISA_OP_LDZ8: return ISA_OP_LDZ8STEP;
+    case ISA_OP_LDS16: return ISA_OP_LDS16STEP;
+    case ISA_OP_LDZ16: return ISA_OP_LDZ16STEP;
+    case ISA_OP_LDB16: return ISA_OP_LDB16STEP;
+    case ISA_OP_LD32: return ISA_OP_LD32STEP;
+    default: return ISA_OP_LD64STEP;
+    }
+}
+
 static void load_operand_address(struct writer *writer, unsigned operand) {
-    bundles_add(writer->code, PIPE_MAIN, 0, m_set(M_SPARE), "ld32 $m%d, $mvertex_base, $mzero, %u",
-                M_SPARE, loop_operand_offset(operand) / 4);
+    PACK(writer->block, ISA_OP_LD32, m_reg(M_SPARE), REG_VERTEX_BASE, REG_MZERO,
+         imm(loop_operand_offset(operand) / 4));
 }
 
 static void load_element(struct writer *writer, value_id id) {
     unsigned operand = value_at(writer, id)->number;
-    const char *load = load_mnemonic(writer->loop->operands[operand]->type, writer->lanes);
-    struct registers to = whole_of(writer, id);
+    enum isa_op load = load_for(writer->loop->operands[operand]->type, writer->lanes);
+    struct code_operand to = whole_of(writer, id);
     int pointer = body_pointer(writer->loop, operand);
     if (pointer != NO_POINTER) {
-        bundles_add(writer->code, PIPE_MAIN, 0, to.set, "%sstep %s, $mzero, $m%d+=, 1", load,
-                    to.name, pointer);
+        PACK(writer->block, stepping(load), to, REG_MZERO, m_reg(pointer), imm(1));
         return;
     }
     load_operand_address(writer, operand);
-    bundles_add(writer->code, PIPE_MAIN, 0, to.set, "%s %s, $m%d, $mzero, $m%d", load, to.name,
-                M_SPARE, M_INDEX);
+    PACK(writer->block, load, to, m_reg(M_SPARE), REG_MZERO, m_reg(M_INDEX));
     writer->indexed = true;
 }
 
 static void load_scalar(struct writer *writer, value_id id) {
     unsigned operand = value_at(writer, id)->number;
     load_operand_address(writer, operand);
-    for (int part = 0; part <= is_pair(writer, id); part++) {
-        struct registers to = part_of(writer, id, part);
-        bundles_add(writer->code, PIPE_MAIN, 0, to.set, "%s %s, $m%d, $mzero, 0",
-                    load_mnemonic(writer->loop->operands[operand]->type, 1), to.name, M_SPARE);
-    }
+    enum isa_op load = load_for(writer->loop->operands[operand]->type, 1);
+    for (int part = 0; part <= is_pair(writer, id); part++)
+        PACK(writer->block, load, part_of(writer, id, part), m_reg(M_SPARE), REG_MZERO, imm(0));
 }
 
 static void evict(struct writer *writer, value_id id) {
@@ -142,7 +144,7 @@ static void evict(struct writer *writer, value_id id) {
         }
         writer->slot_taken[place->slot = slot] = true;
         writer->spilled = true;
-        access_memory(writer, "st", id, "$mworker_base", 8 * slot);
+        spill_value(writer, id, slot);
     }
     writer->residents[file_of(writer, id)][place->home] = 0;
     place->home = NOWHERE;
@@ -185,10 +187,9 @@ static void fetch(struct writer *writer, value_id id, value_id kept) {
     if (value->kind == VALUE_SCALAR)
         load_scalar(writer, id);
     else if (value->kind == VALUE_CONSTANT)
-        access_memory(writer, "ld", id, "$mvertex_base",
-                      loop_constant_offset(writer->loop, value->number));
+        load_value(writer, id, REG_VERTEX_BASE, loop_constant_offset(writer->loop, value->number));
     else
-        access_memory(writer, "ld", id, "$mworker_base", 8 * writer->places[id].slot);
+        load_value(writer, id, REG_WORKER_BASE, 8 * writer->places[id].slot);
 }
 
 /* Frees a dead value's home and slot. Its placement still says where it was. */
@@ -201,25 +202,60 @@ static void retire(struct writer *writer, value_id id, value_id now) {
         writer->slot_taken[place->slot] = false;
 }
 
-static void write_mnemonic(const struct writer *writer, value_id id, char *mnemonic, size_t size) {
+/* One operation in each format and width. Lane-wise operations never take a pair. */
+static const struct widths {
+    enum isa_op one_float, two_floats, two_halves, four_halves;
+} widths[] = {
+    {ISA_OP_F32ADD, ISA_OP_F32V2ADD, ISA_OP_F16V2ADD, ISA_OP_F16V4ADD},
+    {ISA_OP_F32SUB, ISA_OP_F32V2SUB, ISA_OP_F16V2SUB, ISA_OP_F16V4SUB},
+    {ISA_OP_F32MUL, ISA_OP_F32V2MUL, ISA_OP_F16V2MUL, ISA_OP_F16V4MUL},
+    {ISA_OP_F32MIN, ISA_OP_F32V2MIN, ISA_OP_F16V2MIN, ISA_OP_F16V4MIN},
+    {ISA_OP_F32MAX, ISA_OP_F32V2MAX, ISA_OP_F16V2MAX, ISA_OP_F16V4MAX},
+    {ISA_OP_F32CMPEQ, ISA_OP_F32V2CMPEQ, ISA_OP_F16V2CMPEQ, ISA_OP_F16V4CMPEQ},
+    {ISA_OP_F32CMPNE, ISA_OP_F32V2CMPNE, ISA_OP_F16V2CMPNE, ISA_OP_F16V4CMPNE},
+    {ISA_OP_F32CMPLT, ISA_OP_F32V2CMPLT, ISA_OP_F16V2CMPLT, ISA_OP_F16V4CMPLT},
+    {ISA_OP_F32CMPLE, ISA_OP_F32V2CMPLE, ISA_OP_F16V2CMPLE, ISA_OP_F16V4CMPLE},
+    {ISA_OP_F32CMPGT, ISA_OP_F32V2CMPGT, ISA_OP_F16V2CMPGT, ISA_OP_F16V4CMPGT},
+    {ISA_OP_F32CMPGE, ISA_OP_F32V2CMPGE, ISA_OP_F16V2CMPGE, ISA_OP_F16V4CMPGE},
+    {.one_float = ISA_OP_F32EXP, .two_halves = ISA_OP_F16V2EXP},
+    {.one_float = ISA_OP_F32LN, .two_halves = ISA_OP_F16V2LN},
+    {.one_float = ISA_OP_F32TANH, .two_halves = ISA_OP_F16V2TANH},
+    {ISA_OP_AND, ISA_OP_AND64, ISA_OP_AND, ISA_OP_AND64},
+    {ISA_OP_ANDC, ISA_OP_ANDC64, ISA_OP_ANDC, ISA_OP_ANDC64},
+    {ISA_OP_OR, ISA_OP_OR64, ISA_OP_OR, ISA_OP_OR64},
+};
+
+static enum isa_op in_width(const struct writer *writer, value_id id) {
     const struct value *value = value_at(writer, id);
-    bool half = value->class == CLASS_HALF, pair = is_pair(writer, id), two = writer->lanes == 2;
-    const char *prefix = "", *stem = value->stem, *ending = "";
-    switch (value->kind) {
-    case VALUE_VECTOR: prefix = half ? (pair ? "f16v4" : "f16v2") : pair ? "f32v2" : "f32"; break;
-    case VALUE_LANEWISE: prefix = half ? "f16v2" : "f32"; break;
-    case VALUE_BITWISE: ending = pair ? "64" : ""; break;
-    case VALUE_WIDEN: stem = two ? "f16v2tof32" : "f16tof32"; break;
-    case VALUE_NARROW: stem = two ? "f32v2tof16" : "f32tof16"; break;
-    case VALUE_MOVE: stem = "atom"; break;
-    default: break;
+    bool half = value->class == CLASS_HALF;
+    bool pair = value->kind != VALUE_LANEWISE && is_pair(writer, id);
+    if (!half && !pair)
+        return value->op;
+    for (const struct widths *row = widths; row < widths + COUNT_OF(widths); row++) {
+        if (row->one_float != value->op)
+            continue;
+        if (!half)
+            return row->two_floats;
+        return pair ? row->four_halves : row->two_halves;
     }
-    snprintf(mnemonic, size, "%s%s%s", prefix, stem, ending);
+    (void)fail_code(&writer->block->error, "%s has no wider forms",
+                    isa_first_form(value->op)->mnemonic);
+    return value->op;
+}
+
+static enum isa_op operation_of(const struct writer *writer, value_id id) {
+    bool two = writer->lanes == 2;
+    switch (value_at(writer, id)->kind) {
+    case VALUE_WIDEN: return two ? ISA_OP_F16V2TOF32 : ISA_OP_F16TOF32;
+    case VALUE_NARROW: return two ? ISA_OP_F32V2TOF16 : ISA_OP_F32TOF16;
+    case VALUE_MOVE: return ISA_OP_ATOM;
+    default: return in_width(writer, id);
+    }
 }
 
 /* The registers of the two sources, for each half of a pair where an instruction takes only one. */
 struct sources {
-    struct registers parts[2][2];
+    struct code_operand parts[2][2];
     int part_count;
 };
 
@@ -238,21 +274,17 @@ static void write_instruction(struct writer *writer, value_id id, const struct s
     const struct value *value = value_at(writer, id);
     if (value->kind == VALUE_MOVE && value->class != CLASS_INTEGER) {
         /* Only memory leads from the $m registers to the $a registers. */
-        bundles_add(writer->code, PIPE_MAIN, sources->parts[0][0].set, 0,
-                    "st32 %s, $mworker_base, $mzero, 0", sources->parts[0][0].name);
-        access_memory(writer, "ld", id, "$mworker_base", 0);
+        PACK(writer->block, ISA_OP_ST32, sources->parts[0][0], REG_WORKER_BASE, REG_MZERO, imm(0));
+        load_value(writer, id, REG_WORKER_BASE, 0);
         return;
     }
-    char mnemonic[24];
-    write_mnemonic(writer, id, mnemonic, sizeof mnemonic);
+    enum isa_op op = operation_of(writer, id);
     for (int part = 0; part < sources->part_count; part++) {
-        const struct registers *from = sources->parts[part];
-        struct registers to =
+        const struct code_operand *from = sources->parts[part];
+        struct code_operand to =
             sources->part_count == 2 ? part_of(writer, id, part) : whole_of(writer, id);
-        const char *last = value->suffix ? value->suffix : from[1].name;
-        bundles_add(writer->code, value->class == CLASS_INTEGER ? PIPE_MAIN : PIPE_AUX,
-                    from[0].set | from[1].set, to.set, "%s %s, %s%s%s", mnemonic, to.name,
-                    from[0].name, *last ? ", " : "", last);
+        PACK(writer->block, op, to, from[0],
+             value->has_immediate ? imm(value->immediate) : from[1]);
     }
 }
 
@@ -271,32 +303,32 @@ static void compute(struct writer *writer, value_id id) {
 }
 
 /* Leaves the result at the top of M_PACKED, above those before it. */
-static void pack_result(struct writer *writer, struct registers result, unsigned bytes) {
+static void pack_result(struct writer *writer, struct code_operand result, unsigned bytes) {
     if (writer->loop->result_type == IPUSIM_HALF) {
-        bundles_add(writer->code, PIPE_MAIN, result.set, 0, "atom $m%d, %s", M_SPARE, result.name);
-        snprintf(result.name, sizeof result.name, "$m%d", M_SPARE);
+        PACK(writer->block, ISA_OP_ATOM, m_reg(M_SPARE), result);
+        result = m_reg(M_SPARE);
     }
-    bundles_add(writer->code, PIPE_MAIN, result.set, 0, "%s $m%d, $m%d, %s",
-                bytes == 2 ? "roll16" : "roll8r", M_PACKED, M_PACKED, result.name);
+    PACK(writer->block, bytes == 2 ? ISA_OP_ROLL16 : ISA_OP_ROLL8R, m_reg(M_PACKED),
+         m_reg(M_PACKED), result);
 }
 
 static void store_result(struct writer *writer, struct body_plan plan, bool fills_word) {
-    struct bundles *code = writer->code;
+    struct block *block = writer->block;
     fetch(writer, writer->loop->result, 0);
-    struct registers result = whole_of(writer, writer->loop->result);
+    struct code_operand result = whole_of(writer, writer->loop->result);
     unsigned bytes = plan.lanes * type_size(writer->loop->result_type);
     if (bytes >= 4) {
-        bundles_add(code, PIPE_MAIN, result.set, 0, "st%ustep %s, $mzero, $m%d+=, 1", 8 * bytes,
-                    result.name, M_RESULT);
+        PACK(block, bytes == 8 ? ISA_OP_ST64STEP : ISA_OP_ST32STEP, result, REG_MZERO,
+             m_reg(M_RESULT), imm(1));
         return;
     }
     pack_result(writer, result, bytes);
     if (plan.partial) {
-        bundles_add(code, PIPE_MAIN, 0, 0, "andc $m%d, $m%d, 3", M_SPARE, M_RESULT);
-        bundles_add(code, PIPE_MAIN, 0, 0, "st32 $m%d, $m%d, $mzero, 0", M_PACKED, M_SPARE);
-        bundles_add(code, PIPE_MAIN, 0, 0, "add $m%d, $m%d, %u", M_RESULT, M_RESULT, bytes);
+        PACK(block, ISA_OP_ANDC, m_reg(M_SPARE), m_reg(M_RESULT), imm(3));
+        PACK(block, ISA_OP_ST32, m_reg(M_PACKED), m_reg(M_SPARE), REG_MZERO, imm(0));
+        PACK(block, ISA_OP_ADD, m_reg(M_RESULT), m_reg(M_RESULT), imm(bytes));
     } else if (fills_word) {
-        bundles_add(code, PIPE_MAIN, 0, 0, "st32step $m%d, $mzero, $m%d+=, 1", M_PACKED, M_RESULT);
+        PACK(block, ISA_OP_ST32STEP, m_reg(M_PACKED), REG_MZERO, m_reg(M_RESULT), imm(1));
     }
 }
 
@@ -320,7 +352,7 @@ static void write_pass(struct writer *writer, struct body_plan plan, bool fills_
             compute(writer, id);
     }
     if (writer->indexed)
-        bundles_add(writer->code, PIPE_MAIN, 0, 0, "add $m%d, $m%d, 1", M_INDEX, M_INDEX);
+        PACK(writer->block, ISA_OP_ADD, m_reg(M_INDEX), m_reg(M_INDEX), imm(1));
     store_result(writer, plan, fills_word);
 }
 
@@ -347,21 +379,21 @@ static void pin_invariants(struct writer *writer, int limit) {
             }
 }
 
-void body_write(const struct loop *loop, struct body_plan plan, struct bundles *setup,
-                struct bundles *body) {
+void body_write(const struct loop *loop, struct body_plan plan, struct block *setup,
+                struct block *body) {
     struct writer *writer = malloc(sizeof *writer);
     if (!writer) {
-        body->failed = true;
+        (void)fail_memory(&body->error);
         return;
     }
     /* Keeps as many invariants in registers as leaves room for the rest. */
     for (int limit = MOST_PINNED; limit >= 0; limit--) {
-        bundles_free(setup);
-        bundles_free(body);
-        *writer = (struct writer){.loop = loop, .lanes = plan.lanes, .code = setup};
+        block_free(setup);
+        block_free(body);
+        *writer = (struct writer){.loop = loop, .lanes = plan.lanes, .block = setup};
         find_last_uses(writer);
         pin_invariants(writer, limit);
-        writer->code = body;
+        writer->block = body;
         for (unsigned pass = 1; pass <= plan.unroll; pass++)
             write_pass(writer, plan, pass == plan.unroll);
         if (!writer->spilled)

@@ -1,8 +1,8 @@
 /* One pass over a loop's values: picks their registers and writes their instructions. */
 #pragma once
 
-#include "src/ops/elementwise/bundles.h"
 #include "src/ops/elementwise/loop.h"
+#include "src/toolchain/builder/block.h"
 
 /* The $m registers that the code around the body shares with it. */
 enum {
@@ -27,5 +27,5 @@ struct body_plan {
 };
 
 /* `setup` loads what stays in registers, and `body` is the inside of the loop. */
-void body_write(const struct loop *loop, struct body_plan plan, struct bundles *setup,
-                struct bundles *body);
+void body_write(const struct loop *loop, struct body_plan plan, struct block *setup,
+                struct block *body);

@@ -121,14 +121,9 @@ static void add_vertices(const struct evaluation *work, tile_ranges *ranges) {
 static const struct codelet *make_codelet(const struct loop *loop, const char *stem) {
     if (!graph_ok(loop->graph))
         return NULL;
-    struct buffer text = {0};
-    loop_write(loop, &text);
-    if (text.failed)
-        (void)fail_memory(graph_error(loop->graph));
-    const struct codelet *codelet =
-        kernel_codelet(loop->graph, stem, IPUSIM_MULTI_VERTEX, buffer_text(&text));
-    buffer_free(&text);
-    return codelet;
+    struct code code = kernel_code(loop->graph, ISA_WORKER);
+    loop_write(loop, &code);
+    return kernel_from_code(loop->graph, stem, IPUSIM_MULTI_VERTEX, &code);
 }
 
 /* The operator of an expression that has just one. */

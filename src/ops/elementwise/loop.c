@@ -1,5 +1,6 @@
 /* Writes an element-wise vertex. Each worker takes a share of the elements: first in groups that
  * fill whole words, then one by one, so that nothing past the last element is read. */
+#include "isa/csr.h"
 #include "src/ops/elementwise/body.h"
 
 static unsigned log2_of(unsigned power) { return (unsigned)__builtin_ctz(power); }
@@ -13,77 +14,80 @@ static unsigned widest_lanes(const struct loop *loop) {
     return lanes;
 }
 
-static void load_field(struct buffer *text, int to, size_t offset) {
-    buffer_printf(text, "ld32 $m%d, $mvertex_base, $mzero, %zu\n", to, offset / 4);
+static void load_field(struct code *code, int to, size_t offset) {
+    EMIT(code, ISA_OP_LD32, m_reg(to), REG_VERTEX_BASE, REG_MZERO, imm(offset / 4));
 }
 
 /* Points a register at element M_INDEX of the tensor whose address is in the state. */
-static void start_pointer(struct buffer *text, int pointer, size_t offset, ipusim_type type) {
-    load_field(text, pointer, offset);
-    buffer_printf(text, "shl $m%d, $m%d, %u\n", M_SPARE, M_INDEX, log2_of(type_size(type)));
-    buffer_printf(text, "add $m%d, $m%d, $m%d\n", pointer, pointer, M_SPARE);
+static void start_pointer(struct code *code, int pointer, size_t offset, ipusim_type type) {
+    load_field(code, pointer, offset);
+    EMIT(code, ISA_OP_SHL, m_reg(M_SPARE), m_reg(M_INDEX), imm(log2_of(type_size(type))));
+    EMIT(code, ISA_OP_ADD, m_reg(pointer), m_reg(pointer), m_reg(M_SPARE));
 }
 
-static void write_start(const struct loop *loop, struct buffer *text) {
-    buffer_printf(text, "get $m%d, $WSR\nand $m%d, $m%d, 7\n", M_INDEX, M_INDEX, M_INDEX);
-    load_field(text, M_SPARE, offsetof(struct loop_state, share));
-    load_field(text, M_COUNT, offsetof(struct loop_state, elements));
-    buffer_printf(text, "mul $m%d, $m%d, $m%d\n", M_INDEX, M_INDEX, M_SPARE);
-    buffer_printf(text, "sub $m%d, $m%d, $m%d\n", M_COUNT, M_COUNT, M_INDEX);
-    buffer_printf(text, "min $m%d, $m%d, $m%d\n", M_COUNT, M_COUNT, M_SPARE);
-    buffer_printf(text, "brneg $m%d, .Ldone\n", M_COUNT);
-    start_pointer(text, M_RESULT, offsetof(struct loop_state, result), loop->result_type);
+static void write_start(const struct loop *loop, struct code_label done, struct code *code) {
+    EMIT(code, ISA_OP_GET, m_reg(M_INDEX), imm(CSR_WSR));
+    EMIT(code, ISA_OP_AND, m_reg(M_INDEX), m_reg(M_INDEX), imm(7));
+    load_field(code, M_SPARE, offsetof(struct loop_state, share));
+    load_field(code, M_COUNT, offsetof(struct loop_state, elements));
+    EMIT(code, ISA_OP_MUL, m_reg(M_INDEX), m_reg(M_INDEX), m_reg(M_SPARE));
+    EMIT(code, ISA_OP_SUB, m_reg(M_COUNT), m_reg(M_COUNT), m_reg(M_INDEX));
+    EMIT(code, ISA_OP_MIN, m_reg(M_COUNT), m_reg(M_COUNT), m_reg(M_SPARE));
+    EMIT(code, ISA_OP_BRNEG, m_reg(M_COUNT), to_label(done));
+    start_pointer(code, M_RESULT, offsetof(struct loop_state, result), loop->result_type);
     for (unsigned i = 0; i < loop->operand_count; i++)
         if (body_pointer(loop, i) != NO_POINTER)
-            start_pointer(text, body_pointer(loop, i), loop_operand_offset(i),
+            start_pointer(code, body_pointer(loop, i), loop_operand_offset(i),
                           loop->operands[i]->type);
 }
 
 /* Runs the body once for each whole group among the M_COUNT elements, and leaves the rest there. */
-static void write_groups(const struct loop *loop, struct body_plan plan, struct buffer *text) {
-    struct bundles setup = {0}, body = {0};
+static void write_groups(const struct loop *loop, struct body_plan plan, struct code *code) {
+    struct block setup = {0}, body = {0};
     body_write(loop, plan, &setup, &body);
-    bundles_write(&setup, text);
+    code_block(code, &setup);
     unsigned group = plan.lanes * plan.unroll;
     bool scales_index = loop->operand_count > POINTER_COUNT && plan.lanes > 1;
     if (scales_index)
-        buffer_printf(text, "shr $m%d, $m%d, %u\n", M_INDEX, M_INDEX, log2_of(plan.lanes));
+        EMIT(code, ISA_OP_SHR, m_reg(M_INDEX), m_reg(M_INDEX), imm(log2_of(plan.lanes)));
     /* The remainder waits in the upper half of scratch slot 0, which the body leaves alone. */
-    buffer_printf(text, "and $m%d, $m%d, %u\n", M_SPARE, M_COUNT, group - 1);
-    buffer_printf(text, "st32 $m%d, $mworker_base, $mzero, 1\n", M_SPARE);
-    buffer_printf(text, "shr $m%d, $m%d, %u\n", M_COUNT, M_COUNT, log2_of(group));
-    bundles_write_loop(&body, M_COUNT, text);
-    buffer_printf(text, "ld32 $m%d, $mworker_base, $mzero, 1\n", M_COUNT);
+    EMIT(code, ISA_OP_AND, m_reg(M_SPARE), m_reg(M_COUNT), imm(group - 1));
+    EMIT(code, ISA_OP_ST32, m_reg(M_SPARE), REG_WORKER_BASE, REG_MZERO, imm(1));
+    EMIT(code, ISA_OP_SHR, m_reg(M_COUNT), m_reg(M_COUNT), imm(log2_of(group)));
+    code_loop(code, m_reg(M_COUNT), &body);
+    EMIT(code, ISA_OP_LD32, m_reg(M_COUNT), REG_WORKER_BASE, REG_MZERO, imm(1));
     if (scales_index)
-        buffer_printf(text, "shl $m%d, $m%d, %u\n", M_INDEX, M_INDEX, log2_of(plan.lanes));
-    bundles_free(&setup);
-    bundles_free(&body);
+        EMIT(code, ISA_OP_SHL, m_reg(M_INDEX), m_reg(M_INDEX), imm(log2_of(plan.lanes)));
+    block_free(&setup);
+    block_free(&body);
 }
 
-static void write_remainder(const struct loop *loop, struct buffer *text) {
-    struct bundles setup = {0}, body = {0};
+static void write_remainder(const struct loop *loop, struct code_label done, struct code *code) {
+    struct block setup = {0}, body = {0};
     body_write(loop, (struct body_plan){.lanes = 1, .unroll = 1, .partial = true}, &setup, &body);
-    buffer_printf(text, "brz $m%d, .Ldone\n", M_COUNT);
-    bundles_write(&setup, text);
-    bundles_write_loop(&body, M_COUNT, text);
-    bundles_free(&setup);
-    bundles_free(&body);
+    EMIT(code, ISA_OP_BRZ, m_reg(M_COUNT), to_label(done));
+    code_block(code, &setup);
+    code_loop(code, m_reg(M_COUNT), &body);
+    block_free(&setup);
+    block_free(&body);
     if (type_size(loop->result_type) == 4)
         return;
     /* The results in an unfinished word still lie at its top. A shift counts modulo 32. */
-    buffer_printf(text, "mul $m%d, $m%d, -8\n", M_SPARE, M_RESULT);
-    buffer_printf(text, "shr $m%d, $m%d, $m%d\n", M_PACKED, M_PACKED, M_SPARE);
-    buffer_printf(text, "add $m%d, $m%d, -1\n", M_RESULT, M_RESULT);
-    buffer_printf(text, "andc $m%d, $m%d, 3\n", M_RESULT, M_RESULT);
-    buffer_printf(text, "st32 $m%d, $m%d, $mzero, 0\n", M_PACKED, M_RESULT);
+    EMIT(code, ISA_OP_MUL, m_reg(M_SPARE), m_reg(M_RESULT), imm(-8));
+    EMIT(code, ISA_OP_SHR, m_reg(M_PACKED), m_reg(M_PACKED), m_reg(M_SPARE));
+    EMIT(code, ISA_OP_ADD, m_reg(M_RESULT), m_reg(M_RESULT), imm(-1));
+    EMIT(code, ISA_OP_ANDC, m_reg(M_RESULT), m_reg(M_RESULT), imm(3));
+    EMIT(code, ISA_OP_ST32, m_reg(M_PACKED), m_reg(M_RESULT), REG_MZERO, imm(0));
 }
 
-void loop_write(const struct loop *loop, struct buffer *text) {
+void loop_write(const struct loop *loop, struct code *code) {
     struct body_plan plan = {.lanes = widest_lanes(loop)};
     plan.unroll = (unsigned)divide_up(4, plan.lanes * type_size(loop->result_type));
-    write_start(loop, text);
-    write_groups(loop, plan, text);
+    struct code_label done = code_label(code);
+    write_start(loop, done, code);
+    write_groups(loop, plan, code);
     if (plan.lanes * plan.unroll > 1)
-        write_remainder(loop, text);
-    buffer_puts(text, ".Ldone: exitz $mzero\n");
+        write_remainder(loop, done, code);
+    code_bind(code, done);
+    EMIT(code, ISA_OP_EXITZ, REG_MZERO);
 }

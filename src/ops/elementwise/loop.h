@@ -1,9 +1,9 @@
 /* The body of an element-wise loop: a list of values, each the work of about one instruction.
- * lower.c makes it from an expression, and loop_write turns it into assembly. */
+ * lower.c makes it from an expression, and loop_write turns it into machine code. */
 #pragma once
 
 #include "src/ops/elementwise/expr.h"
-#include "src/support/buffer.h"
+#include "src/toolchain/builder/code.h"
 
 enum { LOOP_MAX_VALUES = 2048, LOOP_MAX_OPERANDS = 64 };
 
@@ -30,9 +30,10 @@ typedef unsigned value_id;
 struct value {
     enum value_kind kind;
     enum value_class class;
-    const char *stem;   /* of the mnemonic */
-    const char *suffix; /* an immediate operand, or null */
+    enum isa_op op; /* for VALUE_VECTOR to VALUE_BITWISE, the operation on a single float */
     value_id sources[2];
+    bool has_immediate; /* in place of the second source */
+    int32_t immediate;
     unsigned number;
 };
 
@@ -65,7 +66,7 @@ static inline uint32_t loop_constant_offset(const struct loop *loop, unsigned co
 
 /* `loop` starts as zeros. Both leave a failure in the graph. */
 void loop_lower(struct loop *loop, const struct expr *expr);
-void loop_write(const struct loop *loop, struct buffer *text);
+void loop_write(const struct loop *loop, struct code *code);
 
 /* ---- Adding values. Equal ones are shared; after a failure each gives 0. ---- */
 
@@ -77,9 +78,15 @@ static inline enum value_class loop_class(const struct loop *loop, value_id id) 
     return loop->values[id].class;
 }
 
-static inline value_id loop_apply(struct loop *loop, enum value_kind kind, const char *stem,
+static inline value_id loop_apply(struct loop *loop, enum value_kind kind, enum isa_op op,
                                   value_id a, value_id b) {
-    return loop_add(loop, (struct value){kind, loop_class(loop, a), stem, .sources = {a, b}});
+    return loop_add(loop, (struct value){kind, loop_class(loop, a), op, .sources = {a, b}});
+}
+
+static inline value_id loop_apply_immediate(struct loop *loop, enum value_kind kind, enum isa_op op,
+                                            value_id x, int32_t immediate) {
+    return loop_add(loop, (struct value){kind, loop_class(loop, x), op, .sources = {x},
+                                         .has_immediate = true, .immediate = immediate});
 }
 
 /* A change of class: VALUE_WIDEN, VALUE_NARROW or VALUE_MOVE. */

@@ -13,12 +13,10 @@ struct lowering {
     ARRAY(struct lowered) done;
 };
 
-static bool same_text(const char *a, const char *b) { return a && b ? !strcmp(a, b) : a == b; }
-
 static bool same_value(const struct value *a, const struct value *b) {
     return a->kind == b->kind && a->class == b->class && a->number == b->number &&
-           a->sources[0] == b->sources[0] && a->sources[1] == b->sources[1] &&
-           same_text(a->stem, b->stem) && same_text(a->suffix, b->suffix);
+           a->sources[0] == b->sources[0] && a->sources[1] == b->sources[1] && a->op == b->op &&
+           a->has_immediate == b->has_immediate && a->immediate == b->immediate;
 }
 
 static value_id too_large(struct loop *loop, int limit, const char *what) {
@@ -98,7 +96,7 @@ static value_id lower_cast(struct lowering *lowering, const struct expr *from, i
     enum value_class class = class_of(type);
     if (from->type == IPUSIM_BOOL && class != CLASS_INTEGER) {
         value_id mask = lower_mask(lowering, from, class);
-        return loop_apply(loop, VALUE_BITWISE, "and", mask, loop_number(loop, class, 1));
+        return loop_apply(loop, VALUE_BITWISE, ISA_OP_AND, mask, loop_number(loop, class, 1));
     }
     value_id x = lower(lowering, from);
     bool floating = type_is_floating(from->type);

@@ -6,13 +6,12 @@ struct division {
     value_id quotient, remainder;
 };
 
-static value_id apply(struct loop *loop, const char *stem, value_id a, value_id b) {
-    return loop_apply(loop, VALUE_INTEGER, stem, a, b);
+static value_id apply(struct loop *loop, enum isa_op op, value_id a, value_id b) {
+    return loop_apply(loop, VALUE_INTEGER, op, a, b);
 }
 
-static value_id with_immediate(struct loop *loop, const char *stem, value_id x,
-                               const char *immediate) {
-    return loop_add(loop, (struct value){VALUE_INTEGER, CLASS_INTEGER, stem, immediate, {x}, 0});
+static value_id with_immediate(struct loop *loop, enum isa_op op, value_id x, int32_t immediate) {
+    return loop_apply_immediate(loop, VALUE_INTEGER, op, x, immediate);
 }
 
 static value_id number(struct loop *loop, uint32_t bits) {
@@ -20,77 +19,78 @@ static value_id number(struct loop *loop, uint32_t bits) {
 }
 
 static value_id is_zero(struct loop *loop, value_id x) {
-    return with_immediate(loop, "cmpeq", x, "0");
+    return with_immediate(loop, ISA_OP_CMPEQ, x, 0);
 }
 
 static value_id negate(struct loop *loop, value_id x) {
-    return apply(loop, "sub", number(loop, 0), x);
+    return apply(loop, ISA_OP_SUB, number(loop, 0), x);
 }
 
 value_id integer_mask(struct loop *loop, value_id truth) { return negate(loop, truth); }
 
 value_id integer_truth(struct loop *loop, value_id float_mask) {
-    return with_immediate(loop, "and", loop_convert(loop, VALUE_MOVE, CLASS_INTEGER, float_mask),
-                          "1");
+    return with_immediate(loop, ISA_OP_AND,
+                          loop_convert(loop, VALUE_MOVE, CLASS_INTEGER, float_mask), 1);
 }
 
 value_id integer_wrap(struct loop *loop, value_id x, ipusim_type type) {
     if (type_size(type) == 4)
         return x;
-    const char *spare_bits = type_size(type) == 2 ? "16" : "24";
-    return with_immediate(loop, type_is_signed(type) ? "shrs" : "shr",
-                          with_immediate(loop, "shl", x, spare_bits), spare_bits);
+    int32_t spare_bits = type_size(type) == 2 ? 16 : 24;
+    return with_immediate(loop, type_is_signed(type) ? ISA_OP_SHRS : ISA_OP_SHR,
+                          with_immediate(loop, ISA_OP_SHL, x, spare_bits), spare_bits);
 }
 
 static value_id choose(struct loop *loop, value_id truth, value_id if_true, value_id if_false) {
     if (loop->values[if_false].kind == VALUE_ZERO)
-        return apply(loop, "mul", if_true, truth);
-    value_id change = apply(loop, "mul", apply(loop, "sub", if_true, if_false), truth);
-    return apply(loop, "add", if_false, change);
+        return apply(loop, ISA_OP_MUL, if_true, truth);
+    value_id change = apply(loop, ISA_OP_MUL, apply(loop, ISA_OP_SUB, if_true, if_false), truth);
+    return apply(loop, ISA_OP_ADD, if_false, change);
 }
 
 static value_id less(struct loop *loop, ipusim_type type, value_id a, value_id b) {
-    return apply(loop, type == IPUSIM_UINT32 ? "cmpult" : "cmpslt", a, b);
+    return apply(loop, type == IPUSIM_UINT32 ? ISA_OP_CMPULT : ISA_OP_CMPSLT, a, b);
 }
 
 static value_id least(struct loop *loop, ipusim_type type, value_id a, value_id b) {
     return type == IPUSIM_UINT32 ? choose(loop, less(loop, type, a, b), a, b)
-                                 : apply(loop, "min", a, b);
+                                 : apply(loop, ISA_OP_MIN, a, b);
 }
 
 static value_id most(struct loop *loop, ipusim_type type, value_id a, value_id b) {
     return type == IPUSIM_UINT32 ? choose(loop, less(loop, type, a, b), b, a)
-                                 : apply(loop, "max", a, b);
+                                 : apply(loop, ISA_OP_MAX, a, b);
 }
 
 /* The tile has no integer divide. A reciprocal that is 2^-21 too small, more than five roundings
  * can undo, gives 20 bits of the quotient from below; after two such steps at most 1 is missing. */
 static struct division divide_unsigned(struct loop *loop, value_id dividend, value_id divisor) {
     value_id reciprocal =
-        loop_apply(loop, VALUE_LANEWISE, "oox", float_from_integer(loop, divisor, true), 0);
-    reciprocal = loop_apply(loop, VALUE_VECTOR, "mul", reciprocal,
+        loop_apply(loop, VALUE_LANEWISE, ISA_OP_F32OOX, float_from_integer(loop, divisor, true), 0);
+    reciprocal = loop_apply(loop, VALUE_VECTOR, ISA_OP_F32MUL, reciprocal,
                             loop_number(loop, CLASS_FLOAT, 1 - 0x1p-21));
     struct division result = {number(loop, 0), dividend};
     for (int step = 0; step < 3; step++) {
         value_id more;
         if (step < 2) {
             more = float_from_integer(loop, result.remainder, true);
-            more = float_to_integer(loop, loop_apply(loop, VALUE_VECTOR, "mul", more, reciprocal),
-                                    true);
+            more = float_to_integer(
+                loop, loop_apply(loop, VALUE_VECTOR, ISA_OP_F32MUL, more, reciprocal), true);
         } else {
             /* By zero the earlier steps gave nothing, and so must this one. */
-            more =
-                apply(loop, "cmpult", with_immediate(loop, "add", divisor, "-1"), result.remainder);
+            more = apply(loop, ISA_OP_CMPULT, with_immediate(loop, ISA_OP_ADD, divisor, -1),
+                         result.remainder);
         }
-        result.quotient = step ? apply(loop, "add", result.quotient, more) : more;
-        result.remainder = apply(loop, "sub", result.remainder, apply(loop, "mul", more, divisor));
+        result.quotient = step ? apply(loop, ISA_OP_ADD, result.quotient, more) : more;
+        result.remainder =
+            apply(loop, ISA_OP_SUB, result.remainder, apply(loop, ISA_OP_MUL, more, divisor));
     }
     return result;
 }
 
 static value_id with_sign_of(struct loop *loop, value_id size, value_id signed_value) {
-    value_id mask = with_immediate(loop, "shrs", signed_value, "31");
-    return apply(loop, "sub", apply(loop, "xor", size, mask), mask);
+    value_id mask = with_immediate(loop, ISA_OP_SHRS, signed_value, 31);
+    return apply(loop, ISA_OP_SUB, apply(loop, ISA_OP_XOR, size, mask), mask);
 }
 
 static value_id divide(struct loop *loop, ipusim_operator op, ipusim_type type, value_id a,
@@ -101,7 +101,7 @@ static value_id divide(struct loop *loop, ipusim_operator op, ipusim_type type, 
         divide_unsigned(loop, dividend, is_signed ? with_sign_of(loop, b, b) : b);
     if (op == IPUSIM_OP_REM)
         return is_signed ? with_sign_of(loop, sizes.remainder, a) : sizes.remainder;
-    return is_signed ? with_sign_of(loop, sizes.quotient, apply(loop, "xor", a, b))
+    return is_signed ? with_sign_of(loop, sizes.quotient, apply(loop, ISA_OP_XOR, a, b))
                      : sizes.quotient;
 }
 
@@ -109,16 +109,16 @@ static value_id divide(struct loop *loop, ipusim_operator op, ipusim_type type, 
 static value_id power(struct loop *loop, ipusim_type type, value_id base, value_id exponent) {
     value_id one = number(loop, 1), result = one, square = base, rest = exponent;
     for (unsigned bit = 0; bit < 8 * type_size(type); bit++) {
-        value_id factor = choose(loop, with_immediate(loop, "and", rest, "1"), square, one);
-        result = apply(loop, "mul", result, factor);
-        square = apply(loop, "mul", square, square);
-        rest = with_immediate(loop, "shr", rest, "1");
+        value_id factor = choose(loop, with_immediate(loop, ISA_OP_AND, rest, 1), square, one);
+        result = apply(loop, ISA_OP_MUL, result, factor);
+        square = apply(loop, ISA_OP_MUL, square, square);
+        rest = with_immediate(loop, ISA_OP_SHR, rest, 1);
     }
     if (!type_is_signed(type))
         return result;
-    value_id is_unit = with_immediate(loop, "cmpeq", apply(loop, "abs", base, 0), "1");
-    value_id kept = is_zero(loop, with_immediate(loop, "cmpslt", exponent, "0"));
-    return apply(loop, "mul", result, apply(loop, "or", kept, is_unit));
+    value_id is_unit = with_immediate(loop, ISA_OP_CMPEQ, apply(loop, ISA_OP_ABS, base, 0), 1);
+    value_id kept = is_zero(loop, with_immediate(loop, ISA_OP_CMPSLT, exponent, 0));
+    return apply(loop, ISA_OP_MUL, result, apply(loop, ISA_OP_OR, kept, is_unit));
 }
 
 /* Those whose result may need wrapping to a narrow type. */
@@ -127,13 +127,13 @@ static value_id arithmetic(struct loop *loop, ipusim_operator op, ipusim_type ty
     switch (op) {
     case IPUSIM_OP_NEG: return negate(loop, a);
     case IPUSIM_OP_ABS: return type_is_signed(type) ? with_sign_of(loop, a, a) : a;
-    case IPUSIM_OP_SQUARE: return apply(loop, "mul", a, a);
-    case IPUSIM_OP_NOT: return apply(loop, "xnor", a, number(loop, 0));
-    case IPUSIM_OP_ADD: return apply(loop, "add", a, b);
-    case IPUSIM_OP_SUB: return apply(loop, "sub", a, b);
-    case IPUSIM_OP_MUL: return apply(loop, "mul", a, b);
+    case IPUSIM_OP_SQUARE: return apply(loop, ISA_OP_MUL, a, a);
+    case IPUSIM_OP_NOT: return apply(loop, ISA_OP_XNOR, a, number(loop, 0));
+    case IPUSIM_OP_ADD: return apply(loop, ISA_OP_ADD, a, b);
+    case IPUSIM_OP_SUB: return apply(loop, ISA_OP_SUB, a, b);
+    case IPUSIM_OP_MUL: return apply(loop, ISA_OP_MUL, a, b);
     case IPUSIM_OP_POW: return power(loop, type, a, b);
-    case IPUSIM_OP_SHIFT_LEFT: return apply(loop, "shl", a, b);
+    case IPUSIM_OP_SHIFT_LEFT: return apply(loop, ISA_OP_SHL, a, b);
     default: return divide(loop, op, type, a, b);
     }
 }
@@ -146,17 +146,18 @@ value_id integer_operator(struct loop *loop, ipusim_operator op, ipusim_type typ
     switch (op) {
     case IPUSIM_OP_SIGN:
         a = least(loop, type, a, number(loop, 1));
-        return type_is_signed(type) ? with_immediate(loop, "max", a, "-1") : a;
+        return type_is_signed(type) ? with_immediate(loop, ISA_OP_MAX, a, -1) : a;
     case IPUSIM_OP_RELU: return most(loop, type, a, number(loop, 0));
     case IPUSIM_OP_MIN: return least(loop, type, a, b);
     case IPUSIM_OP_MAX: return most(loop, type, a, b);
     case IPUSIM_OP_CLIP: return least(loop, type, most(loop, type, a, b), operands[2]);
-    case IPUSIM_OP_AND: return apply(loop, "and", a, b);
-    case IPUSIM_OP_OR: return apply(loop, "or", a, b);
-    case IPUSIM_OP_XOR: return apply(loop, "xor", a, b);
-    case IPUSIM_OP_SHIFT_RIGHT: return apply(loop, type_is_signed(type) ? "shrs" : "shr", a, b);
-    case IPUSIM_OP_EQUAL: return apply(loop, "cmpeq", a, b);
-    case IPUSIM_OP_NOT_EQUAL: return apply(loop, "cmpne", a, b);
+    case IPUSIM_OP_AND: return apply(loop, ISA_OP_AND, a, b);
+    case IPUSIM_OP_OR: return apply(loop, ISA_OP_OR, a, b);
+    case IPUSIM_OP_XOR: return apply(loop, ISA_OP_XOR, a, b);
+    case IPUSIM_OP_SHIFT_RIGHT:
+        return apply(loop, type_is_signed(type) ? ISA_OP_SHRS : ISA_OP_SHR, a, b);
+    case IPUSIM_OP_EQUAL: return apply(loop, ISA_OP_CMPEQ, a, b);
+    case IPUSIM_OP_NOT_EQUAL: return apply(loop, ISA_OP_CMPNE, a, b);
     case IPUSIM_OP_LESS: return less(loop, type, a, b);
     case IPUSIM_OP_GREATER: return less(loop, type, b, a);
     case IPUSIM_OP_LESS_EQUAL: return is_zero(loop, less(loop, type, b, a));
