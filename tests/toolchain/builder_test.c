@@ -99,6 +99,21 @@ START_TEST(labels_symbols_and_loops_link_as_assembly_does) {
 }
 END_TEST
 
+START_TEST(bundles_given_by_hand_stay_as_they_are) {
+    struct code code = {.context = ISA_WORKER};
+    struct block body = {0};
+    PACK(&body, ISA_OP_F32ADD, a_reg(2), a_reg(2), a_reg(2));
+    block_bundle(&body, INSTRUCTION(ISA_OP_LD32STEP, a_reg(0), REG_MZERO, m_reg(0), imm(1)),
+                 INSTRUCTION(ISA_OP_F32ADD, a_reg(1), a_reg(1), a_reg(0)));
+    code_repeat(&code, imm(5), &body);
+    block_free(&body);
+    expect_same_program(
+        must_finish(&code),
+        must_assemble(".worker\n{ rpt 5, 1; fnop }\n{ nop; f32add $a2, $a2, $a2 }\n"
+                      "{ ld32step $a0, $mzero, $m0+=, 1; f32add $a1, $a1, $a0 }\n"));
+}
+END_TEST
+
 START_TEST(a_body_too_long_for_rpt_gets_a_branch) {
     struct code code = {.context = ISA_WORKER};
     struct block body = {0};
@@ -194,6 +209,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_form_is_encoded_as_the_assembler_does, 0, 3);
     tcase_add_test(tests, labels_symbols_and_loops_link_as_assembly_does);
+    tcase_add_test(tests, bundles_given_by_hand_stay_as_they_are);
     tcase_add_test(tests, a_body_too_long_for_rpt_gets_a_branch);
     tcase_add_test(tests, located_words_hold_addresses);
     tcase_add_test(tests, a_function_has_a_symbol_and_a_stack_record);
