@@ -1,4 +1,4 @@
-/* The linker's second stage: an address for every section and for the stacks. */
+/* The linker's third stage: an address for every section and for the stacks. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -153,7 +153,7 @@ bool link_place_stacks(const struct link_options *options, struct image *image,
 }
 
 static bool is_code(const struct link_section *section) {
-    return section->live && section->section->flags & SECTION_CODE;
+    return section->section->flags & SECTION_CODE;
 }
 
 /* The first address from `address` on where code shares no element with a reserved range. */
@@ -177,8 +177,8 @@ static uint64_t skip_reserved(const struct link_options *options, uint64_t addre
 static bool place_code(struct linker *linker, struct space *space, struct image *image) {
     const struct link_options *options = &linker->options;
     uint64_t next = SIM_MEMORY_BASE;
-    for (size_t at = 0; at < linker->sections.count; at++) {
-        struct link_section *each = &linker->sections.items[at];
+    for (size_t at = 0; at < linker->live.count; at++) {
+        struct link_section *each = link_live_section(linker, at);
         if (!is_code(each))
             continue;
         uint64_t size = each->section->size;
@@ -200,20 +200,42 @@ static bool place_code(struct linker *linker, struct space *space, struct image 
 /* Places the data sections whose placement flags are exactly these. */
 static bool place_data(struct linker *linker, struct space *space, uint32_t flags,
                        struct image *image) {
-    for (size_t at = 0; at < linker->sections.count; at++) {
-        struct link_section *each = &linker->sections.items[at];
+    for (size_t at = 0; at < linker->live.count; at++) {
+        struct link_section *each = link_live_section(linker, at);
         const struct object_section *section = each->section;
-        if (!each->live || is_code(each) ||
+        if (is_code(each) || linker->has_table[each->table] ||
             (section->flags & (SECTION_INTERLEAVED | SECTION_OWN_ELEMENT)) != flags)
             continue;
         /* Any data may be read 64 bits at a time, and 128 where memory is interleaved. */
         bool interleaved = flags & SECTION_INTERLEAVED;
-        struct request request = {section->size, max_u64(section->alignment, interleaved ? 16 : 8),
+        struct request request = {section->size, max_u64(each->alignment, interleaved ? 16 : 8),
                                   interleaved ? SIM_REGION1_BASE : 0, flags & SECTION_OWN_ELEMENT};
         each->address = space_allocate(space, request);
         if (!each->address)
             return false;
         note_data(image, each->address, section->size);
+    }
+    return true;
+}
+
+/* A table's sections lie end to end, since code steps through them as one array. */
+static bool place_tables(struct linker *linker, struct space *space, struct image *image) {
+    for (int table = TABLE_NONE + 1; table < TABLE_COUNT; table++) {
+        const index_list *parts = &linker->tables[table];
+        uint64_t size = 0;
+        for (size_t at = 0; linker->has_table[table] && at < parts->count; at++)
+            size += linker->sections.items[parts->items[at]].section->size;
+        if (!size)
+            continue;
+        uint32_t address = space_allocate(space, (struct request){size, 8, 0, false});
+        if (!address)
+            return false;
+        note_data(image, address, (uint32_t)size);
+        for (size_t at = 0; at < parts->count; at++) {
+            struct link_section *part = &linker->sections.items[parts->items[at]];
+            part->address = address;
+            address += part->section->size;
+        }
     }
     return true;
 }
@@ -229,8 +251,8 @@ static int by_falling_extent(const void *a, const void *b) {
 static void list_largest(struct linker *linker, uint32_t flags, struct buffer *text) {
     struct image image = {0};
     uint64_t next = 0;
-    for (size_t at = 0; at < linker->sections.count; at++) {
-        struct link_section *each = &linker->sections.items[at];
+    for (size_t at = 0; at < linker->live.count; at++) {
+        struct link_section *each = link_live_section(linker, at);
         each->live &= (each->section->flags & flags) == flags && next < INT32_MAX;
         each->address = (uint32_t)next;
         next += each->live ? each->section->size + 1 : 0;
@@ -253,10 +275,8 @@ struct demand {
 
 static struct demand measure_demand(const struct linker *linker) {
     struct demand demand = {.code = linker->options.code_room};
-    for (size_t at = 0; at < linker->sections.count; at++) {
-        const struct object_section *section = linker->sections.items[at].section;
-        if (!linker->sections.items[at].live)
-            continue;
+    for (size_t at = 0; at < linker->live.count; at++) {
+        const struct object_section *section = link_live_section(linker, at)->section;
         uint64_t size = section->flags & SECTION_OWN_ELEMENT
                             ? round_up(section->size, SIM_ELEMENT_BYTES)
                             : section->size;
@@ -303,6 +323,8 @@ static bool fail_overflow(struct linker *linker, bool code_fits) {
                       demand.code, demand.data, stack_bytes(options),
                       code - demand.code + LINK_OVERREAD_BYTES, demand.reserved);
     list_largest(linker, flags, &text);
+    if (!flags)
+        link_explain_stacks(linker, &text);
     error_set(linker->error, IPUSIM_DOES_NOT_FIT, "%s", buffer_text(&text));
     error_add_field(linker->error, "bytes_needed", (int64_t)needed);
     error_add_field(linker->error, "bytes_available", (int64_t)available);
@@ -310,17 +332,47 @@ static bool fail_overflow(struct linker *linker, bool code_fits) {
     return false;
 }
 
-bool link_place(struct linker *linker, struct image *image) {
+enum outcome { FITS, CODE_OVERFLOWS, DATA_OVERFLOWS, OUT_OF_MEMORY };
+
+/* Starts the image afresh. No data goes in the range `avoided`. */
+static enum outcome place_all(struct linker *linker, struct range avoided, struct image *image) {
     struct space space = {0};
+    image_free(image);
     start_data_space(&space, &linker->options);
+    space_take(&space, avoided.start, avoided.end);
     bool code_fits = place_code(linker, &space, image);
     bool fits = code_fits && place_stacks(&space, &linker->options, image) &&
                 place_data(linker, &space, SECTION_OWN_ELEMENT, image) &&
-                place_data(linker, &space, 0, image) &&
+                place_data(linker, &space, 0, image) && place_tables(linker, &space, image) &&
                 place_data(linker, &space, SECTION_INTERLEAVED | SECTION_OWN_ELEMENT, image) &&
                 place_data(linker, &space, SECTION_INTERLEAVED, image);
     free(space.ranges.items);
     if (space.failed)
+        return OUT_OF_MEMORY;
+    if (!code_fits)
+        return CODE_OVERFLOWS;
+    return fits ? FITS : DATA_OVERFLOWS;
+}
+
+/* The image, placed from the bottom, tells how much room to try first. */
+static enum outcome move_data_to_top(struct linker *linker, struct image *image) {
+    enum { SLACK = 64 };
+    uint64_t top = SIM_MEMORY_BASE + (uint64_t)linker->options.memory_bytes;
+    uint64_t bottom = (uint64_t)image->data_start / SIM_ELEMENT_BYTES * SIM_ELEMENT_BYTES;
+    uint64_t room = round_up(image->data_end - image->data_start + SLACK, SLACK);
+    for (; room < top - bottom; room += (uint64_t)2 * SIM_ELEMENT_BYTES) {
+        enum outcome outcome = place_all(linker, (struct range){bottom, top - room}, image);
+        if (outcome != DATA_OVERFLOWS)
+            return outcome;
+    }
+    return place_all(linker, (struct range){0}, image);
+}
+
+bool link_place(struct linker *linker, struct image *image) {
+    enum outcome outcome = place_all(linker, (struct range){0}, image);
+    if (outcome == FITS && linker->options.data_at_top)
+        outcome = move_data_to_top(linker, image);
+    if (outcome == OUT_OF_MEMORY)
         return fail_memory(linker->error);
-    return fits || fail_overflow(linker, code_fits);
+    return outcome == FITS || fail_overflow(linker, outcome != CODE_OVERFLOWS);
 }

@@ -1,5 +1,4 @@
-/* The linker's first stage: which objects and sections are needed, and what each name means. */
-#include "src/support/suggest.h"
+/* The linker's first stage: which objects are needed, and what each name means. */
 #include "src/toolchain/link/link_state.h"
 
 struct link_section *link_section_of(const struct linker *linker, struct definition definition) {
@@ -13,7 +12,7 @@ static bool find_global(const struct linker *linker, const char *name,
                         struct definition *definition) {
     int32_t index = names_find(&linker->global_names, span_of(name));
     if (index >= 0)
-        *definition = linker->globals.items[index];
+        *definition = linker->definitions.items[index];
     return index >= 0;
 }
 
@@ -21,24 +20,54 @@ bool link_find_definition(const struct linker *linker, uint32_t object, uint32_t
                           struct definition *definition) {
     const struct object_symbol *own = &linker->objects.items[object].object->symbols.items[symbol];
     if (own->binding == SYMBOL_LOCAL && own->section != OBJECT_UNDEFINED) {
-        *definition = (struct definition){own, object, own->value};
+        *definition = (struct definition){.symbol = own, .object = object, .value = own->value};
         return true;
     }
     *definition = (struct definition){0};
     return find_global(linker, own->name, definition) || own->binding == SYMBOL_WEAK || !*own->name;
 }
 
-static bool define(struct linker *linker, const char *name, struct definition definition) {
-    int32_t index = names_find(&linker->global_names, span_of(name));
-    if (index < 0) {
-        struct definition *added = ARRAY_PUSH(linker->globals);
-        if (!added ||
-            !names_set(&linker->global_names, span_of(name), (int32_t)linker->globals.count - 1))
-            return fail_memory(linker->error);
-        *added = definition;
+bool link_find_name(const struct linker *linker, const char *name, struct definition *definition) {
+    if (find_global(linker, name, definition))
         return true;
-    }
-    struct definition *earlier = &linker->globals.items[index];
+    int32_t index = names_find(&linker->local_names, span_of(name));
+    if (index >= 0)
+        *definition = linker->definitions.items[index];
+    return index >= 0;
+}
+
+static bool add_definition(struct linker *linker, struct name_table *names, const char *name,
+                           struct definition definition) {
+    struct definition *added = ARRAY_PUSH(linker->definitions);
+    if (!added || !names_set(names, span_of(name), (int32_t)linker->definitions.count - 1))
+        return fail_memory(linker->error);
+    *added = definition;
+    return true;
+}
+
+/* The assembler and the ELF reader make a common symbol weak, with a zeroed section to itself. */
+static bool is_common(const struct linker *linker, struct definition definition) {
+    const struct link_section *own = link_section_of(linker, definition);
+    return own && own->section->flags & SECTION_ZERO && !own->section->group &&
+           definition.symbol->binding == SYMBOL_WEAK && definition.symbol->size &&
+           definition.symbol->size == own->section->size;
+}
+
+static void merge_common(struct linker *linker, struct definition *kept, struct definition other) {
+    uint32_t alignment = (uint32_t)max_u64(link_section_of(linker, *kept)->alignment,
+                                           link_section_of(linker, other)->alignment);
+    if (other.symbol->size > kept->symbol->size)
+        *kept = other;
+    link_section_of(linker, *kept)->alignment = alignment;
+}
+
+bool link_define(struct linker *linker, const char *name, struct definition definition) {
+    int32_t index = names_find(&linker->global_names, span_of(name));
+    if (index < 0)
+        return add_definition(linker, &linker->global_names, name, definition);
+    struct definition *earlier = &linker->definitions.items[index];
+    if (is_common(linker, *earlier) && is_common(linker, definition))
+        merge_common(linker, earlier, definition);
     if (!definition.symbol || definition.symbol->binding == SYMBOL_WEAK)
         return true;
     const struct object *object = linker->objects.items[definition.object].object;
@@ -58,12 +87,12 @@ static bool is_global_definition(const struct object_symbol *symbol) {
     return symbol->binding != SYMBOL_LOCAL && symbol->section != OBJECT_UNDEFINED;
 }
 
-static bool push(struct linker *linker, uint32_t item) {
-    uint32_t *added = ARRAY_PUSH(linker->worklist);
-    if (!added)
-        return fail_memory(linker->error);
-    *added = item;
-    return true;
+/* A link-once section is a group by itself. */
+static const char *group_of(const struct object_section *section) {
+    static const char link_once[] = ".gnu.linkonce.";
+    if (!section->group && strncmp(section->name, link_once, strlen(link_once)) == 0)
+        return section->name;
+    return section->group;
 }
 
 static bool include_object(struct linker *linker, uint32_t index) {
@@ -71,7 +100,7 @@ static bool include_object(struct linker *linker, uint32_t index) {
     const struct object *object = included->object;
     included->included = true;
     for (size_t at = 0; at < object->sections.count; at++) {
-        const char *group = object->sections.items[at].group;
+        const char *group = group_of(&object->sections.items[at]);
         int32_t owner = group ? names_find(&linker->group_names, span_of(group)) : (int32_t)index;
         if (owner < 0 && !names_set(&linker->group_names, span_of(group), (int32_t)index))
             return fail_memory(linker->error);
@@ -80,13 +109,13 @@ static bool include_object(struct linker *linker, uint32_t index) {
     }
     for (size_t at = 0; at < object->symbols.count; at++) {
         const struct object_symbol *symbol = &object->symbols.items[at];
-        struct definition definition = {symbol, index, symbol->value};
+        struct definition definition = {.symbol = symbol, .object = index, .value = symbol->value};
         const struct link_section *section = link_section_of(linker, definition);
         if (is_global_definition(symbol) && !(section && section->discarded) &&
-            !define(linker, symbol->name, definition))
+            !link_define(linker, symbol->name, definition))
             return false;
     }
-    return push(linker, index);
+    return link_push(linker, &linker->included, index);
 }
 
 static bool index_library(struct linker *linker, uint32_t index) {
@@ -101,6 +130,15 @@ static bool index_library(struct linker *linker, uint32_t index) {
     return true;
 }
 
+static bool index_libraries(struct linker *linker, bool fallbacks) {
+    for (uint32_t at = 0; at < linker->objects.count; at++) {
+        const struct object *object = linker->objects.items[at].object;
+        if (object->library && object->is_fallback == fallbacks && !index_library(linker, at))
+            return false;
+    }
+    return true;
+}
+
 static bool pull_from_library(struct linker *linker, const char *name) {
     if (!name || names_find(&linker->global_names, span_of(name)) >= 0)
         return true;
@@ -109,211 +147,71 @@ static bool pull_from_library(struct linker *linker, const char *name) {
            include_object(linker, (uint32_t)index);
 }
 
-/* Code from Graphcore's compiler checks its stack against these. They give way to any other
- * definition. */
-static bool provide_symbols(struct linker *linker) {
-    const struct named_value provided[] = {
-        {"__worker_stack_max_growth_plus_one", linker->options.worker_stack_bytes + 1},
-        {"__supervisor_stack_max_growth_plus_one", linker->options.supervisor_stack_bytes + 1},
-        {"__supervisor_base", 0}};
-    size_t before = 0;
-    for (size_t at = 0; at < COUNT_OF(provided); at++) {
-        before = linker->globals.count;
-        if (!define(linker, provided[at].name,
-                    (struct definition){.value = (uint32_t)provided[at].value}))
-            return false;
-    }
-    linker->supervisor_base =
-        linker->globals.count > before ? &linker->globals.items[before] : NULL;
-    return true;
-}
-
-static bool include_objects(struct linker *linker) {
+/* Includes the indexed members that are needed, and those that they need in turn. */
+static bool pull_members(struct linker *linker) {
     const struct link_options *options = &linker->options;
-    bool ok = true;
-    for (size_t at = 0; ok && at < options->symbol_count; at++)
-        ok = define(linker, options->symbols[at].name,
-                    (struct definition){.value = (uint32_t)options->symbols[at].value});
-    for (uint32_t at = 0; ok && at < linker->objects.count; at++)
-        ok = linker->objects.items[at].object->library ? index_library(linker, at)
-                                                       : include_object(linker, at);
-    ok = ok && pull_from_library(linker, options->entry);
+    bool ok = pull_from_library(linker, options->entry);
     for (size_t at = 0; ok && at < options->root_count; at++)
         ok = pull_from_library(linker, options->roots[at]);
-    for (size_t next = 0; ok && next < linker->worklist.count; next++) {
-        const struct object *object = linker->objects.items[linker->worklist.items[next]].object;
+    for (size_t next = 0; ok && next < linker->included.count; next++) {
+        const struct object *object = linker->objects.items[linker->included.items[next]].object;
         for (size_t at = 0; ok && at < object->symbols.count; at++) {
             const struct object_symbol *symbol = &object->symbols.items[at];
             if (symbol->section == OBJECT_UNDEFINED && symbol->binding == SYMBOL_GLOBAL)
                 ok = pull_from_library(linker, symbol->name);
         }
     }
-    linker->worklist.count = 0;
-    return ok && provide_symbols(linker);
+    return ok;
 }
 
-static bool mark(struct linker *linker, struct link_section *section) {
-    if (!section || section->live || section->discarded ||
-        !(section->section->flags & SECTION_ALLOC))
-        return true;
-    section->live = true;
-    return push(linker, (uint32_t)(section - linker->sections.items));
+static bool include_objects(struct linker *linker) {
+    const struct link_options *options = &linker->options;
+    bool ok = true;
+    for (size_t at = 0; ok && at < options->symbol_count; at++)
+        ok = link_define(linker, options->symbols[at].name,
+                         (struct definition){.value = (uint32_t)options->symbols[at].value});
+    for (uint32_t at = 0; ok && at < linker->objects.count; at++)
+        ok = linker->objects.items[at].object->library || include_object(linker, at);
+    return ok && index_libraries(linker, false) && pull_members(linker) &&
+           index_libraries(linker, true) && pull_members(linker);
 }
 
-static bool find_root(const struct linker *linker, const char *name, struct definition *root) {
-    if (find_global(linker, name, root))
-        return true;
-    for (uint32_t index = 0; index < linker->objects.count; index++) {
-        const struct link_object *each = &linker->objects.items[index];
-        int32_t symbol = each->included ? object_find_symbol(each->object, name) : -1;
-        if (symbol >= 0 && each->object->symbols.items[symbol].binding == SYMBOL_LOCAL &&
-            link_find_definition(linker, index, (uint32_t)symbol, root))
-            return true;
-    }
-    return false;
-}
-
-/* Says what the user may have meant by a name that nothing defines. */
-static void append_hint(const struct linker *linker, const char *name, struct buffer *text) {
-    enum { MAX_CANDIDATES = 20000 };
-    struct suggestion suggestion = {.word = name};
-    size_t offered = 0;
-    for (size_t index = 0; index < linker->objects.count; index++) {
-        const struct object *object = linker->objects.items[index].object;
-        for (size_t at = 0; at < object->symbols.count; at++) {
-            const struct object_symbol *symbol = &object->symbols.items[at];
-            if (symbol->section == OBJECT_UNDEFINED || !*symbol->name)
-                continue;
-            if (strcmp(symbol->name, name) == 0) {
-                buffer_printf(text, "; %s defines it, but without .globl", object->name);
-                return;
-            }
-            if (offered++ < MAX_CANDIDATES)
-                suggestion_offer(&suggestion, symbol->name);
-        }
-    }
-    buffer_puts(text, suggestion_hint(&suggestion));
-}
-
-static bool fail_with_hint(struct linker *linker, struct buffer *text, const char *name) {
-    append_hint(linker, name, text);
-    error_set(linker->error, IPUSIM_INVALID_INPUT, "%s", buffer_text(text));
-    buffer_free(text);
-    return false;
-}
-
-static bool mark_entry(struct linker *linker) {
-    const char *name = linker->options.entry;
-    if (!find_root(linker, name, &linker->entry)) {
-        struct buffer text = {0};
-        if (linker->objects.count)
-            buffer_printf(&text, "%s: ", linker->objects.items[0].object->name);
-        buffer_printf(&text, "the entry symbol '%s' is not defined", name);
-        return fail_with_hint(linker, &text, name);
-    }
-    struct link_section *section = link_section_of(linker, linker->entry);
-    if (section &&
-        (section->discarded || ~section->section->flags & (SECTION_CODE | SECTION_ALLOC)))
-        return fail_input(linker->error, "%s: the entry symbol '%s' is in %s, which is not code",
-                          linker->objects.items[section->object].object->name, name,
-                          section->section->name);
-    return mark(linker, section);
-}
-
-enum { ROOT_WANTED, ROOT_FOUND };
-
-static bool mark_local_roots(struct linker *linker, uint32_t index, struct name_table *roots) {
-    const struct object *object = linker->objects.items[index].object;
-    for (uint32_t at = 0; at < object->symbols.count; at++) {
-        struct span name = span_of(object->symbols.items[at].name);
-        struct definition root;
-        if (object->symbols.items[at].binding != SYMBOL_LOCAL ||
-            names_find(roots, name) != ROOT_WANTED ||
-            !link_find_definition(linker, index, at, &root))
+/* Lists each symbol that stands under its section, so that an image need not look at the rest. */
+static bool index_symbols(struct linker *linker, uint32_t index) {
+    struct link_object *owner = &linker->objects.items[index];
+    for (uint32_t at = 0; at < owner->object->symbols.count; at++) {
+        const struct object_symbol *symbol = &owner->object->symbols.items[at];
+        struct definition definition;
+        if (!*symbol->name || symbol->type == SYMBOL_SECTION ||
+            !link_find_definition(linker, index, at, &definition) || definition.symbol != symbol)
             continue;
-        if (!names_set(roots, name, ROOT_FOUND))
+        struct link_section *section = link_section_of(linker, definition);
+        uint32_t *list = section ? &section->symbols : &owner->constants;
+        struct link_symbol *added = ARRAY_PUSH(linker->symbols);
+        if (!added)
             return fail_memory(linker->error);
-        if (!mark(linker, link_section_of(linker, root)))
+        *added = (struct link_symbol){symbol, *list};
+        *list = (uint32_t)linker->symbols.count - 1;
+        if (symbol->binding == SYMBOL_LOCAL &&
+            names_find(&linker->local_names, span_of(symbol->name)) < 0 &&
+            !add_definition(linker, &linker->local_names, symbol->name, definition))
             return false;
     }
     return true;
 }
 
-/* Finds what find_root would for each name, in one pass over the local symbols. */
-static bool mark_named_roots(struct linker *linker) {
-    struct name_table locals = {0};
-    bool ok = true;
-    for (size_t at = 0; ok && at < linker->options.root_count; at++) {
-        const char *name = linker->options.roots[at];
-        struct definition root;
-        if (find_global(linker, name, &root))
-            ok = mark(linker, link_section_of(linker, root));
-        else
-            ok = names_set(&locals, span_of(name), ROOT_WANTED) || fail_memory(linker->error);
-    }
-    for (uint32_t index = 0; ok && locals.count && index < linker->objects.count; index++)
-        ok = !linker->objects.items[index].included || mark_local_roots(linker, index, &locals);
-    names_free(&locals);
-    return ok;
-}
-
-static bool mark_roots(struct linker *linker) {
-    const struct link_options *options = &linker->options;
-    bool ok = (!options->entry || mark_entry(linker)) && mark_named_roots(linker);
-    for (size_t at = 0; ok && at < linker->sections.count; at++) {
-        struct link_section *section = &linker->sections.items[at];
-        if (linker->objects.items[section->object].included &&
-            (options->keep_all || section->section->flags & SECTION_KEEP))
-            ok = mark(linker, section);
-    }
-    return ok;
-}
-
-void link_name_place(const struct linker *linker, const struct link_section *section,
-                     uint32_t offset, struct buffer *text) {
-    const struct object *object = linker->objects.items[section->object].object;
-    const struct object_line *line = NULL;
-    for (size_t at = 0; at < section->section->lines.count; at++)
-        if (section->section->lines.items[at].offset <= offset)
-            line = &section->section->lines.items[at];
-    if (line && line->line)
-        buffer_printf(text, "%s:%u", object->files.items[line->file], line->line);
-    else
-        buffer_printf(text, "%s (%s+%u)", object->name, section->section->name, offset);
-}
-
-static bool follow(struct linker *linker, const struct link_section *section,
-                   const struct object_relocation *relocation) {
-    const struct object *object = linker->objects.items[section->object].object;
-    const char *name = object->symbols.items[relocation->symbol].name;
-    struct definition definition;
-    bool defined = link_find_definition(linker, section->object, relocation->symbol, &definition);
-    struct link_section *target = link_section_of(linker, definition);
-    if (defined && !mark(linker, target))
-        return false;
-    if (defined && (!target || target->live))
-        return true;
-    struct buffer text = {0};
-    link_name_place(linker, section, relocation->offset, &text);
-    if (!defined) {
-        buffer_printf(&text, ": undefined symbol '%s'", name);
-        return fail_with_hint(linker, &text, name);
-    }
-    error_set(linker->error, IPUSIM_INVALID_INPUT, "%s: refers to the section %s, which %s",
-              buffer_text(&text), target->section->name,
-              target->discarded ? "another object's group replaces" : "lacks the flag \"a\"");
-    buffer_free(&text);
-    return false;
-}
-
 bool link_resolve(struct linker *linker) {
-    if (!include_objects(linker) || !mark_roots(linker))
-        return false;
-    for (size_t next = 0; next < linker->worklist.count; next++) {
-        const struct link_section *section = &linker->sections.items[linker->worklist.items[next]];
-        for (size_t at = 0; at < section->section->relocations.count; at++)
-            if (!follow(linker, section, &section->section->relocations.items[at]))
-                return false;
+    /* Symbol 0 ends a list. */
+    bool ok = (ARRAY_PUSH(linker->symbols) || fail_memory(linker->error)) &&
+              include_objects(linker) && link_provide_symbols(linker) &&
+              link_collect_tables(linker);
+    for (uint32_t at = 0; ok && at < linker->objects.count; at++)
+        ok = !linker->objects.items[at].included || index_symbols(linker, at);
+    for (size_t at = 0; ok && at < linker->sections.count; at++) {
+        const struct link_section *section = &linker->sections.items[at];
+        if (linker->objects.items[section->object].included &&
+            (linker->options.keep_all || section->section->flags & SECTION_KEEP))
+            ok = link_push(linker, &linker->kept, at);
     }
-    return true;
+    return ok;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "sim/memory.h"
-#include "src/toolchain/link/link_state.h"
+#include "src/toolchain/link/call_graph.h"
 #include "src/toolchain/relocation.h"
 
 enum { LARGEST_MEMORY_BYTES = 0x200000 - SIM_MEMORY_BASE, LARGEST_GAP_IN_SEGMENT = 16 };
@@ -32,12 +32,13 @@ static bool add_object(struct linker *linker, const struct object *object) {
     struct link_object *added = ARRAY_PUSH(linker->objects);
     if (!added)
         return fail_memory(linker->error);
-    *added = (struct link_object){object, (uint32_t)linker->sections.count, false};
+    *added = (struct link_object){.object = object, .first_section = (uint32_t)linker->sections.count};
     for (size_t at = 0; at < object->sections.count; at++) {
         struct link_section *section = ARRAY_PUSH(linker->sections);
         if (!section)
             return fail_memory(linker->error);
         section->section = &object->sections.items[at];
+        section->alignment = section->section->alignment;
         section->object = (uint32_t)linker->objects.count - 1;
     }
     return true;
@@ -48,39 +49,59 @@ static uint32_t address_of(const struct linker *linker, struct definition defini
     return definition.value + (section ? section->address : 0);
 }
 
-static bool describe_symbols(const struct linker *linker, uint32_t index, struct image *image) {
-    const struct object *object = linker->objects.items[index].object;
-    for (uint32_t at = 0; at < object->symbols.count; at++) {
-        const struct object_symbol *symbol = &object->symbols.items[at];
-        struct definition definition;
-        if (!*symbol->name || symbol->type == SYMBOL_SECTION ||
-            !link_find_definition(linker, index, at, &definition) || definition.symbol != symbol)
-            continue;
-        const struct link_section *section = link_section_of(linker, definition);
+/* The section is null for a list of constants. */
+static bool describe_symbols(const struct linker *linker, uint32_t list,
+                             const struct link_section *section, struct image *image) {
+    for (; list; list = linker->symbols.items[list].next) {
+        const struct object_symbol *symbol = linker->symbols.items[list].symbol;
         struct image_symbol described = {.name = (char *)symbol->name,
-                                         .address = address_of(linker, definition),
+                                         .address = symbol->value + (section ? section->address : 0),
                                          .size = symbol->size,
                                          .is_code =
                                              section && section->section->flags & SECTION_CODE,
                                          .is_global = symbol->binding != SYMBOL_LOCAL,
                                          .is_absolute = !section};
-        if ((!section || section->live) && !image_add_symbol(image, described))
+        if (!image_add_symbol(image, described))
             return false;
     }
     return true;
 }
 
+static bool describe_section(const struct linker *linker, const struct link_section *each,
+                             uint32_t first_file, struct image *image) {
+    const struct object_section *section = each->section;
+    return (!section->size ||
+            image_add_section(image, section->name, each->address, section->size, section->flags)) &&
+           describe_symbols(linker, each->symbols, each, image) &&
+           image_add_lines(image, section, each->address, first_file);
+}
+
+/* The object's live sections are those from `begin` to `end`. */
+static bool describe_object(const struct linker *linker, const struct link_object *each,
+                            size_t begin, size_t end, struct image *image) {
+    uint32_t first_file = (uint32_t)image->files.count;
+    if (each->object->arch > image->arch)
+        image->arch = each->object->arch;
+    bool ok = image_add_files(image, each->object) &&
+              describe_symbols(linker, each->constants, NULL, image);
+    for (size_t at = begin; ok && at < end; at++) {
+        const struct link_section *section = link_live_section(linker, at);
+        ok = !section->live || describe_section(linker, section, first_file, image);
+    }
+    return ok;
+}
+
 bool link_describe(const struct linker *linker, struct image *image) {
-    for (size_t at = 0; at < linker->sections.count; at++) {
-        const struct link_section *each = &linker->sections.items[at];
-        if (each->live && each->section->size &&
-            !image_add_section(image, each->section->name, each->address, each->section->size,
-                               each->section->flags))
+    for (size_t index = 0, end = 0; index < linker->objects.count; index++) {
+        const struct link_object *each = &linker->objects.items[index];
+        size_t begin = end;
+        while (end < linker->live.count && link_live_section(linker, end)->object == index)
+            end++;
+        if (!each->included || (begin == end && linker->options.omit_unused_objects))
+            continue;
+        if (!describe_object(linker, each, begin, end, image))
             return false;
     }
-    for (uint32_t index = 0; index < linker->objects.count; index++)
-        if (linker->objects.items[index].included && !describe_symbols(linker, index, image))
-            return false;
     for (size_t at = 0; at < linker->options.symbol_count; at++) {
         struct image_symbol given = {.name = (char *)linker->options.symbols[at].name,
                                      .address = (uint32_t)linker->options.symbols[at].value,
@@ -88,26 +109,6 @@ bool link_describe(const struct linker *linker, struct image *image) {
                                      .is_absolute = true};
         if (!image_add_symbol(image, given))
             return false;
-    }
-    return true;
-}
-
-static bool describe_lines(const struct linker *linker, struct image *image) {
-    for (size_t index = 0; index < linker->objects.count; index++) {
-        const struct link_object *each = &linker->objects.items[index];
-        if (!each->included)
-            continue;
-        uint32_t first_file = (uint32_t)image->files.count;
-        if (!image_add_files(image, each->object))
-            return false;
-        for (size_t at = 0; at < each->object->sections.count; at++) {
-            const struct link_section *section = &linker->sections.items[each->first_section + at];
-            if (section->live &&
-                !image_add_lines(image, section->section, section->address, first_file))
-                return false;
-        }
-        if (each->object->arch > image->arch)
-            image->arch = each->object->arch;
     }
     return true;
 }
@@ -136,9 +137,9 @@ static bool relocate(const struct linker *linker, const struct link_section *sec
 }
 
 static bool fill_memory(const struct linker *linker, uint8_t *memory) {
-    for (size_t index = 0; index < linker->sections.count; index++) {
-        const struct link_section *each = &linker->sections.items[index];
-        if (!each->live || each->section->contents.size == 0)
+    for (size_t index = 0; index < linker->live.count; index++) {
+        const struct link_section *each = link_live_section(linker, index);
+        if (each->section->contents.size == 0)
             continue;
         uint8_t *contents = memory + (each->address - SIM_MEMORY_BASE);
         memcpy(contents, each->section->contents.data, each->section->size);
@@ -168,12 +169,11 @@ static bool cut_segments(const uint8_t *memory, struct image *image) {
     return true;
 }
 
-static bool build_image(const struct linker *linker, struct image *image) {
-    if (linker->supervisor_base)
-        linker->supervisor_base->value = image->stack_pointer;
+static bool build_image(struct linker *linker, struct image *image) {
+    link_settle_provided(linker, image);
     image->arch = ISA_IPU2;
     image->entry = linker->options.entry ? address_of(linker, linker->entry) : 0;
-    if (!link_describe(linker, image) || !describe_lines(linker, image))
+    if (!link_describe(linker, image))
         return fail_memory(linker->error);
     image_sort(image);
     uint8_t *memory = calloc(1, max_u64(linker->options.memory_bytes, SIM_REGION0_BYTES));
@@ -185,22 +185,81 @@ static bool build_image(const struct linker *linker, struct image *image) {
     return ok;
 }
 
+struct linker *link_open(struct object *const *objects, size_t count,
+                         const struct link_options *options, struct error *error) {
+    struct linker *linker = calloc(1, sizeof *linker);
+    if (!linker) {
+        fail_memory(error);
+        return NULL;
+    }
+    linker->error = error;
+    bool ok = link_complete_options(options, &linker->options, error);
+    linker->least_supervisor_stack = linker->options.supervisor_stack_bytes;
+    linker->least_worker_stack = linker->options.worker_stack_bytes;
+    for (size_t index = 0; ok && index < count; index++)
+        ok = add_object(linker, objects[index]);
+    if (ok && link_resolve(linker) && call_graph_build(linker))
+        return linker;
+    link_close(linker);
+    return NULL;
+}
+
+void link_close(struct linker *linker) {
+    if (!linker)
+        return;
+    call_graph_free(linker->calls);
+    free(linker->objects.items);
+    free(linker->sections.items);
+    free(linker->symbols.items);
+    free(linker->definitions.items);
+    free(linker->included.items);
+    free(linker->kept.items);
+    free(linker->live.items);
+    for (int table = 0; table < TABLE_COUNT; table++)
+        free(linker->tables[table].items);
+    names_free(&linker->global_names);
+    names_free(&linker->local_names);
+    names_free(&linker->group_names);
+    names_free(&linker->library_names);
+    free(linker);
+}
+
+bool link_select(struct linker *linker, const char *const *roots, size_t root_count,
+                 size_t supervisor_root_count) {
+    linker->options.roots = roots;
+    linker->options.root_count = root_count;
+    linker->options.supervisor_root_count = supervisor_root_count;
+    if (!link_mark(linker))
+        return false;
+    link_size_stacks(linker);
+    return true;
+}
+
+void link_identify_selection(const struct linker *linker, struct buffer *key) {
+    uint32_t stacks[] = {linker->options.supervisor_stack_bytes,
+                         linker->options.worker_stack_bytes};
+    buffer_append(key, stacks, sizeof stacks);
+    buffer_append(key, linker->has_table, sizeof linker->has_table);
+    if (linker->live.count)
+        buffer_append(key, linker->live.items, linker->live.count * sizeof *linker->live.items);
+}
+
+bool link_build(struct linker *linker, struct image *image) {
+    *image = (struct image){0};
+    if (link_place(linker, image) && build_image(linker, image))
+        return true;
+    image_free(image);
+    return false;
+}
+
 bool link_objects(struct object *const *objects, size_t count, const struct link_options *options,
                   struct image *image, struct error *error) {
-    struct linker linker = {.error = error};
     *image = (struct image){0};
-    bool ok = link_complete_options(options, &linker.options, error);
-    for (size_t index = 0; ok && index < count; index++)
-        ok = add_object(&linker, objects[index]);
-    ok = ok && link_resolve(&linker) && link_place(&linker, image) && build_image(&linker, image);
-    free(linker.objects.items);
-    free(linker.sections.items);
-    free(linker.globals.items);
-    free(linker.worklist.items);
-    names_free(&linker.global_names);
-    names_free(&linker.group_names);
-    names_free(&linker.library_names);
-    if (!ok)
-        image_free(image);
+    struct linker *linker = link_open(objects, count, options, error);
+    bool ok = linker &&
+              link_select(linker, linker->options.roots, linker->options.root_count,
+                          linker->options.supervisor_root_count) &&
+              link_build(linker, image);
+    link_close(linker);
     return ok;
 }
