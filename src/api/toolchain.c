@@ -91,7 +91,7 @@ static bool list_objects(const char *path, const struct assembler_options *optio
     struct object_list objects = {0};
     bool ok = load_objects(path, options, &objects, error);
     for (size_t at = 0; ok && at < objects.count; at++)
-        if (!objects.items[at]->library)
+        if (!objects.items[at]->is_fallback)
             ok = disassemble_object(objects.items[at], with_source, text, error);
     object_list_free(&objects);
     return ok;

@@ -10,7 +10,8 @@
 #include "src/executable/archive.h"
 
 static const char magic[8] = "IPUSIMEX";
-enum { FORMAT_VERSION = 1, HEADER_BYTES = sizeof magic + 4, TRAILER_BYTES = 4 };
+/* In version 1 all tiles share one image. */
+enum { FORMAT_VERSION = 2, HEADER_BYTES = sizeof magic + 4, TRAILER_BYTES = 4 };
 
 /* Parameters go by name, so a file stays good when more are added. */
 static void archive_target(struct archive *archive, struct sim_target *target) {
@@ -272,20 +273,49 @@ static void archive_manifest(struct archive *archive, struct manifest *manifest)
         archive_action(archive, manifest, &manifest->actions.items[i]);
 }
 
-static void archive_executable(struct archive *archive) {
+static void archive_images(struct archive *archive, uint32_t version) {
+    ipusim_executable *executable = archive->executable;
+    uint32_t count = version == 1 ? 1 : (uint32_t)executable->images.count;
+    if (version > 1)
+        archive_u32(archive, &count);
+    archive_check(archive, count > 0, "it has no code");
+    for (uint32_t i = 0; i < count && !archive->problem; i++) {
+        struct image empty = {.arch = (enum isa_arch)executable->target.arch};
+        if (!archive->output && !executable_add_image(executable, &empty)) {
+            archive->is_out_of_memory = true;
+            archive_check(archive, false, "memory ran out");
+            return;
+        }
+        archive_image(archive, executable->images.items[i]);
+    }
+}
+
+static void archive_image_choice(struct archive *archive, uint32_t version,
+                                 struct tile_program *program) {
+    const ipusim_executable *executable = archive->executable;
+    uint32_t index = 0;
+    while (archive->output && executable->images.items[index] != program->image)
+        index++;
+    if (version > 1)
+        archive_u32(archive, &index);
+    if (archive_check(archive, index < executable->images.count, "a tile has no image") &&
+        !archive->output)
+        program->image = executable->images.items[index];
+}
+
+static void archive_executable(struct archive *archive, uint32_t version) {
     ipusim_executable *executable = archive->executable;
     const char *first_step = executable->first_step ? executable->first_step : "";
     archive_target(archive, &executable->target);
     archive_name(archive, &first_step);
-    archive_image(archive, executable->images.items[0]);
+    archive_images(archive, version);
     ARCHIVE_ARRAY(archive, executable->tiles);
     for (size_t i = 0; i < executable->tiles.count; i++) {
         struct tile_program *program = &executable->tiles.items[i];
         archive_tile(archive, program);
         archive_check(archive, !i || program[-1].tile < program->tile,
                       "its tiles are out of order");
-        if (!archive->output)
-            program->image = executable->images.items[0];
+        archive_image_choice(archive, version, program);
     }
     if (!archive_check(archive, executable->tiles.count > 0, "it has no tiles"))
         return;
@@ -295,10 +325,8 @@ static void archive_executable(struct archive *archive) {
     archive_links(archive, executable);
     archive_stages(archive, executable);
     archive_manifest(archive, &executable->manifest);
-    if (!archive->output) {
+    if (!archive->output)
         executable->first_step = *first_step ? first_step : NULL;
-        executable->images.items[0]->arch = (enum isa_arch)executable->target.arch;
-    }
 }
 
 static uint32_t checksum(const void *bytes, size_t size) {
@@ -312,7 +340,7 @@ bool manifest_save(const ipusim_executable *executable, struct buffer *bytes, st
     struct archive archive = {.output = bytes, .executable = (ipusim_executable *)executable};
     buffer_append(bytes, magic, sizeof magic);
     archive_u32(&archive, &(uint32_t){FORMAT_VERSION});
-    archive_executable(&archive);
+    archive_executable(&archive, FORMAT_VERSION);
     archive_u32(&archive, &(uint32_t){checksum(bytes->data, bytes->size)});
     archive_free(&archive);
     if (bytes->failed || archive.is_out_of_memory)
@@ -325,17 +353,22 @@ bool manifest_recognises(const void *bytes, size_t size) {
     return size >= sizeof magic && memcmp(bytes, magic, sizeof magic) == 0;
 }
 
+static uint32_t version_of(const uint8_t *bytes) {
+    uint32_t version;
+    memcpy(&version, bytes + sizeof magic, sizeof version);
+    return version;
+}
+
 static bool check_envelope(const char *name, const uint8_t *bytes, size_t size,
                            struct error *error) {
     if (!manifest_recognises(bytes, size) || size < HEADER_BYTES + TRAILER_BYTES)
         return fail_input(error, "%s: the file is not a saved executable", name);
-    uint32_t version, stored;
-    memcpy(&version, bytes + sizeof magic, sizeof version);
+    uint32_t version = version_of(bytes), stored;
     memcpy(&stored, bytes + size - TRAILER_BYTES, sizeof stored);
-    if (version != FORMAT_VERSION)
-        return fail_input(error,
-                          "%s: the executable's format is version %u, but this ipusim reads %d",
-                          name, version, FORMAT_VERSION);
+    if (version < 1 || version > FORMAT_VERSION)
+        return fail_input(
+            error, "%s: the executable's format is version %u, but this ipusim reads 1 to %d", name,
+            version, FORMAT_VERSION);
     return stored == checksum(bytes, size - TRAILER_BYTES) ||
            fail_input(error, "%s: the executable is damaged or cut short: its checksum is wrong",
                       name);
@@ -348,13 +381,13 @@ bool manifest_load(const char *name, const void *bytes, size_t size, ipusim_exec
     struct sim_target target;
     sim_target_init(&target);
     *executable = executable_create(&target, name);
-    if (!*executable || !executable_add_image(*executable, &(struct image){0}))
+    if (!*executable)
         return fail_memory(error);
     (*executable)->manifest.protocol = HOST_GRAPH;
     struct archive archive = {.next = (const uint8_t *)bytes + HEADER_BYTES,
                               .end = (const uint8_t *)bytes + size - TRAILER_BYTES,
                               .executable = *executable};
-    archive_executable(&archive);
+    archive_executable(&archive, version_of(bytes));
     archive_check(&archive, archive.next == archive.end, "it has bytes after its end");
     archive_free(&archive);
     if (archive.is_out_of_memory)

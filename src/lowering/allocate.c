@@ -13,9 +13,8 @@ struct allocator {
     chunk_list placed;   /* by address */
 };
 
-uint64_t data_floor(const struct compiler *compiler, uint64_t code_room) {
-    return round_up(compiler->code_start + code_room + SIM_SUPERVISOR_FETCH_AHEAD,
-                    SIM_ELEMENT_BYTES);
+uint64_t data_floor(const struct tile_plan *plan, uint64_t code_room) {
+    return round_up(plan->code_start + code_room + SIM_SUPERVISOR_FETCH_AHEAD, SIM_ELEMENT_BYTES);
 }
 
 static uint64_t footprint(const struct chunk *chunk) {
@@ -181,16 +180,16 @@ bool list_chunks_by_size(const struct compiler *compiler, uint32_t tile, chunk_l
 
 bool allocate_tile(struct compiler *compiler, uint32_t tile) {
     struct tile_plan *plan = &compiler->tiles[tile];
-    uint64_t floor = data_floor(compiler, plan->code_room);
+    uint64_t floor = data_floor(plan, plan->code_room);
     struct allocator allocator = {.compiler = compiler};
     chunk_list order = {0};
     bool ok = list_chunks(compiler, tile, &order) &&
               ARRAY_RESERVE(allocator.placed, plan->chunks.count + 1);
     if (ok) {
         place_all(&allocator, &order, floor, true);
-        if (allocator.end > compiler->data_limit)
+        if (allocator.end > plan->data_limit)
             place_all(&allocator, &order, floor, false);
-        plan->excess = allocator.end - min_u64(allocator.end, compiler->data_limit);
+        plan->excess = allocator.end - min_u64(allocator.end, plan->data_limit);
     }
     free(order.items);
     free(allocator.placed.items);

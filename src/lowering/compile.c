@@ -10,7 +10,7 @@ void apply_fixups(const struct compiler *compiler, const struct tile_plan *plan,
     for (size_t i = 0; i < plan->fixups.count; i++) {
         struct fixup fixup = plan->fixups.items[i];
         uint32_t address = fixup.kind == FIXUP_CODELET
-                               ? compiler->codelets.items[fixup.target].address
+                               ? codelet_address(compiler, plan, fixup.target)
                                : (uint32_t)chunk_at(compiler, fixup.target)->address;
         size_t size = fixup.kind == FIXUP_CHUNK_SCALED ? 2 : 4;
         uint32_t value = 0;
@@ -78,10 +78,10 @@ static bool name_buffers(struct compiler *compiler, uint32_t tile) {
 
 static bool add_tile(struct compiler *compiler, uint32_t tile) {
     struct tile_plan *plan = &compiler->tiles[tile];
-    struct tile_program *program = executable_add_tile(compiler->executable, tile, compiler->image);
+    struct tile_program *program = executable_add_tile(compiler->executable, tile, plan->image);
     if (!program || !name_data(compiler, plan) || !name_buffers(compiler, tile))
         return false;
-    program->entry = compiler->code_start;
+    program->entry = plan->code_start;
     program->symbols.items = plan->symbols.items;
     program->symbols.count = program->symbols.capacity = plan->symbols.count;
     program->steps.items = plan->barriers.items;
@@ -89,7 +89,7 @@ static bool add_tile(struct compiler *compiler, uint32_t tile) {
     plan->symbols.items = NULL;
     plan->barriers.items = NULL;
     apply_fixups(compiler, plan, plan->state.data);
-    return tile_program_add_segment(program, compiler->code_start, plan->code.items,
+    return tile_program_add_segment(program, plan->code_start, plan->code.items,
                                     (uint32_t)code_bytes(plan)) &&
            (!plan->state.size ||
             tile_program_add_segment(program,
@@ -214,7 +214,8 @@ static void free_compiler(struct compiler *compiler) {
     free(compiler->rivals.items);
     free(compiler->steps.items);
     free(compiler->ticks.items);
-    free(compiler->codelets.items);
+    free((void *)compiler->codelets.items);
+    free(compiler->entries.items);
     free(compiler->functions.items);
     free(compiler->scopes.items);
 }

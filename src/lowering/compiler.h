@@ -156,17 +156,16 @@ struct tile_plan {
     uint32_t state_chunk;
     ARRAY(struct fixup) fixups;
     ARRAY(uint32_t) chunks;
-    uint64_t code_room; /* bytes set aside for supervisor code */
-    bool is_tight;      /* none of that room is spare */
-    uint64_t excess;    /* bytes by which its data overflows */
+    const struct image *image;       /* the code that it runs, with that code's data and stacks */
+    size_t first_entry;              /* of that image, in compiler.entries */
+    const char *stack_note;          /* why its stacks had to grow, for messages */
+    uint32_t code_start, data_limit; /* the memory that the image leaves free */
+    uint64_t code_room;              /* bytes set aside for supervisor code */
+    bool is_tight;                   /* none of that room is spare */
+    uint64_t excess;                 /* bytes by which its data overflows */
     ARRAY(uint32_t) code;
     ARRAY(struct tile_symbol) symbols;
     ARRAY(struct tile_step) barriers;
-};
-
-struct used_codelet {
-    const struct codelet *codelet;
-    uint32_t address;
 };
 
 struct function {
@@ -194,15 +193,14 @@ struct compiler {
     ARRAY(struct rival) rivals;
     ARRAY(struct lowered_step) steps;
     ARRAY(struct tick) ticks;
-    ARRAY(struct used_codelet) codelets;
+    ARRAY(const struct codelet *) codelets;
+    ARRAY(uint32_t) entries; /* for each image in turn, the address of each codelet that it has */
     ARRAY(struct function) functions;
     ARRAY(struct scope) scopes;
     uint32_t scopes_opened, marks_used;
     unsigned nesting;
     const char *node_name; /* of the program_node that is being lowered, or null */
     bool needs_barrier;    /* that has no step yet */
-    const struct image *image;
-    uint32_t code_start, data_limit;
 };
 
 static inline struct chunk *chunk_at(const struct compiler *compiler, uint32_t id) {
@@ -215,6 +213,11 @@ static inline uint32_t tile_of(const struct compiler *compiler, struct location 
 
 static inline uint32_t address_of(const struct compiler *compiler, struct location location) {
     return (uint32_t)compiler->chunks.items[location.chunk].address + location.offset;
+}
+
+static inline uint32_t codelet_address(const struct compiler *compiler,
+                                       const struct tile_plan *plan, uint32_t codelet) {
+    return compiler->entries.items[plan->first_entry + codelet];
 }
 
 static inline uint64_t code_bytes(const struct tile_plan *plan) {
@@ -345,7 +348,7 @@ bool allocate_tile(struct compiler *compiler, uint32_t tile);
 bool list_chunks(const struct compiler *compiler, uint32_t tile, chunk_list *list);
 bool list_chunks_by_size(const struct compiler *compiler, uint32_t tile, chunk_list *list);
 /* The lowest address for data, above this much supervisor code. */
-uint64_t data_floor(const struct compiler *compiler, uint64_t code_room);
+uint64_t data_floor(const struct tile_plan *plan, uint64_t code_room);
 
 /* lay_out.c: allocates and emits until the two agree. */
 bool lay_out_tiles(struct compiler *compiler);

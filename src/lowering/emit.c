@@ -36,7 +36,7 @@ struct pen {
 static uint32_t position(struct pen pen) { return code_position(pen.code); }
 
 static uint32_t address_at(struct pen pen, uint32_t place) {
-    return pen.emitter->compiler->code_start + 4 * place;
+    return pen.plan->code_start + 4 * place;
 }
 
 static struct code_label *own_label(struct pen pen, struct code_label *table, size_t row) {
@@ -83,20 +83,20 @@ static void put_launches(struct pen pen, const struct launch *launch, const stru
     const struct compiler *compiler = pen.emitter->compiler;
     bool workers_run = false;
     for (const struct launch *first = launch; launch < end; launch++) {
-        struct used_codelet used = compiler->codelets.items[launch->codelet];
+        uint32_t entry = codelet_address(compiler, pen.plan, launch->codelet);
         uint32_t state =
             address_of(compiler, (struct location){pen.plan->state_chunk, launch->state});
-        ipusim_vertex_kind kind = used.codelet->kind;
+        ipusim_vertex_kind kind = compiler->codelets.items[launch->codelet]->kind;
         if (workers_run && kind != IPUSIM_WORKER_VERTEX)
             put_sync(pen, ZONE_LOCAL);
         workers_run = kind == IPUSIM_WORKER_VERTEX;
         if (kind == IPUSIM_SUPERVISOR_VERTEX) {
             code_constant(pen.code, m_reg(M0), state);
-            EMIT(pen.code, ISA_OP_CALL, REG_LR, imm(used.address));
+            EMIT(pen.code, ISA_OP_CALL, REG_LR, imm(entry));
             continue;
         }
         if (launch == first || launch[-1].codelet != launch->codelet)
-            code_constant(pen.code, m_reg(M0), used.address);
+            code_constant(pen.code, m_reg(M0), entry);
         code_constant(pen.code, m_reg(M1), workers_run ? state - SIM_MEMORY_BASE : state);
         EMIT(pen.code, workers_run ? ISA_OP_RUN : ISA_OP_RUNALL, m_reg(M0), m_reg(M1), imm(0));
         if (!workers_run)
@@ -382,8 +382,8 @@ static bool finish_tiles(struct emitter *emitter) {
     struct error *error = graph_error(compiler->graph);
     for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
         struct pen pen = pen_for(emitter, tile);
-        bool fits = compiler->code_start + 4 * (uint64_t)position(pen) <= SIM_REGION1_BASE;
-        if (fits ? !code_locate(pen.code, compiler->code_start, error)
+        bool fits = pen.plan->code_start + 4 * (uint64_t)position(pen) <= SIM_REGION1_BASE;
+        if (fits ? !code_locate(pen.code, pen.plan->code_start, error)
                  : !code_check(pen.code, error))
             return false;
         pen.plan->code.count = pen.plan->code.capacity = position(pen);

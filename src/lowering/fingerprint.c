@@ -117,6 +117,7 @@ static void add_node(struct digest *digest, const struct node *node) {
 
 static void add_object(struct digest *digest, struct graph *graph, const struct object *object) {
     struct buffer bytes = {0};
+    digest_add(digest, object->library);
     object_to_elf(object, &bytes, &graph->error);
     digest_add_bytes(digest, bytes.data, bytes.size);
     buffer_free(&bytes);

@@ -33,9 +33,10 @@ static uint32_t fullest_tile(const struct compiler *compiler) {
 static void measure_code(struct compiler *compiler) {
     for (uint32_t id = 1; id < compiler->chunks.count; id++) {
         struct chunk *chunk = chunk_at(compiler, id);
-        if (chunk->size > compiler->data_limit - SIM_MEMORY_BASE)
+        const struct tile_plan *plan = &compiler->tiles[chunk->tile];
+        if (chunk->size > plan->data_limit - SIM_MEMORY_BASE)
             return;
-        uint64_t highest = (compiler->data_limit - chunk->size) / CHUNK_ALIGNMENT * CHUNK_ALIGNMENT;
+        uint64_t highest = (plan->data_limit - chunk->size) / CHUNK_ALIGNMENT * CHUNK_ALIGNMENT;
         chunk->address = min_u64(chunk->address, highest);
     }
     if (emit_code(compiler))
@@ -54,8 +55,12 @@ static bool refuse_overflow(struct compiler *compiler) {
     return allocate_tiles(compiler) && refuse_data(compiler, fullest_tile(compiler));
 }
 
-static bool has_room(const struct compiler *compiler, const struct tile_plan *plan) {
-    return data_floor(compiler, code_bytes(plan)) <= data_floor(compiler, plan->code_room);
+static uint64_t code_end(const struct tile_plan *plan) {
+    return plan->code_start + code_bytes(plan) + SIM_SUPERVISOR_FETCH_AHEAD;
+}
+
+static bool has_room(const struct tile_plan *plan) {
+    return data_floor(plan, code_bytes(plan)) <= data_floor(plan, plan->code_room);
 }
 
 bool lay_out_tiles(struct compiler *compiler) {
@@ -71,12 +76,12 @@ bool lay_out_tiles(struct compiler *compiler) {
         for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
             struct tile_plan *plan = &compiler->tiles[tile];
             uint64_t spare = plan->is_tight ? 0 : code_bytes(plan) / 16;
-            settled &= has_room(compiler, plan);
+            settled &= has_room(plan);
             plan->code_room = max_u64(plan->code_room, code_bytes(plan) + spare);
-            if (plan->code.count > compiler->tiles[longest].code.count)
+            if (code_end(plan) > code_end(&compiler->tiles[longest]))
                 longest = tile;
         }
-        if (data_floor(compiler, code_bytes(&compiler->tiles[longest])) > SIM_REGION1_BASE)
+        if (code_end(&compiler->tiles[longest]) > SIM_REGION1_BASE)
             return allocate_tiles(compiler) && refuse_code(compiler, longest);
     }
     return true;
@@ -85,12 +90,12 @@ bool lay_out_tiles(struct compiler *compiler) {
 bool temporaries_overflow(const struct compiler *compiler) {
     for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
         const struct tile_plan *plan = &compiler->tiles[tile];
-        uint64_t end = data_floor(compiler, 0);
+        uint64_t end = data_floor(plan, 0);
         for (size_t i = 0; plan->excess && i < plan->chunks.count; i++) {
             const struct chunk *chunk = chunk_at(compiler, plan->chunks.items[i]);
             end += chunk->is_persistent ? chunk->size : 0;
         }
-        if (end > compiler->data_limit)
+        if (end > plan->data_limit)
             return false;
     }
     return compiler->tiles[fullest_tile(compiler)].excess != 0;

@@ -1,5 +1,5 @@
-/* Links the code that vertices use into one image, which every tile shares. Its code lies at the
- * bottom of memory, and its stacks and data at the top. */
+/* Links for each tile the code that it runs. Tiles that need the same sections share an image. Its
+ * code lies at the bottom of memory, and its stacks and data at the top. */
 #include <stdlib.h>
 
 #include "sim/memory.h"
@@ -9,21 +9,20 @@
 enum { INCLUDE_DEPTH = 8 };
 
 bool use_codelet(struct compiler *compiler, const struct codelet *codelet, uint32_t *index) {
-    struct used_codelet *used = compiler->codelets.items;
     for (*index = 0; *index < compiler->codelets.count; ++*index)
-        if (used[*index].codelet == codelet)
+        if (compiler->codelets.items[*index] == codelet)
             return true;
-    used = ARRAY_PUSH(compiler->codelets);
-    if (!used)
+    const struct codelet **added = ARRAY_PUSH(compiler->codelets);
+    if (!added)
         return out_of_memory(compiler);
-    used->codelet = codelet;
+    *added = codelet;
     return true;
 }
 
 static bool is_first_of_source(const struct compiler *compiler, size_t index) {
-    const struct embedded_file *source = compiler->codelets.items[index].codelet->source;
+    const struct embedded_file *source = compiler->codelets.items[index]->source;
     for (size_t i = 0; source && i < index; i++) {
-        const struct embedded_file *other = compiler->codelets.items[i].codelet->source;
+        const struct embedded_file *other = compiler->codelets.items[i]->source;
         if (other && other->size == source->size &&
             !memcmp(other->data, source->data, source->size))
             return false;
@@ -64,7 +63,7 @@ static bool assemble_sources(struct compiler *compiler, struct object_list *obje
     struct assembler_options options = {.arch = (enum isa_arch)compiler->graph->target.arch};
     bool ok = true;
     for (size_t i = 0; ok && i < compiler->codelets.count; i++) {
-        const struct codelet *codelet = compiler->codelets.items[i].codelet;
+        const struct codelet *codelet = compiler->codelets.items[i];
         if (!is_first_of_source(compiler, i))
             continue;
         struct object *object = NULL;
@@ -85,89 +84,210 @@ static bool assemble_sources(struct compiler *compiler, struct object_list *obje
     return ok;
 }
 
-/* Links once to learn the sizes, then again with the middle of the memory reserved. */
-static bool link_at_both_ends(struct object *const *objects, size_t count,
-                              struct link_options options, struct image *image,
-                              struct error *error) {
-    if (!link_objects(objects, count, &options, image, error))
+/* Remembers which tile was the first with some key. */
+struct first_tiles {
+    struct name_table tiles;
+    ARRAY(char *) keys; /* which the table borrows */
+};
+
+/* Gives `tile` itself for a new key. Takes the key's bytes. */
+static bool first_tile_with(struct first_tiles *table, struct buffer *key, uint32_t tile,
+                            uint32_t *first) {
+    struct span bytes = {key->data, key->size};
+    int32_t found = key->failed ? -1 : names_find(&table->tiles, bytes);
+    char **kept = found < 0 && !key->failed ? ARRAY_PUSH(table->keys) : NULL;
+    *first = found < 0 ? tile : (uint32_t)found;
+    if (!kept) {
+        buffer_free(key);
+        return found >= 0;
+    }
+    *kept = key->data;
+    return names_set(&table->tiles, bytes, (int32_t)tile);
+}
+
+static void free_first_tiles(struct first_tiles *table) {
+    for (size_t i = 0; i < table->keys.count; i++)
+        free(table->keys.items[i]);
+    free((void *)table->keys.items);
+    names_free(&table->tiles);
+}
+
+struct linking {
+    struct compiler *compiler;
+    struct linker *linker;
+    const char **roots;
+    uint8_t *needs; /* for each tile, a bit for each codelet */
+    size_t row_bytes;
+    struct first_tiles by_codelets, by_sections;
+};
+
+static void note_need(struct linking *linking, uint32_t tile, uint32_t codelet) {
+    linking->needs[tile * linking->row_bytes + codelet / 8] |= (uint8_t)(1U << codelet % 8);
+}
+
+static bool needs(const struct linking *linking, uint32_t tile, size_t codelet) {
+    return linking->needs[tile * linking->row_bytes + codelet / 8] >> codelet % 8 & 1;
+}
+
+/* A tile needs the codelets that it launches, and those that its vertices' state points to. */
+static void find_needs(struct linking *linking) {
+    const struct compiler *compiler = linking->compiler;
+    for (size_t i = 0; i < compiler->steps.count; i++) {
+        const struct lowered_step *step = &compiler->steps.items[i];
+        for (size_t k = 0; k < launch_count(step); k++)
+            note_need(linking, step->compute.launches.items[k].tile,
+                      step->compute.launches.items[k].codelet);
+    }
+    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+        const struct tile_plan *plan = &compiler->tiles[tile];
+        for (size_t i = 0; i < plan->fixups.count; i++)
+            if (plan->fixups.items[i].kind == FIXUP_CODELET)
+                note_need(linking, tile, plan->fixups.items[i].target);
+    }
+}
+
+/* Adds the tile's codelets for one context to the first `count` roots, and gives the new count. */
+static size_t list_roots(struct linking *linking, uint32_t tile, bool of_supervisor, size_t count) {
+    const struct compiler *compiler = linking->compiler;
+    for (size_t i = 0; i < compiler->codelets.count; i++) {
+        const struct codelet *codelet = compiler->codelets.items[i];
+        if (needs(linking, tile, i) && (codelet->kind == IPUSIM_SUPERVISOR_VERTEX) == of_supervisor)
+            linking->roots[count++] = codelet->entry;
+    }
+    return count;
+}
+
+static bool build_image(struct linking *linking, uint32_t tile) {
+    struct compiler *compiler = linking->compiler;
+    struct tile_plan *plan = &compiler->tiles[tile];
+    struct image image;
+    if (!link_build(linking->linker, &image))
         return false;
-    uint32_t top = SIM_MEMORY_BASE + options.memory_bytes;
-    uint32_t bottom = image->data_start / SIM_ELEMENT_BYTES * SIM_ELEMENT_BYTES;
-    uint32_t room = (uint32_t)round_up(image->data_end - image->data_start + OVERREAD_BYTES, 64);
-    for (; room < top - bottom; room += 2 * SIM_ELEMENT_BYTES) {
-        struct address_range middle = {bottom, top - room - bottom};
-        struct image moved = {0};
-        struct error failure = {0};
-        options.reserved = &middle;
-        options.reserved_count = 1;
-        bool fits = link_objects(objects, count, &options, &moved, &failure);
-        bool ran_out = failure.status == IPUSIM_NO_MEMORY;
-        error_clear(&failure);
-        if (ran_out)
-            return fail_memory(error);
-        if (fits) {
-            image_free(image);
-            *image = moved;
-            break;
-        }
-        image_free(&moved);
+    image.arch = (enum isa_arch)compiler->graph->target.arch;
+    plan->code_start = (uint32_t)round_up(max_u64(image.code_end, SIM_MEMORY_BASE), 8);
+    plan->data_limit = image.data_start;
+    plan->image = executable_add_image(compiler->executable, &image);
+    plan->first_entry = compiler->entries.count;
+    if (!plan->image ||
+        !ARRAY_RESERVE(compiler->entries, plan->first_entry + compiler->codelets.count))
+        return out_of_memory(compiler);
+    compiler->entries.count += compiler->codelets.count;
+    struct buffer note = {0};
+    link_explain_stacks(linking->linker, &note);
+    if (note.size)
+        plan->stack_note = graph_format(compiler->graph, "%s", buffer_text(&note));
+    buffer_free(&note);
+    return true;
+}
+
+static void share_image(struct tile_plan *plan, const struct tile_plan *model) {
+    plan->image = model->image;
+    plan->first_entry = model->first_entry;
+    plan->stack_note = model->stack_note;
+    plan->code_start = model->code_start;
+    plan->data_limit = model->data_limit;
+}
+
+static bool find_entries(struct linking *linking, uint32_t tile) {
+    struct compiler *compiler = linking->compiler;
+    const struct tile_plan *plan = &compiler->tiles[tile];
+    for (size_t i = 0; i < compiler->codelets.count; i++) {
+        if (!needs(linking, tile, i))
+            continue;
+        const char *entry = compiler->codelets.items[i]->entry;
+        const struct image_symbol *symbol = image_find_symbol(plan->image, entry);
+        if (!symbol || !symbol->is_code)
+            return graph_fail(compiler->graph, "symbol_error", "'%s' is not a symbol in code",
+                              entry);
+        compiler->entries.items[plan->first_entry + i] = symbol->address;
     }
     return true;
 }
 
-static bool link_all(struct compiler *compiler, const struct object_list *built_in,
-                     struct image *image) {
+/* Different codelets may still lead to the same sections. */
+static bool link_new_set(struct linking *linking, uint32_t tile) {
+    struct compiler *compiler = linking->compiler;
+    size_t supervisors = list_roots(linking, tile, true, 0);
+    size_t count = list_roots(linking, tile, false, supervisors);
+    if (!link_select(linking->linker, linking->roots, count, supervisors))
+        return false;
+    struct buffer key = {0};
+    uint32_t first;
+    link_identify_selection(linking->linker, &key);
+    if (!first_tile_with(&linking->by_sections, &key, tile, &first))
+        return out_of_memory(compiler);
+    if (first != tile)
+        share_image(&compiler->tiles[tile], &compiler->tiles[first]);
+    return (first != tile || build_image(linking, tile)) && find_entries(linking, tile);
+}
+
+static bool link_tile(struct linking *linking, uint32_t tile) {
+    struct compiler *compiler = linking->compiler;
+    struct tile_plan *plan = &compiler->tiles[tile];
+    if (!plan->is_used) {
+        plan->code_start = SIM_MEMORY_BASE;
+        plan->data_limit = SIM_MEMORY_BASE + (uint32_t)compiler->graph->target.memory_bytes;
+        return true;
+    }
+    struct buffer key = {0};
+    uint32_t first;
+    buffer_append(&key, linking->needs + tile * linking->row_bytes, linking->row_bytes);
+    if (!first_tile_with(&linking->by_codelets, &key, tile, &first))
+        return out_of_memory(compiler);
+    if (first == tile)
+        return link_new_set(linking, tile);
+    share_image(plan, &compiler->tiles[first]);
+    return true;
+}
+
+static bool open_linker(struct linking *linking, const struct object_list *built_in) {
+    struct compiler *compiler = linking->compiler;
     const struct object_list *users = &compiler->graph->objects;
-    struct object **objects = calloc(built_in->count + users->count + 1, sizeof *objects);
-    const char **roots = calloc(compiler->codelets.count + 1, sizeof *roots);
-    bool ok = (objects && roots) || out_of_memory(compiler);
-    for (size_t i = 0; ok && i < built_in->count + users->count; i++)
+    size_t count = built_in->count + users->count;
+    struct object **objects = (struct object **)calloc(count + 1, sizeof *objects);
+    if (!objects)
+        return out_of_memory(compiler);
+    for (size_t i = 0; i < count; i++)
         objects[i] = i < built_in->count ? built_in->items[i] : users->items[i - built_in->count];
-    for (size_t i = 0; ok && i < compiler->codelets.count; i++)
-        roots[i] = compiler->codelets.items[i].codelet->entry;
+    for (size_t i = 0; i < compiler->codelets.count; i++)
+        linking->roots[i] = compiler->codelets.items[i]->entry;
     uint32_t stack =
         compiler->options.stack_bytes ? compiler->options.stack_bytes : LINK_DEFAULT_STACK_BYTES;
     struct link_options options = {
-        .roots = roots,
+        .roots = linking->roots,
         .root_count = compiler->codelets.count,
         .supervisor_stack_bytes = stack + compiler->nesting * FRAME_BYTES,
+        .supervisor_stack_in_use = compiler->nesting * FRAME_BYTES,
         .worker_stack_bytes = stack,
+        .data_at_top = true,
+        .omit_unused_objects = true,
         .memory_bytes = (uint32_t)compiler->graph->target.memory_bytes,
     };
-    ok = ok && link_at_both_ends(objects, built_in->count + users->count, options, image,
-                                 graph_error(compiler->graph));
-    free(objects);
-    free(roots);
-    return ok;
-}
-
-static bool find_entries(struct compiler *compiler) {
-    for (size_t i = 0; i < compiler->codelets.count; i++) {
-        struct used_codelet *used = &compiler->codelets.items[i];
-        const struct image_symbol *symbol =
-            image_find_symbol(compiler->image, used->codelet->entry);
-        if (!symbol || !symbol->is_code)
-            return graph_fail(compiler->graph, "symbol_error", "'%s' is not a symbol in code",
-                              used->codelet->entry);
-        used->address = symbol->address;
-    }
-    return true;
+    linking->linker = link_open(objects, count, &options, graph_error(compiler->graph));
+    free((void *)objects);
+    return linking->linker != NULL;
 }
 
 bool link_codelets(struct compiler *compiler) {
-    struct object_list objects = {0};
-    struct image image = {0};
-    bool ok = assemble_sources(compiler, &objects) && link_all(compiler, &objects, &image);
-    object_list_free(&objects);
-    if (!ok) {
-        image_free(&image);
-        if (!graph_error(compiler->graph)->class_name)
-            graph_error(compiler->graph)->class_name = "link_error";
-        return false;
-    }
-    image.arch = (enum isa_arch)compiler->graph->target.arch;
-    compiler->code_start = (uint32_t)round_up(max_u64(image.code_end, SIM_MEMORY_BASE), 8);
-    compiler->data_limit = image.data_start;
-    compiler->image = executable_add_image(compiler->executable, &image);
-    return compiler->image ? find_entries(compiler) : out_of_memory(compiler);
+    struct object_list built_in = {0};
+    struct linking linking = {.compiler = compiler, .row_bytes = compiler->codelets.count / 8 + 1};
+    linking.roots = (const char **)calloc(compiler->codelets.count + 1, sizeof *linking.roots);
+    linking.needs = calloc(compiler->tile_count, linking.row_bytes);
+    bool ok = linking.roots && linking.needs;
+    if (ok)
+        find_needs(&linking);
+    else
+        out_of_memory(compiler);
+    ok = ok && assemble_sources(compiler, &built_in) && open_linker(&linking, &built_in);
+    for (uint32_t tile = 0; ok && tile < compiler->tile_count; tile++)
+        ok = link_tile(&linking, tile);
+    link_close(linking.linker);
+    object_list_free(&built_in);
+    free_first_tiles(&linking.by_codelets);
+    free_first_tiles(&linking.by_sections);
+    free((void *)linking.roots);
+    free(linking.needs);
+    if (!ok && !graph_error(compiler->graph)->class_name)
+        graph_error(compiler->graph)->class_name = "link_error";
+    return ok;
 }

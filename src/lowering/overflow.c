@@ -17,12 +17,11 @@ static bool count_tile(const struct compiler *compiler, const struct tile_plan *
                        struct tile_memory *memory) {
     uint64_t available = compiler->graph->target.memory_bytes;
     struct memory_map map = {0};
-    memory_map_add_image(&map, compiler->image);
+    memory_map_add_image(&map, plan->image);
     for (size_t i = 0; i < map.ranges.count; i++)
-        if (map.ranges.items[i].address >= compiler->data_limit)
+        if (map.ranges.items[i].address >= plan->data_limit)
             map.ranges.items[i].address += plan->excess;
-    memory_map_add(&map,
-                   (struct memory_range){compiler->code_start, code_bytes(plan), MEMORY_CODE});
+    memory_map_add(&map, (struct memory_range){plan->code_start, code_bytes(plan), MEMORY_CODE});
     for (size_t i = 0; i < plan->chunks.count; i++) {
         const struct chunk *chunk = chunk_at(compiler, plan->chunks.items[i]);
         memory_map_add(&map, (struct memory_range){chunk->address, chunk->size, MEMORY_DATA});
@@ -235,6 +234,8 @@ bool refuse_data(struct compiler *compiler, uint32_t tile) {
                   " of them between variables), %" PRIu64 " for code%s and %" PRIu64 " for stacks.",
                   available, memory.data, memory.gaps, memory.gaps_in_data, memory.code,
                   plan->code.count ? "" : " (before any exchange rows)", memory.stack);
+    if (plan->stack_note)
+        buffer_puts(&text, plan->stack_note);
     if (describe_data(compiler, tile, &text) && !text.failed) {
         refuse(compiler, tile, tile_memory_used(memory), available, text.data);
         error_add_field(graph_error(compiler->graph), "gap_bytes", (int64_t)memory.gaps_in_data);
@@ -246,8 +247,9 @@ bool refuse_data(struct compiler *compiler, uint32_t tile) {
 }
 
 bool refuse_code(struct compiler *compiler, uint32_t tile) {
-    uint64_t needed = compiler->code_start - SIM_MEMORY_BASE + code_bytes(&compiler->tiles[tile]) +
-                      SIM_SUPERVISOR_FETCH_AHEAD;
+    const struct tile_plan *plan = &compiler->tiles[tile];
+    uint64_t needed =
+        plan->code_start - SIM_MEMORY_BASE + code_bytes(plan) + SIM_SUPERVISOR_FETCH_AHEAD;
     return refuse(compiler, tile, needed, SIM_REGION0_BYTES,
                   graph_format(compiler->graph,
                                "of code and exchange rows, but only %d can hold code; use repeats "

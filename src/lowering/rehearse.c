@@ -15,7 +15,7 @@ static void store(struct sim_tile *tile, uint64_t address, const void *bytes, si
 static void load(const struct compiler *compiler, const struct code_sample *sample,
                  struct sim_tile *tile) {
     const struct tile_plan *plan = &compiler->tiles[sample->tile];
-    const struct image *image = compiler->image;
+    const struct image *image = plan->image;
     for (size_t i = 0; i < image->segments.count; i++)
         store(tile, image->segments.items[i].address, image->segments.items[i].data,
               image->segments.items[i].size);
@@ -23,7 +23,7 @@ static void load(const struct compiler *compiler, const struct code_sample *samp
     store(tile, state, plan->state.data, plan->state.size);
     apply_fixups(compiler, plan, (char *)sim_tile_bytes(tile, state, plan->state.size));
 
-    uint32_t entry = compiler->code_start + 4 * sample->start,
+    uint32_t entry = plan->code_start + 4 * sample->start,
              bytes = 4 * (sample->end - sample->start);
     uint32_t halt[] = {
         isa_encode(isa_first_form(ISA_OP_SETZI), (int64_t[]){ISA_M_LR, SIM_HALT_ADDRESS}),

@@ -4,6 +4,7 @@
 #include "src/support/file.h"
 #include "src/toolchain/assembler.h"
 #include "src/toolchain/gp/codelets.h"
+#include "src/toolchain/library/object_archive.h"
 #include "src/toolchain/library/runtime_library.h"
 
 static bool load_binary(const char *path, const struct buffer *bytes, struct object_list *objects,
@@ -29,6 +30,8 @@ bool load_objects(const char *path, const struct assembler_options *options,
     if (ok && !is_source && gp_recognises(path, bytes.data, bytes.size)) {
         enum isa_arch arch = options && options->arch ? options->arch : ISA_IPU2;
         ok = gp_load(path, bytes.data, bytes.size, arch, objects, NULL, error);
+    } else if (ok && object_archive_recognises(bytes.data, bytes.size)) {
+        ok = object_archive_read(path, bytes.data, bytes.size, objects, error);
     } else if (ok && bytes.size && memchr(bytes.data, '\0', bytes.size)) {
         ok = load_binary(path, &bytes, objects, error);
     } else if (ok) {

@@ -30,6 +30,7 @@ library_sources += files(
   'gp/unpack.c',
   'gp/vertex_metadata.c',
   'image.c',
+  'library/object_archive.c',
   'library/runtime_library.c',
   'link/call_graph.c',
   'link/link_mark.c',

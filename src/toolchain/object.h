@@ -79,7 +79,7 @@ struct object_symbol {
 struct object {
     char *name; /* for messages */
     enum isa_arch arch;
-    bool library; /* linked only if it defines a symbol that is otherwise undefined */
+    bool library;     /* linked only if it defines a symbol that is otherwise undefined */
     bool is_fallback; /* a library object that is tried only after all others */
     ARRAY(struct object_section) sections;
     ARRAY(struct object_symbol) symbols;

@@ -437,7 +437,7 @@ START_TEST(damaged_files_are_refused) {
     ck_assert(!loads(&bytes, 10, "not a saved executable") &&
               !loads(&bytes, bytes.size - 1, "checksum"));
     bytes.data[8]++;
-    ck_assert(!loads(&bytes, bytes.size, "version 2"));
+    ck_assert(!loads(&bytes, bytes.size, "version 3"));
     bytes.data[8]--;
     /* With a checksum that agrees, a changed byte is harmless or caught. */
     unsigned refusals = 0;

@@ -216,6 +216,96 @@ START_TEST(addresses_have_names_and_lines) {
 }
 END_TEST
 
+/* A function as a compiler writes it, with its frame in .stack_sizes. */
+#define FUNCTION(name, frame, body)                                                                \
+    ".section .text." name "\n.globl " name "\n" name ": " body "\nbr $lr\n"                       \
+    ".section .stack_sizes\n.long " name "\n.uleb128 " frame "\n"
+
+static const struct {
+    const char *source;
+    uint32_t supervisor, worker;
+} stack_cases[] = {
+    /* Small frames, and functions that are dropped, leave the default. */
+    {FUNCTION("_start", "16", "") FUNCTION("unused", "9000", ""), 1024, 1024},
+    /* The deeper of two callees counts. */
+    {FUNCTION("_start", "1000", "call $lr, f; call $lr, g") FUNCTION("f", "2000", "bri g")
+         FUNCTION("g", "200", ""),
+     3200, 1024},
+    {FUNCTION("_start", "0", "setzi $m0, f") FUNCTION("f", "2000", "call $lr, g")
+         FUNCTION("g", "1", ""),
+     1024, 2016},
+    /* Recursion: each function of the cycle once, and 1024 bytes. */
+    {FUNCTION("_start", "16", "call $lr, f") FUNCTION("f", "160", "call $lr, g")
+         FUNCTION("g", "320", "call $lr, f"),
+     1520, 1024},
+    {FUNCTION("_start", "1600", "call $lr, _start"), 2624, 1024},
+    /* A loop is no recursion, and a return address is no pointer to its function. */
+    {FUNCTION("_start", "1600", "setzi $m0, 1f; 1: bri _start"), 1600, 1024},
+    /* An indirect call may reach any function whose address is taken. */
+    {FUNCTION("_start", "1600", "setzi $m0, table; br $m1") FUNCTION("f", "3200", "")
+         FUNCTION("g", "160", "") ".data\ntable: .long g, f",
+     4800, 3200},
+};
+
+START_TEST(stacks_follow_the_records) {
+    ck_assert_msg(LINK(stack_cases[_i].source), "%s", error_message(&error));
+    ck_assert_uint_eq(image.supervisor_stack_bytes, stack_cases[_i].supervisor);
+    ck_assert_uint_eq(image.worker_stack_bytes, stack_cases[_i].worker);
+}
+END_TEST
+
+START_TEST(a_stack_is_never_less_than_asked_and_its_limit_follows) {
+    struct link_options options = {.supervisor_stack_bytes = 4096, .worker_stack_bytes = 64};
+    ck_assert(LINK_WITH(options,
+                        FUNCTION("_start", "2000", ".long f, __worker_stack_max_growth_plus_one"),
+                        FUNCTION("f", "320", "")));
+    ck_assert_uint_eq(image.supervisor_stack_bytes, 4096);
+    ck_assert_uint_eq(image.worker_stack_bytes, 320);
+    ck_assert_uint_eq(word(image.entry + 4), 321);
+}
+END_TEST
+
+START_TEST(stack_failures_name_their_cause) {
+    expect_failure(
+        LINK(START "setzi $m0, f", FUNCTION("f", "8", "call $lr, g"), FUNCTION("g", "200000", "")),
+        &error, "'f' needs 200008 bytes of stack on each worker; its largest frame is that of 'g'");
+    expect_failure(LINK(START "nop\n.section .stack_sizes\n.long _start\n.byte 0x80"), &error,
+                   "t.s: the stack record at .stack_sizes+0 is damaged");
+    expect_failure(LINK(START "nop\n.section .stack_sizes.declared\n.long 1, 2\n.ascii \"f\""),
+                   &error, ".stack_sizes.declared+0 is damaged");
+}
+END_TEST
+
+START_TEST(constructors_form_one_table_by_priority) {
+    const char *late = ".section .init_array, \"aw\", @init_array\n.long 3\n"
+                       ".section .init_array.200, \"aw\"\n.long 2";
+    const char *early = "first: nop\n.section .init_array, \"aw\"\n.long 4\n"
+                        ".section .init_array.00099, \"aw\"\n.long first";
+    ck_assert(LINK(
+        START ".long __init_array_start, __init_array_end, __fini_array_start, __fini_array_end",
+        late, early));
+    uint32_t table = word(image.entry);
+    ck_assert_uint_eq(word(image.entry + 4), table + 16);
+    ck_assert_uint_eq(word(table), address("first"));
+    for (uint32_t index = 1; index < 4; index++)
+        ck_assert_uint_eq(word(table + 4 * index), index + 1);
+    ck_assert_uint_eq(word(image.entry + 8), word(image.entry + 12));
+    ck_assert(LINK(START "nop", late, early));
+    ck_assert_ptr_null(image_find_symbol(&image, "first"));
+}
+END_TEST
+
+START_TEST(common_symbols_and_link_once_sections_merge) {
+    const char *once = ".section .gnu.linkonce.d.once, \"aw\"\n.globl once\nonce: .long 7";
+    ck_assert(LINK(START ".long pool, once\n.comm pool, 4, 4096", ".comm pool, 64, 4", once, once));
+    ck_assert_uint_eq(address("pool") % 4096, 0);
+    ck_assert_uint_eq(image_find_symbol(&image, "pool")->size, 64);
+    ck_assert_uint_eq(word(address("once")), 7);
+    ck_assert(LINK(START ".long pool\n.comm pool, 64", ".data\n.globl pool\npool: .long 9"));
+    ck_assert_uint_eq(word(address("pool")), 9);
+}
+END_TEST
+
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void free_image(void) { image_free(&image); }
@@ -232,5 +322,10 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, reserved_ranges_stay_free);
     tcase_add_test(tests, memory_fills_to_the_last_bytes_that_can_be_overread);
     tcase_add_test(tests, failures_name_their_cause);
+    tcase_add_loop_test(tests, stacks_follow_the_records, 0, COUNT_OF(stack_cases));
+    tcase_add_test(tests, a_stack_is_never_less_than_asked_and_its_limit_follows);
+    tcase_add_test(tests, stack_failures_name_their_cause);
+    tcase_add_test(tests, constructors_form_one_table_by_priority);
+    tcase_add_test(tests, common_symbols_and_link_once_sections_merge);
     tcase_add_test(tests, addresses_have_names_and_lines);
 }

@@ -10,4 +10,5 @@ pytest_files += [
   'toolchain/test_as.py',
   'toolchain/test_call.py',
   'toolchain/test_instruction_table.py',
+  'toolchain/test_libraries.py',
 ]

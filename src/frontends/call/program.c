@@ -199,6 +199,7 @@ static bool link_program(struct build *build, struct image *image) {
     struct link_options options = {.entry = call->entry,
                                    .roots = &root,
                                    .root_count = call->context != IPUSIM_CALL_SUPERVISOR,
+                                   .entry_is_worker = call->context != IPUSIM_CALL_SUPERVISOR,
                                    .symbols = build->symbols.items,
                                    .symbol_count = build->symbols.count,
                                    .reserved = build->reserved.items,

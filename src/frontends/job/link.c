@@ -42,15 +42,35 @@ static bool load_file(struct job *job, const char *path, const struct assembler_
     return ok;
 }
 
-/* Gives the range of the job's objects that the source yields. `loaded` remembers it for the next
- * program with the same source and options. */
-static json_t *load_source(struct job *job, const struct job_program *program, const char *path,
-                           json_t *loaded, struct error *error) {
+/* The job's objects [first, end), which a source yields with some options. */
+struct loaded_source {
+    char *key;
+    size_t first, end;
+};
+
+struct loaded_sources {
+    ARRAY(struct loaded_source) sources;
+    struct name_table by_key;
+};
+
+/* `loaded` remembers the result for the next program with the same source and options. */
+static const struct loaded_source *load_source(struct job *job, const struct job_program *program,
+                                               const char *path, struct loaded_sources *loaded,
+                                               struct error *error) {
     struct buffer key = {0};
     append_lines(&key, &program->defines);
     append_lines(&key, &program->include_folders);
     buffer_puts(&key, path);
-    json_t *range = json_object_get(loaded, buffer_text(&key));
+    int32_t known = key.failed ? -1 : names_find(&loaded->by_key, span_of(key.data));
+    struct loaded_source *source = known < 0 && !key.failed ? ARRAY_PUSH(loaded->sources) : NULL;
+    if (!source) {
+        buffer_free(&key);
+        if (known >= 0)
+            return &loaded->sources.items[known];
+        fail_memory(error);
+        return NULL;
+    }
+    *source = (struct loaded_source){.key = key.data, .first = job->objects.count};
     struct assembler_options options = {.arch = (enum isa_arch)job->executable->target.arch,
                                         .include_folders =
                                             (const char *const *)program->include_folders.items,
@@ -58,16 +78,13 @@ static json_t *load_source(struct job *job, const struct job_program *program, c
                                         .defines = (const char *const *)program->defines.items,
                                         .define_count = program->defines.count,
                                         .warnings = &job->executable->warnings};
-    json_int_t first = (json_int_t)job->objects.count;
-    if (!range && !key.failed && load_file(job, path, &options, error)) {
-        range = json_pack("[II]", first, (json_int_t)job->objects.count);
-        if (json_object_set_new_nocheck(loaded, buffer_text(&key), range) != 0)
-            range = NULL;
-    }
-    if (!range)
-        fail_memory(error);
-    buffer_free(&key);
-    return range;
+    if (!load_file(job, path, &options, error))
+        return NULL;
+    source->end = job->objects.count;
+    if (names_set(&loaded->by_key, span_of(source->key), (int32_t)loaded->sources.count - 1))
+        return source;
+    fail_memory(error);
+    return NULL;
 }
 
 static bool is_linked_elf(const char *path) {
@@ -103,22 +120,23 @@ static bool add_object(struct job_program *program, struct object *object) {
 }
 
 /* Programs share the runtime library, which follows the first of their sources that needs it. */
-static bool add_sources(struct job *job, struct job_program *program, json_t *loaded,
+static bool add_sources(struct job *job, struct job_program *program, struct loaded_sources *loaded,
                         struct error *error) {
     bool has_library = false;
     for (size_t source = 0; source < program->sources.count; source++) {
-        json_t *range = load_source(job, program, program->sources.items[source], loaded, error);
+        const struct loaded_source *range =
+            load_source(job, program, program->sources.items[source], loaded, error);
         if (!range)
             return false;
         bool adds_library = false;
-        json_int_t end = json_integer_value(json_array_get(range, 1));
-        for (json_int_t at = json_integer_value(json_array_get(range, 0)); at < end; at++) {
+        for (size_t at = range->first; at < range->end; at++) {
             struct object *object = job->objects.items[at];
             if (object == job->runtime_library)
                 continue;
             if (!add_object(program, object))
                 return fail_memory(error);
-            if (job->runtime_library && !has_library && runtime_library_is_needed_by(object))
+            if (job->runtime_library && !has_library &&
+                runtime_library_is_needed_by(job->runtime_library, object))
                 has_library = adds_library = true;
         }
         if (adds_library && !add_object(program, job->runtime_library))
@@ -127,8 +145,8 @@ static bool add_sources(struct job *job, struct job_program *program, json_t *lo
     return true;
 }
 
-static bool assemble_program(struct job *job, struct job_program *program, json_t *loaded,
-                             struct error *error) {
+static bool assemble_program(struct job *job, struct job_program *program,
+                             struct loaded_sources *loaded, struct error *error) {
     program->routine_bytes = calloc(job->exchanges.count + 1, sizeof *program->routine_bytes);
     if (!program->routine_bytes)
         return fail_memory(error);
@@ -213,13 +231,16 @@ static bool protect_places(struct job *job, struct error *error) {
 }
 
 bool job_assemble(struct job *job, struct error *error) {
-    json_t *loaded = json_object();
+    struct loaded_sources loaded = {0};
     bool ok = true;
     for (size_t index = 0; ok && index < job->programs.count; index++) {
         struct job_program *program = &job->programs.items[index];
-        ok = within_program(job, program, assemble_program(job, program, loaded, error), error);
+        ok = within_program(job, program, assemble_program(job, program, &loaded, error), error);
     }
-    json_decref(loaded);
+    for (size_t index = 0; index < loaded.sources.count; index++)
+        free(loaded.sources.items[index].key);
+    free(loaded.sources.items);
+    names_free(&loaded.by_key);
     return ok && protect_places(job, error);
 }
 

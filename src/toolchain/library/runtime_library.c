@@ -8,24 +8,6 @@
 /* The macros come first; together the files are one source. */
 extern const struct embedded_file runtime_library_files[];
 
-/* Whether a line of the source is the macro's name, a space and the symbol. */
-static bool has_line(const char *source, const char *macro, const char *symbol) {
-    size_t length = strlen(symbol);
-    for (const char *at = strstr(source, macro); at; at = strstr(at, macro)) {
-        at += strlen(macro);
-        if (!strncmp(at, symbol, length) && at[length] == '\n')
-            return true;
-    }
-    return false;
-}
-
-bool runtime_library_defines(const char *symbol) {
-    for (const struct embedded_file *file = runtime_library_files; file->name; file++)
-        if (has_line(file->data, "\nroutine ", symbol) || has_line(file->data, "\nalias ", symbol))
-            return true;
-    return false;
-}
-
 const char *runtime_library_trap_cause(const char *symbol) {
     if (!strcmp(symbol, "_stackoverflow"))
         return "stack overflow: a compiled function's frame does not fit; ask for a larger stack";
@@ -37,43 +19,67 @@ const char *runtime_library_trap_cause(const char *symbol) {
 static const char library_name[] = "ipusim-runtime.s";
 
 bool runtime_library_is(const struct object *object) {
-    return object->library && !strcmp(object->name, library_name);
+    return object->is_fallback && !strcmp(object->name, library_name);
 }
 
-bool runtime_library_is_needed_by(const struct object *object) {
+const struct object *runtime_library_in(const struct object_list *objects) {
+    for (size_t i = 0; i < objects->count; i++)
+        if (runtime_library_is(objects->items[i]))
+            return objects->items[i];
+    return NULL;
+}
+
+bool runtime_library_defines(const struct object *library, const char *symbol) {
+    int32_t index = object_find_symbol(library, symbol);
+    return index >= 0 && library->symbols.items[index].binding != SYMBOL_LOCAL &&
+           library->symbols.items[index].section != OBJECT_UNDEFINED;
+}
+
+bool runtime_library_is_needed_by(const struct object *library, const struct object *object) {
     for (size_t i = 0; i < object->symbols.count; i++)
         if (object->symbols.items[i].section == OBJECT_UNDEFINED &&
-            runtime_library_defines(object->symbols.items[i].name))
+            runtime_library_defines(library, object->symbols.items[i].name))
             return true;
     return false;
 }
 
-static bool is_wanted(const struct object_list *objects) {
-    bool wanted = false;
-    for (size_t i = 0; i < objects->count; i++) {
-        if (runtime_library_is(objects->items[i]))
-            return false;
-        wanted = wanted || runtime_library_is_needed_by(objects->items[i]);
-    }
-    return wanted;
+static bool has_undefined_symbols(const struct object *object) {
+    for (size_t i = 0; i < object->symbols.count; i++)
+        if (object->symbols.items[i].section == OBJECT_UNDEFINED && *object->symbols.items[i].name)
+            return true;
+    return false;
 }
 
-bool runtime_library_add(struct object_list *objects, struct error *error) {
-    if (!is_wanted(objects))
-        return true;
+static bool assemble_library(struct object **library, struct error *error) {
     struct buffer source = {0};
     for (const struct embedded_file *file = runtime_library_files; file->name; file++)
         buffer_append(&source, file->data, file->size);
-    struct object *library = NULL;
-    bool ok = source.failed
-                  ? fail_memory(error)
-                  : assemble_text(library_name, source.data, source.size, NULL, &library, error);
+    bool ok = !source.failed &&
+              assemble_text(library_name, source.data, source.size, NULL, library, error);
+    if (source.failed)
+        fail_memory(error);
     buffer_free(&source);
     if (!ok)
         return false;
-    library->library = true;
+    (*library)->library = (*library)->is_fallback = true;
     /* Lines of a source that the user does not have would only mislead. */
-    for (size_t i = 0; i < library->sections.count; i++)
-        library->sections.items[i].lines.count = 0;
-    return object_list_add(objects, library, error);
+    for (size_t i = 0; i < (*library)->sections.count; i++)
+        (*library)->sections.items[i].lines.count = 0;
+    return true;
+}
+
+bool runtime_library_add(struct object_list *objects, struct error *error) {
+    if (runtime_library_in(objects))
+        return true;
+    struct object *library = NULL;
+    for (size_t i = 0; i < objects->count; i++) {
+        if (!has_undefined_symbols(objects->items[i]))
+            continue;
+        if (!library && !assemble_library(&library, error))
+            return false;
+        if (runtime_library_is_needed_by(library, objects->items[i]))
+            return object_list_add(objects, library, error);
+    }
+    object_free(library);
+    return true;
 }

@@ -14,8 +14,9 @@ static bool add_function(struct linker *linker, const struct link_section *secti
                          const char *name) {
     struct link_function *function = ARRAY_PUSH(linker->calls->functions);
     if (function)
-        *function = (struct link_function){
-            .section = (uint32_t)(section - linker->sections.items), .offset = offset, .name = name};
+        *function = (struct link_function){.section = (uint32_t)(section - linker->sections.items),
+                                           .offset = offset,
+                                           .name = name};
     return function || fail_memory(linker->error);
 }
 
@@ -32,7 +33,8 @@ static bool add_functions_of(struct linker *linker, const struct link_section *s
         ok = add_function(linker, section, 0, NULL);
         for (uint32_t at = section->symbols; ok && at; at = linker->symbols.items[at].next) {
             const struct object_symbol *symbol = linker->symbols.items[at].symbol;
-            if (symbol->type == SYMBOL_FUNCTION || symbol->binding != SYMBOL_LOCAL || !symbol->value)
+            if (symbol->type == SYMBOL_FUNCTION || symbol->binding != SYMBOL_LOCAL ||
+                !symbol->value)
                 ok = add_function(linker, section, symbol->value, symbol->name);
         }
     }
@@ -121,14 +123,15 @@ static bool add_calls_of(struct linker *linker, const struct link_section *each)
         int32_t caller = call_graph_find(linker, each, relocation->offset);
         int32_t callee = call_graph_find(linker, link_section_of(linker, target), offset);
         bool returns = is_instruction(word_at(section, relocation->offset), ISA_OP_CALL);
-        bool stays_inside =
-            caller == callee && (!returns || offset != linker->calls->functions.items[caller].offset);
+        bool stays_inside = caller == callee &&
+                            (!returns || offset != linker->calls->functions.items[caller].offset);
         if (!stays_inside && !call_graph_add_call(linker, caller, callee, returns))
             return false;
     }
     const uint32_t plain_return = isa_encode(isa_first_form(ISA_OP_BR), (int64_t[]){ISA_M_LR});
     for (uint32_t at = 0; at + 4 <= section->contents.size; at += 4) {
-        if (!is_instruction(word_at(section, at), ISA_OP_BR) || word_at(section, at) == plain_return)
+        if (!is_instruction(word_at(section, at), ISA_OP_BR) ||
+            word_at(section, at) == plain_return)
             continue;
         struct link_function *function =
             &linker->calls->functions.items[call_graph_find(linker, each, at)];

@@ -32,7 +32,8 @@ static bool add_object(struct linker *linker, const struct object *object) {
     struct link_object *added = ARRAY_PUSH(linker->objects);
     if (!added)
         return fail_memory(linker->error);
-    *added = (struct link_object){.object = object, .first_section = (uint32_t)linker->sections.count};
+    *added =
+        (struct link_object){.object = object, .first_section = (uint32_t)linker->sections.count};
     for (size_t at = 0; at < object->sections.count; at++) {
         struct link_section *section = ARRAY_PUSH(linker->sections);
         if (!section)
@@ -54,13 +55,13 @@ static bool describe_symbols(const struct linker *linker, uint32_t list,
                              const struct link_section *section, struct image *image) {
     for (; list; list = linker->symbols.items[list].next) {
         const struct object_symbol *symbol = linker->symbols.items[list].symbol;
-        struct image_symbol described = {.name = (char *)symbol->name,
-                                         .address = symbol->value + (section ? section->address : 0),
-                                         .size = symbol->size,
-                                         .is_code =
-                                             section && section->section->flags & SECTION_CODE,
-                                         .is_global = symbol->binding != SYMBOL_LOCAL,
-                                         .is_absolute = !section};
+        struct image_symbol described = {
+            .name = (char *)symbol->name,
+            .address = symbol->value + (section ? section->address : 0),
+            .size = symbol->size,
+            .is_code = section && section->section->flags & SECTION_CODE,
+            .is_global = symbol->binding != SYMBOL_LOCAL,
+            .is_absolute = !section};
         if (!image_add_symbol(image, described))
             return false;
     }
@@ -70,8 +71,8 @@ static bool describe_symbols(const struct linker *linker, uint32_t list,
 static bool describe_section(const struct linker *linker, const struct link_section *each,
                              uint32_t first_file, struct image *image) {
     const struct object_section *section = each->section;
-    return (!section->size ||
-            image_add_section(image, section->name, each->address, section->size, section->flags)) &&
+    return (!section->size || image_add_section(image, section->name, each->address, section->size,
+                                                section->flags)) &&
            describe_symbols(linker, each->symbols, each, image) &&
            image_add_lines(image, section, each->address, first_file);
 }

@@ -29,7 +29,7 @@ struct link_options {
     size_t root_count;
     /* Whose stack the code uses. The entry is the supervisor's, and roots in code are workers'. */
     bool entry_is_worker;
-    size_t supervisor_root_count; /* the first so many roots are the supervisor's instead */
+    size_t supervisor_root_count;      /* the first so many roots are the supervisor's instead */
     bool keep_all;                     /* drops nothing but unused library objects */
     const struct named_value *symbols; /* absolute */
     size_t symbol_count;
@@ -54,7 +54,8 @@ bool link_objects(struct object *const *objects, size_t count, const struct link
 bool link_provides(const char *name);
 
 /* For many images from the same objects. Names are bound once, and an image then takes time in
- * proportion to what it holds. The linker borrows the objects, the options' arrays and the error. */
+ * proportion to what it holds. The linker borrows the objects, the options' arrays and the error.
+ */
 struct linker;
 
 /* The options' roots are all that any image may ask for. Null on failure. */
