@@ -32,7 +32,8 @@ bool outputs_prepare(ipusim_engine *engine, struct error *error) {
         if (tensor->path && !engine->tensors[index].file.path &&
             !outputs_open(engine, tensor, tensor->path, FILE_OUTPUT, error))
             return false;
-        if (engine->tensors[index].is_saved ||
+        /* The caller of a graph's own engine may read any of its host tensors afterwards. */
+        if (engine->is_on_demand || engine->tensors[index].is_saved ||
             is_connected(engine_tensor_connection(engine, tensor)))
             simulation_collect(engine->simulation, tensor);
     }

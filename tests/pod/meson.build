@@ -1,4 +1,4 @@
-check_files += ['pod/collectives_test.c', 'pod/graphs_test.c', 'pod/virtual_test.c']
+check_files += ['pod/collectives_test.c', 'pod/graphs_test.c', 'pod/ranks_test.c', 'pod/virtual_test.c']
 pytest_files += ['pod/test_examples.py', 'pod/test_links.py', 'pod/test_ranks.py']
 
 test_programs += mpi_module
