@@ -7,7 +7,7 @@ test_programs = [] # built before the Python tests run
 
 foreach folder : [
   'isa', 'sim', 'toolchain', 'containers', 'exchange', 'job', 'runtime', 'trace', 'graph',
-  'ops', 'debug', 'pod', 'onnx', 'training', 'abi', 'release', 'fuzz', 'robustness', 'host',
+  'ops', 'debug', 'engine', 'pod', 'onnx', 'training', 'abi', 'release', 'fuzz', 'robustness', 'host',
 ]
   subdir(folder)
 endforeach

@@ -11,6 +11,7 @@
 enum { DEFAULT_HOST_TIMEOUT_MS = 300000, PAGE_BYTES = 4096 };
 
 static void unload(ipusim_engine *engine) {
+    engine_forget_replay(engine);
     checker_destroy(engine->checker);
     engine->checker = NULL;
     simulation_destroy(engine->simulation);
@@ -128,7 +129,7 @@ bool engine_lock_idle(const ipusim_engine *engine, struct error *error) {
 bool engine_lock_undebugged(const ipusim_engine *engine, struct error *error) {
     if (!engine_lock_idle(engine, error))
         return false;
-    if (!engine->replay)
+    if (!engine->is_debugged)
         return true;
     engine_unlock(engine);
     return fail_as(error, "engine_busy", "the engine has a debugger: release that first");

@@ -66,7 +66,8 @@ struct ipusim_engine {
     struct simulation *simulation;
     struct checker *checker; /* may be null */
     struct host *host;
-    struct replay *replay;  /* null unless a debugger is attached */
+    struct replay *replay;  /* null unless a debugger has begun the present run */
+    bool is_debugged;       /* that debugger is still attached */
     bool is_recording;      /* the simulation can be traced */
     bool has_open_trace;    /* loading has opened that of the first run */
     bool has_loaded_memory; /* nothing has been written or run since loading */
@@ -182,9 +183,10 @@ bool engine_report(const ipusim_engine *engine, int32_t form, ipusim_text **text
                    struct error *error);
 bool engine_describe(const ipusim_engine *engine, ipusim_text **json, struct error *error);
 
-/* replay.c */
+/* replay.c. The second drops the journal, if there is one. */
 bool engine_debug(ipusim_engine *engine, uint32_t program, ipusim_debugger **debugger,
                   struct error *error);
+void engine_forget_replay(ipusim_engine *engine);
 
 /* ---- The parts that those share. ---- */
 

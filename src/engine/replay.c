@@ -207,8 +207,10 @@ static bool restart(void *owner, struct error *error) {
            end_move(owner, reload(owner, error) && tensors_transfer(owner, false, error));
 }
 
-static void destroy_replay(ipusim_engine *engine) {
+void engine_forget_replay(ipusim_engine *engine) {
     struct replay *replay = engine->replay;
+    if (!replay)
+        return;
     for (size_t i = 0; replay->journals && i < engine_connection_count(engine); i++)
         buffer_free(&replay->journals[i].contents);
     for (size_t i = 0; replay->written && i < engine->executable->tensors.count; i++)
@@ -221,10 +223,11 @@ static void destroy_replay(ipusim_engine *engine) {
     engine->replay = NULL;
 }
 
+/* The journal stays, because the run may go on through copies that have been made already. */
 static void detach(void *owner) {
     ipusim_engine *engine = owner;
     uv_mutex_lock(&engine->lock);
-    destroy_replay(engine);
+    engine->is_debugged = false;
     engine_unlock(engine);
     handle_release(engine);
 }
@@ -232,7 +235,7 @@ static void detach(void *owner) {
 static bool can_debug(const ipusim_engine *engine, struct error *error) {
     if (!engine_check_loaded(engine, false, error))
         return false;
-    if (engine->trace_path || engine->checker || engine->replay)
+    if (engine->trace_path || engine->checker || engine->is_debugged)
         return fail_argument(error, "the engine already has a trace, a check or a debugger");
     if (simulation_outcome(engine->simulation) == OUTCOME_PAUSED &&
         machine_cycle(simulation_machine(engine->simulation)))
@@ -242,6 +245,7 @@ static bool can_debug(const ipusim_engine *engine, struct error *error) {
 }
 
 static bool create_replay(ipusim_engine *engine, struct error *error) {
+    engine_forget_replay(engine);
     struct replay *replay = engine->replay = calloc(1, sizeof *replay);
     if (!replay)
         return fail_memory(error);
@@ -252,7 +256,7 @@ static bool create_replay(ipusim_engine *engine, struct error *error) {
         (engine->has_loaded_memory || keep_memory(engine, error)) &&
         (!engine->runs || reload(engine, error)))
         return true;
-    destroy_replay(engine);
+    engine_forget_replay(engine);
     return false;
 }
 
@@ -266,6 +270,7 @@ bool engine_debug(ipusim_engine *engine, uint32_t program, ipusim_debugger **deb
     bool ok = can_debug(engine, error) && engine_prepare_run(engine, program, error) &&
               create_replay(engine, error);
     engine->runs += ok;
+    engine->is_debugged |= ok;
     engine_unlock(engine);
     if (!ok)
         return false;

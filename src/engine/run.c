@@ -38,15 +38,18 @@ bool engine_prepare_run(ipusim_engine *engine, uint32_t program, struct error *e
         return false;
     if (engine->faults.count && simulation_ranks(engine->simulation)->count > 1)
         return fail_input(error, "planted faults need every chip in one process");
-    if (engine->replay)
+    if (engine->is_debugged)
         return is_paused(engine) ||
                fail_as(error, "engine_busy", "the debugger's run has ended: release it first");
+    if (is_paused(engine) && !is_at_start(engine))
+        return !engine->trace_path ||
+               fail_argument(error, "a run that a debugger began cannot be traced");
+    if (!is_paused(engine) || program != engine->program)
+        engine_forget_replay(engine);
     if (!engine_match_recording(engine, error))
         return false;
     if (!is_paused(engine))
         rewind_run(engine);
-    if (!is_at_start(engine))
-        return true;
     faults_drop(engine, false);
     engine->program = program;
     engine->nanoseconds = 0;

@@ -8,7 +8,7 @@ import pytest
 from conftest import run_ipusim
 
 import writers
-from library import Library, needs_library
+from library import Library, LibraryError, needs_library
 
 ENTRY, HEADERS, DATA, ID, SPARE = 0x4c010, 0x50000, 0x54000, 0x54400, 0x54420
 PHYSICAL = [0, 2, 64]
@@ -165,6 +165,41 @@ def test_streams_connect_to_the_c_abi(code, tmp_path):
         output = ctypes.create_string_buffer(size.value)
         library.call("simulation_read", simulation, b"out", output, size)
     assert output.raw == (given(3) + 100).tobytes()
+
+
+@needs_library
+def test_an_engine_runs_it_with_callbacks_and_a_planted_fault(code, tmp_path):
+    (tmp_path / "a.poplar_exec").write_bytes(container(code))
+    callback = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64)
+    inputs, outputs = list(given(3)), []
+
+    @callback
+    def give(_, data, size):
+        ctypes.memmove(data, inputs.pop(0).tobytes(), size)
+        return 0
+
+    @callback
+    def take(_, data, size):
+        outputs.append(np.frombuffer(ctypes.string_at(data, size), np.int32))
+        return 0
+
+    soft_error = 14
+    with Library() as library:
+        executable = library.make("executable_load", bytes(tmp_path / "a.poplar_exec"), None)
+        engine = library.make("engine_create", executable)
+        device = library.make("device_acquire", None, 0)
+        library.call("device_attach", device)
+        library.call("engine_connect_callback", engine, b"in", give, None)
+        library.call("engine_connect_callback", engine, b"out", take, None)
+        library.call("engine_load", engine, device, None)
+        library.call("engine_run", engine, 2)
+        library.call("engine_run", engine, 0)
+        library.call("engine_inject_fault", engine, soft_error, 1, None, 3)
+        with pytest.raises(LibraryError, match=r"soft_error \(planted\).*tile 1"):
+            library.call("engine_run", engine, 1)
+        library.call("engine_load", engine, device, None)
+        library.call("engine_run", engine, 1)
+    assert np.array_equal(outputs, given(3) + [[300], [100], [200]])
 
 
 def test_each_round_trip_takes_the_latency(run, code):

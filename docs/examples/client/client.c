@@ -4,17 +4,18 @@
 
 int main(int argc, char **argv) {
     ipusim_executable *executable = NULL;
-    ipusim_simulation *simulation = NULL;
+    ipusim_engine *engine = NULL;
     ipusim_error *error = NULL;
     int ok = argc == 2 && ipusim_executable_load(argv[1], NULL, &executable, &error) == IPUSIM_OK &&
-             ipusim_simulation_create(executable, NULL, &simulation, &error) == IPUSIM_OK &&
-             ipusim_simulation_run(simulation, &error) == IPUSIM_OK;
+             ipusim_engine_create(executable, &engine, &error) == IPUSIM_OK &&
+             ipusim_engine_load_with(engine, NULL, NULL, &error) == IPUSIM_OK &&
+             ipusim_engine_run(engine, IPUSIM_DEFAULT_PROGRAM, &error) == IPUSIM_OK;
     if (ok)
-        printf("ipusim %s: %s\n", ipusim_version(), ipusim_simulation_status(simulation));
+        printf("ipusim %s: %s\n", ipusim_version(), ipusim_engine_status(engine));
     else
         fprintf(stderr, "%s\n", error ? ipusim_error_message(error) : "usage: client JOB");
     ipusim_release(error);
-    ipusim_release(simulation);
+    ipusim_release(engine);
     ipusim_release(executable);
     return !ok;
 }
