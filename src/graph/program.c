@@ -157,11 +157,13 @@ void program_repeat(struct program *program, uint32_t count, const struct progra
 }
 
 static bool check_predicate(const struct tensor *predicate) {
-    if (tensor_ok(predicate) && (predicate->elements != 1 || predicate->type == IPUSIM_FLOAT ||
-                                 predicate->type == IPUSIM_HALF))
+    if (tensor_ok(predicate) && (predicate->elements != 1 || type_is_floating(predicate->type)))
         graph_fail(predicate->graph, "type_error",
                    "a predicate must be one bool or integer, but '%s' is %s%s",
                    tensor_name(predicate), type_name(predicate->type), graph_shape_text(predicate));
+    else if (tensor_ok(predicate) && type_size(predicate->type) > sizeof(uint32_t))
+        graph_fail(predicate->graph, "type_error", "a predicate has at most 32 bits, but '%s' is %s",
+                   tensor_name(predicate), type_name(predicate->type));
     return tensor_ok(predicate);
 }
 

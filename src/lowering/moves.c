@@ -75,7 +75,23 @@ static void turn_rows(moves *list) {
     list->columns = row.count;
 }
 
+/* Buffers are aligned only for words, so 64-bit elements travel as their halves. */
+static bool add_wide_move(struct compiler *compiler, moves *list, struct move move) {
+    move.size = 4;
+    if (move.count == 1 || (move.from_stride == 8 && move.to_stride == 8)) {
+        move.count *= 2;
+        move.from_stride = move.to_stride = 4;
+        return add_move(compiler, list, move);
+    }
+    struct move upper = move;
+    upper.from.offset += 4;
+    upper.to.offset += 4;
+    return add_move(compiler, list, move) && add_move(compiler, list, upper);
+}
+
 bool add_move(struct compiler *compiler, moves *list, struct move move) {
+    if (move.size == 8)
+        return add_wide_move(compiler, list, move);
     if (move.count == 1)
         move.from_stride = move.to_stride = (int32_t)move.size;
     if (move.to_stride < 0) {

@@ -118,8 +118,14 @@ struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *code
     return vertex;
 }
 
+bool operation_check_type(struct graph *graph, ipusim_type type) {
+    if (type_size(type) > sizeof(uint32_t) || type_is_fp8(type))
+        graph_fail(graph, "type_error", "the built-in operations do not take %s yet", type_name(type));
+    return graph_ok(graph);
+}
+
 bool operand_prepare(const struct tensor *operand) {
-    if (!operand || !graph_ok(operand->graph))
+    if (!operand || !operation_check_type(operand->graph, operand->type))
         return false;
     if (!operand->elements)
         return true;

@@ -31,6 +31,9 @@ struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *code
 #define KERNEL_OUTPUT(at)                                                                          \
     (&(struct edge){.offset = (at), .direction = EDGE_OUT, .alignment = 8, .granule = 4})
 
+/* Refuses, by its name, a type for which there are no kernels yet: 64-bit ones and FP8. */
+bool operation_check_type(struct graph *graph, ipusim_type type);
+
 /* Whether there is an operand to build on. Maps whatever of it has no tile. */
 bool operand_prepare(const struct tensor *operand);
 

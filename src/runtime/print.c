@@ -20,18 +20,21 @@ static void format_real(double value, int digits, struct buffer *text) {
 }
 
 static void format_element(ipusim_type type, const uint8_t *bytes, struct buffer *text) {
-    uint32_t bits = 0;
+    uint64_t bits = 0;
     float real;
     memcpy(&bits, bytes, type_size(type));
     memcpy(&real, &bits, sizeof real);
     switch (type) {
     case IPUSIM_FLOAT: format_real(real, 9, text); break;
     case IPUSIM_HALF: format_real(f16_to_float((uint16_t)bits), 5, text); break;
+    case IPUSIM_FP8_143: format_real(f8_to_float((uint8_t)bits, F8_143), 5, text); break;
+    case IPUSIM_FP8_152: format_real(f8_to_float((uint8_t)bits, F8_152), 5, text); break;
+    case IPUSIM_INT64: buffer_printf(text, "%lld", (long long)bits); break;
     case IPUSIM_INT32: buffer_printf(text, "%d", (int32_t)bits); break;
     case IPUSIM_INT16: buffer_printf(text, "%d", (int16_t)bits); break;
     case IPUSIM_INT8: buffer_printf(text, "%d", (int8_t)bits); break;
     case IPUSIM_BOOL: buffer_puts(text, bits ? "true" : "false"); break;
-    default: buffer_printf(text, "%u", bits); break;
+    default: buffer_printf(text, "%llu", (unsigned long long)bits); break;
     }
 }
 

@@ -10,5 +10,6 @@ check_files += [
   'graph/release_test.c',
   'graph/scale_test.c',
   'graph/thread_test.c',
+  'graph/types_test.c',
 ]
 pytest_files += ['graph/test_saved.py']

@@ -69,7 +69,7 @@ static const struct expr *keep(const struct expr *node) {
 }
 
 const struct expr *expr_tensor(const struct tensor *tensor) {
-    if (!tensor)
+    if (!tensor || !operation_check_type(tensor->graph, tensor->type))
         return NULL;
     return keep(&(struct expr){.graph = tensor->graph,
                                .kind = EXPR_TENSOR,
@@ -111,6 +111,8 @@ const struct expr *expr_settle(const struct expr *expr, ipusim_type type) {
 static const struct expr *cast(const struct expr *x, ipusim_type type, bool keeps_infinity) {
     if (x && !type_size(type))
         return graph_fail(x->graph, "type_error", "cast: %d is not a type", type);
+    if (x && !operation_check_type(x->graph, type))
+        return NULL;
     x = expr_settle(x, type);
     if (!x || x->type == type)
         return x;
