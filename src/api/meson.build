@@ -9,6 +9,7 @@ library_sources += files(
   'engine_run.c',
   'graph.c',
   'onnx.c',
+  'onnx_session.c',
   'ops.c',
   'pod.c',
   'program.c',
@@ -19,6 +20,7 @@ library_sources += files(
   'toolchain.c',
   'trace.c',
   'training.c',
+  'training_session.c',
   'virtual_graph.c',
 )
 

@@ -1,4 +1,6 @@
 /* 64-bit integers and FP8, which graphs hold and move but do not compute with. */
+#include <stdio.h>
+
 #include "ipusim/ops.h"
 #include "tests/graph/fixture.h"
 
@@ -141,7 +143,7 @@ START_TEST(they_print_as_numbers) {
     struct fixture f = open_fixture(1);
     char printed[PRINTED_BYTES] = "";
     ipusim_tensor *x = new_host_variable(&f, "x", types[_i].type, 0, SHAPE(1));
-    OK(ipusim_program_print(f.main, "x", x, &failure));
+    OK(ipusim_program_print_tensor(f.main, "x", x, &failure));
     compile_and_load(&f);
     OK(ipusim_engine_set_printer(f.engine, keep_text, printed, &failure));
     OK(ipusim_engine_write_tensor(f.engine, "x", &cases[_i].bits, types[_i].size, &failure));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "isa/fpu/formats.h"
+#include "src/engine/device.h"
 #include "src/frontends/onnx/lowering.h"
 
 /* By TensorProto.DataType. */
@@ -234,4 +235,22 @@ struct number cast_number(ipusim_type dtype, struct number number) {
     } element = {0};
     store_number(dtype, &element, 0, number);
     return load_number(dtype, &element, 0);
+}
+
+bool onnx_array_make(const char *dtype, const uint64_t *shape, uint32_t rank, const void *data,
+                     uint64_t bytes, struct npy_array *array, struct error *error) {
+    if (!require_pointer(dtype, "the dtype", error) ||
+        (rank && !require_pointer(shape, "the shape", error)) ||
+        (bytes && !require_pointer(data, "the data", error)) ||
+        !type_parse(dtype, &array->type.dtype, error))
+        return false;
+    if (rank > IPUSIM_MAX_RANK)
+        return fail_argument(error, "the rank is %u; the most is %d", rank, IPUSIM_MAX_RANK);
+    array->type.shape = shape_from(rank, shape);
+    if (bytes != npy_bytes(&array->type) || bytes == UINT64_MAX)
+        return fail_argument(error, "%" PRIu64 " bytes are not the size of that type and shape",
+                             bytes);
+    buffer_append(&array->data, data ? data : "", bytes);
+    normalise_bools(array->type.dtype, array->data.data, array->data.size);
+    return !array->data.failed || fail_memory(error);
 }

@@ -115,7 +115,7 @@ bool onnx_compile(const struct ipusim_model *model, const struct sim_target *tar
 }
 
 void compiled_model_free(struct compiled_model *compiled) {
-    ipusim_release(compiled->executable);
+    handle_release(compiled->executable);
     for (size_t i = 0; i < compiled->rules.count; i++)
         input_rule_free(&compiled->rules.items[i]);
     free(compiled->rules.items);

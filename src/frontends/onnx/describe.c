@@ -92,7 +92,7 @@ static bool add_fit(json_t *document, const char *path, const struct buffer *con
         fit = json_pack(
             "{so* so so*}", "fits", problem.status == IPUSIM_DOES_NOT_FIT ? json_false() : NULL,
             "problem", document_text(error_message(&problem)), "memory", rows_of_refusal(&problem));
-    ipusim_release(executable);
+    handle_release(executable);
     error_clear(&problem);
     return !json_object_update_new(document, fit);
 }
@@ -105,6 +105,6 @@ bool onnx_describe(const char *path, const struct buffer *contents,
     bool ok = load_request_target(&request, NULL, &target, error) &&
               onnx_model_parse(path, buffer_text(contents), contents->size, &model, error) &&
               (add_outline(document, model) || fail_memory(error));
-    ipusim_release(model);
+    handle_release(model);
     return ok && (add_fit(document, path, contents, options) || fail_memory(error));
 }

@@ -67,7 +67,7 @@ static bool load(struct load_request *request, ipusim_executable **executable,
     free(arrays);
     free(feeds);
     compiled_model_free(&compiled);
-    ipusim_release(model);
+    handle_release(model);
     return ok;
 }
 

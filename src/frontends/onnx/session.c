@@ -1,8 +1,7 @@
-/* Inference sessions: a model, its latest inputs, and the engine that was compiled for them. */
-#include <inttypes.h>
+#include "src/frontends/onnx/session.h"
+
 #include <stdlib.h>
 
-#include "ipusim/onnx.h"
 #include "src/engine/engine.h"
 #include "src/frontends/onnx/compile.h"
 #include "src/frontends/onnx/proto.h"
@@ -26,7 +25,7 @@ struct ipusim_session {
 };
 
 static void drop_engine(ipusim_session *session) {
-    ipusim_release(session->engine);
+    handle_release(session->engine);
     compiled_model_free(&session->compiled);
     session->engine = NULL;
     session->has_results = false;
@@ -38,13 +37,13 @@ static void destroy_session(struct handle *handle) {
     for (size_t i = 0; i < session->inputs.count; i++)
         npy_free(&session->inputs.items[i].array);
     free(session->inputs.items);
-    ipusim_release(session->device);
-    ipusim_release(session->model);
+    handle_release(session->device);
+    handle_release(session->model);
 }
 
-static const struct handle_type session_type = {"session", destroy_session};
+const struct handle_type session_type = {"session", destroy_session};
 
-static bool create(const ipusim_model *model, ipusim_device *device,
+bool session_create(const ipusim_model *model, ipusim_device *device,
                    const ipusim_session_options *options, ipusim_session **session,
                    struct error *error) {
     ipusim_session_options chosen;
@@ -66,17 +65,6 @@ static bool create(const ipusim_model *model, ipusim_device *device,
     made->engine_options = engine;
     made->engine_options.size = sizeof engine;
     return true;
-}
-
-ipusim_status ipusim_session_create(const ipusim_model *model, ipusim_device *device,
-                                    const ipusim_session_options *options, ipusim_session **session,
-                                    ipusim_error **error) {
-    struct error failure = {0};
-    if (require_pointer(session, "the pointer that should receive the session", &failure)) {
-        *session = NULL;
-        create(model, device, options, session, &failure);
-    }
-    return error_publish(&failure, error);
 }
 
 static struct session_input *find_input(const ipusim_session *session, const char *name) {
@@ -103,8 +91,7 @@ static bool suits_engine(const ipusim_session *session, const char *name,
     return tensor && same_array_type(&tensor->type, &array->type);
 }
 
-/* Takes the array, unless it fails. */
-static bool keep_input(ipusim_session *session, const char *name, struct npy_array *array,
+bool session_write(ipusim_session *session, const char *name, struct npy_array *array,
                        struct error *error) {
     const Onnx__ValueInfoProto *info = model_find_input(session->model, name, error);
     if (!info || !check_input_type(info, &array->type, error))
@@ -117,52 +104,6 @@ static bool keep_input(ipusim_session *session, const char *name, struct npy_arr
     *input = (struct session_input){text_or_empty(info->name), *array};
     *array = (struct npy_array){0};
     return true;
-}
-
-bool onnx_array_make(const char *dtype, const uint64_t *shape, uint32_t rank, const void *data,
-                     uint64_t bytes, struct npy_array *array, struct error *error) {
-    if (!require_pointer(dtype, "the dtype", error) ||
-        (rank && !require_pointer(shape, "the shape", error)) ||
-        (bytes && !require_pointer(data, "the data", error)) ||
-        !type_parse(dtype, &array->type.dtype, error))
-        return false;
-    if (rank > IPUSIM_MAX_RANK)
-        return fail_argument(error, "the rank is %u; the most is %d", rank, IPUSIM_MAX_RANK);
-    for (array->type.shape.rank = 0; array->type.shape.rank < rank; array->type.shape.rank++)
-        array->type.shape.sizes[array->type.shape.rank] = shape[array->type.shape.rank];
-    if (bytes != npy_bytes(&array->type) || bytes == UINT64_MAX)
-        return fail_argument(error, "%" PRIu64 " bytes are not the size of that type and shape",
-                             bytes);
-    buffer_append(&array->data, data ? data : "", bytes);
-    normalise_bools(array->type.dtype, array->data.data, array->data.size);
-    return !array->data.failed || fail_memory(error);
-}
-
-static bool check_call(const ipusim_session *session, const char *name, struct error *error) {
-    return handle_check(session, &session_type, error) && require_pointer(name, "the name", error);
-}
-
-ipusim_status ipusim_session_write(ipusim_session *session, const char *name, const char *dtype,
-                                   const uint64_t *shape, uint32_t rank, const void *data,
-                                   uint64_t bytes, ipusim_error **error) {
-    struct error failure = {0};
-    struct npy_array array = {0};
-    if (check_call(session, name, &failure) &&
-        onnx_array_make(dtype, shape, rank, data, bytes, &array, &failure))
-        keep_input(session, name, &array, &failure);
-    npy_free(&array);
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_session_write_file(ipusim_session *session, const char *name, const char *path,
-                                        ipusim_error **error) {
-    struct error failure = {0};
-    struct npy_array array = {0};
-    if (check_call(session, name, &failure) && require_pointer(path, "the path", &failure) &&
-        onnx_array_read(path, &array, &failure))
-        keep_input(session, name, &array, &failure);
-    npy_free(&array);
-    return error_publish(&failure, error);
 }
 
 static bool compile(ipusim_session *session, struct error *error) {
@@ -198,72 +139,47 @@ static bool is_loaded(ipusim_engine *engine) {
     return ok;
 }
 
-ipusim_status ipusim_session_prepare(ipusim_session *session, ipusim_engine **engine,
-                                     ipusim_error **error) {
-    struct error failure = {0};
-    if (engine)
-        *engine = NULL;
-    if (!handle_check(session, &session_type, &failure) ||
-        ((!session->engine || session->is_stale) && !compile(session, &failure)))
-        return error_publish(&failure, error);
-    ipusim_status status = IPUSIM_OK;
-    if (!is_loaded(session->engine)) {
-        session->has_results = false;
-        status =
-            ipusim_engine_load(session->engine, session->device, &session->engine_options, error);
-    }
-    if (engine && !status)
-        *engine = handle_retain(session->engine);
-    return status;
+ipusim_engine *session_prepare(ipusim_session *session, struct error *error) {
+    if ((!session->engine || session->is_stale) && !compile(session, error))
+        return NULL;
+    if (is_loaded(session->engine))
+        return session->engine;
+    session->has_results = false;
+    bool ok = engine_load(session->engine, session->device, &session->engine_options, error);
+    return ok ? session->engine : NULL;
 }
 
-static ipusim_status send_input(ipusim_session *session, const struct input_rule *rule,
-                                ipusim_error **error) {
-    struct error failure = {0};
+static bool send_input(ipusim_session *session, const struct input_rule *rule, struct error *error) {
     const struct session_input *input = find_input(session, rule->name);
     if (!input)
-        fail_argument(&failure, "the input '%s' has not been written", rule->name);
-    if (!input || rule->is_folded || !input_rule_check(rule, &input->array, &failure))
-        return error_publish(&failure, error);
-    return ipusim_engine_write_tensor(session->engine, rule->name, buffer_text(&input->array.data),
-                                      input->array.data.size, error);
+        return fail_argument(error, "the input '%s' has not been written", rule->name);
+    if (rule->is_folded)
+        return true;
+    const struct buffer *data = &input->array.data;
+    return input_rule_check(rule, &input->array, error) &&
+           engine_write_tensor(session->engine, rule->name, buffer_text(data), data->size, error);
 }
 
-ipusim_status ipusim_session_run(ipusim_session *session, ipusim_error **error) {
-    ipusim_status status = ipusim_session_prepare(session, NULL, error);
-    if (status)
-        return status;
-    for (size_t i = 0; !status && i < session->compiled.rules.count; i++)
-        status = send_input(session, &session->compiled.rules.items[i], error);
-    status = status ? status : ipusim_engine_run(session->engine, 0, error);
-    session->has_results = !status;
-    return status;
+bool session_run(ipusim_session *session, struct error *error) {
+    if (!session_prepare(session, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < session->compiled.rules.count; i++)
+        ok = send_input(session, &session->compiled.rules.items[i], error);
+    session->has_results = ok && engine_run(session->engine, 0, error);
+    return session->has_results;
 }
 
-ipusim_status ipusim_session_output(const ipusim_session *session, const char *name,
-                                    const char **dtype, uint32_t *rank, uint64_t *shape,
-                                    uint64_t *bytes, ipusim_error **error) {
-    struct error failure = {0};
-    if (!check_call(session, name, &failure) ||
-        !(session->engine || fail_argument(&failure, "the session has not been prepared")))
-        return error_publish(&failure, error);
-    const uint64_t *sizes;
-    uint32_t own_rank;
-    ipusim_status status =
-        ipusim_executable_tensor(session->compiled.executable, IPUSIM_TENSOR_OUTPUT, name, dtype,
-                                 &own_rank, &sizes, bytes, error);
-    if (!status && rank)
-        *rank = own_rank;
-    if (!status && shape)
-        memcpy(shape, sizes, own_rank * sizeof *shape);
-    return status;
+const ipusim_executable *session_executable(const ipusim_session *session, struct error *error) {
+    if (session->engine)
+        return session->compiled.executable;
+    (void)fail_argument(error, "the session has not been prepared");
+    return NULL;
 }
 
-ipusim_status ipusim_session_read(const ipusim_session *session, const char *name, void *data,
-                                  uint64_t bytes, ipusim_error **error) {
-    struct error failure = {0};
-    if (!check_call(session, name, &failure) ||
-        !(session->has_results || fail_argument(&failure, "the session has no finished run")))
-        return error_publish(&failure, error);
-    return ipusim_engine_read_tensor(session->engine, name, data, bytes, error);
+bool session_read(const ipusim_session *session, const char *name, void *data, uint64_t bytes,
+                  struct error *error) {
+    if (!session->has_results)
+        return fail_argument(error, "the session has no finished run");
+    return engine_read_tensor(session->engine, name, data, bytes, error);
 }

@@ -72,11 +72,12 @@ static struct feed *add_feed(struct builder *builder, const char *name,
 
 static void add_inputs(struct builder *builder) {
     const ipusim_model *model = builder->training->model;
-    const char *name;
-    for (uint32_t i = 0; (name = ipusim_model_tensor_name(model, IPUSIM_TENSOR_INPUT, i)); i++)
-        if (!samples_find(builder->samples, name))
+    for (size_t i = 0; i < model->proto->graph->n_input; i++) {
+        const char *name = text_or_empty(model->proto->graph->input[i]->name);
+        if (!onnx_model_initializer(model, name) && !samples_find(builder->samples, name))
             graph_fail(builder->graph, "input_mismatch", "there are no samples for the input '%s'",
                        name);
+    }
     for (size_t i = 0; i < builder->samples->arrays.count && graph_ok(builder->graph); i++) {
         const struct sample_array *input = &builder->samples->arrays.items[i];
         if (!input->name)
@@ -84,7 +85,7 @@ static void add_inputs(struct builder *builder) {
         if (onnx_model_initializer(model, input->name))
             graph_fail(builder->graph, "input_mismatch",
                        "'%s' is an initializer, so it takes no samples", input->name);
-        name = model_find_input(model, input->name, graph_error(builder->graph))->name;
+        const char *name = model_find_input(model, input->name, graph_error(builder->graph))->name;
         const struct feed *feed = add_feed(builder, name, &input->array.type);
         if (feed)
             builder->feeds[builder->feed_count++].array =

@@ -18,15 +18,7 @@ static void destroy_samples(struct handle *handle) {
     free(samples->arrays.items);
 }
 
-static const struct handle_type samples_type = {"set of samples", destroy_samples};
-
-ipusim_status ipusim_samples_create(ipusim_samples **samples, ipusim_error **error) {
-    struct error failure = {0};
-    if (require_pointer(samples, "the pointer that should receive the samples", &failure) &&
-        !(*samples = handle_create(&samples_type, sizeof **samples)))
-        (void)fail_memory(&failure);
-    return error_publish(&failure, error);
-}
+const struct handle_type samples_type = {"set of samples", destroy_samples};
 
 const struct npy_array *samples_find(const ipusim_samples *samples, const char *name) {
     for (size_t i = 0; i < samples->arrays.count; i++) {
@@ -45,8 +37,7 @@ static bool name_array(const char *name, struct error *error) {
     return false;
 }
 
-/* Takes the array, unless it fails. */
-static bool keep(ipusim_samples *samples, const char *name, struct npy_array *array,
+bool samples_write(ipusim_samples *samples, const char *name, struct npy_array *array,
                  struct error *error) {
     if (!array->type.shape.rank || !array->type.shape.sizes[0]) {
         (void)fail_input(error, "there are no samples along the first axis");
@@ -70,31 +61,6 @@ static bool keep(ipusim_samples *samples, const char *name, struct npy_array *ar
     return true;
 }
 
-ipusim_status ipusim_samples_write(ipusim_samples *samples, const char *name, const char *dtype,
-                                   const uint64_t *shape, uint32_t rank, const void *data,
-                                   uint64_t bytes, ipusim_error **error) {
-    struct error failure = {0};
-    struct npy_array array = {0};
-    if (handle_check(samples, &samples_type, &failure) &&
-        onnx_array_make(dtype, shape, rank, data, bytes, &array, &failure))
-        keep(samples, name, &array, &failure);
-    npy_free(&array);
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_samples_write_file(ipusim_samples *samples, const char *name, const char *path,
-                                        ipusim_error **error) {
-    struct error failure = {0};
-    struct npy_array array = {0};
-    if (handle_check(samples, &samples_type, &failure))
-        failure.ledger = &samples->handle.files;
-    if (failure.ledger && require_pointer(path, "the path", &failure) &&
-        onnx_array_read(path, &array, &failure))
-        keep(samples, name, &array, &failure);
-    npy_free(&array);
-    return error_publish(&failure, error);
-}
-
 bool samples_count(const ipusim_samples *samples, uint64_t *count, struct error *error) {
     if (!handle_check(samples, &samples_type, error))
         return false;
@@ -110,14 +76,6 @@ bool samples_count(const ipusim_samples *samples, uint64_t *count, struct error 
                 input->name, input->array.type.shape.sizes[0], *count);
     }
     return true;
-}
-
-ipusim_status ipusim_samples_count(const ipusim_samples *samples, uint64_t *count,
-                                   ipusim_error **error) {
-    struct error failure = {0};
-    if (require_pointer(count, "the place for the count", &failure))
-        samples_count(samples, count, &failure);
-    return error_publish(&failure, error);
 }
 
 /* ---- Checks against a session ---- */
@@ -196,6 +154,6 @@ bool training_check_samples(ipusim_training *training, const ipusim_samples *sam
     ipusim_samples *former = training->checked;
     training->checked = handle_retain(samples);
     training->checked_revision = samples->revision;
-    ipusim_release(former);
+    handle_release(former);
     return true;
 }

@@ -10,10 +10,10 @@
 
 static void destroy_training(struct handle *handle) {
     ipusim_training *training = (ipusim_training *)handle;
-    ipusim_release(training->checked);
-    ipusim_release(training->engine);
-    ipusim_release(training->executable);
-    ipusim_release(training->model);
+    handle_release(training->checked);
+    handle_release(training->engine);
+    handle_release(training->executable);
+    handle_release(training->model);
     for (size_t i = 0; i < training->feeds.count; i++)
         input_rule_free(&training->feeds.items[i].rule);
     free(training->feeds.items);
@@ -39,75 +39,33 @@ static bool create(ipusim_training *training, const ipusim_model *model, ipusim_
            engine_create(handle_retain(training->executable), &training->engine, error);
 }
 
-ipusim_status ipusim_training_create(const ipusim_model *model, ipusim_device *device,
-                                     const ipusim_samples *samples,
-                                     const ipusim_training_options *options,
-                                     ipusim_training **training, ipusim_error **error) {
-    struct error failure = {0};
-    ipusim_training_options chosen;
-    if (!require_pointer(training, "the pointer that should receive the session", &failure))
-        return error_publish(&failure, error);
-    *training = NULL;
+bool training_create(const ipusim_model *model, ipusim_device *device,
+                     const ipusim_samples *samples, const ipusim_training_options *options,
+                     ipusim_training **training, struct error *error) {
     ipusim_training *made = handle_create(&training_type, sizeof *made);
-    bool ok = (made || fail_memory(&failure)) &&
-              options_copy(&chosen, sizeof chosen, options, &failure) &&
-              create(made, model, device, samples, &chosen, &failure);
-    ipusim_status status = ok ? ipusim_engine_load(made->engine, device, chosen.engine, error)
-                              : error_publish(&failure, error);
-    if (status)
-        ipusim_release(made);
-    else
+    if (!made)
+        return fail_memory(error);
+    bool ok = create(made, model, device, samples, options, error) &&
+              engine_load(made->engine, device, options->engine, error);
+    if (ok)
         *training = made;
-    return status;
+    else
+        handle_release(made);
+    return ok;
 }
 
-ipusim_status ipusim_training_query(const ipusim_training *training, const char *name,
-                                    uint64_t *value, ipusim_error **error) {
-    struct error failure = {0};
-    if (!handle_check(training, &training_type, &failure))
-        return error_publish(&failure, error);
-    uint64_t parameters = 0;
-    for (size_t i = 0; i < training->weights.count; i++)
-        parameters += array_elements(&training->weights.items[i]->type);
-    const struct fact facts[] = {
-        {"batch", training->batch},           {"replicas", training->replicas},
-        {"weights", training->weights.count}, {"constants", training->constants.count},
-        {"parameters", parameters},           {"steps", training->steps}};
-    find_fact(facts, COUNT_OF(facts), name, value, &failure);
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_training_engine(const ipusim_training *training, ipusim_engine **engine,
-                                     ipusim_error **error) {
-    struct error failure = {0};
-    if (require_pointer(engine, "the pointer that should receive the engine", &failure))
-        *engine = handle_check(training, &training_type, &failure) ? handle_retain(training->engine)
-                                                                   : NULL;
-    return error_publish(&failure, error);
-}
-
-static ipusim_status no_memory(ipusim_error **error) {
-    struct error failure = {0};
-    (void)fail_memory(&failure);
-    return error_publish(&failure, error);
-}
-
-ipusim_status ipusim_training_set_learning_rate(ipusim_training *training, double rate,
-                                                ipusim_error **error) {
-    struct error failure = {0};
-    if (!handle_check(training, &training_type, &failure) ||
-        !((rate >= 0 && rate < FLT_MAX) ||
-          fail_argument(&failure, "the learning rate must be at least 0 and a finite float")))
-        return error_publish(&failure, error);
+bool training_set_learning_rate(ipusim_training *training, double rate, struct error *error) {
+    if (!(rate >= 0 && rate < FLT_MAX))
+        return fail_argument(error, "the learning rate must be at least 0 and a finite float");
     float *rates = malloc(training->replicas * sizeof *rates);
     if (!rates)
-        return no_memory(error);
+        return fail_memory(error);
     for (uint64_t i = 0; i < training->replicas; i++)
         rates[i] = (float)rate;
-    ipusim_status status = ipusim_engine_write_tensor(training->engine, HOST_RATE, rates,
+    bool ok = engine_write_tensor(training->engine, HOST_RATE, rates,
                                                       training->replicas * sizeof *rates, error);
     free(rates);
-    return status;
+    return ok;
 }
 
 /* The samples of a batch: those listed, or else consecutive ones that wrap round at the end. */
@@ -117,15 +75,15 @@ struct batch {
     const uint64_t *rows;
 };
 
-static ipusim_status write_feed(const ipusim_training *training, const struct feed *feed,
-                                const struct batch *batch, ipusim_error **error) {
+static bool write_feed(const ipusim_training *training, const struct feed *feed,
+                                const struct batch *batch, struct error *error) {
     const struct npy_array *array = samples_find(batch->samples, feed->name);
     ipusim_type given = array->type.dtype;
     uint64_t each = array_elements(&array->type) / batch->sample_count;
     uint64_t bytes = each * type_size(feed->tile_dtype);
     char *data = malloc(training->batch * bytes + 1);
     if (!data)
-        return no_memory(error);
+        return fail_memory(error);
     for (uint64_t i = 0; i < training->batch && each; i++) {
         uint64_t row = batch->rows ? batch->rows[i] : (batch->first + i) % batch->sample_count;
         if (given == feed->tile_dtype)
@@ -134,32 +92,31 @@ static ipusim_status write_feed(const ipusim_training *training, const struct fe
             array_store(feed->tile_dtype, data, i * each + k,
                         array_element(given, array->data.data, row * each + k));
     }
-    ipusim_status status = ipusim_engine_write_tensor(training->engine, feed->host_name, data,
+    bool ok = engine_write_tensor(training->engine, feed->host_name, data,
                                                       training->batch * bytes, error);
     free(data);
-    return status;
+    return ok;
 }
 
-static ipusim_status run_batch(const ipusim_training *training, uint32_t program,
-                               const struct batch *batch, ipusim_error **error) {
-    ipusim_status status = IPUSIM_OK;
-    for (size_t i = 0; !status && i < training->feeds.count; i++)
-        status = write_feed(training, &training->feeds.items[i], batch, error);
-    return status ? status : ipusim_engine_run(training->engine, program, error);
+static bool run_batch(const ipusim_training *training, uint32_t program,
+                               const struct batch *batch, struct error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < training->feeds.count; i++)
+        ok = write_feed(training, &training->feeds.items[i], batch, error);
+    return ok && engine_run(training->engine, program, error);
 }
 
 /* Adds the first `wanted` of a host tensor's `count` floats to the sum. */
-static ipusim_status add_results(const ipusim_training *training, const char *name, uint64_t count,
-                                 uint64_t wanted, double *sum, ipusim_error **error) {
+static bool add_results(const ipusim_training *training, const char *name, uint64_t count,
+                                 uint64_t wanted, double *sum, struct error *error) {
     float *values = calloc(count, sizeof *values);
     if (!values)
-        return no_memory(error);
-    ipusim_status status =
-        ipusim_engine_read_tensor(training->engine, name, values, count * sizeof *values, error);
+        return fail_memory(error);
+    bool ok = engine_read_tensor(training->engine, name, values, count * sizeof *values, error);
     for (uint64_t i = 0; i < wanted; i++)
         *sum += values[i];
     free(values);
-    return status;
+    return ok;
 }
 
 static bool check_rows(const ipusim_training *training, const struct batch *batch, uint64_t count,
@@ -177,47 +134,39 @@ static bool check_rows(const ipusim_training *training, const struct batch *batc
     return true;
 }
 
-ipusim_status ipusim_training_step(ipusim_training *training, const ipusim_samples *samples,
-                                   const uint64_t *rows, uint64_t count, double *loss,
-                                   ipusim_error **error) {
-    struct error failure = {0};
+bool training_step(ipusim_training *training, const ipusim_samples *samples, const uint64_t *rows,
+                   uint64_t count, double *loss, struct error *error) {
     struct batch batch = {samples, .rows = rows};
-    if (!handle_check(training, &training_type, &failure) ||
-        !training_check_samples(training, samples, &batch.sample_count, &failure) ||
-        !check_rows(training, &batch, count, &failure))
-        return error_publish(&failure, error);
-    ipusim_status status = run_batch(training, PROGRAM_STEP, &batch, error);
-    training->steps += !status;
-    if (status || !loss)
-        return status;
+    if (!training_check_samples(training, samples, &batch.sample_count, error) ||
+        !check_rows(training, &batch, count, error) ||
+        !run_batch(training, PROGRAM_STEP, &batch, error))
+        return false;
+    training->steps++;
+    if (!loss)
+        return true;
     *loss = 0;
-    status = add_results(training, HOST_LOSS, training->replicas, training->replicas, loss, error);
+    bool ok = add_results(training, HOST_LOSS, training->replicas, training->replicas, loss, error);
     *loss /= (double)training->replicas;
-    return status;
+    return ok;
 }
 
-ipusim_status ipusim_training_evaluate(ipusim_training *training, const ipusim_samples *samples,
-                                       double *loss, double *accuracy, ipusim_error **error) {
-    struct error failure = {0};
+bool training_evaluate(ipusim_training *training, const ipusim_samples *samples, double *loss,
+                       double *accuracy, struct error *error) {
     struct batch batch = {.samples = samples};
-    if (!handle_check(training, &training_type, &failure) ||
-        !training_check_samples(training, samples, &batch.sample_count, &failure))
-        return error_publish(&failure, error);
+    if (!training_check_samples(training, samples, &batch.sample_count, error))
+        return false;
     double losses = 0, accuracies = training->has_labels ? 0 : NAN;
-    ipusim_status status = IPUSIM_OK;
-    for (; !status && batch.first < batch.sample_count; batch.first += training->batch) {
+    for (; batch.first < batch.sample_count; batch.first += training->batch) {
         uint64_t fresh = min_u64(training->batch, batch.sample_count - batch.first);
-        status = run_batch(training, PROGRAM_EVALUATE, &batch, error);
-        if (!status)
-            status =
-                add_results(training, HOST_SAMPLE_LOSSES, training->batch, fresh, &losses, error);
-        if (!status && training->has_labels)
-            status = add_results(training, HOST_SAMPLE_ACCURACIES, training->batch, fresh,
-                                 &accuracies, error);
+        if (!run_batch(training, PROGRAM_EVALUATE, &batch, error) ||
+            !add_results(training, HOST_SAMPLE_LOSSES, training->batch, fresh, &losses, error))
+            return false;
+        if (training->has_labels && !add_results(training, HOST_SAMPLE_ACCURACIES, training->batch, fresh, &accuracies, error))
+            return false;
     }
-    if (!status && loss)
+    if (loss)
         *loss = losses / (double)batch.sample_count;
-    if (!status && accuracy)
+    if (accuracy)
         *accuracy = accuracies / (double)batch.sample_count;
-    return status;
+    return true;
 }

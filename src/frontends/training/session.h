@@ -17,6 +17,11 @@ struct ipusim_samples {
     uint64_t revision; /* counts the writes */
 };
 
+extern const struct handle_type samples_type;
+
+/* Takes the array, unless it fails. A null name stands for the targets. */
+bool samples_write(ipusim_samples *samples, const char *name, struct npy_array *array,
+                   struct error *error);
 /* Checks the handle too. */
 bool samples_count(const ipusim_samples *samples, uint64_t *count, struct error *error);
 /* Null if there is none. */
@@ -64,6 +69,20 @@ struct ipusim_training {
 };
 
 extern const struct handle_type training_type;
+
+/* session.c and save.c. include/ipusim/training.h says what these do. */
+bool training_create(const ipusim_model *model, ipusim_device *device,
+                     const ipusim_samples *samples, const ipusim_training_options *options,
+                     ipusim_training **training, struct error *error);
+bool training_set_learning_rate(ipusim_training *training, double rate, struct error *error);
+bool training_step(ipusim_training *training, const ipusim_samples *samples, const uint64_t *rows,
+                   uint64_t count, double *loss, struct error *error);
+bool training_evaluate(ipusim_training *training, const ipusim_samples *samples, double *loss,
+                       double *accuracy, struct error *error);
+bool training_read_weight(const ipusim_training *training, const char *name, float *values,
+                          uint64_t count, struct error *error);
+/* Appends the file of the model with its weights as they now are. */
+bool training_write_model(const ipusim_training *training, struct buffer *bytes, struct error *error);
 
 static inline uint64_t array_elements(const struct npy_type *type) {
     return npy_bytes(type) / type_size(type->dtype);
