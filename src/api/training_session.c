@@ -81,26 +81,29 @@ ipusim_status ipusim_training_engine(const ipusim_training *training, ipusim_eng
                                      ipusim_error **error) {
     struct error failure = {0};
     if (require_pointer(engine, "the pointer that should receive the engine", &failure))
-        *engine = is_training(training, &failure) ? handle_retain(training->engine)
-                                                                   : NULL;
+        *engine = is_training(training, &failure) ? handle_retain(training->engine) : NULL;
     return error_publish(&failure, error);
 }
 
-ipusim_status ipusim_training_set_learning_rate(ipusim_training *training, double rate, ipusim_error **error) {
+ipusim_status ipusim_training_set_learning_rate(ipusim_training *training, double rate,
+                                                ipusim_error **error) {
     struct error failure = {0};
     if (is_training(training, &failure))
         training_set_learning_rate(training, rate, &failure);
     return error_publish(&failure, error);
 }
 
-ipusim_status ipusim_training_step(ipusim_training *training, const ipusim_samples *samples, const uint64_t *rows, uint64_t count, double *loss, ipusim_error **error) {
+ipusim_status ipusim_training_step(ipusim_training *training, const ipusim_samples *samples,
+                                   const uint64_t *rows, uint64_t count, double *loss,
+                                   ipusim_error **error) {
     struct error failure = {0};
     if (is_training(training, &failure))
         training_step(training, samples, rows, count, loss, &failure);
     return error_publish(&failure, error);
 }
 
-ipusim_status ipusim_training_evaluate(ipusim_training *training, const ipusim_samples *samples, double *loss, double *accuracy, ipusim_error **error) {
+ipusim_status ipusim_training_evaluate(ipusim_training *training, const ipusim_samples *samples,
+                                       double *loss, double *accuracy, ipusim_error **error) {
     struct error failure = {0};
     if (is_training(training, &failure))
         training_evaluate(training, samples, loss, accuracy, &failure);
@@ -120,9 +123,11 @@ const char *ipusim_training_constant_name(const ipusim_training *training, uint3
     return exists ? training->constants.items[index].name : NULL;
 }
 
-ipusim_status ipusim_training_read_weight(const ipusim_training *training, const char *name, float *values, uint64_t count, ipusim_error **error) {
+ipusim_status ipusim_training_read_weight(const ipusim_training *training, const char *name,
+                                          float *values, uint64_t count, ipusim_error **error) {
     struct error failure = {0};
-    if (is_training(training, &failure) && require_pointer(name, "the name", &failure) && require_pointer(values, "the place for the values", &failure))
+    if (is_training(training, &failure) && require_pointer(name, "the name", &failure) &&
+        require_pointer(values, "the place for the values", &failure))
         training_read_weight(training, name, values, count, &failure);
     return error_publish(&failure, error);
 }
@@ -134,9 +139,10 @@ ipusim_status ipusim_training_model(const ipusim_training *training, ipusim_mode
     if (!require_pointer(model, "the pointer that should receive the model", &failure))
         return error_publish(&failure, error);
     *model = NULL;
-    ipusim_status status = is_training(training, &failure) && training_write_model(training, &bytes, &failure)
-                               ? ipusim_model_from_bytes(bytes.data, bytes.size, model, error)
-                               : error_publish(&failure, error);
+    ipusim_status status =
+        is_training(training, &failure) && training_write_model(training, &bytes, &failure)
+            ? ipusim_model_from_bytes(bytes.data, bytes.size, model, error)
+            : error_publish(&failure, error);
     buffer_free(&bytes);
     return status;
 }
@@ -145,7 +151,8 @@ ipusim_status ipusim_training_save(const ipusim_training *training, const char *
                                    ipusim_error **error) {
     struct error failure = {0};
     struct buffer bytes = {0};
-    if (require_pointer(path, "the path", &failure) && is_training(training, &failure) && training_write_model(training, &bytes, &failure))
+    if (require_pointer(path, "the path", &failure) && is_training(training, &failure) &&
+        training_write_model(training, &bytes, &failure))
         file_write(path, bytes.data, bytes.size, &failure);
     buffer_free(&bytes);
     return error_publish(&failure, error);

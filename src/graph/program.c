@@ -162,8 +162,9 @@ static bool check_predicate(const struct tensor *predicate) {
                    "a predicate must be one bool or integer, but '%s' is %s%s",
                    tensor_name(predicate), type_name(predicate->type), graph_shape_text(predicate));
     else if (tensor_ok(predicate) && type_size(predicate->type) > sizeof(uint32_t))
-        graph_fail(predicate->graph, "type_error", "a predicate has at most 32 bits, but '%s' is %s",
-                   tensor_name(predicate), type_name(predicate->type));
+        graph_fail(predicate->graph, "type_error",
+                   "a predicate has at most 32 bits, but '%s' is %s", tensor_name(predicate),
+                   type_name(predicate->type));
     return tensor_ok(predicate);
 }
 

@@ -120,7 +120,8 @@ struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *code
 
 bool operation_check_type(struct graph *graph, ipusim_type type) {
     if (type_size(type) > sizeof(uint32_t) || type_is_fp8(type))
-        graph_fail(graph, "type_error", "the built-in operations do not take %s yet", type_name(type));
+        graph_fail(graph, "type_error", "the built-in operations do not take %s yet",
+                   type_name(type));
     return graph_ok(graph);
 }
 

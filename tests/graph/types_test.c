@@ -71,7 +71,8 @@ START_TEST(elements_survive_views_copies_and_streams) {
     ipusim_tensor *gathered = new_variable(&f, "gathered", type, 0, SHAPE(rows, columns));
     ipusim_tensor *y = new_host_variable(&f, "y", type, LINEARLY, SHAPE(columns, rows));
     OK(ipusim_program_copy(f.main, x, gathered, &failure));
-    OK(ipusim_tensor_transpose(route == STREAM ? x : gathered, (uint32_t[]){1, 0}, 2, &turned, &failure));
+    OK(ipusim_tensor_transpose(route == STREAM ? x : gathered, (uint32_t[]){1, 0}, 2, &turned,
+                               &failure));
     OK(ipusim_tensor_reverse(y, 1, &mirrored, &failure));
     OK(ipusim_program_copy(f.main, keep(&f, turned), keep(&f, mirrored), &failure));
     ipusim_stream *out = add_fifo(&f, "out", IPUSIM_DEVICE_TO_HOST, type, rows * columns);
@@ -107,7 +108,8 @@ START_TEST(operations_refuse_them_by_name) {
     REFUSED(ipusim_op_binary(f.main, IPUSIM_OP_ADD, x, x, NULL, &y, &failure), "type_error", name);
     REFUSED(ipusim_op_cast(f.main, x, IPUSIM_FLOAT, NULL, &y, &failure), "type_error", name);
     REFUSED(ipusim_op_cast(f.main, plain, types[_i].type, NULL, &y, &failure), "type_error", name);
-    REFUSED(ipusim_op_reduce(f.main, IPUSIM_REDUCE_SUM, x, NULL, 0, NULL, &y, &failure), "type_error", name);
+    REFUSED(ipusim_op_reduce(f.main, IPUSIM_REDUCE_SUM, x, NULL, 0, NULL, &y, &failure),
+            "type_error", name);
     REFUSED(ipusim_op_softmax(f.main, x, 0, NULL, &y, &failure), "type_error", name);
     REFUSED(ipusim_op_gather(f.main, x, plain, 0, NULL, &y, &failure), "type_error", name);
     REFUSED(ipusim_op_gather(f.main, plain, x, 0, NULL, &y, &failure), "type_error", name);
@@ -154,7 +156,8 @@ START_TEST(they_print_as_numbers) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, elements_survive_views_copies_and_streams, 0, ROUTES * TYPES * LAYOUTS);
+    tcase_add_loop_test(tests, elements_survive_views_copies_and_streams, 0,
+                        ROUTES * TYPES * LAYOUTS);
     tcase_add_loop_test(tests, operations_refuse_them_by_name, 0, TYPES);
     tcase_add_test(tests, double_stays_on_the_host);
     tcase_add_loop_test(tests, they_print_as_numbers, 0, TYPES);

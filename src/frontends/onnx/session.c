@@ -44,8 +44,8 @@ static void destroy_session(struct handle *handle) {
 const struct handle_type session_type = {"session", destroy_session};
 
 bool session_create(const ipusim_model *model, ipusim_device *device,
-                   const ipusim_session_options *options, ipusim_session **session,
-                   struct error *error) {
+                    const ipusim_session_options *options, ipusim_session **session,
+                    struct error *error) {
     ipusim_session_options chosen;
     ipusim_engine_options engine;
     if (!handle_check(model, &model_type, error) || !device_check_handle(device, error) ||
@@ -92,7 +92,7 @@ static bool suits_engine(const ipusim_session *session, const char *name,
 }
 
 bool session_write(ipusim_session *session, const char *name, struct npy_array *array,
-                       struct error *error) {
+                   struct error *error) {
     const Onnx__ValueInfoProto *info = model_find_input(session->model, name, error);
     if (!info || !check_input_type(info, &array->type, error))
         return false;
@@ -149,7 +149,8 @@ ipusim_engine *session_prepare(ipusim_session *session, struct error *error) {
     return ok ? session->engine : NULL;
 }
 
-static bool send_input(ipusim_session *session, const struct input_rule *rule, struct error *error) {
+static bool send_input(ipusim_session *session, const struct input_rule *rule,
+                       struct error *error) {
     const struct session_input *input = find_input(session, rule->name);
     if (!input)
         return fail_argument(error, "the input '%s' has not been written", rule->name);

@@ -38,7 +38,7 @@ static bool name_array(const char *name, struct error *error) {
 }
 
 bool samples_write(ipusim_samples *samples, const char *name, struct npy_array *array,
-                 struct error *error) {
+                   struct error *error) {
     if (!array->type.shape.rank || !array->type.shape.sizes[0]) {
         (void)fail_input(error, "there are no samples along the first axis");
         return name_array(name, error);

@@ -80,7 +80,7 @@ static bool read_trained(const ipusim_training *training, const struct onnx_arra
 }
 
 bool training_write_model(const ipusim_training *training, struct buffer *bytes,
-                        struct error *error) {
+                          struct error *error) {
     size_t count = training->weights.count;
     struct onnx_array *replacements = calloc(count, sizeof *replacements);
     if (!replacements)

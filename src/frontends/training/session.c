@@ -63,7 +63,7 @@ bool training_set_learning_rate(ipusim_training *training, double rate, struct e
     for (uint64_t i = 0; i < training->replicas; i++)
         rates[i] = (float)rate;
     bool ok = engine_write_tensor(training->engine, HOST_RATE, rates,
-                                                      training->replicas * sizeof *rates, error);
+                                  training->replicas * sizeof *rates, error);
     free(rates);
     return ok;
 }
@@ -76,7 +76,7 @@ struct batch {
 };
 
 static bool write_feed(const ipusim_training *training, const struct feed *feed,
-                                const struct batch *batch, struct error *error) {
+                       const struct batch *batch, struct error *error) {
     const struct npy_array *array = samples_find(batch->samples, feed->name);
     ipusim_type given = array->type.dtype;
     uint64_t each = array_elements(&array->type) / batch->sample_count;
@@ -92,14 +92,14 @@ static bool write_feed(const ipusim_training *training, const struct feed *feed,
             array_store(feed->tile_dtype, data, i * each + k,
                         array_element(given, array->data.data, row * each + k));
     }
-    bool ok = engine_write_tensor(training->engine, feed->host_name, data,
-                                                      training->batch * bytes, error);
+    bool ok = engine_write_tensor(training->engine, feed->host_name, data, training->batch * bytes,
+                                  error);
     free(data);
     return ok;
 }
 
-static bool run_batch(const ipusim_training *training, uint32_t program,
-                               const struct batch *batch, struct error *error) {
+static bool run_batch(const ipusim_training *training, uint32_t program, const struct batch *batch,
+                      struct error *error) {
     bool ok = true;
     for (size_t i = 0; ok && i < training->feeds.count; i++)
         ok = write_feed(training, &training->feeds.items[i], batch, error);
@@ -108,7 +108,7 @@ static bool run_batch(const ipusim_training *training, uint32_t program,
 
 /* Adds the first `wanted` of a host tensor's `count` floats to the sum. */
 static bool add_results(const ipusim_training *training, const char *name, uint64_t count,
-                                 uint64_t wanted, double *sum, struct error *error) {
+                        uint64_t wanted, double *sum, struct error *error) {
     float *values = calloc(count, sizeof *values);
     if (!values)
         return fail_memory(error);
@@ -161,7 +161,8 @@ bool training_evaluate(ipusim_training *training, const ipusim_samples *samples,
         if (!run_batch(training, PROGRAM_EVALUATE, &batch, error) ||
             !add_results(training, HOST_SAMPLE_LOSSES, training->batch, fresh, &losses, error))
             return false;
-        if (training->has_labels && !add_results(training, HOST_SAMPLE_ACCURACIES, training->batch, fresh, &accuracies, error))
+        if (training->has_labels && !add_results(training, HOST_SAMPLE_ACCURACIES, training->batch,
+                                                 fresh, &accuracies, error))
             return false;
     }
     if (loss)

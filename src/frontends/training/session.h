@@ -82,7 +82,8 @@ bool training_evaluate(ipusim_training *training, const ipusim_samples *samples,
 bool training_read_weight(const ipusim_training *training, const char *name, float *values,
                           uint64_t count, struct error *error);
 /* Appends the file of the model with its weights as they now are. */
-bool training_write_model(const ipusim_training *training, struct buffer *bytes, struct error *error);
+bool training_write_model(const ipusim_training *training, struct buffer *bytes,
+                          struct error *error);
 
 static inline uint64_t array_elements(const struct npy_type *type) {
     return npy_bytes(type) / type_size(type->dtype);
