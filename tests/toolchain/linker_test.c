@@ -306,6 +306,33 @@ START_TEST(common_symbols_and_link_once_sections_merge) {
 }
 END_TEST
 
+START_TEST(one_linker_makes_many_images_and_knows_the_equal_ones) {
+    struct object *object = must_assemble(".section .text.ab\na: nop\nb: bri shared\n"
+                                          ".section .text.c\nc: bri shared\n"
+                                          ".section .text.shared\nshared: nop");
+    const char *roots[] = {"a", "c", "b"};
+    struct link_options options = {.roots = roots, .root_count = COUNT_OF(roots)};
+    struct linker *linker = link_open(&object, 1, &options, &error);
+    ck_assert_ptr_nonnull(linker);
+    struct buffer keys[COUNT_OF(roots)] = {{0}};
+    for (size_t at = 0; at < COUNT_OF(roots); at++) {
+        bool is_c = at == 1;
+        image_free(&image);
+        ck_assert(link_select(linker, &roots[at], 1, 0) && link_build(linker, &image));
+        link_identify_selection(linker, &keys[at]);
+        ck_assert_ptr_null(image_find_symbol(&image, is_c ? "a" : "c"));
+        ck_assert_uint_eq(address("shared"), SIM_MEMORY_BASE + (is_c ? 4 : 8));
+    }
+    ck_assert(keys[0].size == keys[1].size && keys[0].size == keys[2].size);
+    ck_assert_mem_eq(keys[0].data, keys[2].data, keys[0].size);
+    ck_assert_mem_ne(keys[0].data, keys[1].data, keys[0].size);
+    for (size_t at = 0; at < COUNT_OF(keys); at++)
+        buffer_free(&keys[at]);
+    link_close(linker);
+    object_free(object);
+}
+END_TEST
+
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void free_image(void) { image_free(&image); }
@@ -327,5 +354,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, stack_failures_name_their_cause);
     tcase_add_test(tests, constructors_form_one_table_by_priority);
     tcase_add_test(tests, common_symbols_and_link_once_sections_merge);
+    tcase_add_test(tests, one_linker_makes_many_images_and_knows_the_equal_ones);
     tcase_add_test(tests, addresses_have_names_and_lines);
 }

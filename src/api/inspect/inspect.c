@@ -9,6 +9,7 @@
 #include "src/support/json.h"
 #include "src/target/target.h"
 #include "src/toolchain/assembler.h"
+#include "src/toolchain/library/runtime_library.h"
 
 struct inspection {
     const char *path;
@@ -40,6 +41,7 @@ static bool inspect_gp(const struct inspection *job, struct error *error) {
     bool ok =
         chosen_arch(job, &arch, error) &&
         gp_load(job->path, job->file.data, job->file.size, arch, &objects, &classes, error) &&
+        runtime_library_add(&objects, error) &&
         gp_list_variants(job->path, job->file.data, job->file.size, &variants, error) &&
         ((!variants.failed && set_text(job, "kind", "codelets") &&
           set_text(job, "variants", buffer_text(&variants)) &&
