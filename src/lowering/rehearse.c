@@ -3,6 +3,7 @@
 #include "sim/chip.h"
 #include "sim/pod/topology.h"
 #include "src/lowering/compiler.h"
+#include "src/toolchain/builder/code.h"
 
 enum { LONGEST_REHEARSAL = 1 << 24 };
 
@@ -12,7 +13,7 @@ static void store(struct sim_tile *tile, uint64_t address, const void *bytes, si
         memcpy(memory, bytes, size);
 }
 
-static void load(const struct compiler *compiler, const struct code_sample *sample,
+static bool load(const struct compiler *compiler, const struct code_sample *sample,
                  struct sim_tile *tile) {
     const struct tile_plan *plan = &compiler->tiles[sample->tile];
     const struct image *image = plan->image;
@@ -25,12 +26,15 @@ static void load(const struct compiler *compiler, const struct code_sample *samp
 
     uint32_t entry = plan->code_start + 4 * sample->start,
              bytes = 4 * (sample->end - sample->start);
-    uint32_t halt[] = {
-        isa_encode(isa_first_form(ISA_OP_SETZI), (int64_t[]){ISA_M_LR, SIM_HALT_ADDRESS}),
-        isa_encode(isa_first_form(ISA_OP_BR), (int64_t[]){ISA_M_LR})};
+    struct code halt = {.context = ISA_SUPERVISOR};
+    EMIT(&halt, ISA_OP_SETZI, REG_LR, imm(SIM_HALT_ADDRESS));
+    EMIT(&halt, ISA_OP_BR, REG_LR);
     store(tile, entry, plan->code.items + sample->start, bytes);
-    store(tile, entry + bytes, halt, sizeof halt);
+    store(tile, entry + bytes, halt.words.items, 4 * halt.words.count);
+    bool ok = !halt.error.status;
+    code_free(&halt);
     sim_tile_start(tile, entry, image->stack_pointer, image->worker_bases);
+    return ok;
 }
 
 static bool rehearse(const struct compiler *compiler, struct sim_engine *engine,
@@ -38,9 +42,8 @@ static bool rehearse(const struct compiler *compiler, struct sim_engine *engine,
     for (unsigned i = 0; i < step->sample_count; i++) {
         struct sim_chip *chip = sim_chip_create(engine, &(struct sim_chip_options){0});
         struct sim_tile *tile = chip ? sim_chip_add_tile(chip, 0) : NULL;
-        if (tile)
-            load(compiler, &step->samples[i], tile);
-        bool ran = tile && sim_chip_run(chip, LONGEST_REHEARSAL) != SIM_STOP_NO_MEMORY;
+        bool ran = tile && load(compiler, &step->samples[i], tile) &&
+                   sim_chip_run(chip, LONGEST_REHEARSAL) != SIM_STOP_NO_MEMORY;
         if (ran)
             step->cycles = max_u64(step->cycles, sim_chip_cycle(chip));
         sim_chip_destroy(chip);
