@@ -44,8 +44,9 @@ IPUSIM_API ipusim_status ipusim_engine_query(const ipusim_engine *engine, const 
                                              uint64_t *value, ipusim_error **error);
 
 /* Gives the engine fresh memory on an attached device, in place of the device's former engine, or
- * with a null device on a machine of its own. Connections and planted faults stay. Needed again
- * after a run that failed or was cancelled. */
+ * with a null device on a machine of its own. Connections and planted faults stay, and so do the
+ * trace and the printer unless the options name others. Needed again after a run that failed or was
+ * cancelled. */
 IPUSIM_API ipusim_status ipusim_engine_load_with(ipusim_engine *engine, ipusim_device *device,
                                                  const ipusim_run_options *options,
                                                  ipusim_error **error);

@@ -136,8 +136,10 @@ static bool transfer(void *user, struct simulation *simulation, const struct str
 void engine_print(void *user, const char *text) {
     const ipusim_engine *engine = user;
     bool is_new = !engine->replay || replay_note_print(engine->replay);
+    bool was_inside = float_state_leave();
     if (is_new && engine->printer)
         engine->printer(engine->printer_user, text);
+    float_state_return(was_inside);
 }
 
 struct host_ends engine_ends(ipusim_engine *engine) {
