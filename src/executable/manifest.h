@@ -53,8 +53,7 @@ struct action {
     const char *name;
     uint32_t stream;
     ipusim_type type;
-    uint32_t rank;
-    uint64_t shape[IPUSIM_MAX_RANK];
+    struct shape shape;
     ARRAY(struct host_span) spans;
     struct host_span index; /* of a remote buffer's repeat; its count is 0 or 1 */
 };

@@ -125,11 +125,11 @@ static void archive_tile(struct archive *archive, struct tile_program *program) 
     }
 }
 
-static void archive_shape(struct archive *archive, unsigned *rank, uint64_t *shape) {
-    uint32_t stored = archive_choice(archive, *rank, IPUSIM_MAX_RANK);
+static void archive_shape(struct archive *archive, struct shape *shape) {
+    uint32_t stored = archive_choice(archive, shape->rank, IPUSIM_MAX_RANK);
     if (!archive->output)
-        *rank = stored;
-    archive_bytes(archive, shape, stored * sizeof *shape);
+        shape->rank = stored;
+    archive_bytes(archive, shape->sizes, stored * sizeof *shape->sizes);
 }
 
 static void archive_type(struct archive *archive, ipusim_type *type) {
@@ -149,7 +149,7 @@ static void archive_tensor(struct archive *archive, struct host_tensor *tensor) 
     archive_check(archive, archive->output || type_parse(dtype, &tensor->type.dtype, &unknown),
                   "it has an unknown dtype");
     error_clear(&unknown);
-    archive_shape(archive, &tensor->type.shape.rank, tensor->type.shape.sizes);
+    archive_shape(archive, &tensor->type.shape);
     ARCHIVE_ARRAY(archive, tensor->pieces);
     for (size_t i = 0; i < tensor->pieces.count; i++) {
         struct tensor_piece *piece = &tensor->pieces.items[i];
@@ -196,7 +196,7 @@ static void archive_stream(struct archive *archive, struct stream *stream, uint3
 }
 
 static bool action_is_consistent(const struct manifest *manifest, const struct action *action) {
-    struct npy_type type = {IPUSIM_UINT8, shape_from(action->rank, action->shape)};
+    struct npy_type type = {IPUSIM_UINT8, action->shape};
     uint64_t elements = action_elements(action);
     if (action->index.count > 1 || elements != (action->kind == ACTION_SYNC ? 0 : npy_bytes(&type)))
         return false;
@@ -217,7 +217,7 @@ static void archive_action(struct archive *archive, const struct manifest *manif
     archive_name(archive, &action->name);
     archive_u32(archive, &action->stream);
     archive_type(archive, &action->type);
-    archive_shape(archive, &action->rank, action->shape);
+    archive_shape(archive, &action->shape);
     archive_span(archive, &action->index, sizeof(uint32_t));
     ARCHIVE_ARRAY(archive, action->spans);
     for (size_t i = 0; i < action->spans.count; i++)

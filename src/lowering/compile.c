@@ -148,8 +148,7 @@ static bool add_stream(struct compiler *compiler, const struct stream *stream) {
         const struct action *action = &compiler->manifest->actions.items[i];
         if ((action->kind == ACTION_COPY_IN || action->kind == ACTION_COPY_OUT) &&
             action->stream == stream->id) {
-            type.shape.rank = action->rank;
-            memcpy(type.shape.sizes, action->shape, sizeof action->shape);
+            type.shape = action->shape;
         }
     }
     struct host_tensor *tensor = executable_add_tensor(compiler->executable, stream->name,

@@ -75,8 +75,7 @@ static bool describe_transfer(struct compiler *compiler, struct stream_node host
     uint32_t reader = first_used_tile(compiler), size = type_size(tensor->type);
     struct extent extent;
     action->type = tensor->type;
-    action->rank = tensor->rank;
-    memcpy(action->shape, tensor->shape, tensor->rank * sizeof *tensor->shape);
+    action->shape = shape_from(tensor->rank, tensor->shape);
     if (host.index) {
         if (!locate(compiler, host.index, 0, 1, reader, &extent))
             return false;

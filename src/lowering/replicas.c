@@ -119,22 +119,20 @@ static void give_values(struct compiler *compiler, const struct variable *variab
 }
 
 /* A shape that has no room for another dimension gets a longer first one. */
-static uint32_t add_dimension(uint64_t *shape, uint32_t rank, uint32_t most, uint64_t replicas) {
-    if (rank == most) {
-        shape[0] *= replicas;
-        return rank;
+static void add_dimension(struct shape *shape, uint32_t most, uint64_t replicas) {
+    if (shape->rank == most) {
+        shape->sizes[0] *= replicas;
+        return;
     }
-    memmove(shape + 1, shape, rank * sizeof *shape);
-    shape[0] = replicas;
-    return rank + 1;
+    memmove(shape->sizes + 1, shape->sizes, shape->rank++ * sizeof *shape->sizes);
+    shape->sizes[0] = replicas;
 }
 
 static bool widen_tensor(struct compiler *compiler, struct host_tensor *tensor) {
     uint32_t replicas = compiler->graph->replicas;
     uint64_t bytes = npy_bytes(&tensor->type);
     size_t count = tensor->pieces.count;
-    tensor->type.shape.rank =
-        add_dimension(tensor->type.shape.sizes, tensor->type.shape.rank, SHAPE_MAX_RANK, replicas);
+    add_dimension(&tensor->type.shape, SHAPE_MAX_RANK, replicas);
     if (!ARRAY_RESERVE(tensor->pieces, count * replicas))
         return false;
     for (; tensor->pieces.count < count * replicas; tensor->pieces.count++) {
@@ -150,7 +148,7 @@ static bool widen_action(struct compiler *compiler, struct action *action) {
     uint32_t replicas = compiler->graph->replicas;
     size_t count = action->spans.count;
     if (action->kind != ACTION_SYNC)
-        action->rank = add_dimension(action->shape, action->rank, TENSOR_MAX_RANK, replicas);
+        add_dimension(&action->shape, TENSOR_MAX_RANK, replicas);
     if (!ARRAY_RESERVE(action->spans, count * replicas))
         return false;
     for (; action->spans.count < count * replicas; action->spans.count++) {

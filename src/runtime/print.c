@@ -40,13 +40,13 @@ static void format_element(ipusim_type type, const uint8_t *bytes, struct buffer
 
 static void format_level(const struct action *action, unsigned level, const uint8_t **next,
                          struct buffer *text) {
-    if (level == action->rank) {
+    if (level == action->shape.rank) {
         format_element(action->type, *next, text);
         *next += type_size(action->type);
         return;
     }
     buffer_puts(text, "[");
-    for (uint64_t i = 0; i < action->shape[level]; i++) {
+    for (uint64_t i = 0; i < action->shape.sizes[level]; i++) {
         buffer_puts(text, i ? ", " : "");
         format_level(action, level + 1, next, text);
     }

@@ -5,8 +5,11 @@
 enum { ALL_INPUTS = 0xff };
 
 #define UNARY .lower = lower_elementwise, .inputs = {1, 1}
-#define BINARY .lower = lower_elementwise, .inputs = {2, 2}, .least_opset = 7
-#define VARIADIC .lower = lower_elementwise, .inputs = {1, ANY_COUNT}, .least_opset = 6
+#define BINARY                                                                                     \
+    .lower = lower_elementwise, .inputs = {2, 2}, .least_opset = 7, .folding = FOLDING_ELEMENTWISE
+#define VARIADIC                                                                                   \
+    .lower = lower_elementwise, .inputs = {1, ANY_COUNT}, .least_opset = 6,                        \
+    .folding = FOLDING_ELEMENTWISE
 #define WINDOW "auto_pad kernel_shape pads strides dilations "
 
 static const struct onnx_operator operators[] = {
@@ -44,23 +47,20 @@ static const struct onnx_operator operators[] = {
      .least_opset = 6,
      .folding = FOLDING_ELEMENTWISE},
     {.name = "Tanh", UNARY, .code = IPUSIM_OP_TANH, .least_opset = 6},
-    {.name = "Add", BINARY, .code = IPUSIM_OP_ADD, .folding = FOLDING_ELEMENTWISE},
-    {.name = "And", BINARY, .code = IPUSIM_OP_AND, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Div", BINARY, .code = IPUSIM_OP_DIV, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Equal", BINARY, .code = IPUSIM_OP_EQUAL, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Greater", BINARY, .code = IPUSIM_OP_GREATER, .folding = FOLDING_ELEMENTWISE},
-    {.name = "GreaterOrEqual",
-     BINARY,
-     .code = IPUSIM_OP_GREATER_EQUAL,
-     .folding = FOLDING_ELEMENTWISE},
-    {.name = "Less", BINARY, .code = IPUSIM_OP_LESS, .folding = FOLDING_ELEMENTWISE},
-    {.name = "LessOrEqual", BINARY, .code = IPUSIM_OP_LESS_EQUAL, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Mul", BINARY, .code = IPUSIM_OP_MUL, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Or", BINARY, .code = IPUSIM_OP_OR, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Sub", BINARY, .code = IPUSIM_OP_SUB, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Max", VARIADIC, .code = IPUSIM_OP_MAX, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Min", VARIADIC, .code = IPUSIM_OP_MIN, .folding = FOLDING_ELEMENTWISE},
-    {.name = "Sum", VARIADIC, .code = IPUSIM_OP_ADD, .folding = FOLDING_ELEMENTWISE},
+    {.name = "Add", BINARY, .code = IPUSIM_OP_ADD},
+    {.name = "And", BINARY, .code = IPUSIM_OP_AND},
+    {.name = "Div", BINARY, .code = IPUSIM_OP_DIV},
+    {.name = "Equal", BINARY, .code = IPUSIM_OP_EQUAL},
+    {.name = "Greater", BINARY, .code = IPUSIM_OP_GREATER},
+    {.name = "GreaterOrEqual", BINARY, .code = IPUSIM_OP_GREATER_EQUAL},
+    {.name = "Less", BINARY, .code = IPUSIM_OP_LESS},
+    {.name = "LessOrEqual", BINARY, .code = IPUSIM_OP_LESS_EQUAL},
+    {.name = "Mul", BINARY, .code = IPUSIM_OP_MUL},
+    {.name = "Or", BINARY, .code = IPUSIM_OP_OR},
+    {.name = "Sub", BINARY, .code = IPUSIM_OP_SUB},
+    {.name = "Max", VARIADIC, .code = IPUSIM_OP_MAX},
+    {.name = "Min", VARIADIC, .code = IPUSIM_OP_MIN},
+    {.name = "Sum", VARIADIC, .code = IPUSIM_OP_ADD},
     {.name = "Where",
      .lower = lower_elementwise,
      .code = IPUSIM_OP_SELECT,
