@@ -92,8 +92,10 @@ def count_cases(output: str) -> Counter[str]:
 
 
 def sources(*patterns: str) -> list[str]:
+    """Less the files of earlier versions, which may never change."""
     return sorted(str(path) for folder in SOURCE_FOLDERS for pattern in patterns
-                  for path in Path(folder).rglob(pattern))
+                  for path in Path(folder).rglob(pattern)
+                  if not path.is_relative_to("tests/release/stored"))
 
 
 def test_plain(stage: Stage) -> None:

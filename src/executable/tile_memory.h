@@ -5,6 +5,8 @@
  * contents run past the end of its memory. */
 #pragma once
 
+#include <jansson.h>
+
 #include "src/executable/executable.h"
 
 struct tile_memory {
@@ -39,6 +41,6 @@ bool tile_memory_of(const ipusim_executable *executable, const struct tile_progr
                     struct tile_memory *memory);
 
 /* Adds to a JSON list in which neighbours with equal figures share a row. Tiles come in order. */
-bool tile_memory_add_row(struct json_t *rows, uint32_t tile, struct tile_memory memory);
+bool tile_memory_add_row(json_t *rows, uint32_t tile, struct tile_memory memory);
 /* Such a list for all tiles, or null. */
 struct json_t *tile_memory_rows(const ipusim_executable *executable);

@@ -8,6 +8,7 @@
 #include "src/support/document.h"
 #include "src/support/tile_list.h"
 #include "src/toolchain/library/runtime_library.h"
+#include "src/support/names.h"
 
 enum { MOST_GROUPS_SHOWN = 12 };
 
@@ -26,7 +27,7 @@ struct group {
 
 struct groups {
     ARRAY(struct group) list;
-    json_t *index;
+    struct name_table index;
 };
 
 typedef bool tile_test(const struct sim_tile *tile);
@@ -48,17 +49,14 @@ static bool select_tiles(const ipusim_executable *executable, const struct machi
 }
 
 static bool join_group(struct groups *groups, const char *story, struct member member) {
-    json_t *known = json_object_get(groups->index, story);
-    if (known)
-        return tile_list_add(&groups->list.items[json_integer_value(known)].tiles,
-                             member.program->tile);
-    json_t *position = json_integer((json_int_t)groups->list.count);
-    struct group *group = json_object_set_new_nocheck(groups->index, story, position) == 0
-                              ? ARRAY_PUSH(groups->list)
-                              : NULL;
+    int32_t known = names_find(&groups->index, span_of(story));
+    if (known >= 0)
+        return tile_list_add(&groups->list.items[known].tiles, member.program->tile);
+    const char *kept = names_set_copy(&groups->index, story, (int32_t)groups->list.count);
+    struct group *group = kept ? ARRAY_PUSH(groups->list) : NULL;
     if (!group)
         return false;
-    group->story = json_object_iter_key(json_object_iter_at(groups->index, story));
+    group->story = kept;
     group->first = member;
     return tile_list_add(&group->tiles, member.program->tile);
 }
@@ -66,7 +64,7 @@ static bool join_group(struct groups *groups, const char *story, struct member m
 static void print_groups(const member_list *members, story_teller *tell,
                          void (*print)(const struct group *group, struct buffer *text),
                          struct buffer *text) {
-    struct groups groups = {.index = json_object()};
+    struct groups groups = {0};
     for (size_t index = 0; !text->failed && index < members->count; index++) {
         struct buffer story = {0};
         tell(members->items[index], &story);
@@ -88,7 +86,7 @@ static void print_groups(const member_list *members, story_teller *tell,
     if (hidden)
         buffer_printf(text, "  and %zu more tiles\n", hidden);
     free(groups.list.items);
-    json_decref(groups.index);
+    names_free(&groups.index);
 }
 
 static bool fail_with_report(struct buffer *text, const char *class_name, uint64_t cycle,

@@ -1,6 +1,5 @@
 #include "src/support/ledger.h"
 
-#include <jansson.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,17 +70,15 @@ static bool check(const struct ledger_entry *entry, const char *path, unsigned u
 }
 
 static struct ledger_entry *find_or_add(struct ledger *ledger, const char *identity) {
-    json_t *index = json_object_get(ledger->by_identity, identity);
-    if (index)
-        return &ledger->items[json_integer_value(index)];
-    if (!ledger->by_identity)
-        ledger->by_identity = json_object();
-    if (!ARRAY_RESERVE(*ledger, ledger->count + 1) ||
-        json_object_set_new_nocheck(ledger->by_identity, identity,
-                                    json_integer((json_int_t)ledger->count)) != 0)
+    int32_t index = names_find(&ledger->by_identity, span_of(identity));
+    if (index >= 0)
+        return &ledger->items[index];
+    if (!ARRAY_RESERVE(*ledger, ledger->count + 1))
         return NULL;
-    void *member = json_object_iter_at(ledger->by_identity, identity);
-    ledger->items[ledger->count] = (struct ledger_entry){.identity = json_object_iter_key(member)};
+    const char *kept = names_set_copy(&ledger->by_identity, identity, (int32_t)ledger->count);
+    if (!kept)
+        return NULL;
+    ledger->items[ledger->count] = (struct ledger_entry){.identity = kept};
     return &ledger->items[ledger->count++];
 }
 
@@ -145,7 +142,7 @@ void ledger_free(struct ledger *ledger) {
         free(ledger->items[index].real_path);
     }
     free(ledger->items);
-    json_decref(ledger->by_identity);
+    names_free(&ledger->by_identity);
     *ledger = (struct ledger){0};
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "src/support/error.h"
+#include "src/support/names.h"
 
 enum file_use {
     FILE_SOURCE = 1, /* read, and never replaced */
@@ -17,7 +18,7 @@ enum file_use {
 
 /* Starts as {0}. */
 struct ledger {
-    struct json_t *by_identity; /* indices of the entries */
+    struct name_table by_identity; /* indices of the entries */
     struct ledger_entry *items;
     size_t count, capacity;
 };

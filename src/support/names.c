@@ -5,6 +5,7 @@
 struct name_slot {
     struct span name;
     int32_t index;
+    bool owns_name;
 };
 
 static struct name_slot *slot_for(const struct name_table *table, struct span name) {
@@ -20,7 +21,7 @@ static struct name_slot *slot_for(const struct name_table *table, struct span na
 
 static bool grow(struct name_table *table) {
     struct name_table larger = {.count = table->count,
-                                .capacity = table->capacity ? table->capacity * 2 : 256};
+                                .capacity = table->capacity ? table->capacity * 2 : 16};
     larger.slots = calloc(larger.capacity, sizeof *larger.slots);
     if (!larger.slots)
         return false;
@@ -44,11 +45,32 @@ bool names_set(struct name_table *table, struct span name, int32_t index) {
         return false;
     struct name_slot *slot = slot_for(table, name);
     table->count += !slot->name.text;
-    *slot = (struct name_slot){name, index};
+    if (!slot->owns_name)
+        slot->name = name;
+    slot->index = index;
     return true;
 }
 
+const char *names_set_copy(struct name_table *table, const char *name, int32_t index) {
+    struct span span = span_of(name);
+    struct name_slot *slot = table->count ? slot_for(table, span) : NULL;
+    if (slot && slot->owns_name) {
+        slot->index = index;
+        return slot->name.text;
+    }
+    char *copy = strdup(name);
+    if (!copy || !names_set(table, (struct span){copy, span.length}, index)) {
+        free(copy);
+        return NULL;
+    }
+    slot_for(table, span)->owns_name = true;
+    return copy;
+}
+
 void names_free(struct name_table *table) {
+    for (size_t at = 0; at < table->capacity; at++)
+        if (table->slots[at].owns_name)
+            free((char *)table->slots[at].name.text);
     free(table->slots);
     *table = (struct name_table){0};
 }

@@ -1,4 +1,4 @@
-/* A hash table from names to indices. It borrows the names. Starts as {0}. */
+/* A hash table from names to indices. Starts as {0}. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,6 +32,9 @@ struct name_table {
 
 /* -1 if the name is absent. */
 int32_t names_find(const struct name_table *table, struct span name);
-/* Adds or replaces. False when memory runs out. */
+/* Adds or replaces, and borrows the name. False when memory runs out. */
 bool names_set(struct name_table *table, struct span name, int32_t index);
+/* The same with a copy of the name, which it gives. That lasts until the table is freed. Null when
+ * memory runs out. */
+const char *names_set_copy(struct name_table *table, const char *name, int32_t index);
 void names_free(struct name_table *table);

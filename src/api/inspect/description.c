@@ -156,22 +156,22 @@ static bool set_counts(json_t *document, json_int_t tiles, uint32_t symbols_tile
 
 /* An executable keeps no more of its vertices than their entry symbols. */
 static bool add_vertex_names(json_t *document, const struct poplar_exec *exec) {
-    json_t *seen = json_object();
-    bool ok = seen;
+    struct name_table seen = {0};
+    bool ok = true;
     for (uint32_t tile = 0; ok && tile < exec->tile_count; tile++) {
         for (size_t i = 0; ok && i < exec->tiles[tile].symbols.count; i++) {
             const char *entry = exec->tiles[tile].symbols.items[i].name;
             if (strncmp(entry, entry_prefix, strlen(entry_prefix)) != 0 ||
-                json_object_get(seen, entry))
+                names_find(&seen, span_of(entry)) >= 0)
                 continue;
-            ok = !json_object_set_new_nocheck(seen, entry, json_null()) &&
+            ok = names_set(&seen, span_of(entry), 0) &&
                  add_row(document, "vertices",
                          json_pack("{soso}", "name",
                                    description_string(entry + strlen(entry_prefix)), "entry",
                                    description_string(entry)));
         }
     }
-    json_decref(seen);
+    names_free(&seen);
     return ok;
 }
 

@@ -1,0 +1,149 @@
+/* Stepping a simulation, stopping it, and looking inside (docs/debugging.md).
+ *
+ * A simulation that is "at cycle N" has done everything before that cycle, on every tile, and
+ * nothing after. Runs are deterministic, so going back is a replay from cycle 0. */
+#ifndef IPUSIM_DEBUG_H
+#define IPUSIM_DEBUG_H
+
+#include "ipusim/run.h"
+
+/* One thread at a time may use a debugger and its simulation, except to interrupt it. */
+typedef struct ipusim_debugger ipusim_debugger;
+
+/* Contexts 0 to 5 are the workers. */
+enum { IPUSIM_SUPERVISOR = 6 };
+
+/* Takes over a simulation that has not run, and has neither a trace nor IPUSIM_RUN_CHECK. Its
+ * outputs and summary can be read at every stop. */
+IPUSIM_API ipusim_status ipusim_debugger_create(ipusim_simulation *simulation,
+                                                ipusim_debugger **debugger, ipusim_error **error);
+
+/* A location is a symbol ("work", "grid+256"), an address ("0x4c000"), a register that holds one
+ * ("$m3", "$sp+8", of this context) or a source line ("heat.S:64"). */
+IPUSIM_API ipusim_status ipusim_debugger_resolve(const ipusim_debugger *debugger, uint32_t tile,
+                                                 uint32_t context, const char *location,
+                                                 uint32_t *address, ipusim_error **error);
+
+enum {
+    IPUSIM_POINT_BREAK = 0, /* stops before the instruction issues */
+    IPUSIM_POINT_WRITE = 1, /* stops after an instruction or the exchange has written the bytes */
+    IPUSIM_POINT_READ = 2,  /* or has read them */
+    IPUSIM_POINT_ACCESS = 3 /* or either */
+};
+
+/* Sets a breakpoint or a watchpoint, and gives its number, from 1 on. `tiles` is a list such as
+ * "0-45,100"; null means every tile that has the location. A watchpoint covers `bytes`, or if that
+ * is 0 the whole of a bare symbol, or else one word. */
+IPUSIM_API ipusim_status ipusim_debugger_add_point(ipusim_debugger *debugger, int32_t kind,
+                                                   const char *tiles, const char *location,
+                                                   uint32_t bytes, uint32_t *number,
+                                                   ipusim_error **error);
+
+/* Number 0 removes them all. */
+IPUSIM_API ipusim_status ipusim_debugger_remove_point(ipusim_debugger *debugger, uint32_t number,
+                                                      ipusim_error **error);
+
+/* The next five move the simulation. All but go_to stop early at a point. When the program fails
+ * they give IPUSIM_PROGRAM_FAILED with its report; its state can still be read, and gone back from.
+ */
+
+/* Runs for `cycles`; UINT64_MAX runs to the end. */
+IPUSIM_API ipusim_status ipusim_debugger_step_cycles(ipusim_debugger *debugger, uint64_t cycles,
+                                                     ipusim_error **error);
+/* Runs until a barrier has released; on a pod, to the cycle after the first chip's has. */
+IPUSIM_API ipusim_status ipusim_debugger_step_superstep(ipusim_debugger *debugger,
+                                                        ipusim_error **error);
+/* Runs until one context has issued an instruction. */
+IPUSIM_API ipusim_status ipusim_debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile,
+                                                          uint32_t context, ipusim_error **error);
+/* Goes back to the latest cycle at which a point would have stopped the run, or else to cycle 0. */
+IPUSIM_API ipusim_status ipusim_debugger_reverse(ipusim_debugger *debugger, ipusim_error **error);
+/* Goes to any cycle. Going back undoes the changes that were made in later cycles. */
+IPUSIM_API ipusim_status ipusim_debugger_go_to(ipusim_debugger *debugger, uint64_t cycle,
+                                               ipusim_error **error);
+
+/* Stops the present move soon. Safe from any thread and from a signal handler. */
+IPUSIM_API void ipusim_debugger_interrupt(ipusim_debugger *debugger);
+
+enum {
+    IPUSIM_STOP_ARRIVED = 0, /* where it was asked to go */
+    IPUSIM_STOP_BREAKPOINT = 1,
+    IPUSIM_STOP_WATCHPOINT = 2,
+    IPUSIM_STOP_INTERRUPTED = 3,
+    IPUSIM_STOP_ENDED = 4, /* ipusim_simulation_status says how */
+    IPUSIM_STOP_FAULTED = 5
+};
+
+/* The last five fields hold for a point and for a fault: those of the lowest tile, if several. */
+typedef struct ipusim_stop {
+    uint32_t size;  /* set by the caller */
+    int32_t reason; /* IPUSIM_STOP_* */
+    uint64_t cycle;
+    uint64_t barriers; /* released so far, on the first chip */
+    uint32_t point;
+    uint32_t tile, context, pc;
+    uint32_t address; /* that was accessed */
+    uint32_t reserved;
+} ipusim_stop;
+
+/* Says where and why the last move stopped. */
+IPUSIM_API ipusim_status ipusim_debugger_stop(const ipusim_debugger *debugger, ipusim_stop *stop,
+                                              ipusim_error **error);
+
+/* A register's name, with or without its "$", is "m0", "a7", "a0:1", "sp", "lr", "fp", "pc", an
+ * accumulator such as "AACC[3]", a weight such as "CWEI_0_1", or a CSR such as "FP_CTL". Pairs and
+ * weights have 64 bits, and the rest 32. */
+IPUSIM_API ipusim_status ipusim_debugger_read_register(const ipusim_debugger *debugger,
+                                                       uint32_t tile, uint32_t context,
+                                                       const char *name, uint64_t *value,
+                                                       ipusim_error **error);
+IPUSIM_API ipusim_status ipusim_debugger_write_register(ipusim_debugger *debugger, uint32_t tile,
+                                                        uint32_t context, const char *name,
+                                                        uint64_t value, ipusim_error **error);
+
+/* Copies bytes from or to a tile's memory. */
+IPUSIM_API ipusim_status ipusim_debugger_read_memory(const ipusim_debugger *debugger, uint32_t tile,
+                                                     uint32_t address, void *data, uint32_t bytes,
+                                                     ipusim_error **error);
+IPUSIM_API ipusim_status ipusim_debugger_write_memory(ipusim_debugger *debugger, uint32_t tile,
+                                                      uint32_t address, const void *data,
+                                                      uint32_t bytes, ipusim_error **error);
+
+/* Gives the bits of a number, such as "-3", "0xff" or "1.5", as a value of a NumPy dtype. */
+IPUSIM_API ipusim_status ipusim_debugger_parse_value(const char *dtype, const char *text,
+                                                     uint64_t *bits, uint32_t *bytes,
+                                                     ipusim_error **error);
+
+enum {
+    IPUSIM_DESCRIBE_STOP = 0,      /* why it stopped */
+    IPUSIM_DESCRIBE_PLACE = 1,     /* the context's next instruction and its source */
+    IPUSIM_DESCRIBE_REGISTERS = 2, /* of the context */
+    IPUSIM_DESCRIBE_CONTEXTS = 3,  /* where each context of the tile is */
+    IPUSIM_DESCRIBE_TILES = 4,     /* what every tile is doing */
+    IPUSIM_DESCRIBE_POINTS = 5
+};
+
+/* Text for people: one of IPUSIM_DESCRIBE_*. */
+IPUSIM_API ipusim_status ipusim_debugger_describe(const ipusim_debugger *debugger, int32_t subject,
+                                                  uint32_t tile, uint32_t context,
+                                                  ipusim_text **text, ipusim_error **error);
+
+/* A register's value in hexadecimal and as the numbers that it may stand for. */
+IPUSIM_API ipusim_status ipusim_debugger_show_register(const ipusim_debugger *debugger,
+                                                       uint32_t tile, uint32_t context,
+                                                       const char *name, ipusim_text **text,
+                                                       ipusim_error **error);
+
+/* `count` values of a NumPy dtype, or with null words in hexadecimal. */
+IPUSIM_API ipusim_status ipusim_debugger_show_memory(const ipusim_debugger *debugger, uint32_t tile,
+                                                     uint32_t address, const char *dtype,
+                                                     uint32_t count, ipusim_text **text,
+                                                     ipusim_error **error);
+
+/* `count` instructions among their source lines, with the context's next one marked. */
+IPUSIM_API ipusim_status ipusim_debugger_disassemble(const ipusim_debugger *debugger, uint32_t tile,
+                                                     uint32_t context, uint32_t address,
+                                                     uint32_t count, ipusim_text **text,
+                                                     ipusim_error **error);
+
+#endif

@@ -1,0 +1,66 @@
+/* Graphs on many chips: groups of tiles, replicas, collectives and pipelines (docs/pods.md). */
+#ifndef IPUSIM_POD_H
+#define IPUSIM_POD_H
+
+#include "ipusim/ops.h"
+
+/* Stores the number of cables between the device's chips in *count, and the first `capacity` of
+ * them in `triples` as the two chips and 1 if the cable is down, otherwise 0. */
+IPUSIM_API ipusim_status ipusim_device_links(const ipusim_device *device, uint32_t *triples,
+                                             uint64_t capacity, uint64_t *count,
+                                             ipusim_error **error);
+
+/* From now on the graph seems to have only `count` tiles, whose tile 0 is `first`: mappings,
+ * vertices and operations stay on them. A count of 0 brings all the tiles back. */
+IPUSIM_API ipusim_status ipusim_graph_set_tiles(ipusim_graph *graph, uint32_t first, uint32_t count,
+                                                ipusim_error **error);
+
+/* ---- Replicas ---- */
+
+/* Before anything is added: the graph gets an equal share of the chips, and runs as that many
+ * copies. To the host, each of its tensors, streams and remote buffers gains a first dimension of
+ * `replicas`. */
+IPUSIM_API ipusim_status ipusim_graph_set_replicas(ipusim_graph *graph, uint32_t replicas,
+                                                   ipusim_error **error);
+/* A uint32 scalar on tile 0 that holds each replica's own number. */
+IPUSIM_API ipusim_status ipusim_graph_replica_index(ipusim_graph *graph, ipusim_tensor **index,
+                                                    ipusim_error **error);
+
+/* Collectives run over all replicas, and each makes a new tensor. `op` is IPUSIM_OP_ADD, MUL, MIN,
+ * MAX, AND, OR or XOR. It is applied in the tensor's own type, and all replicas get equal bits. */
+IPUSIM_API ipusim_status ipusim_op_all_reduce(ipusim_program *program, ipusim_operator op,
+                                              const ipusim_tensor *x, const char *name,
+                                              ipusim_tensor **result, ipusim_error **error);
+/* The first dimension of `x` counts the replicas. Replica r gets the reduction of entry r. */
+IPUSIM_API ipusim_status ipusim_op_reduce_scatter(ipusim_program *program, ipusim_operator op,
+                                                  const ipusim_tensor *x, const char *name,
+                                                  ipusim_tensor **result, ipusim_error **error);
+/* Entry r of the result's new first dimension is replica r's `x`. */
+IPUSIM_API ipusim_status ipusim_op_all_gather(ipusim_program *program, const ipusim_tensor *x,
+                                              const char *name, ipusim_tensor **result,
+                                              ipusim_error **error);
+/* Every replica gets the `x` of replica `root`. */
+IPUSIM_API ipusim_status ipusim_op_broadcast(ipusim_program *program, const ipusim_tensor *x,
+                                             uint32_t root, const char *name,
+                                             ipusim_tensor **result, ipusim_error **error);
+
+/* ---- Pipelines ---- */
+
+typedef struct ipusim_stage {
+    uint32_t size;
+    uint32_t first_tile, tile_count; /* its own: no two stages share a tile */
+    uint32_t reserved;               /* 0 */
+    const char *name;
+    const ipusim_program *body;  /* handles one batch; has no branch, while loop or collective */
+    const ipusim_tensor *input;  /* receives the output of the stage before; null in the first */
+    const ipusim_tensor *output; /* null in the last */
+} ipusim_stage;
+
+/* Passes `batches` batches through the stages. All work at once, each on its own batch; then every
+ * output is copied to the next stage's input, and they go on to the next. */
+IPUSIM_API ipusim_status ipusim_program_pipeline(ipusim_program *program,
+                                                 const ipusim_stage *const *stages, uint32_t count,
+                                                 uint32_t batches, const char *name,
+                                                 ipusim_error **error);
+
+#endif
