@@ -19,7 +19,7 @@ enum sim_zone {
     SIM_ZONE_LOCAL,    /* the tile's own workers */
     SIM_ZONE_INTERNAL, /* the chip */
     SIM_ZONE_FIRST_GROUP2 = 6,
-    SIM_LINK_ZONE = 6, /* where our programs meet for an exchange between chips */
+    SIM_ZONE_LINK = 6, /* where our programs meet for an exchange between chips */
     SIM_ZONE_HOST = 7, /* where our graphs meet the host */
     SIM_ZONE_FIRST_UNKNOWN = 8,
     SIM_ZONE_FIRST_MASTER = 12,

@@ -9,13 +9,13 @@
 
 /* Instructions reach 1 MiB from a base. A larger memory takes up to four phases: bit 0 of a phase
  * says that its sources are in the upper window, and bit 1 that its destinations are. */
-enum { PHASES = 4, SCRATCH_REGISTER = 0, ZONE_WORKERS = 2, ZONE_CHIP = 3, LONGEST_DELAY = 1 << 19 };
+enum { PHASES = 4, SCRATCH_REGISTER = 0, LONGEST_DELAY = 1 << 19 };
 
 void exchange_link_routine(struct code *code, uint32_t number, const struct exchange_row *row,
                            enum exchange_routine_kind kind) {
     if (kind == EXCHANGE_ROUTINE_JOB)
         EMIT(code, ISA_OP_SETZI, m_reg(SCRATCH_REGISTER), imm(SIM_MUX_NEUTRAL));
-    EMIT(code, ISA_OP_SYNC, imm(ZONE_WORKERS));
+    EMIT(code, ISA_OP_SYNC, imm(SIM_ZONE_LOCAL));
     if (kind == EXCHANGE_ROUTINE_JOB) {
         EMIT(code, ISA_OP_PUT, imm(CSR_INCOMING_MUX), m_reg(SCRATCH_REGISTER));
         EMIT(code, ISA_OP_PUT, imm(CSR_INCOMING_BASE), REG_MZERO);
@@ -23,10 +23,10 @@ void exchange_link_routine(struct code *code, uint32_t number, const struct exch
     }
     if (number) {
         EMIT(code, ISA_OP_SETZI, REG_MZERO, imm(number));
-        EMIT(code, ISA_OP_SYNC, imm(SIM_LINK_ZONE));
+        EMIT(code, ISA_OP_SYNC, imm(SIM_ZONE_LINK));
     }
     if (row) {
-        EMIT(code, ISA_OP_SYNC, imm(ZONE_CHIP));
+        EMIT(code, ISA_OP_SYNC, imm(SIM_ZONE_INTERNAL));
         code_words(code, row->words, row->word_count);
     }
     EMIT(code, ISA_OP_BR, REG_LR);

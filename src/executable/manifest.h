@@ -34,7 +34,7 @@ enum host_protocol {
 /* HOST_GRAPH. A tile enters with the program's index in $m0. At an external barrier, which is in
  * this zone, $m0 holds the index of the action that the host is to take, and above that how many of
  * those after it the host takes too. */
-enum { GRAPH_HOST_ZONE = 7, GRAPH_ACTION_BITS = 24 };
+enum { GRAPH_ACTION_BITS = 24 };
 /* With this bit of $m0, the tile then sits out as many barriers as $m1 says. It cannot promise that
  * with sans, because it is held until its data is through. */
 enum { GRAPH_SITS_OUT = 1 << 30 };

@@ -2,12 +2,13 @@
  * the innermost repeat; outer counts and return addresses go on the stack. */
 #include <stdlib.h>
 
+#include "sim/geometry.h"
 #include "sim/memory.h"
 #include "src/exchange/pod_exchange.h"
 #include "src/lowering/compiler.h"
 #include "src/toolchain/builder/code.h"
 
-enum { M0, M1, COUNTER = 9, ZONE_SANS = 1, ZONE_LOCAL = 2, ZONE_CHIP = 3 };
+enum { M0, M1, COUNTER = 9 };
 
 /* Where a loop, branch or subroutine begins, and the label that its end jumps to or binds. */
 struct opening {
@@ -88,7 +89,7 @@ static void put_launches(struct pen pen, const struct launch *launch, const stru
             address_of(compiler, (struct location){pen.plan->state_chunk, launch->state});
         ipusim_vertex_kind kind = compiler->codelets.items[launch->codelet]->kind;
         if (workers_run && kind != IPUSIM_WORKER_VERTEX)
-            put_sync(pen, ZONE_LOCAL);
+            put_sync(pen, SIM_ZONE_LOCAL);
         workers_run = kind == IPUSIM_WORKER_VERTEX;
         if (kind == IPUSIM_SUPERVISOR_VERTEX) {
             code_constant(pen.code, m_reg(M0), state);
@@ -100,10 +101,10 @@ static void put_launches(struct pen pen, const struct launch *launch, const stru
         code_constant(pen.code, m_reg(M1), workers_run ? state - SIM_MEMORY_BASE : state);
         EMIT(pen.code, workers_run ? ISA_OP_RUN : ISA_OP_RUNALL, m_reg(M0), m_reg(M1), imm(0));
         if (!workers_run)
-            put_sync(pen, ZONE_LOCAL);
+            put_sync(pen, SIM_ZONE_LOCAL);
     }
     if (workers_run)
-        put_sync(pen, ZONE_LOCAL);
+        put_sync(pen, SIM_ZONE_LOCAL);
 }
 
 static struct pen pen_for(struct emitter *emitter, uint32_t tile) {
@@ -159,7 +160,7 @@ static void put_sans(struct pen pen, uint32_t barriers) {
 
 static void settle_sans(struct pen pen) {
     if (pen.plan->owes_sync)
-        put_sync(pen, ZONE_SANS);
+        put_sync(pen, SIM_ZONE_SANS);
     pen.plan->owes_sync = false;
 }
 
@@ -167,7 +168,7 @@ static void settle_sans(struct pen pen) {
 static void put_row(struct pen pen, const struct exchange_row *row, uint32_t to_sit_out) {
     if (row->word_count)
         code_align_after(pen.code, to_sit_out ? 2 : 1);
-    put_sync(pen, ZONE_CHIP);
+    put_sync(pen, SIM_ZONE_INTERNAL);
     put_sans(pen, to_sit_out);
     code_words(pen.code, row->words, row->word_count);
 }
@@ -204,7 +205,7 @@ static void put_barrier(struct pen pen, const struct lowered_step *step,
         code_constant(pen.code, m_reg(M0), step->actions | (to_sit_out ? GRAPH_SITS_OUT : 0));
         if (to_sit_out)
             code_constant(pen.code, m_reg(M1), to_sit_out);
-        put_sync(pen, GRAPH_HOST_ZONE);
+        put_sync(pen, SIM_ZONE_HOST);
     } else if (!transfer_count(step)) {
         put_row(pen, &no_row, to_sit_out);
     } else if (exchange->crosses_chips) {

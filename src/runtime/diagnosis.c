@@ -6,9 +6,9 @@
 #include "sim/geometry.h"
 #include "src/executable/describe.h"
 #include "src/support/document.h"
+#include "src/support/names.h"
 #include "src/support/tile_list.h"
 #include "src/toolchain/library/runtime_library.h"
-#include "src/support/names.h"
 
 enum { MOST_GROUPS_SHOWN = 12 };
 

@@ -18,7 +18,7 @@ static uint32_t number_named_by(const struct sim_tile *tile) {
 
 uint32_t machine_link_exchange(const struct machine *machine, unsigned ipu) {
     const struct machine_chip *chip = &machine->chips[ipu];
-    if (sim_chip_external_zone(chip->chip) != SIM_LINK_ZONE)
+    if (sim_chip_external_zone(chip->chip) != SIM_ZONE_LINK)
         return 0;
     for (size_t index = 0; index < chip->program_count; index++) {
         const struct sim_tile *tile = machine_tile(machine, chip->programs[index].tile);

@@ -24,24 +24,25 @@ static bool add_ports(json_t *rows, const struct ipusim_model *model,
 }
 
 static bool add_operators(json_t *rows, const Onnx__GraphProto *graph) {
-    json_t *by_name = json_object();
-    bool ok = rows && by_name;
+    struct name_table by_name = {0};
+    bool ok = rows;
     for (size_t i = 0; ok && i < graph->n_node; i++) {
         const Onnx__NodeProto *node = graph->node[i];
         struct buffer name = {0};
         describe_operator(node, &name);
-        json_t *row = json_object_get(by_name, buffer_text(&name));
+        int32_t known = names_find(&by_name, span_of(buffer_text(&name)));
+        json_t *row = known < 0 ? NULL : json_array_get(rows, (size_t)known);
         if (!row) {
             row = json_pack("{ss sI sb}", "operator", buffer_text(&name), "nodes", (json_int_t)0,
                             "supported", onnx_operator_of(node) != NULL);
             ok = !json_array_append_new(rows, row) &&
-                 !json_object_set(by_name, buffer_text(&name), row);
+                 names_set_copy(&by_name, buffer_text(&name), (int32_t)json_array_size(rows) - 1);
         }
         json_t *nodes = ok ? json_object_get(row, "nodes") : NULL;
         ok = !json_integer_set(nodes, json_integer_value(nodes) + 1) && !name.failed;
         buffer_free(&name);
     }
-    json_decref(by_name);
+    names_free(&by_name);
     return ok;
 }
 
