@@ -1,5 +1,6 @@
 library_sources += files(
   'base.c',
+  'call.c',
   'collectives.c',
   'engine.c',
   'front_ends.c',

@@ -60,7 +60,7 @@ ipusim_executable *executable_create(const struct sim_target *target, const char
     executable->name = executable_intern(executable, path_basename(name));
     if (executable->name)
         return executable;
-    ipusim_release(executable);
+    handle_release(executable);
     return NULL;
 }
 

@@ -260,6 +260,6 @@ ipusim_executable *compile_as_planned(struct compilation *compilation) {
     free_compiler(&compiler);
     if (ok)
         return compiler.executable;
-    ipusim_release(compiler.executable);
+    handle_release(compiler.executable);
     return NULL;
 }

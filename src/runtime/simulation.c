@@ -141,7 +141,7 @@ void simulation_destroy(struct simulation *simulation) {
     ranks_free(&simulation->ranks);
     free(simulation->steps);
     free((void *)simulation->namers.items);
-    ipusim_release(simulation->executable);
+    handle_release(simulation->executable);
     free(simulation);
 }
 

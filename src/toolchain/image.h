@@ -1,9 +1,8 @@
 /* A linked program for one tile, with what is needed to name its addresses. */
 #pragma once
 
+#include "sim/events.h"
 #include "src/toolchain/object.h"
-
-enum { IMAGE_WORKERS = 6 };
 
 /* Memory outside the segments starts as zeros. */
 struct image_segment {
@@ -35,7 +34,7 @@ struct image_line {
 /* Starts as {0}. Every array but `files` is sorted by address. */
 struct image {
     enum isa_arch arch;
-    uint32_t entry, stack_pointer, worker_bases[IMAGE_WORKERS];
+    uint32_t entry, stack_pointer, worker_bases[SIM_WORKERS];
     uint32_t supervisor_stack_bytes, worker_stack_bytes; /* below those pointers */
     uint32_t code_end;
     uint32_t data_start, data_end; /* of all data and stacks; without slack for overreading */

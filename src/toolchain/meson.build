@@ -46,6 +46,7 @@ library_sources += files(
   'preprocess.c',
   'relocation.c',
   'source_files.c',
+  'source_options.c',
 )
 
 # The library holds the tile headers itself; the installed copies are for reading.

@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const report = data.report;
 const totals = data.totals;
-const WORKERS = 6;
+const WORKERS = data.workers;
 const PHASES = ["exchange", "compute", "sync"];
 const indexOfTile = new Map(data.tiles.map((tile, index) => [tile, index]));
 

@@ -10,6 +10,7 @@
 #include "src/target/target.h"
 #include "src/toolchain/assembler.h"
 #include "src/toolchain/library/runtime_library.h"
+#include "src/toolchain/source_options.h"
 
 struct inspection {
     const char *path;
@@ -53,20 +54,13 @@ static bool inspect_gp(const struct inspection *job, struct error *error) {
     return ok;
 }
 
-static size_t count_strings(const char *const *list) {
-    size_t count = 0;
-    while (list && list[count])
-        count++;
-    return count;
-}
-
 static bool inspect_object(const struct inspection *job, const char *kind, struct error *error) {
     struct object_list objects = {0};
     struct assembler_options options = {.include_folders = job->load.include_folders,
                                         .include_folder_count =
-                                            count_strings(job->load.include_folders),
+                                            string_count(job->load.include_folders),
                                         .defines = job->load.defines,
-                                        .define_count = count_strings(job->load.defines)};
+                                        .define_count = string_count(job->load.defines)};
     bool ok = chosen_arch(job, &options.arch, error) &&
               load_objects(job->path, &options, &objects, error) &&
               ((set_text(job, "kind", kind) && describe_objects(job->document, &objects)) ||

@@ -1,4 +1,4 @@
-/* Calls in the public ABI. */
+/* Makes a call, ready to run. */
 #include "src/frontends/call/call.h"
 
 #include <stdlib.h>
@@ -7,8 +7,8 @@
 
 static void destroy(struct handle *handle) {
     ipusim_call *call = (ipusim_call *)handle;
-    ipusim_release(call->engine);
-    ipusim_release(call->executable);
+    handle_release(call->engine);
+    handle_release(call->executable);
     for (size_t at = 0; at < call->buffers.count; at++) {
         npy_free(&call->buffers.items[at].array);
         free(call->buffers.items[at].fields.values.items);
@@ -19,7 +19,7 @@ static void destroy(struct handle *handle) {
     free(call->profile.words);
 }
 
-static const struct handle_type call_type = {"call", destroy};
+const struct handle_type call_type = {"call", destroy};
 
 static bool choose_shown(ipusim_call *call, const char *const *names) {
     for (size_t at = 0; at < string_count(names); at++) {
@@ -55,45 +55,18 @@ static bool prepare(ipusim_call *call, const ipusim_call_options *given,
            profile_start(&call->profile, call_tile(call)) || fail_memory(call->error);
 }
 
-ipusim_status ipusim_call_create(const ipusim_call_options *options,
-                                 const ipusim_run_options *run_options, ipusim_call **result,
-                                 ipusim_error **out) {
-    struct ledger files = {0};
-    struct error error = {.ledger = &files};
-    if (!result) {
-        (void)fail_argument(&error, "ipusim_call_create needs a place for the call");
-        return error_publish(&error, out);
-    }
+ipusim_call *call_create(const ipusim_call_options *options, const ipusim_run_options *run_options,
+                         struct error *error) {
     ipusim_call *call = handle_create(&call_type, sizeof *call);
-    if (call)
-        call->error = &error;
-    bool ok = call ? prepare(call, options, run_options) : fail_memory(&error);
-    if (ok)
-        call->error = NULL;
-    else
-        ipusim_release(call);
-    *result = ok ? call : NULL;
-    ledger_free(&files);
-    return error_publish(&error, out);
-}
-
-ipusim_engine *ipusim_call_engine(const ipusim_call *call) {
-    return handle_is(call, &call_type) ? call->engine : NULL;
-}
-
-ipusim_simulation *ipusim_call_simulation(const ipusim_call *call) {
-    return (ipusim_simulation *)ipusim_call_engine(call);
-}
-
-ipusim_status ipusim_call_report(const ipusim_call *call, int32_t form, ipusim_text **text,
-                                 ipusim_error **out) {
-    struct error error = {0};
-    struct buffer report = {0};
-    if (!text || (form != IPUSIM_SUMMARY_TEXT && form != IPUSIM_SUMMARY_JSON))
-        (void)fail_argument(&error, "a call's report needs a place, and is text or JSON");
-    else if (handle_check(call, &call_type, &error) &&
-             call_report(call, form == IPUSIM_SUMMARY_JSON, &report, &error))
-        (void)text_publish(&report, text, &error);
-    buffer_free(&report);
-    return error_publish(&error, out);
+    if (!call) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    call->error = error;
+    if (!prepare(call, options, run_options)) {
+        handle_release(call);
+        return NULL;
+    }
+    call->error = NULL;
+    return call;
 }

@@ -5,10 +5,10 @@
 
 #include "ipusim/call.h"
 #include "sim/tile.h"
-#include "src/api/toolchain.h"
 #include "src/executable/executable.h"
 #include "src/support/names.h"
 #include "src/toolchain/gp/codelets.h"
+#include "src/toolchain/source_options.h"
 
 enum { CALL_MAX_BUFFERS = 4096, CALL_MAX_VALUES = 200000, CALL_WHOLE = -1 };
 
@@ -83,6 +83,12 @@ struct ipusim_call {
     ARRAY(struct named_value) names; /* that expressions can use */
     size_t value_count;
 };
+
+/* call.c */
+extern const struct handle_type call_type;
+/* Null after a failure. */
+ipusim_call *call_create(const ipusim_call_options *options, const ipusim_run_options *run_options,
+                         struct error *error);
 
 /* buffers.c */
 const char *call_intern(ipusim_call *call, struct span text);

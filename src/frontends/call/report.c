@@ -189,8 +189,9 @@ static bool add_call_json(const ipusim_call *call, json_t *report, struct error 
 static bool report_json(const ipusim_call *call, struct buffer *text, struct error *error) {
     ipusim_text *summary = NULL;
     engine_report(call->engine, IPUSIM_SUMMARY_JSON, &summary, error);
-    json_t *report =
-        summary ? json_read(ipusim_text_data(summary), ipusim_text_size(summary), 0, NULL) : NULL;
+    json_t *report = summary ? json_read(buffer_text(text_contents(summary)),
+                                         text_contents(summary)->size, 0, NULL)
+                             : NULL;
     char *dumped = report && add_call_json(call, report, error)
                        ? json_write_string(report, JSON_REAL_PRECISION(15))
                        : NULL;
@@ -198,7 +199,7 @@ static bool report_json(const ipusim_call *call, struct buffer *text, struct err
         buffer_printf(text, "%s\n", dumped);
     free(dumped);
     json_decref(report);
-    ipusim_release(summary);
+    handle_release(summary);
     return dumped || fail_memory(error);
 }
 

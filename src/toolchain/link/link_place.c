@@ -101,7 +101,7 @@ static void keep_clear_of_code(struct space *space, uint64_t start, uint64_t end
 
 static uint64_t stack_bytes(const struct link_options *options) {
     return options->supervisor_stack_bytes +
-           (uint64_t)IMAGE_WORKERS * (options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES);
+           (uint64_t)SIM_WORKERS * (options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES);
 }
 
 static void note_data(struct image *image, uint32_t address, uint32_t size) {
@@ -119,7 +119,7 @@ static bool place_stacks(struct space *space, const struct link_options *options
     image->supervisor_stack_bytes = options->supervisor_stack_bytes;
     image->worker_stack_bytes = options->worker_stack_bytes;
     image->stack_pointer = address + options->supervisor_stack_bytes;
-    for (uint32_t worker = 0; worker < IMAGE_WORKERS; worker++)
+    for (uint32_t worker = 0; worker < SIM_WORKERS; worker++)
         image->worker_bases[worker] = image->stack_pointer + worker * LINK_WORKER_SCRATCH_BYTES +
                                       (worker + 1) * options->worker_stack_bytes;
     note_data(image, address, size);
