@@ -1,1 +1,2 @@
 pytest_files += ['abi/test_exports.py']
+pytest_files += ['abi/test_layers.py']
