@@ -1,12 +1,12 @@
 /* What the operations share: their codelets, their edges and the dealing out of work. */
 #pragma once
 
+#include "sim/events.h"
 #include "src/graph/operation.h"
 #include "src/ops/ops.h"
 #include "src/toolchain/builder/code.h"
 
 enum {
-    WORKER_COUNT = 6,
     MAX_REPEAT_COUNT = 0xffff /* of one rpt loop */
 };
 

@@ -38,7 +38,7 @@ struct product {
 static struct amp_state amp_state_for(const struct matmul_plan *plan, bool left_depth_major,
                                       bool right_depth_major) {
     const struct amp_mode *mode = plan->mode;
-    uint32_t worker_rows = (uint32_t)(plan->padded_rows / WORKER_COUNT);
+    uint32_t worker_rows = (uint32_t)(plan->padded_rows / SIM_WORKERS);
     uint32_t groups = (uint32_t)(plan->cell.depth / amp_unit_elements(mode));
     uint32_t blocks = (uint32_t)(plan->cell.columns / mode->columns);
     uint32_t x_row = AMP_UNIT_BYTES * (left_depth_major ? 1 : groups);

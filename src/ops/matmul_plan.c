@@ -33,7 +33,7 @@ static struct estimate estimate(const struct matmul_plan *plan, struct matmul_ro
 
     uint64_t passes = cell.columns / mode->columns * (cell.depth / amp_unit_elements(mode));
     uint64_t pass_cycles =
-        (plan->padded_rows + 2 * WORKER_COUNT) * mode->phases + 2 * mode->columns + PASS_CYCLES;
+        (plan->padded_rows + 2 * SIM_WORKERS) * mode->phases + 2 * mode->columns + PASS_CYCLES;
     uint64_t cycles = passes * pass_cycles + packed * CYCLES_PER_PACKED_ELEMENT +
                       (panel_bytes + packed_bytes) / EXCHANGE_BYTES_PER_CYCLE +
                       (parts.rows + parts.columns) * MESSAGE_CYCLES;
@@ -75,11 +75,11 @@ static void set_parts(struct matmul_plan *plan, struct product_size parts) {
                                         divide_up(whole.columns, plan->cell.columns),
                                         divide_up(whole.depth, plan->cell.depth)};
     plan->padded_rows =
-        WORKER_COUNT * max_u64(divide_up(plan->cell.rows, WORKER_COUNT), AMP_LEAST_WORKER_ROWS);
+        SIM_WORKERS * max_u64(divide_up(plan->cell.rows, SIM_WORKERS), AMP_LEAST_WORKER_ROWS);
 }
 
 bool matmul_choose_plan(struct matmul_plan *plan, struct matmul_room room) {
-    struct product_size units = {divide_up(plan->whole.rows, WORKER_COUNT),
+    struct product_size units = {divide_up(plan->whole.rows, SIM_WORKERS),
                                  divide_up(plan->whole.columns, plan->mode->columns),
                                  divide_up(plan->whole.depth, amp_unit_elements(plan->mode))};
     struct product_size least = {1, divide_up(plan->whole.columns, MAX_CELL_COLUMNS),

@@ -116,9 +116,9 @@ static void add_vertex(struct compute_set *set, const struct reduce_job *job) {
                                  .inner = (uint32_t)extent.inner,
                                  .identity = {identity, identity}};
     if (job->split)
-        state.share = (uint32_t)round_up(divide_up(extent.length, WORKER_COUNT), 4);
+        state.share = (uint32_t)round_up(divide_up(extent.length, SIM_WORKERS), 4);
     else if (is_short(job))
-        state.share = (uint32_t)divide_up(extent.inner * type_size(type) / 8, WORKER_COUNT);
+        state.share = (uint32_t)divide_up(extent.inner * type_size(type) / 8, SIM_WORKERS);
     if (job->y && job->y->elements != extent.length)
         state.y_row_bytes = state.length * type_size(type);
 
@@ -246,7 +246,7 @@ static bool needs_split(const struct stage *stage, struct extent size) {
     uint64_t jobs = size.inner == 1
                         ? size.outer
                         : size.outer * size.inner >> lane_shift(stage->fold, stage->x->type, size);
-    return jobs <= WORKER_COUNT / 2 && size.length >= LEAST_SPLIT_LENGTH;
+    return jobs <= SIM_WORKERS / 2 && size.length >= LEAST_SPLIT_LENGTH;
 }
 
 static void add_box_vertices(const struct stage *stage, const struct box *box,
@@ -261,11 +261,11 @@ static void add_box_vertices(const struct stage *stage, const struct box *box,
     if (job.split && result) {
         uint64_t count = result->elements;
         job.result = graph_add_variable(stage->graph, result->type, 1,
-                                        (uint64_t[]){WORKER_COUNT * count}, "worker_partials");
+                                        (uint64_t[]){SIM_WORKERS * count}, "worker_partials");
         tensor_map(job.result, box->tile);
         add_vertex(sets[1], &(struct reduce_job){fold_of_partials(stage->fold),
                                                  box->tile,
-                                                 {1, WORKER_COUNT, count},
+                                                 {1, SIM_WORKERS, count},
                                                  job.result,
                                                  .result = result});
     }

@@ -38,7 +38,7 @@ static const struct tensor *chunk_of(const struct tensor *rows, uint64_t index, 
 struct reflect_state {
     uint32_t from, to, place;
     uint32_t chunks, chunk_bytes;
-    uint32_t units[WORKER_COUNT]; /* of a chunk, for each worker */
+    uint32_t units[SIM_WORKERS]; /* of a chunk, for each worker */
 };
 
 /* A worker copies every sixth unit of each chunk. */
@@ -66,8 +66,8 @@ static const struct codelet *reflect_codelet(struct graph *graph) {
     EMIT(&code, ISA_OP_ADD, from, from, rows);
     EMIT(&code, ISA_OP_OR, to, result, imm(0));
     struct block copy = {0};
-    PACK(&copy, ISA_OP_LD64STEP, a_pair(0), worker, from, imm(WORKER_COUNT));
-    PACK(&copy, ISA_OP_ST64STEP, a_pair(0), worker, to, imm(WORKER_COUNT));
+    PACK(&copy, ISA_OP_LD64STEP, a_pair(0), worker, from, imm(SIM_WORKERS));
+    PACK(&copy, ISA_OP_ST64STEP, a_pair(0), worker, to, imm(SIM_WORKERS));
     code_repeat(&code, units, &copy);
     block_free(&copy);
     EMIT(&code, ISA_OP_ADD, result, result, chunk_bytes);
@@ -95,9 +95,9 @@ static const struct tensor *reflect(struct passes *passes, const struct tensor *
     struct reflect_state state = {.chunks = ring->length,
                                   .chunk_bytes =
                                       (uint32_t)(length / ring->length * type_size(passes->type))};
-    for (unsigned worker = 0; worker < WORKER_COUNT; worker++)
+    for (unsigned worker = 0; worker < SIM_WORKERS; worker++)
         state.units[worker] =
-            (state.chunk_bytes / UNIT_BYTES + WORKER_COUNT - 1 - worker) / WORKER_COUNT;
+            (state.chunk_bytes / UNIT_BYTES + SIM_WORKERS - 1 - worker) / SIM_WORKERS;
     for (unsigned tile = 0; tile < passes->tiles && graph_ok(passes->graph); tile++) {
         struct vertex *vertex = graph_add_vertex(set, codelet, tile, sizeof state);
         vertex_set(vertex, 0, &state, sizeof state);

@@ -77,7 +77,7 @@ static void add_vertex(const struct evaluation *work, const struct tile_range *r
     struct vertex *vertex = graph_add_vertex(work->set, work->codelet, ranges->tile,
                                              loop_constant_offset(loop, loop->constant_count));
     struct loop_state state = {.elements = (uint32_t)elements,
-                               .share = (uint32_t)round_up(divide_up(elements, WORKER_COUNT), 4)};
+                               .share = (uint32_t)round_up(divide_up(elements, SIM_WORKERS), 4)};
     vertex_set(vertex, 0, &state, sizeof state);
     for (unsigned i = 0; i < loop->constant_count; i++) {
         uint32_t twice[] = {loop->constants[i], loop->constants[i]};
