@@ -1,0 +1,75 @@
+/* The type of a vertex's field: a chain that leads from what the state holds to the elements. */
+#pragma once
+
+#include "src/support/npy.h"
+#include "src/toolchain/vertex/reference.h"
+
+enum { FIELD_MAX_RANK = 4, FIELD_MAX_ALIGNMENT = 32768 };
+
+/* The values are those of ipusim_field_access. */
+enum field_access { FIELD_VALUE = 0, FIELD_INPUT = 1, FIELD_OUTPUT = 2, FIELD_IN_OUT = 3 };
+
+enum type_kind {
+    TYPE_SCALAR,
+    TYPE_STRUCT,  /* bytes that only the vertex understands */
+    TYPE_ARRAY,   /* a fixed number of values, in place */
+    TYPE_POINTER, /* refers to one element, as Input<float> does */
+    TYPE_VECTOR   /* refers to any number; a VectorList is two of these */
+};
+
+struct scalar_type {
+    const char *name; /* as C++ writes it */
+    enum dtype dtype;
+};
+
+/* Where something must lie. All zeros is anywhere. */
+struct memory_demands {
+    uint32_t alignment;
+    uint32_t below; /* an address by which it must end, or 0 */
+    bool interleaved;
+    /* It shares no memory element with what has a bit of `apart` among its `groups`. */
+    uint64_t groups, apart;
+};
+
+struct field_type {
+    enum type_kind kind;
+    enum field_access access;         /* of the Input, Output or InOut that starts here */
+    const struct scalar_type *scalar; /* TYPE_SCALAR */
+    uint32_t bytes;                   /* TYPE_STRUCT */
+    uint32_t length;                  /* TYPE_ARRAY */
+    uint32_t alignment;               /* of a struct, or as declared for a vector's elements */
+    bool interleaved;                 /* as declared for a vector's elements */
+    enum vector_layout layout;
+    struct field_type *element;   /* owned; null at the end of the chain */
+    struct memory_demands target; /* of what it refers to; vertex_class_finish works these out */
+};
+
+/* Null if C++ has no such type. */
+const struct scalar_type *scalar_type_named(const char *name);
+
+/* Adds a link at *end, which is a field's type or a type's element. Null if memory runs out. */
+struct field_type *field_type_append(struct field_type **end, enum type_kind kind);
+/* Turns a vector of scalars, with a list's layout, into the list's two links. */
+bool field_type_add_rows(struct field_type *list);
+/* Puts an Input, Output or InOut around *type. */
+bool field_type_give_access(struct field_type **type, enum field_access access);
+void field_type_free(struct field_type *type);
+
+static inline bool field_type_refers(const struct field_type *type) {
+    return type->kind == TYPE_POINTER || type->kind == TYPE_VECTOR;
+}
+
+/* What it takes up in the state or a table. */
+uint64_t field_type_bytes(const struct field_type *type);
+uint32_t field_type_alignment(const struct field_type *type);
+/* The number of indices that lead to one element. */
+unsigned field_type_rank(const struct field_type *type);
+const struct field_type *field_type_leaf(const struct field_type *type);
+enum field_access field_type_access(const struct field_type *type);
+struct reference_form field_type_form(const struct field_type *type);
+/* The greatest size that Poplar promises for a dimension below the rank. */
+uint32_t field_type_max_size(const struct field_type *type, unsigned dimension);
+
+bool field_type_check(const struct field_type *type, struct error *error);
+/* As C++ writes it; "?" for null. */
+void field_type_print(const struct field_type *type, struct buffer *text);
