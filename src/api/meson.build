@@ -22,6 +22,7 @@ library_sources += files(
   'trace.c',
   'training.c',
   'training_session.c',
+  'vertex.c',
   'virtual_graph.c',
 )
 

@@ -44,26 +44,6 @@ ipusim_status ipusim_compute_set_add_vertex(ipusim_compute_set *set, const char 
     return call_end(&call, error);
 }
 
-ipusim_status ipusim_vertex_connect(ipusim_vertex *vertex, const char *field,
-                                    const ipusim_tensor *tensor, ipusim_error **error) {
-    struct graph_call call = {0};
-    struct vertex *inner = call_vertex(&call, vertex);
-    const struct tensor *operand = call_tensor(&call, tensor);
-    if (call_ok(&call) && call_require(&call, field, "the field's name"))
-        vertex_connect_field(inner, field, operand);
-    return call_end(&call, error);
-}
-
-ipusim_status ipusim_vertex_set_value(ipusim_vertex *vertex, const char *field, const void *data,
-                                      uint64_t bytes, ipusim_error **error) {
-    struct graph_call call = {0};
-    struct vertex *inner = call_vertex(&call, vertex);
-    if (inner && call_require(&call, field, "the field's name") &&
-        call_require(&call, data, "the data"))
-        vertex_set_field(inner, field, data, bytes);
-    return call_end(&call, error);
-}
-
 ipusim_status ipusim_graph_add_fifo(ipusim_graph *graph, const char *name,
                                     ipusim_direction direction, ipusim_type type, uint64_t elements,
                                     ipusim_stream **stream, ipusim_error **error) {

@@ -10,7 +10,7 @@ extern const struct embedded_file engine_sources[];
 enum { DEFAULT_BYTES = 4096, STATE_BYTES = 12 };
 
 static ipusim_executable *compile_check(struct graph *graph, uint64_t words) {
-    static const struct edge area_edge = {.direction = EDGE_OUT, .layout = EDGE_SPAN};
+    static const struct edge area_edge = {.direction = EDGE_OUT, .layout = LAYOUT_SPAN};
     static const struct edge count_edge = {.offset = 8, .direction = EDGE_OUT};
     struct codelet codelet = {"graph_check_memory", IPUSIM_WORKER_VERTEX,
                               embedded_find(engine_sources, "health.s"), NULL};

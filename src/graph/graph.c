@@ -27,8 +27,14 @@ void graph_destroy(struct graph *graph) {
         free(graph->variables.items[i]->mapping.items);
         free(graph->variables.items[i]->marks);
     }
-    for (size_t i = 0; i < graph->sets.count; i++)
-        free(graph->sets.items[i]->vertices.items);
+    for (size_t i = 0; i < graph->sets.count; i++) {
+        struct compute_set *set = graph->sets.items[i];
+        for (size_t k = 0; graph->classes.count && k < set->vertices.count; k++)
+            binding_free(set->vertices.items[k]->binding);
+        free(set->vertices.items);
+    }
+    for (size_t i = 0; i < graph->classes.count; i++)
+        vertex_class_free(&graph->classes.items[i]->class);
     for (size_t i = 0; i < graph->programs.count; i++)
         free(graph->programs.items[i]->nodes.items);
     free(graph->variables.items);

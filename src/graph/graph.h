@@ -12,6 +12,7 @@
 #include "src/support/error.h"
 #include "src/support/shape.h"
 #include "src/support/type.h"
+#include "src/toolchain/vertex/reference.h"
 
 struct graph;
 struct compute_set;
@@ -142,13 +143,6 @@ struct codelet {
 
 enum edge_direction { EDGE_IN = 1, EDGE_OUT = 2, EDGE_IN_OUT = 3 };
 
-enum edge_layout {
-    EDGE_POINTER,    /* a 32-bit address */
-    EDGE_SPAN,       /* that, then a 32-bit count of elements */
-    EDGE_SHORT_SPAN, /* the count in bits 31:20 of the address */
-    EDGE_SCALED_128  /* 16 bits: the address divided by 16 */
-};
-
 /* How a vertex sees an operand: always contiguous, on its own tile. Where the tensor is not so, or
  * cannot meet a demand below, the compiler gathers it before the compute set and scatters it
  * afterwards. Vertices of a tile that read the same range of the same tensor share one gathered
@@ -156,15 +150,11 @@ enum edge_layout {
 struct edge {
     uint32_t offset; /* of the pointer in the vertex state */
     enum edge_direction direction;
-    enum edge_layout layout;
+    enum vector_layout layout;
     uint16_t alignment; /* in bytes; 0 for the element's size */
     uint16_t granule;   /* the kernel may overwrite the rest of its last this many bytes */
     bool interleaved;   /* must be in region 1, as for 128-bit loads */
     uint8_t apart;      /* edges of a vertex that share a bit here share no memory element */
-    /* The state points, in `table_layout`, to a table with an entry in `layout` for each index of
-     * the tensor's first dimension. */
-    bool is_table;
-    enum edge_layout table_layout;
 };
 
 /* The name labels the step in traces, under the names of the sequences around it. */

@@ -1,6 +1,5 @@
 library_sources += files(
   'codelets.c',
-  'compiled.c',
   'fields.c',
   'graph.c',
   'mapping.c',

@@ -8,11 +8,10 @@
 #include "src/support/digest.h"
 #include "src/support/names.h"
 #include "src/toolchain/object.h"
+#include "src/toolchain/vertex/binding.h"
 
 #define GRAPH_MAX_ELEMENTS ((uint64_t)1 << 40)
 enum {
-
-    GRAPH_MAX_STATE_BYTES = 1 << 20,
     GRAPH_MAX_ALIGNMENT = 32768,
     VIEW_MAX_RANK = TENSOR_MAX_RANK
 };
@@ -32,15 +31,6 @@ static inline bool tensor_ok(const struct tensor *tensor) {
     return tensor && graph_ok(tensor->graph);
 }
 
-static inline unsigned edge_layout_bytes(enum edge_layout layout) {
-    return layout == EDGE_SPAN ? 8 : layout == EDGE_SCALED_128 ? 2 : 4;
-}
-
-/* What the vertex state itself holds. */
-static inline enum edge_layout edge_outer_layout(const struct edge *edge) {
-    return edge->is_table ? edge->table_layout : edge->layout;
-}
-
 struct connection {
     struct connection *next;
     struct edge edge;
@@ -54,23 +44,9 @@ struct code_reference {
     const struct codelet *codelet;
 };
 
-/* A user's vertex class. */
-struct field {
-    const char *name;
-    ipusim_type type;
-    bool is_value;   /* held in the state itself, at edge.offset */
-    bool is_scalar;  /* an edge of exactly one element */
-    uint32_t values; /* how many, if is_value */
-    struct edge edge;
-};
-
-struct vertex_class {
-    const char *name;
+struct declared_class {
+    struct vertex_class class;
     struct codelet codelet;
-    struct field *fields;
-    size_t field_count;
-    uint32_t state_bytes;
-    const char *problem; /* why it cannot be used, or null */
 };
 
 struct vertex {
@@ -82,8 +58,10 @@ struct vertex {
     uint8_t *state;
     struct connection *connections;
     struct code_reference *references;
-    const struct vertex_class *class; /* null for a built-in vertex */
-    bool *field_is_set;
+    /* Null for a built-in vertex. Others have no `state` yet, and their connections only say which
+     * tensors they use: the binding says how. */
+    const struct vertex_class *class;
+    struct binding *binding;
 };
 
 struct compute_set {
@@ -114,7 +92,7 @@ struct graph {
     ARRAY(struct program *) programs;
     ARRAY(struct stream *) streams;
     ARRAY(struct exposure) exposures;
-    ARRAY(struct vertex_class *) classes;
+    ARRAY(struct declared_class *) classes;
     struct name_table stream_names, class_names;
     struct name_table exposure_names[IPUSIM_DEVICE_TO_HOST + 1]; /* by direction */
     struct object_list objects;                                  /* the user's code */
@@ -126,15 +104,26 @@ void graph_add_codelet_file(struct graph *graph, const char *path);
 void graph_add_codelet_text(struct graph *graph, const char *name, const char *text);
 void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_kind kind,
                            const char *entry, const char *fields);
-/* Declares a class whose fields the caller fills in. */
-struct vertex_class *graph_add_class(struct graph *graph, const char *name, ipusim_vertex_kind kind,
-                                     const char *entry);
+/* Takes the text of toolchain/vertex/text.h. */
+void graph_declare_classes(struct graph *graph, const char *text);
+/* Fails the graph if there is none. */
+const struct declared_class *graph_find_class(struct graph *graph, const char *name);
 struct vertex *graph_add_named_vertex(struct compute_set *set, const char *name, unsigned tile);
-void vertex_connect_field(struct vertex *vertex, const char *name, const struct tensor *tensor);
-void vertex_set_field(struct vertex *vertex, const char *name, const void *data, uint64_t bytes);
-/* Fails the graph if a field has been left out. */
-bool vertex_check_fields(const struct vertex *vertex);
-/* compiled.c: declares the classes of a .gp file. Other files have none. */
-bool graph_declare_compiled(struct graph *graph, const char *path);
-/* fields.c: fills in the class's fields and size from a declaration. */
-bool vertex_class_parse(struct graph *graph, struct vertex_class *class, const char *text);
+
+/* fields.c: gives a user's vertex its operands, sizes and values. */
+struct field_name {
+    const char *field;
+    const uint64_t *indices;
+    unsigned count;
+};
+
+void vertex_connect_field(struct vertex *vertex, struct field_name name,
+                          const struct tensor *tensor);
+void vertex_set_field_size(struct vertex *vertex, struct field_name name, uint64_t size);
+void vertex_set_field(struct vertex *vertex, struct field_name name, const void *data,
+                      uint64_t bytes);
+/* The blocks' sources are tensors. Fails if a field has been left out. */
+bool vertex_lay_out(const struct vertex *vertex, struct state_layout *layout, struct error *error);
+enum edge_direction field_direction(const struct vertex_field *field);
+/* vertex.c */
+bool vertex_check_writable(const struct vertex *vertex, const struct tensor *tensor);

@@ -18,7 +18,7 @@ struct vertex *graph_add_vertex(struct compute_set *set, const struct codelet *c
                                 unsigned tile, size_t state_bytes) {
     if (!set || !codelet || !graph_check_tile(set->graph, tile))
         return NULL;
-    if (state_bytes > GRAPH_MAX_STATE_BYTES)
+    if (state_bytes > VERTEX_MAX_STATE_BYTES)
         return graph_fail(set->graph, "overflow_error", "a vertex of '%s' has %zu bytes of state",
                           codelet->entry, state_bytes);
     struct vertex *vertex = graph_allocate(set->graph, 1, sizeof *vertex + state_bytes);
@@ -65,32 +65,25 @@ void vertex_set_address(struct vertex *vertex, size_t offset, const struct codel
     }
 }
 
-static bool check_operand(const struct vertex *vertex, const struct edge *edge,
-                          const struct tensor *tensor, uint64_t begin, uint64_t end) {
-    enum { SHORT_SPAN_MOST = 4095, TABLE_MOST = SHORT_SPAN_MOST };
-    uint64_t rows = edge->is_table && tensor->rank ? tensor->shape[0] : 1;
-    struct graph *graph = tensor->graph;
-    if (begin > end || end > tensor->elements)
-        graph_fail(graph, "index_error", "an operand of '%s' is not within '%s'",
-                   vertex->codelet->entry, tensor_name(tensor));
-    else if (edge->direction & EDGE_OUT && !tensor_is_writable(tensor))
-        graph_fail(graph, "graph_connection_error",
+bool vertex_check_writable(const struct vertex *vertex, const struct tensor *tensor) {
+    if (!tensor_is_writable(tensor))
+        graph_fail(tensor->graph, "graph_connection_error",
                    "a vertex of '%s' cannot write '%s': it is constant or repeats elements",
                    vertex->set->name, tensor_name(tensor));
-    else if (edge->is_table && (tensor->rank < 2 || rows > TABLE_MOST))
-        graph_fail(graph, "graph_connection_error",
-                   "a table takes up to %d rows, but '%s' has the shape %s", TABLE_MOST,
-                   tensor_name(tensor), graph_shape_text(tensor));
-    else if (edge->layout == EDGE_SHORT_SPAN && end - begin > SHORT_SPAN_MOST * rows)
-        graph_fail(graph, "overflow_error",
-                   "a short span holds at most %d elements, but '%s' has more", SHORT_SPAN_MOST,
-                   tensor_name(tensor));
-    return graph_ok(graph);
+    return graph_ok(tensor->graph);
+}
+
+static bool check_operand(const struct vertex *vertex, const struct edge *edge,
+                          const struct tensor *tensor, uint64_t begin, uint64_t end) {
+    if (begin > end || end > tensor->elements)
+        return graph_fail(tensor->graph, "index_error", "an operand of '%s' is not within '%s'",
+                          vertex->codelet->entry, tensor_name(tensor));
+    return !(edge->direction & EDGE_OUT) || vertex_check_writable(vertex, tensor);
 }
 
 void vertex_connect_range(struct vertex *vertex, const struct edge *edge,
                           const struct tensor *tensor, uint64_t begin, uint64_t end) {
-    if (!tensor || !has_room(vertex, edge->offset, edge_layout_bytes(edge_outer_layout(edge))) ||
+    if (!tensor || !has_room(vertex, edge->offset, layout_traits(edge->layout)->bytes) ||
         !check_operand(vertex, edge, tensor, begin, end))
         return;
     /* Connecting a field again replaces its operand. */
@@ -100,8 +93,6 @@ void vertex_connect_range(struct vertex *vertex, const struct edge *edge,
     if (!*link && !(*link = graph_allocate(tensor->graph, 1, sizeof **link)))
         return;
     **link = (struct connection){(*link)->next, *edge, tensor, begin, end - begin};
-    if (edge->layout == EDGE_SCALED_128 && edge->alignment < 16)
-        (*link)->edge.alignment = 16;
 }
 
 void vertex_connect(struct vertex *vertex, const struct edge *edge, const struct tensor *tensor) {

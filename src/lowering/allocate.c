@@ -140,15 +140,54 @@ static int by_start(const void *a, const void *b) {
     return by_size(a, b);
 }
 
+/* What a short reference must reach goes first, and the shortest reach first of all. */
+static bool place_low_chunks(struct allocator *allocator, const chunk_list *order) {
+    for (;;) {
+        uint32_t lowest = UINT32_MAX;
+        for (size_t i = 0; i < order->count; i++)
+            if (order->items[i]->below && !order->items[i]->is_placed)
+                lowest = (uint32_t)min_u64(lowest, order->items[i]->below);
+        if (lowest == UINT32_MAX)
+            return allocator->placed.count != 0;
+        for (size_t i = 0; i < order->count; i++)
+            if (order->items[i]->below == lowest)
+                place_first_fit(allocator, order->items[i]);
+    }
+}
+
+static const struct chunk *first_out_of_reach(const chunk_list *order) {
+    for (size_t i = 0; i < order->count; i++) {
+        const struct chunk *chunk = order->items[i];
+        if (chunk->below && chunk->address + footprint(chunk) > chunk->below)
+            return chunk;
+    }
+    return NULL;
+}
+
+static bool check_reach(struct graph *graph, const chunk_list *order) {
+    const struct chunk *chunk = first_out_of_reach(order);
+    if (!chunk)
+        return true;
+    error_set(graph_error(graph), IPUSIM_DOES_NOT_FIT,
+              "tile %u has no room for '%s' below 0x%x, where a field's layout or a region "
+              "constraint needs it%s", chunk->tile, chunk->name, chunk->below,
+              chunk->is_interleaved ? "; it must be interleaved as well" : "");
+    graph_error(graph)->class_name = "graph_memory_allocation_error";
+    error_add_field(graph_error(graph), "tile", chunk->tile);
+    return false;
+}
+
 /* In order of time this is quick; largest first takes longer but packs better. */
 static void place_all(struct allocator *allocator, chunk_list *order, uint64_t floor,
                       bool by_time) {
     allocator->floor = allocator->end = floor;
     allocator->placed.count = 0;
     qsort(order->items, order->count, sizeof *order->items, by_time ? by_start : by_size);
-    for (size_t i = 0; i < order->count; i++) {
+    for (size_t i = 0; i < order->count; i++)
+        order->items[i]->is_placed = false;
+    bool floor_is_taken = place_low_chunks(allocator, order);
+    for (size_t i = 0; !floor_is_taken && i < order->count; i++) {
         struct chunk *chunk = order->items[i];
-        chunk->is_placed = false;
         if (chunk->is_persistent && is_plain(chunk)) {
             settle(allocator, chunk, round_up(allocator->floor, chunk->alignment));
             allocator->floor = allocator->end;
@@ -187,9 +226,10 @@ bool allocate_tile(struct compiler *compiler, uint32_t tile) {
               ARRAY_RESERVE(allocator.placed, plan->chunks.count + 1);
     if (ok) {
         place_all(&allocator, &order, floor, true);
-        if (allocator.end > plan->data_limit)
+        if (allocator.end > plan->data_limit || first_out_of_reach(&order))
             place_all(&allocator, &order, floor, false);
         plan->excess = allocator.end - min_u64(allocator.end, plan->data_limit);
+        ok = plan->excess || check_reach(compiler->graph, &order);
     }
     free(order.items);
     free(allocator.placed.items);

@@ -12,11 +12,7 @@ void apply_fixups(const struct compiler *compiler, const struct tile_plan *plan,
         uint32_t address = fixup.kind == FIXUP_CODELET
                                ? codelet_address(compiler, plan, fixup.target)
                                : (uint32_t)chunk_at(compiler, fixup.target)->address;
-        size_t size = fixup.kind == FIXUP_CHUNK_SCALED ? 2 : 4;
-        uint32_t value = 0;
-        memcpy(&value, state + fixup.offset, size);
-        value += fixup.kind == FIXUP_CHUNK_SCALED ? address >> 4 : address;
-        memcpy(state + fixup.offset, &value, size);
+        reference_advance(fixup.form, address - reference_origin(fixup.form), state + fixup.offset);
     }
 }
 

@@ -21,6 +21,7 @@ struct chunk {
     uint64_t size, address;
     uint32_t tile, alignment;
     uint32_t least_size;  /* where kernels may write past its end */
+    uint32_t below; /* an address by which it must end, or 0 */
     uint32_t first, last; /* the steps that need it; 0 if none has yet */
     uint32_t scope;       /* of its first use */
     uint32_t rivals;      /* the first of its list in compiler.rivals, or 0 */
@@ -143,10 +144,11 @@ struct tick {
 };
 
 /* Adds an address to what the vertex state holds at `offset`. */
-enum fixup_kind { FIXUP_CHUNK, FIXUP_CHUNK_SCALED, FIXUP_CODELET };
+enum fixup_kind { FIXUP_CHUNK, FIXUP_CODELET };
 struct fixup {
     enum fixup_kind kind;
     uint32_t offset, target;
+    struct reference_form form;
 };
 
 struct tile_plan {

@@ -50,6 +50,28 @@ static void add_codelet(struct digest *digest, const struct codelet *codelet,
     digest_add_digest(digest, memo->digest);
 }
 
+/* A vertex that cannot be laid out is reported when it is lowered. */
+static void add_binding(struct digest *digest, const struct vertex *vertex) {
+    struct state_layout layout = {0};
+    struct error ignored = {0};
+    digest_add(digest, vertex_lay_out(vertex, &layout, &ignored));
+    digest_add(digest, vertex->class->alignment);
+    digest_add_bytes(digest, layout.contents.data, layout.contents.size);
+    for (size_t i = 1; i < layout.blocks.count; i++) {
+        const struct state_block *block = &layout.blocks.items[i];
+        struct memory_demands demands = block->type->target;
+        struct reference_form form = field_type_form(block->type);
+        uint64_t facts[] = {block->holder, block->at, block->count, block->begin, block->bytes,
+                            form.layout, form.alignment_bits, demands.alignment, demands.below,
+                            demands.interleaved, demands.groups, demands.apart,
+                            field_direction(block->field)};
+        digest_add_bytes(digest, facts, sizeof facts);
+        add_tensor(digest, block->source);
+    }
+    error_clear(&ignored);
+    state_layout_free(&layout);
+}
+
 static void add_vertex(struct digest *digest, const struct vertex *vertex,
                        struct codelet_memo *memos, size_t memo_count) {
     add_codelet(digest, vertex->codelet,
@@ -64,13 +86,12 @@ static void add_vertex(struct digest *digest, const struct vertex *vertex,
     for (const struct connection *next = vertex->connections; next; next = next->next) {
         const struct edge *edge = &next->edge;
         uint64_t facts[] = {edge->offset,       edge->direction,   edge->layout, edge->alignment,
-                            edge->granule,      edge->interleaved, edge->apart,  edge->is_table,
-                            edge->table_layout, next->begin,       next->count};
+                            edge->granule,      edge->interleaved, edge->apart,   next->begin,       next->count};
         digest_add_bytes(digest, facts, sizeof facts);
         add_tensor(digest, next->tensor);
     }
-    if (vertex->class)
-        digest_add(digest, vertex->class->field_count);
+    if (vertex->binding)
+        add_binding(digest, vertex);
 }
 
 static void add_body(struct digest *digest, struct body body) {

@@ -2,12 +2,19 @@
  * scattering where the tensor has none, and writes the vertex state. */
 #include <stdlib.h>
 
+#include "sim/memory.h"
 #include "src/lowering/writers.h"
 
 enum { SHARED_GATHERS = 64 /* how far back a tile looks for an operand that it already has */ };
+/* A larger chunk is not tied to low memory for the sake of a part of it. */
+enum { LARGEST_LOW_CHUNK = 32768 };
 
+/* What a reference leads to. Without a tensor it is a table, or values, in the tile's state. */
 struct operand {
-    const struct edge *edge;
+    uint32_t field; /* its offset in the vertex's state */
+    enum edge_direction direction;
+    uint32_t granule;
+    struct memory_demands demands;
     const struct tensor *tensor;
     uint64_t begin, count;
     struct location place;
@@ -22,8 +29,9 @@ struct lowering {
     size_t tile_start, vertex_start;
     uint32_t tile;
     ARRAY(struct launch) launches;
-    const struct vertex *vertex; /* the one at hand, and its connection */
-    const struct connection *connection;
+    const struct vertex *vertex; /* the one at hand */
+    struct state_layout layout;
+    ARRAY(uint32_t) block_offsets; /* in the tile's state */
     ARRAY(struct vertex_write) writes;
 };
 
@@ -49,23 +57,34 @@ static uint32_t element_bytes(const struct operand *operand) {
 }
 
 /* Whether an operand of this vertex that must be apart from this one lies in the chunk. */
-static bool has_rival_in(const struct lowering *lowering, const struct edge *edge, uint32_t chunk) {
-    for (size_t i = lowering->vertex_start; edge->apart && i < lowering->operands.count; i++)
-        if (lowering->operands.items[i].edge->apart & edge->apart &&
+static bool has_rival_in(const struct lowering *lowering, const struct operand *operand,
+                         uint32_t chunk) {
+    uint64_t apart = operand->demands.apart;
+    for (size_t i = lowering->vertex_start; apart && i < lowering->operands.count; i++)
+        if (lowering->operands.items[i].demands.groups & apart &&
             lowering->operands.items[i].place.chunk == chunk)
             return true;
     return false;
 }
 
+static bool can_be_in_reach(const struct chunk *chunk, const struct operand *operand) {
+    struct memory_demands demands = operand->demands;
+    if (!demands.below)
+        return !demands.interleaved || !chunk->below;
+    if (demands.interleaved ? chunk->below && chunk->below < demands.below : chunk->is_interleaved)
+        return false;
+    return chunk->size <= max_u64(LARGEST_LOW_CHUNK, operand->count * element_bytes(operand));
+}
+
 static bool suits(const struct lowering *lowering, const struct operand *operand,
                   struct location place) {
-    const struct edge *edge = operand->edge;
     const struct chunk *chunk = chunk_at(lowering->compiler, place.chunk);
     uint64_t end = place.offset + operand->count * element_bytes(operand);
-    bool spills = edge->direction & EDGE_OUT && edge->granule && end != chunk->size &&
-                  (end % edge->granule || (end - place.offset) % edge->granule);
-    return chunk->tile == lowering->tile && place.offset % max_u64(edge->alignment, 1) == 0 &&
-           !spills && !has_rival_in(lowering, edge, place.chunk);
+    bool spills = operand->direction & EDGE_OUT && operand->granule && end != chunk->size &&
+                  (end % operand->granule || (end - place.offset) % operand->granule);
+    return chunk->tile == lowering->tile &&
+           place.offset % max_u64(operand->demands.alignment, 1) == 0 && !spills &&
+           can_be_in_reach(chunk, operand) && !has_rival_in(lowering, operand, place.chunk);
 }
 
 /* Sets the operand's place if the tensor itself will do. */
@@ -92,7 +111,7 @@ static void find_gathered(const struct lowering *lowering, struct operand *opera
     size_t count = lowering->operands.count;
     for (size_t i = count; i-- > lowering->tile_start && count - i <= SHARED_GATHERS;) {
         const struct operand *other = &lowering->operands.items[i];
-        if (other->is_gathered && other->edge->direction == EDGE_IN &&
+        if (other->is_gathered && other->direction == EDGE_IN &&
             other->begin == operand->begin && other->count == operand->count &&
             digest_equal(other->tensor->view->digest, operand->tensor->view->digest) &&
             suits(lowering, operand, other->place)) {
@@ -106,12 +125,12 @@ static void find_gathered(const struct lowering *lowering, struct operand *opera
 /* Notes an output's extent, which starts `done` elements into it. */
 static bool add_write(struct lowering *lowering, const struct operand *operand, uint64_t done,
                       struct extent extent) {
-    if (!(operand->edge->direction & EDGE_OUT))
+    if (!(operand->direction & EDGE_OUT))
         return true;
     struct vertex_write *write = ARRAY_PUSH(lowering->writes);
     if (!write)
         return out_of_memory(lowering->compiler);
-    *write = (struct vertex_write){lowering->vertex, lowering->connection, operand->begin + done,
+    *write = (struct vertex_write){lowering->vertex, operand->tensor, operand->field, operand->begin + done,
                                    extent, operand->is_gathered};
     return true;
 }
@@ -140,8 +159,8 @@ static bool gather(struct lowering *lowering, struct operand *operand) {
         struct location home = {extent.chunk, extent.offset};
         struct move in = {home, at, extent.stride, (int32_t)size, extent.count, size, 0};
         struct move out = {at, home, (int32_t)size, extent.stride, extent.count, size, 0};
-        if ((operand->edge->direction & EDGE_IN && !add_move(compiler, &lowering->gathers, in)) ||
-            (operand->edge->direction & EDGE_OUT && !add_move(compiler, &lowering->scatters, out)))
+        if ((operand->direction & EDGE_IN && !add_move(compiler, &lowering->gathers, in)) ||
+            (operand->direction & EDGE_OUT && !add_move(compiler, &lowering->scatters, out)))
             return false;
         at.offset += extent.count * size;
     }
@@ -161,73 +180,136 @@ static bool add_rival(struct compiler *compiler, uint32_t id, uint32_t other) {
     return true;
 }
 
-static bool apply_demands(struct lowering *lowering, const struct operand *operand) {
+/* Passes the operand's demands on to its chunk, and lists it. */
+static bool settle_operand(struct lowering *lowering, const struct operand *operand) {
     struct compiler *compiler = lowering->compiler;
-    const struct edge *edge = operand->edge;
+    struct memory_demands demands = operand->demands;
     struct chunk *chunk = chunk_at(compiler, operand->place.chunk);
-    chunk->alignment = (uint32_t)max_u64(chunk->alignment, edge->alignment);
-    chunk->is_interleaved |= edge->interleaved;
-    if (edge->direction & EDGE_OUT && edge->granule) {
-        uint64_t bytes = round_up(operand->count * element_bytes(operand), edge->granule);
+    chunk->alignment = (uint32_t)max_u64(chunk->alignment, demands.alignment);
+    chunk->is_interleaved |= demands.interleaved;
+    if (demands.below && (!chunk->below || demands.below < chunk->below))
+        chunk->below = demands.below;
+    if (operand->direction & EDGE_OUT && operand->granule) {
+        uint64_t bytes = round_up(operand->count * element_bytes(operand), operand->granule);
         chunk->least_size = (uint32_t)max_u64(chunk->least_size, operand->place.offset + bytes);
     }
-    for (size_t i = lowering->vertex_start; edge->apart && i < lowering->operands.count; i++) {
+    for (size_t i = lowering->vertex_start; demands.apart && i < lowering->operands.count; i++) {
         const struct operand *other = &lowering->operands.items[i];
-        if (other->edge->apart & edge->apart &&
+        if (other->demands.groups & demands.apart && other->place.chunk != operand->place.chunk &&
             (!add_rival(compiler, operand->place.chunk, other->place.chunk) ||
              !add_rival(compiler, other->place.chunk, operand->place.chunk)))
+            return false;
+    }
+    struct operand *slot = ARRAY_PUSH(lowering->operands);
+    if (slot)
+        *slot = *operand;
+    return slot || out_of_memory(compiler);
+}
+
+static bool write_reference(struct lowering *lowering, uint32_t at, struct reference_form form,
+                            const struct operand *operand) {
+    char *reference = lowering->compiler->tiles[lowering->tile].state.data + at;
+    reference_start(form, (uint32_t)operand->count, reference);
+    reference_advance(form, operand->place.offset, reference);
+    return add_fixup(lowering->compiler, lowering->tile,
+                     (struct fixup){FIXUP_CHUNK, at, operand->place.chunk, form});
+}
+
+static bool place_tensor(struct lowering *lowering, struct operand *operand) {
+    if (!find_in_place(lowering, operand))
+        return false;
+    if (operand->place.chunk && !add_write(lowering, operand, 0, extent_of(operand)))
+        return false;
+    if (!operand->place.chunk && operand->direction == EDGE_IN)
+        find_gathered(lowering, operand);
+    return (operand->place.chunk || gather(lowering, operand)) && settle_operand(lowering, operand);
+}
+
+static bool place_in_state(struct lowering *lowering, struct operand *operand, const void *data,
+                           uint32_t bytes) {
+    struct tile_plan *plan = &lowering->compiler->tiles[lowering->tile];
+    size_t start = plan->state.size;
+    /* No element is longer than this. */
+    if (has_rival_in(lowering, operand, plan->state_chunk))
+        start += 2 * SIM_ELEMENT_BYTES + OVERREAD_BYTES;
+    start = round_up(start, max_u64(operand->demands.alignment, 1));
+    buffer_extend(&plan->state, start - plan->state.size);
+    if (!add_state(lowering->compiler, lowering->tile, bytes, &operand->place.offset))
+        return false;
+    memcpy(plan->state.data + operand->place.offset, data, bytes);
+    operand->place.chunk = plan->state_chunk;
+    return settle_operand(lowering, operand);
+}
+
+static bool add_built_in_state(struct lowering *lowering, uint32_t *state) {
+    struct compiler *compiler = lowering->compiler;
+    const struct vertex *vertex = lowering->vertex;
+    if (!add_state(compiler, vertex->tile, vertex->state_bytes, state))
+        return false;
+    memcpy(compiler->tiles[vertex->tile].state.data + *state, vertex->state, vertex->state_bytes);
+    for (const struct connection *next = vertex->connections; next; next = next->next) {
+        const struct edge *edge = &next->edge;
+        struct operand operand = {.field = edge->offset,
+                                  .direction = edge->direction,
+                                  .granule = edge->granule,
+                                  .demands = {.alignment = edge->alignment,
+                                              .interleaved = edge->interleaved,
+                                              .groups = edge->apart,
+                                              .apart = edge->apart},
+                                  .tensor = next->tensor,
+                                  .begin = next->begin,
+                                  .count = next->count};
+        struct reference_form form = {.layout = (uint8_t)edge->layout};
+        if (!place_tensor(lowering, &operand) ||
+            !write_reference(lowering, *state + edge->offset, form, &operand))
             return false;
     }
     return true;
 }
 
-static bool write_pointer(struct lowering *lowering, uint32_t at, enum edge_layout layout,
-                          struct location place, uint64_t count) {
-    uint32_t words[] = {place.offset, (uint32_t)count};
-    if (layout == EDGE_SHORT_SPAN)
-        words[0] |= (uint32_t)count << 20;
-    if (layout == EDGE_SCALED_128)
-        words[0] >>= 4;
-    memcpy(lowering->compiler->tiles[lowering->tile].state.data + at, words,
-           edge_layout_bytes(layout));
-    enum fixup_kind kind = layout == EDGE_SCALED_128 ? FIXUP_CHUNK_SCALED : FIXUP_CHUNK;
-    return add_fixup(lowering->compiler, lowering->tile, (struct fixup){kind, at, place.chunk});
-}
-
-static bool add_operand(struct lowering *lowering, struct operand operand, uint32_t at) {
-    if (!find_in_place(lowering, &operand))
-        return false;
-    if (operand.place.chunk && !add_write(lowering, &operand, 0, extent_of(&operand)))
-        return false;
-    if (!operand.place.chunk && operand.edge->direction == EDGE_IN)
-        find_gathered(lowering, &operand);
-    if ((!operand.place.chunk && !gather(lowering, &operand)) || !apply_demands(lowering, &operand))
-        return false;
-    struct operand *slot = ARRAY_PUSH(lowering->operands);
-    if (!slot)
-        return out_of_memory(lowering->compiler);
-    *slot = operand;
-    return write_pointer(lowering, at, operand.edge->layout, operand.place, operand.count);
-}
-
-static bool add_connection(struct lowering *lowering, const struct connection *connection,
-                           uint32_t state) {
-    const struct edge *edge = &connection->edge;
-    struct operand operand = {edge, connection->tensor, connection->begin, connection->count, {0},
-                              false};
-    lowering->connection = connection;
-    if (!edge->is_table)
-        return add_operand(lowering, operand, state + edge->offset);
-    uint32_t rows = (uint32_t)connection->tensor->shape[0], entry = edge_layout_bytes(edge->layout);
-    struct location table = {lowering->compiler->tiles[lowering->tile].state_chunk, 0};
-    bool ok = add_state(lowering->compiler, lowering->tile, rows * entry, &table.offset) &&
-              write_pointer(lowering, state + edge->offset, edge->table_layout, table, rows);
-    for (uint32_t row = 0; ok && row < rows; row++) {
-        operand.count = connection->count / rows;
-        operand.begin = connection->begin + row * operand.count;
-        ok = add_operand(lowering, operand, table.offset + row * entry);
+static struct operand operand_of(const struct vertex *vertex, const struct state_block *block) {
+    if (!block->field)
+        return (struct operand){.demands.alignment = vertex->class->alignment};
+    struct operand operand = {.field = block->field->offset,
+                              .direction = block->source ? field_direction(block->field) : 0,
+                              .demands = block->type->target,
+                              .tensor = block->source,
+                              .begin = block->begin,
+                              .count = block->count};
+    /* Narrow stores rewrite whole words, so an output must not share one with its neighbours. */
+    if (operand.direction & EDGE_OUT) {
+        operand.granule = 4;
+        operand.demands.alignment = (uint32_t)max_u64(operand.demands.alignment, 4);
     }
-    return ok;
+    /* What is empty is never read, so any address that can be expressed will do. */
+    if (!block->count)
+        operand.demands =
+            (struct memory_demands){.alignment = operand.demands.alignment,
+                                    .below = operand.demands.below};
+    return operand;
+}
+
+static bool add_bound_state(struct lowering *lowering, uint32_t *state) {
+    struct state_layout *layout = &lowering->layout;
+    if (!vertex_lay_out(lowering->vertex, layout, graph_error(lowering->vertex->set->graph)))
+        return false;
+    if (!ARRAY_RESERVE(lowering->block_offsets, layout->blocks.count))
+        return out_of_memory(lowering->compiler);
+    uint32_t *offsets = lowering->block_offsets.items;
+    for (size_t i = 0; i < layout->blocks.count; i++) {
+        const struct state_block *block = &layout->blocks.items[i];
+        const char *contents = layout->contents.data + block->start;
+        struct operand operand = operand_of(lowering->vertex, block);
+        if (!(block->source ? place_tensor(lowering, &operand)
+                            : place_in_state(lowering, &operand, contents, block->bytes)))
+            return false;
+        offsets[i] = operand.place.offset;
+        if (i && !write_reference(lowering, offsets[block->holder] + block->at,
+                                  field_type_form(block->type), &operand))
+            return false;
+    }
+    *state = offsets[0];
+    return true;
 }
 
 static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex) {
@@ -241,20 +323,16 @@ static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex)
     if (!launch)
         return out_of_memory(compiler);
     launch->tile = vertex->tile;
-    if (!vertex_check_fields(vertex) || !use_codelet(compiler, vertex->codelet, &launch->codelet) ||
-        !add_state(compiler, vertex->tile, vertex->state_bytes, &launch->state))
+    if (!use_codelet(compiler, vertex->codelet, &launch->codelet) ||
+        !(vertex->binding ? add_bound_state(lowering, &launch->state)
+ : add_built_in_state(lowering, &launch->state)))
         return false;
-    memcpy(compiler->tiles[vertex->tile].state.data + launch->state, vertex->state,
-           vertex->state_bytes);
     for (const struct code_reference *code = vertex->references; code; code = code->next) {
-        struct fixup fixup = {FIXUP_CODELET, launch->state + code->offset, 0};
+        struct fixup fixup = {FIXUP_CODELET, launch->state + code->offset, 0, {0}};
         if (!use_codelet(compiler, code->codelet, &fixup.target) ||
             !add_fixup(compiler, vertex->tile, fixup))
             return false;
     }
-    for (const struct connection *next = vertex->connections; next; next = next->next)
-        if (!add_connection(lowering, next, launch->state))
-            return false;
     return true;
 }
 
@@ -270,12 +348,12 @@ static bool add_compute_step(struct lowering *lowering) {
     for (size_t i = 0; i < lowering->operands.count; i++) {
         const struct operand *operand = &lowering->operands.items[i];
         touch(compiler, operand->place.chunk);
-        if (operand->edge->direction & EDGE_IN)
+        if (operand->direction & EDGE_IN)
             note_read(compiler, extent_of(operand), element_bytes(operand));
     }
     for (size_t i = 0; i < lowering->operands.count; i++) {
         const struct operand *operand = &lowering->operands.items[i];
-        if (operand->edge->direction & EDGE_OUT &&
+        if (operand->direction & EDGE_OUT &&
             !note_write(compiler, extent_of(operand), element_bytes(operand)))
             return false;
     }
@@ -307,6 +385,8 @@ bool lower_compute_set(struct compiler *compiler, const struct compute_set *set,
     ok = ok && route_copies(compiler, &lowering.gathers, name) && add_compute_step(&lowering) &&
          route_copies(compiler, &lowering.scatters, name);
     free(vertices);
+    state_layout_free(&lowering.layout);
+    free(lowering.block_offsets.items);
     free(lowering.writes.items);
     free(lowering.gathers.items);
     free(lowering.scatters.items);

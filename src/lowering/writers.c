@@ -13,7 +13,7 @@ enum mark_action { MARK_SET, MARK_SET_ONCE, MARK_CLEAR };
  * write's elements that is marked already. */
 static uint32_t mark(uint64_t *marks, const struct vertex_write *write, enum mark_action action) {
     struct extent extent = write->extent;
-    uint32_t size = type_size(write->connection->tensor->type);
+    uint32_t size = type_size(write->tensor->type);
     for (uint32_t done = 0, count; done < extent.count; done += count) {
         uint32_t at = (extent.offset + done * (uint32_t)extent.stride) / size;
         count = 1;
@@ -37,9 +37,9 @@ static const char *describe(struct graph *graph, const struct vertex_write *writ
     const struct vertex *vertex = write->vertex;
     const struct vertex_class *class = vertex->class;
     const char *field = "an output";
-    for (size_t i = 0; class && i < class->field_count; i++)
-        if (class->fields[i].edge.offset == write->connection->edge.offset)
-            field = graph_format(graph, "field '%s'", class->fields[i].name);
+    for (size_t i = 0; class && i < class->fields.count; i++)
+        if (class->fields.items[i].offset == write->field)
+            field = graph_format(graph, "field '%s'", class->fields.items[i].name);
     return graph_format(graph, "vertex %u ('%s' on tile %u, %s, %s)", vertex->order - 1,
                         class ? class->name : vertex->codelet->entry, vertex->tile, field,
                         write->is_copy ? "through a copy" : "in place");
@@ -51,7 +51,7 @@ static bool refuse(struct graph *graph, const struct vertex_write *earlier,
     while (
         !covers(earlier->extent, later->extent.offset + element * (uint32_t)later->extent.stride))
         earlier++;
-    struct run run = view_run(later->connection->tensor->view, later->begin + element, 1);
+    struct run run = view_run(later->tensor->view, later->begin + element, 1);
     bool is_in_order = earlier->vertex->order <= later->vertex->order;
     const char *first = describe(graph, is_in_order ? earlier : later);
     const char *second = describe(graph, is_in_order ? later : earlier);
@@ -74,7 +74,7 @@ static int by_chunk(const void *a, const void *b) {
     int order = compare(left->extent.chunk, right->extent.chunk);
     order = order ? order : compare(left->is_copy, right->is_copy);
     order = order ? order : compare(left->vertex->order, right->vertex->order);
-    order = order ? order : compare(left->connection->edge.offset, right->connection->edge.offset);
+    order = order ? order : compare(left->field, right->field);
     return order ? order : compare(left->begin, right->begin);
 }
 

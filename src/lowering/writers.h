@@ -6,8 +6,9 @@
 /* Elements of an output, where their variable keeps them. */
 struct vertex_write {
     const struct vertex *vertex;
-    const struct connection *connection;
-    uint64_t begin; /* the first one's index in the connection's tensor */
+    const struct tensor *tensor;
+    uint32_t field; /* its offset in the state */
+    uint64_t begin; /* the first one's index in the tensor */
     struct extent extent;
     bool is_copy; /* the vertex works on a buffer, which is scattered afterwards */
 };

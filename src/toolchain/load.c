@@ -3,7 +3,7 @@
 
 #include "src/support/file.h"
 #include "src/toolchain/assembler.h"
-#include "src/toolchain/gp/codelets.h"
+#include "src/toolchain/gp/gp.h"
 #include "src/toolchain/library/object_archive.h"
 #include "src/toolchain/library/runtime_library.h"
 

@@ -24,7 +24,6 @@ library_sources += files(
   'elf/elf_read.c',
   'elf/elf_write.c',
   'gp/capnp.c',
-  'gp/codelets.c',
   'gp/gp.c',
   'gp/sdk_types.c',
   'gp/unpack.c',
@@ -47,6 +46,16 @@ library_sources += files(
   'relocation.c',
   'source_files.c',
   'source_options.c',
+  'vertex/binding.c',
+  'vertex/class.c',
+  'vertex/demands.c',
+  'vertex/field_type.c',
+  'vertex/lay_out.c',
+  'vertex/parse.c',
+  'vertex/parse_field.c',
+  'vertex/print.c',
+  'vertex/reference.c',
+  'vertex/tokens.c',
 )
 
 # The library holds the tile headers itself; the installed copies are for reading.

@@ -185,7 +185,7 @@ START_TEST(bad_codelets_are_refused) {
     REFUSED(ipusim_graph_declare_codelet(f.graph, "Add", 0, NULL, "", &failure),
             "graph_object_creation_error", "already");
     static const char *const declarations[][2] = {
-        {"in double x", "character 4: expected a type"}, {"in float", "name"},
+        {"in real x", "character 4: expected a type"}, {"in float", "name"},
         {"float a; int a", "no earlier field"},          {"in float x[3]", "']'"},
         {"in float x[] align(12)", "power of two"},      {"in float x[] apart(9)", "1 to 8"},
         {"in float x[] quickly", "one of span"},         {"float a[2] b", "';'"}};

@@ -81,17 +81,17 @@ bool describe_objects(json_t *document, const struct object_list *objects) {
     return true;
 }
 
-static json_t *describe_class(const struct codelet_class *vertex) {
-    static const char *const kinds[] = {[CODELET_WORKER] = "Vertex",
-                                        [CODELET_MULTI] = "MultiVertex",
-                                        [CODELET_SUPERVISOR] = "SupervisorVertex"};
+static json_t *describe_class(const struct vertex_class *vertex) {
+    static const char *const kinds[] = {[IPUSIM_WORKER_VERTEX] = "Vertex",
+                                        [IPUSIM_MULTI_VERTEX] = "MultiVertex",
+                                        [IPUSIM_SUPERVISOR_VERTEX] = "SupervisorVertex"};
     json_t *row = json_pack("{sosssosI}", "name", description_string(vertex->name), "kind",
                             kinds[vertex->kind], "entry", description_string(vertex->entry),
                             "state_bytes", (json_int_t)vertex->size);
     bool ok = row && (!vertex->problem ||
                       !json_object_set_new(row, "problem", description_string(vertex->problem)));
     for (size_t i = 0; ok && i < vertex->fields.count; i++) {
-        const struct codelet_field *field = &vertex->fields.items[i];
+        const struct vertex_field *field = &vertex->fields.items[i];
         ok = add_row(row, "fields",
                      json_pack("{sIsoss}", "offset", (json_int_t)field->offset, "name",
                                description_string(field->name), "type", field->type_name));
@@ -101,7 +101,7 @@ static json_t *describe_class(const struct codelet_class *vertex) {
     return ok ? row : NULL;
 }
 
-bool describe_classes(json_t *document, const struct codelet_classes *classes) {
+bool describe_classes(json_t *document, const struct vertex_classes *classes) {
     for (size_t i = 0; i < classes->count; i++)
         if (!add_row(document, "vertices", describe_class(&classes->items[i])))
             return false;

@@ -11,6 +11,7 @@
 #include "src/toolchain/assembler.h"
 #include "src/toolchain/library/runtime_library.h"
 #include "src/toolchain/source_options.h"
+#include "src/toolchain/vertex/text.h"
 
 struct inspection {
     const char *path;
@@ -36,26 +37,28 @@ static bool chosen_arch(const struct inspection *job, enum isa_arch *arch, struc
 
 static bool inspect_gp(const struct inspection *job, struct error *error) {
     struct object_list objects = {0};
-    struct codelet_classes classes = {0};
+    struct vertex_classes classes = {0};
     struct buffer variants = {0};
     enum isa_arch arch;
     bool ok =
         chosen_arch(job, &arch, error) &&
         gp_load(job->path, job->file.data, job->file.size, arch, &objects, &classes, error) &&
         runtime_library_add(&objects, error) &&
+        (classes.count || vertex_classes_from_objects(&objects, 0, &classes, error)) &&
         gp_list_variants(job->path, job->file.data, job->file.size, &variants, error) &&
         ((!variants.failed && set_text(job, "kind", "codelets") &&
           set_text(job, "variants", buffer_text(&variants)) &&
           describe_classes(job->document, &classes) && describe_objects(job->document, &objects)) ||
          fail_memory(error));
     buffer_free(&variants);
-    codelet_classes_free(&classes);
+    vertex_classes_free(&classes);
     object_list_free(&objects);
     return ok;
 }
 
 static bool inspect_object(const struct inspection *job, const char *kind, struct error *error) {
     struct object_list objects = {0};
+    struct vertex_classes classes = {0};
     struct assembler_options options = {.include_folders = job->load.include_folders,
                                         .include_folder_count =
                                             string_count(job->load.include_folders),
@@ -63,8 +66,10 @@ static bool inspect_object(const struct inspection *job, const char *kind, struc
                                         .define_count = string_count(job->load.defines)};
     bool ok = chosen_arch(job, &options.arch, error) &&
               load_objects(job->path, &options, &objects, error) &&
-              ((set_text(job, "kind", kind) && describe_objects(job->document, &objects)) ||
+ vertex_classes_from_objects(&objects, 0, &classes, error) &&
+              ((set_text(job, "kind", kind) && describe_classes(job->document, &classes) && describe_objects(job->document, &objects)) ||
                fail_memory(error));
+    vertex_classes_free(&classes);
     object_list_free(&objects);
     return ok;
 }

@@ -72,6 +72,8 @@ struct call_buffer *call_add_buffer(ipusim_call *call, struct span name) {
 }
 
 uint32_t buffer_rows(const struct call_buffer *buffer) {
+    if (buffer->rows)
+        return buffer->rows;
     return buffer->array.type.shape.rank < 2 ? 1 : (uint32_t)buffer->array.type.shape.sizes[0];
 }
 
@@ -241,33 +243,41 @@ static bool read_contents(ipusim_call *call, const char *option, const char *tex
     return read_literal(call, option, text + length, buffer);
 }
 
-static struct call_buffer *start_buffer(ipusim_call *call, const char *option, const char *binding,
+static struct call_buffer *start_buffer(ipusim_call *call, const char *option, struct span name,
                                         bool is_table, struct span *text) {
-    struct span name;
-    const char *rest;
-    struct call_buffer *buffer =
-        call_split(call, option, binding, &name, &rest) ? call_add_buffer(call, name) : NULL;
+    struct call_buffer *buffer = call_add_buffer(call, name);
     if (!buffer)
         return NULL;
     buffer->is_table = buffer->packed = is_table;
-    *text = span_of(rest);
     return read_places(call, option, text, buffer) ? buffer : NULL;
 }
 
-bool call_read_buffer(ipusim_call *call, const char *option, const char *binding) {
-    struct span text;
-    struct call_buffer *buffer = start_buffer(call, option, binding, false, &text);
+struct call_buffer *call_read_named_buffer(ipusim_call *call, const char *option, struct span name,
+                                           const char *data) {
+    struct span text = span_of(data);
+    struct call_buffer *buffer = start_buffer(call, option, name, false, &text);
     const char *contents = buffer ? call_intern(call, text) : NULL;
     if (!contents || !read_contents(call, option, contents, buffer))
-        return false;
-    bool many_rows = buffer->array.type.shape.rank > 1 &&
-                     buffer->array.type.shape.sizes[0] > LARGEST_BUFFER_BYTES;
-    return (buffer->array.data.size <= LARGEST_BUFFER_BYTES && !many_rows) ||
-           fail_too_large(call, buffer);
+        return NULL;
+    bool fits = buffer->array.data.size <= LARGEST_BUFFER_BYTES &&
+                (buffer->array.type.shape.rank < 2 ||
+                 buffer->array.type.shape.sizes[0] <= LARGEST_BUFFER_BYTES);
+    return fits || fail_too_large(call, buffer) ? buffer : NULL;
+}
+
+bool call_read_buffer(ipusim_call *call, const char *option, const char *binding) {
+    struct span name;
+    const char *data;
+    return call_split(call, option, binding, &name, &data) &&
+           call_read_named_buffer(call, option, name, data);
 }
 
 bool call_read_table(ipusim_call *call, const char *binding) {
-    struct span text;
-    struct call_buffer *buffer = start_buffer(call, "--table", binding, true, &text);
+    struct span name;
+    const char *values;
+    if (!call_split(call, "--table", binding, &name, &values))
+        return false;
+    struct span text = span_of(values);
+    struct call_buffer *buffer = start_buffer(call, "--table", name, true, &text);
     return buffer && call_parse_values(call, "--table", text, &buffer->fields);
 }

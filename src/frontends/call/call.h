@@ -7,17 +7,16 @@
 #include "sim/tile.h"
 #include "src/executable/executable.h"
 #include "src/support/names.h"
-#include "src/toolchain/gp/codelets.h"
 #include "src/toolchain/source_options.h"
+#include "src/toolchain/gp/gp.h"
+#include "src/toolchain/vertex/binding.h"
 
 enum { CALL_MAX_BUFFERS = 4096, CALL_MAX_VALUES = 200000, CALL_WHOLE = -1 };
 
 enum value_kind {
     VALUE_INTEGER,
     VALUE_REAL,
-    VALUE_SPAN,
-    VALUE_SHORT_SPAN,
-    VALUE_SCALED,
+    VALUE_REFERENCE,
     VALUE_PAD,
     VALUE_ALIGN
 };
@@ -26,7 +25,7 @@ struct value_type {
     const char *name;
     enum value_kind kind;
     uint8_t bytes, alignment;
-    uint8_t shift;  /* of a scaled pointer */
+    uint8_t layout; /* of a reference */
     bool is_signed; /* so it is sign-extended in a register */
 };
 
@@ -38,6 +37,10 @@ struct call_value {
     struct span count;  /* of a span, where it is given */
     int32_t row;        /* or CALL_WHOLE */
     uint32_t offset;
+    /* For a field of a vertex class: this gives the layout, and the binder the count. It lasts
+     * only while the call is being created. */
+    const struct field_type *reference;
+    uint32_t elements;
 };
 
 struct value_list {
@@ -53,6 +56,9 @@ struct call_buffer {
 
     bool packed, interleaved, in_region0;
     uint32_t fixed_address, alignment, misalignment, row_alignment;
+    uint32_t rows; /* as a field sees them, or 0 for the first dimension */
+    uint64_t groups, apart; /* of the field's constraints, as in struct memory_demands */
+    int32_t section;
     uint32_t address;
 };
 
@@ -100,6 +106,8 @@ struct call_buffer *call_need_buffer(ipusim_call *call, const char *option, stru
 /* The pointer lasts until the next buffer is added. */
 struct call_buffer *call_add_buffer(ipusim_call *call, struct span name);
 bool call_read_buffer(ipusim_call *call, const char *option, const char *binding);
+/* The same, into a buffer of this name. */
+struct call_buffer *call_read_named_buffer(ipusim_call *call, const char *option, struct span name, const char *data);
 bool call_read_table(ipusim_call *call, const char *binding);
 uint32_t buffer_rows(const struct call_buffer *buffer);
 uint32_t buffer_row_bytes(const struct call_buffer *buffer);
@@ -119,8 +127,10 @@ bool call_evaluate(ipusim_call *call, const struct call_value *value, uint64_t *
 bool call_pack(ipusim_call *call, const struct value_list *list, void *bytes);
 
 /* vertex.c: builds the table "state" from a class's fields. */
-bool call_bind_fields(ipusim_call *call, const struct codelet_class *vertex,
+bool call_bind_fields(ipusim_call *call, const struct vertex_class *vertex,
                       const char *const *bindings);
+/* Once the buffers have addresses. */
+bool call_check_constraints(const ipusim_call *call);
 
 /* program.c: links everything into call->executable. */
 bool call_build(ipusim_call *call, const ipusim_call_options *options);

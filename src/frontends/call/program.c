@@ -23,7 +23,7 @@ struct build {
     struct assembler_options assembler;
     struct object_list objects;
     size_t first_source_objects;
-    struct codelet_classes classes;
+    struct vertex_classes classes;
     ARRAY(struct named_value) symbols;
     ARRAY(struct address_range) reserved;
 };
@@ -31,9 +31,10 @@ struct build {
 static bool load_sources(struct build *build) {
     struct error *error = build->call->error;
     for (const char *const *path = build->options->sources; *path; path++) {
+        size_t first = build->objects.count;
         if (!load_objects(*path, &build->assembler, &build->objects, error) ||
-            (file_is_regular(*path) &&
-             !gp_load_classes(*path, build->assembler.arch, &build->classes, error)))
+            !load_vertex_classes(*path, build->assembler.arch, &build->objects, first,
+                                 &build->classes, error))
             return false;
         if (path == build->options->sources)
             build->first_source_objects = build->objects.count;
@@ -83,15 +84,15 @@ static bool read_state(ipusim_call *call, const char *const *values) {
 }
 
 static bool choose_entry_and_state(struct build *build) {
-    static const int32_t contexts[] = {[CODELET_WORKER] = IPUSIM_CALL_WORKER,
-                                       [CODELET_MULTI] = IPUSIM_CALL_ALL_WORKERS,
-                                       [CODELET_SUPERVISOR] = IPUSIM_CALL_SUPERVISOR};
+    static const int32_t contexts[] = {[IPUSIM_WORKER_VERTEX] = IPUSIM_CALL_WORKER,
+                                       [IPUSIM_MULTI_VERTEX] = IPUSIM_CALL_ALL_WORKERS,
+                                       [IPUSIM_SUPERVISOR_VERTEX] = IPUSIM_CALL_SUPERVISOR};
     ipusim_call *call = build->call;
     const ipusim_call_options *options = build->options;
     const char *entry = options->entry ? options->entry : guess_entry(build);
     if (!entry)
         return false;
-    const struct codelet_class *vertex = codelet_find_class(&build->classes, entry);
+    const struct vertex_class *vertex = vertex_classes_find(&build->classes, entry);
     call->entry = call_intern(call, span_of(vertex ? vertex->entry : entry));
     call->context = options->context ? options->context
                     : vertex         ? contexts[vertex->kind]
@@ -103,7 +104,7 @@ static bool choose_entry_and_state(struct build *build) {
         return fail_input(
             call->error,
             vertex ? "%s: give its state with --field or with --state, not both"
-                   : "'%s' is no vertex class of a .gp file, so it has no fields; use --state",
+                   : "'%s' is no vertex class, so it has no fields; use --state",
             entry);
     if (vertex && !has_state)
         return call_bind_fields(call, vertex, options->fields);
@@ -146,7 +147,18 @@ static bool reserve(struct build *build, const struct call_buffer *buffer) {
     return added || fail_memory(call->error);
 }
 
-static bool declare_buffer(struct build *build, const struct call_buffer *buffer,
+/* The rows of a constrained field share elements, so that there are enough to go round. */
+static int32_t shared_section(const ipusim_call *call, const struct call_buffer *buffer) {
+    if (!buffer->groups || buffer->groups & buffer->apart)
+        return -1;
+    for (const struct call_buffer *other = call->buffers.items; other < buffer; other++)
+        if (other->groups == buffer->groups && !other->fixed_address &&
+            other->interleaved == buffer->interleaved && other->in_region0 == buffer->in_region0)
+            return other->section;
+    return -1;
+}
+
+static bool declare_buffer(struct build *build, struct call_buffer *buffer,
                            struct object *object) {
     struct object_symbol symbol = {.name = buffer->name,
                                    .section = OBJECT_ABSOLUTE,
@@ -160,11 +172,17 @@ static bool declare_buffer(struct build *build, const struct call_buffer *buffer
         uint32_t flags = SECTION_ALLOC | SECTION_WRITE | SECTION_ZERO | SECTION_KEEP |
                          (buffer->interleaved ? SECTION_INTERLEAVED : 0) |
                          (buffer->packed ? 0 : SECTION_OWN_ELEMENT);
-        symbol.section = object_add_section(object, ".bss.buffer", flags, buffer->alignment);
+        symbol.section = shared_section(build->call, buffer);
+        if (symbol.section < 0)
+            symbol.section = object_add_section(object, ".bss.buffer", flags, buffer->alignment);
         if (symbol.section < 0)
             return fail_memory(build->call->error);
-        section_append(&object->sections.items[symbol.section], NULL,
-                       symbol.value + symbol.size + (buffer->packed ? 0 : LINK_OVERREAD_BYTES));
+        struct object_section *section = &object->sections.items[symbol.section];
+        section->alignment = (uint32_t)max_u64(section->alignment, buffer->alignment);
+        symbol.value += (uint32_t)round_up(section->size, buffer->alignment);
+        section_append(section, NULL, symbol.value - section->size + symbol.size +
+                           (buffer->packed ? 0 : LINK_OVERREAD_BYTES));
+        buffer->section = symbol.section;
     }
     return object_add_symbol(object, &symbol) >= 0 || fail_memory(build->call->error);
 }
@@ -192,7 +210,8 @@ static bool add_launcher(struct build *build) {
            object_list_add(&build->objects, object, build->call->error);
 }
 
-/* Buffers get elements of their own where there is room, and are packed together where not. */
+/* Buffers get elements of their own where there is room, and are packed together where not, unless
+ * a constraint forbids it. */
 static bool link_program(struct build *build, struct image *image) {
     ipusim_call *call = build->call;
     const char *root = "__call";
@@ -213,8 +232,11 @@ static bool link_program(struct build *build, struct image *image) {
         return false;
     error_clear(call->error);
     struct object *buffers = build->objects.items[build->objects.count - 1];
-    for (size_t at = 0; at < buffers->sections.count; at++)
-        buffers->sections.items[at].flags &= ~(uint32_t)SECTION_OWN_ELEMENT;
+    for (size_t at = 0; at < call->buffers.count; at++) {
+        const struct call_buffer *buffer = &call->buffers.items[at];
+        if (!buffer->fixed_address && !buffer->groups)
+            buffers->sections.items[buffer->section].flags &= ~(uint32_t)SECTION_OWN_ELEMENT;
+    }
     return link_objects(build->objects.items, build->objects.count, &options, image, call->error);
 }
 
@@ -293,7 +315,7 @@ static bool add_program(ipusim_call *call, struct image *linked) {
         return fail_memory(call->error);
     if (call->context != IPUSIM_CALL_SUPERVISOR)
         program->entry = image_find_symbol(image, "__call")->address;
-    return collect_names(call, image) && add_tensors(call) &&
+    return collect_names(call, image) && call_check_constraints(call) && add_tensors(call) &&
            executable_finish(call->executable, call->error);
 }
 
@@ -350,7 +372,7 @@ bool call_build(ipusim_call *call, const ipusim_call_options *options) {
     call->executable = executable_create(&target, path_basename(options->sources[0]));
     bool ok = call->executable ? build_program(&build) : fail_memory(call->error);
     object_list_free(&build.objects);
-    codelet_classes_free(&build.classes);
+    vertex_classes_free(&build.classes);
     free(build.symbols.items);
     free(build.reserved.items);
     return ok;

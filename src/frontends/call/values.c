@@ -5,7 +5,7 @@
 #include "src/support/real.h"
 #include "src/support/suggest.h"
 
-enum { SHORT_SPAN_COUNT_SHIFT = 20, SHORT_SPAN_LONGEST = 4095, LARGEST_GAP = 1 << 20 };
+enum { LARGEST_GAP = 1 << 20 };
 
 static const struct value_type types[] = {{"u32", VALUE_INTEGER, 4, 4, 0, false},
                                           {"i32", VALUE_INTEGER, 4, 4, 0, true},
@@ -16,13 +16,14 @@ static const struct value_type types[] = {{"u32", VALUE_INTEGER, 4, 4, 0, false}
                                           {"u64", VALUE_INTEGER, 8, 8, 0, false},
                                           {"i64", VALUE_INTEGER, 8, 8, 0, true},
                                           {"f32", VALUE_REAL, 4, 4, 0, false},
-                                          {"f16", VALUE_REAL, 2, 2, 0, false},
+                                          {"f64", VALUE_REAL, 8, 4, 0, false},
+{"f16", VALUE_REAL, 2, 2, 0, false},
                                           {"ptr", VALUE_INTEGER, 4, 4, 0, false},
-                                          {"span", VALUE_SPAN, 8, 4, 0, false},
-                                          {"shortspan", VALUE_SHORT_SPAN, 4, 4, 0, false},
-                                          {"scaled32", VALUE_SCALED, 2, 2, 2, false},
-                                          {"scaled64", VALUE_SCALED, 2, 2, 3, false},
-                                          {"scaled128", VALUE_SCALED, 2, 2, 4, false},
+                                          {"span", VALUE_REFERENCE, 8, 4, LAYOUT_SPAN, false},
+                                          {"shortspan", VALUE_REFERENCE, 4, 4, LAYOUT_SHORT_SPAN, false},
+                                          {"scaled32", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR32, false},
+                                          {"scaled64", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR64, false},
+                                          {"scaled128", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR128, false},
                                           {"pad", VALUE_PAD, 0, 1, 0, false},
                                           {"align", VALUE_ALIGN, 0, 1, 0, false}};
 
@@ -123,6 +124,10 @@ static bool add_gap(ipusim_call *call, struct call_value value, struct value_lis
     return true;
 }
 
+static bool has_count(const struct value_type *type) {
+    return type->layout == LAYOUT_SPAN || type->layout == LAYOUT_SHORT_SPAN;
+}
+
 static bool parse_value(ipusim_call *call, const char *option, struct span text,
                         struct value_list *list) {
     struct call_value value = {.option = option, .row = CALL_WHOLE, .text = cut(&text, ':')};
@@ -139,7 +144,7 @@ static bool parse_value(ipusim_call *call, const char *option, struct span text,
     enum value_kind kind = value.type->kind;
     if (kind == VALUE_PAD || kind == VALUE_ALIGN)
         return add_gap(call, value, list);
-    if (kind == VALUE_SPAN || kind == VALUE_SHORT_SPAN)
+    if (has_count(value.type))
         value.count = cut(&value.text, ':');
     struct span index = kind == VALUE_REAL ? (struct span){0} : cut(&value.text, '[');
     return index.text ? add_rows(call, value, index, list) : call_add_value(call, value, list);
@@ -169,7 +174,7 @@ static bool evaluate_integer(ipusim_call *call, const struct call_value *value, 
 }
 
 static bool evaluate_count(ipusim_call *call, const struct call_value *value, int64_t *count) {
-    int64_t most = value->type->kind == VALUE_SPAN ? UINT32_MAX : SHORT_SPAN_LONGEST;
+    int64_t most = reference_most_elements((struct reference_form){.layout = value->type->layout});
     if (value->count.text)
         return call_number(call, value->option, value->count, 0, most, count);
     const struct call_buffer *buffer = call_find_buffer(call, value->text);
@@ -180,45 +185,51 @@ static bool evaluate_count(ipusim_call *call, const struct call_value *value, in
     *count = buffer_count(buffer) / (value->row == CALL_WHOLE ? 1 : buffer_rows(buffer));
     return *count <= most ||
            fail_input(call->error,
-                      "%s: a short span holds at most %d elements, but '%s' has %" PRId64,
-                      value->option, SHORT_SPAN_LONGEST, buffer->name, *count);
+                      "%s: a short span holds at most %" PRId64 " elements, but '%s' has %" PRId64,
+                      value->option, most, buffer->name, *count);
 }
 
-static bool scale_pointer(ipusim_call *call, const struct call_value *value, int64_t address,
-                          uint64_t *bits) {
-    unsigned shift = value->type->shift;
-    uint64_t offset = (uint64_t)address - (shift == 2 ? SIM_MEMORY_BASE : 0);
-    *bits = offset >> shift;
-    if (*bits <= UINT16_MAX && *bits << shift == offset)
-        return true;
-    return fail_input(call->error, "%s: '%.*s' is at %#" PRIx64 ", which %s cannot express",
-                      value->option, SPAN_ARGUMENTS(value->text), address, value->type->name);
+static bool encode_reference(ipusim_call *call, const struct call_value *value, uint32_t address,
+                             uint64_t *bits) {
+    struct reference_form form = {.layout = value->type->layout};
+    int64_t count = value->elements;
+    if (value->reference)
+        form = field_type_form(value->reference);
+    else if (has_count(value->type) && !evaluate_count(call, value, &count))
+        return false;
+    const struct layout_traits *traits = layout_traits(form.layout);
+    if (address >= reference_reach(form) && form.layout == LAYOUT_SHORT_SPAN)
+        return fail_input(call->error, "%s: '%.*s' is no address that a shortspan can hold",
+                          value->option, SPAN_ARGUMENTS(value->text));
+    uint32_t alignment = traits->target_alignment;
+    if (form.layout == LAYOUT_DELTANELEMENTS_ROW)
+        alignment = 1U << form.alignment_bits;
+    if (address < reference_origin(form) || address >= reference_reach(form) || address % alignment)
+        return fail_input(call->error, "%s: '%.*s' is at %#x, which %s cannot express",
+                          value->option, SPAN_ARGUMENTS(value->text), address,
+                          value->reference ? traits->name : value->type->name);
+    *bits = 0;
+    reference_start(form, (uint32_t)count, bits);
+    reference_advance(form, address - reference_origin(form), bits);
+    return true;
 }
 
 bool call_evaluate(ipusim_call *call, const struct call_value *value, uint64_t *bits) {
-    int64_t number, count;
+    int64_t number;
     if (value->type->kind == VALUE_REAL) {
         double real;
         if (!call_real(call, value->option, value->text, &real))
             return false;
-        *bits = value->type->bytes == 2 ? real_to_half(real) : real_to_single(real);
+        if (value->type->bytes == sizeof real)
+            memcpy(bits, &real, sizeof real);
+        else
+            *bits = value->type->bytes == 2 ? real_to_half(real) : real_to_single(real);
         return true;
     }
     if (!evaluate_integer(call, value, &number))
         return false;
     *bits = (uint64_t)number;
-    if (value->type->kind == VALUE_INTEGER)
-        return true;
-    if (value->type->kind == VALUE_SCALED)
-        return scale_pointer(call, value, number, bits);
-    if (!evaluate_count(call, value, &count))
-        return false;
-    unsigned shift = value->type->kind == VALUE_SPAN ? 32 : SHORT_SPAN_COUNT_SHIFT;
-    if (*bits >> shift)
-        return fail_input(call->error, "%s: '%.*s' is no address that a %s can hold", value->option,
-                          SPAN_ARGUMENTS(value->text), value->type->name);
-    *bits |= (uint64_t)count << shift;
-    return true;
+    return value->type->kind == VALUE_INTEGER || encode_reference(call, value, (uint32_t)number, bits);
 }
 
 bool call_pack(ipusim_call *call, const struct value_list *list, void *bytes) {
@@ -227,7 +238,8 @@ bool call_pack(ipusim_call *call, const struct value_list *list, void *bytes) {
         uint64_t bits;
         if (!call_evaluate(call, value, &bits))
             return false;
-        memcpy((char *)bytes + value->offset, &bits, value->type->bytes);
+        memcpy((char *)bytes + value->offset, &bits,
+ value->reference ? field_type_bytes(value->reference) : value->type->bytes);
     }
     return true;
 }

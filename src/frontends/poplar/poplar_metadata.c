@@ -56,7 +56,7 @@ static bool read_stream(struct capnp_struct record, struct poplar_stream *stream
         return false;
     unsigned direction = capnp_u16(record, 0), type = capnp_u16(record, 2);
     unsigned use = capnp_u16(record, 4);
-    const struct sdk_scalar *scalar = sdk_scalar_of(SDK_2022, type);
+    const struct scalar_type *scalar = sdk_scalar_of(SDK_2022, type);
     stream->name = capnp_text_at(record, 0);
     stream->elements = capnp_u64(record, 8);
     stream->bytes = capnp_u64(record, 16);
@@ -66,7 +66,7 @@ static bool read_stream(struct capnp_struct record, struct poplar_stream *stream
     if (!scalar)
         return fail_input(error, UNKNOWN_VERSION "stream '%s' has the scalar type code %u",
                           stream->name, type);
-    stream->dtype = scalar->dtype;
+    stream->dtype = scalar->type;
     if (!stream->bytes || stream->bytes > POPLAR_MAX_HOST_BYTES ||
         stream->elements > stream->bytes ||
         stream->elements * type_size(stream->dtype) != stream->bytes)

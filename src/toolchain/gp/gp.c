@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "src/toolchain/gp/vertex_metadata.h"
+#include "src/toolchain/vertex/text.h"
 
 enum { GP_MAX_VARIANTS = 64, GP_MAX_OBJECTS = 10000 };
 
@@ -110,7 +111,7 @@ struct variant {
 };
 
 static bool read_variant(struct capnp_message *message, enum isa_arch arch, struct variant *variant,
-                         struct codelet_classes *classes, struct error *error) {
+                         struct vertex_classes *classes, struct error *error) {
     struct capnp_list variants;
     struct capnp_struct record = {0};
     if (!find_variants(message, &variants, error) ||
@@ -126,7 +127,7 @@ static bool read_variant(struct capnp_message *message, enum isa_arch arch, stru
 }
 
 bool gp_load(const char *name, const void *bytes, size_t size, enum isa_arch arch,
-             struct object_list *objects, struct codelet_classes *classes, struct error *error) {
+             struct object_list *objects, struct vertex_classes *classes, struct error *error) {
     struct capnp_message message;
     struct variant variant = {0};
     bool ok = capnp_open(&message, bytes, size, error) &&
@@ -165,8 +166,13 @@ bool gp_recognises(const char *name, const void *bytes, size_t size) {
     return opens;
 }
 
-bool gp_load_classes(const char *path, enum isa_arch arch, struct codelet_classes *classes,
-                     struct error *error) {
+bool load_vertex_classes(const char *path, enum isa_arch arch, const struct object_list *objects,
+                         size_t first, struct vertex_classes *classes, struct error *error) {
+    size_t count = classes->count;
+    if (!vertex_classes_from_objects(objects, first, classes, error))
+        return false;
+    if (classes->count > count || !file_is_regular(path))
+        return true;
     struct buffer file = {0};
     bool ok = file_read(path, OBJECT_MAX_FILE_BYTES, &file, error) &&
               (!gp_recognises(path, file.data, file.size) ||

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { CODELET_MAX_TOTAL_FIELDS = 100000 };
+
 enum { TABLE_FIELDS, TABLE_VERTICES, TABLE_TYPES, TABLE_NAMES, TABLE_COUNT = 5 };
 
 /* Byte offsets in a type's record. */
@@ -26,8 +28,7 @@ struct tables {
 /* A field's type, read from the outside in. A failure in `problem` spoils only its class. */
 struct type_walk {
     const struct tables *tables;
-    struct codelet_field *field;
-    struct buffer name;
+    unsigned depth;
     struct error *problem;
 };
 
@@ -47,106 +48,68 @@ static enum field_access access_of(enum sdk_era era, unsigned kind) {
     return kind == output + 1 || (era == SDK_UNKNOWN && kind == 5) ? FIELD_IN_OUT : FIELD_VALUE;
 }
 
-static bool walk_type(struct type_walk *walk, uint32_t index);
+static bool walk_type(struct type_walk *walk, uint32_t index, struct field_type **end);
 
-static bool walk_scalar(struct type_walk *walk, struct capnp_struct type) {
+static bool walk_scalar(struct type_walk *walk, struct capnp_struct type, struct field_type **end) {
     unsigned code = capnp_u16(type, TYPE_SCALAR);
-    const struct sdk_scalar *scalar = sdk_scalar_of(walk->tables->era, code);
+    const struct scalar_type *scalar = sdk_scalar_of(walk->tables->era, code);
     if (!scalar)
         return unknown_code(walk->problem, "scalar type", code);
-    walk->field->dtype = scalar->dtype;
-    if (!walk->field->alignment)
-        walk->field->alignment = type_size(scalar->dtype);
-    buffer_puts(&walk->name, scalar->name);
+    if (!field_type_insert(end, FIELD_SCALAR))
+        return fail_memory(walk->problem);
+    (*end)->scalar = scalar;
     return true;
 }
 
-static bool walk_vector(struct type_walk *walk, struct capnp_struct type) {
-    static const struct {
-        const char *name;
-        enum field_layout layout;
-    } layouts[] = {[1] = {"SPAN", FIELD_SPAN},
-                   [2] = {"SHORT_SPAN", FIELD_SHORT_SPAN},
-                   [3] = {"ONE_PTR", FIELD_POINTER},
-                   [6] = {"SCALED_PTR128", FIELD_SCALED_128}};
-    struct codelet_field *field = walk->field;
-    unsigned code = capnp_u16(type, TYPE_LAYOUT);
-    uint32_t alignment = capnp_u32(type, TYPE_ALIGNMENT);
-    if (code >= COUNT_OF(layouts) || !layouts[code].name)
+static bool walk_vector(struct type_walk *walk, struct capnp_struct type, struct field_type **end) {
+    /* The codes count from 1, in the order of the SDK's enumerations. */
+    static const enum vector_layout vectors[] = {LAYOUT_SPAN,         LAYOUT_SHORT_SPAN,
+                                                 LAYOUT_ONE_PTR,      LAYOUT_SCALED_PTR32,
+                                                 LAYOUT_SCALED_PTR64, LAYOUT_SCALED_PTR128};
+    static const enum vector_layout lists[] = {LAYOUT_DELTAN, LAYOUT_DELTANELEMENTS};
+    unsigned list = capnp_u16(type, TYPE_LIST_LAYOUT), code = capnp_u16(type, TYPE_LAYOUT);
+    if (list > COUNT_OF(lists))
+        return unknown_code(walk->problem, "VectorList layout", list);
+    if (!list && (!code || code > COUNT_OF(vectors)))
         return unknown_code(walk->problem, "vector layout", code);
-    if (++field->depth > 2)
-        return fail_input(walk->problem, "vectors are nested more than 2 deep");
-    if (alignment > 32768 || (alignment & (alignment - 1)))
-        return fail_input(walk->problem, "the alignment %u is impossible", alignment);
-    *(field->depth == 1 ? &field->layout : &field->row_layout) = layouts[code].layout;
-    field->alignment = layouts[code].layout == FIELD_SCALED_128 && alignment < 16 ? 16 : alignment;
-    field->interleaved = capnp_u16(type, TYPE_INTERLEAVED) & 1;
-    buffer_puts(&walk->name, "Vector<");
-    unsigned depth = field->depth;
-    if (!walk_type(walk, capnp_u32(type, TYPE_ELEMENT)))
-        return false;
-    if (layouts[code].layout != FIELD_SPAN ||
-        (depth == field->depth && alignment > type_size(field->dtype)))
-        buffer_printf(&walk->name, ", %s, %u", layouts[code].name, alignment);
-    buffer_puts(&walk->name, ">");
-    return true;
+    struct field_type *vector = field_type_insert(end, FIELD_VECTOR);
+    if (!vector)
+        return fail_memory(walk->problem);
+    vector->layout = list ? lists[list - 1] : vectors[code - 1];
+    vector->alignment = capnp_u32(type, TYPE_ALIGNMENT);
+    vector->interleaved = capnp_u16(type, TYPE_INTERLEAVED) & 1;
+    return walk_type(walk, capnp_u32(type, TYPE_ELEMENT), &vector->element) &&
+           (!list || field_type_add_rows(vector) || fail_memory(walk->problem));
 }
 
-static bool walk_access(struct type_walk *walk, struct capnp_struct type) {
-    static const char *const names[] = {"", "Input<", "Output<", "InOut<"};
-    struct codelet_field *field = walk->field;
+static bool walk_access(struct type_walk *walk, struct capnp_struct type, struct field_type **end) {
     unsigned kind = capnp_u16(type, TYPE_KIND);
-    if (field->access != FIELD_VALUE)
-        return fail_input(walk->problem, "one Input, Output or InOut holds another");
-    field->access = access_of(walk->tables->era, kind);
-    if (field->access == FIELD_VALUE)
+    enum field_access access = access_of(walk->tables->era, kind);
+    if (access == FIELD_VALUE)
         return unknown_code(walk->problem, "field kind", kind);
-    unsigned depth = field->depth;
-    field->alignment = 0;
-    buffer_puts(&walk->name, names[field->access]);
-    if (!walk_type(walk, capnp_u32(type, TYPE_ELEMENT)))
-        return false;
-    buffer_puts(&walk->name, ">");
-    if (depth && depth == field->depth) { /* Vector<Input<float>>: rows of one element */
-        field->row_layout = FIELD_POINTER;
-        if (++field->depth > 2)
-            return fail_input(walk->problem, "vectors are nested more than 2 deep");
-    }
-    return true;
+    return walk_type(walk, capnp_u32(type, TYPE_ELEMENT), end) &&
+           (field_type_give_access(end, access) || fail_memory(walk->problem));
 }
 
-static bool walk_type(struct type_walk *walk, uint32_t index) {
+static bool walk_type(struct type_walk *walk, uint32_t index, struct field_type **end) {
     struct capnp_struct type = capnp_item(walk->tables->types, index);
-    if (capnp_u16(type, TYPE_LIST_LAYOUT))
-        return fail_input(walk->problem, "ipusim cannot bind a VectorList");
     unsigned kind = capnp_u16(type, TYPE_KIND);
-    if (kind == KIND_SCALAR)
-        return walk_scalar(walk, type);
-    return kind == KIND_VECTOR ? walk_vector(walk, type) : walk_access(walk, type);
+    if (++walk->depth > 2 * FIELD_MAX_RANK)
+        return fail_input(walk->problem, "vectors are nested more than %d deep", FIELD_MAX_RANK);
+    if (kind == KIND_VECTOR || capnp_u16(type, TYPE_LIST_LAYOUT))
+        return walk_vector(walk, type, end);
+    return kind == KIND_SCALAR ? walk_scalar(walk, type, end) : walk_access(walk, type, end);
 }
 
-/* The compiler's offsets must leave room for what we take each type to be. */
-static bool check_place(const struct codelet_class *vertex, const struct codelet_field *field,
-                        struct error *problem) {
-    uint64_t end = (uint64_t)field->offset + codelet_field_size(field);
-    if (end > vertex->size)
-        return fail_input(problem, "it ends at byte %llu of a state of %u bytes",
-                          (unsigned long long)end, vertex->size);
-    for (const struct codelet_field *other = vertex->fields.items; other < field; other++)
-        if (other->offset < end && field->offset < other->offset + codelet_field_size(other))
-            return fail_input(problem, "it overlaps '%s'", other->name);
-    return true;
-}
-
-static bool set_problem(struct codelet_class *vertex, struct error *problem, struct error *error) {
+static bool set_problem(struct vertex_class *vertex, struct error *problem, struct error *error) {
     bool ok = vertex->problem || (vertex->problem = strdup(error_message(problem)));
     error_clear(problem);
     return ok || fail_memory(error);
 }
 
 static bool copy_name(const char *text, char **copy, struct error *error) {
-    if (strlen(text) > CODELET_MAX_NAME)
-        return fail_input(error, "a name is longer than the limit of %d bytes", CODELET_MAX_NAME);
+    if (strlen(text) > VERTEX_MAX_NAME)
+        return fail_input(error, "a name is longer than the limit of %d bytes", VERTEX_MAX_NAME);
     return (*copy = strdup(text)) || fail_memory(error);
 }
 
@@ -160,11 +123,11 @@ static const char *field_name(const struct tables *tables, uint32_t index) {
 }
 
 static bool read_field(const struct tables *tables, struct capnp_struct record,
-                       struct codelet_class *vertex, struct error *error) {
-    if (vertex->fields.count == CODELET_MAX_FIELDS)
+                       struct vertex_class *vertex, struct error *error) {
+    if (vertex->fields.count == VERTEX_MAX_FIELDS)
         return fail_input(error, "%s has more than the limit of %d fields", vertex->name,
-                          CODELET_MAX_FIELDS);
-    struct codelet_field *field = ARRAY_PUSH(vertex->fields);
+                          VERTEX_MAX_FIELDS);
+    struct vertex_field *field = ARRAY_PUSH(vertex->fields);
     if (!field)
         return fail_memory(error);
     if (!copy_name(field_name(tables, capnp_u32(record, 4)), &field->name, error))
@@ -173,19 +136,21 @@ static bool read_field(const struct tables *tables, struct capnp_struct record,
     field->offset = capnp_u32(place, 4);
 
     struct error problem = {0};
-    struct type_walk walk = {.tables = tables, .field = field, .problem = &problem};
-    bool known = walk_type(&walk, capnp_u32(place, 0));
-    field->type_name = walk.name.failed ? NULL : strdup(known ? buffer_text(&walk.name) : "?");
-    buffer_free(&walk.name);
-    if (!known || !check_place(vertex, field, &problem)) {
+    struct type_walk walk = {.tables = tables, .problem = &problem};
+    if (!walk_type(&walk, capnp_u32(place, 0), &field->type) ||
+        !field_type_check(field->type, &problem)) {
+        field_type_free(field->type);
+        field->type = NULL;
+    }
+    if (!field->type || !vertex_class_check_place(vertex, field, &problem)) {
         error_prefix(&problem, "field '%s': ", field->name);
         if (!set_problem(vertex, &problem, error))
             return false;
     }
-    return field->type_name || fail_memory(error);
+    return vertex_field_name_type(field) || fail_memory(error);
 }
 
-static bool read_class(const struct tables *tables, uint32_t index, struct codelet_class *vertex,
+static bool read_class(const struct tables *tables, uint32_t index, struct vertex_class *vertex,
                        struct error *error) {
     enum { WORKER = 0, SUPERVISOR = 1, MULTI = 3 };
     struct capnp_struct record = capnp_item(tables->vertices, index);
@@ -196,13 +161,15 @@ static bool read_class(const struct tables *tables, uint32_t index, struct codel
     vertex->size = capnp_u32(extent, 0);
     vertex->alignment = capnp_u32(extent, 4);
     unsigned kind = capnp_u16(record, 0);
-    vertex->kind = kind == SUPERVISOR ? CODELET_SUPERVISOR
-                   : kind == MULTI    ? CODELET_MULTI
-                                      : CODELET_WORKER;
+    vertex->kind = kind == SUPERVISOR ? IPUSIM_SUPERVISOR_VERTEX
+                   : kind == MULTI    ? IPUSIM_MULTI_VERTEX
+                                      : IPUSIM_WORKER_VERTEX;
     struct error problem = {0};
     if (kind != WORKER && kind != SUPERVISOR && kind != MULTI)
         unknown_code(&problem, "vertex kind", kind);
-    else if (vertex->size > CODELET_MAX_STATE_BYTES)
+    else if (vertex->alignment > FIELD_MAX_ALIGNMENT || vertex->alignment & (vertex->alignment - 1))
+        error_set(&problem, IPUSIM_INVALID_INPUT, "its state has an impossible alignment");
+    else if (vertex->size > VERTEX_MAX_STATE_BYTES)
         error_set(&problem, IPUSIM_INVALID_INPUT, "its state is larger than a tile");
     return problem.status == IPUSIM_OK || set_problem(vertex, &problem, error);
 }
@@ -225,21 +192,21 @@ static bool find_tables(struct capnp_struct metadata, struct tables *tables, str
         !list_has_shape(tables->types, 3, 0) || tables->entries.count != tables->vertices.count)
         return fail_input(error, "its vertex metadata is from an SDK version that ipusim does not "
                                  "know: the records have other sizes");
-    if (tables->vertices.count > CODELET_MAX_CLASSES ||
+    if (tables->vertices.count > VERTEX_MAX_CLASSES ||
         tables->fields.count > CODELET_MAX_TOTAL_FIELDS)
         return fail_input(error, "it has more than the limit of %d vertices or %d fields",
-                          CODELET_MAX_CLASSES, CODELET_MAX_TOTAL_FIELDS);
+                          VERTEX_MAX_CLASSES, CODELET_MAX_TOTAL_FIELDS);
     return true;
 }
 
 bool vertex_metadata_read(struct capnp_struct metadata, enum sdk_era era,
-                          struct codelet_classes *classes, struct error *error) {
+                          struct vertex_classes *classes, struct error *error) {
     struct tables tables = {.era = era};
     if (!find_tables(metadata, &tables, error))
         return false;
     size_t first = classes->count;
     for (uint32_t i = 0; i < tables.vertices.count; i++) {
-        struct codelet_class *vertex = ARRAY_PUSH(*classes);
+        struct vertex_class *vertex = ARRAY_PUSH(*classes);
         if (!vertex)
             return fail_memory(error);
         if (!read_class(&tables, i, vertex, error))
@@ -251,6 +218,12 @@ bool vertex_metadata_read(struct capnp_struct metadata, enum sdk_era era,
         if (owner >= tables.vertices.count)
             return fail_input(error, "it is corrupt: field %u belongs to no vertex", i);
         if (!read_field(&tables, record, &classes->items[first + owner], error))
+            return false;
+    }
+    for (size_t i = first; i < classes->count; i++) {
+        struct error problem = {0};
+        if (!vertex_class_finish(&classes->items[i], &problem) &&
+            !set_problem(&classes->items[i], &problem, error))
             return false;
     }
     return true;

@@ -90,7 +90,7 @@ static bool follow_path(struct change *change) {
                       change->path.field->type_name);
     for (unsigned i = 0; i < change->path.count; i++, type = type->element) {
         uint64_t index = change->path.indices[i], size = type->length;
-        if (type->kind == TYPE_VECTOR)
+        if (type->kind == FIELD_VECTOR)
             size = slot && slot->has_size ? slot->count : most_elements(type, false);
         if (index >= size)
             return refuse(change, "index_error",
@@ -135,7 +135,7 @@ static void *open_path(const struct change *change) {
     change->binding->has_replaced = false;
     for (unsigned i = 0; i < change->path.count; i++, type = type->element) {
         uint64_t index = change->path.indices[i];
-        if (type->kind == TYPE_VECTOR) {
+        if (type->kind == FIELD_VECTOR) {
             struct slot *slot = place;
             if ((slot->source || index >= slot->count) && !resize(change, type, slot, index + 1))
                 return NULL;
@@ -168,7 +168,7 @@ static bool check_operand(const struct change *change, struct bound_operand oper
     const struct field_type *type = change->type;
     uint64_t tables = 1;
     for (; holds_slots(type); type = type->element, operand = row_of(operand)) {
-        if (operand.rank < (type->element->kind == TYPE_VECTOR ? 2U : 1U))
+        if (operand.rank < (type->element->kind == FIELD_VECTOR ? 2U : 1U))
             return refuse(change, "graph_connection_error",
                           "takes an array of rows, with a dimension for each vector of %s",
                           change->path.field->type_name);
@@ -177,7 +177,7 @@ static bool check_operand(const struct change *change, struct bound_operand oper
         if ((tables *= operand.shape[0]) > VERTEX_MAX_STATE_BYTES)
             return refuse(change, "overflow_error", "would have more rows than a tile can hold");
     }
-    if (type->kind == TYPE_POINTER && element_count(operand) != 1)
+    if (type->kind == FIELD_POINTER && element_count(operand) != 1)
         return refuse(change, "type_error", "takes exactly one element, not %" PRIu64,
                       element_count(operand));
     return check_count(change, type, element_count(operand), true);
@@ -210,7 +210,7 @@ bool binding_connect(struct binding *binding, struct field_path path, struct bou
     if (!field_type_refers(change.type) && field_type_access(path.field->type))
         return refuse(&change, "graph_connection_error",
                       "is one element of a vector, which can only be connected whole");
-    if (!field_type_refers(change.type) || field_type_leaf(change.type)->kind != TYPE_SCALAR)
+    if (!field_type_refers(change.type) || field_type_leaf(change.type)->kind != FIELD_SCALAR)
         return refuse(&change, "graph_connection_error", "takes a value, not a tensor");
     if (!check_operand(&change, operand) ||
         !check_size(&change, change.slot,
@@ -225,7 +225,7 @@ bool binding_set_size(struct binding *binding, struct field_path path, uint64_t 
     struct change change = {.binding = binding, .path = path, .error = error};
     if (!follow_path(&change))
         return false;
-    if (change.type->kind != TYPE_VECTOR)
+    if (change.type->kind != FIELD_VECTOR)
         return refuse(&change, "graph_connection_error", "is not a vector, so it has no size");
     bool is_operand = !holds_slots(change.type) && field_type_access(path.field->type);
     if (!check_count(&change, change.type, size, is_operand))
@@ -266,7 +266,7 @@ bool binding_set_value(struct binding *binding, struct field_path path, const vo
         return refuse(&change, "graph_connection_error", "takes a tensor, not a value");
     if (!follow_path(&change))
         return false;
-    if (change.type->kind == TYPE_VECTOR)
+    if (change.type->kind == FIELD_VECTOR)
         return set_vector(&change, data, bytes);
     if (bytes != field_type_bytes(change.type))
         return refuse(&change, "type_error", "takes %" PRIu64 " bytes, not %" PRIu64,

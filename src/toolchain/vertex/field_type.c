@@ -6,23 +6,23 @@
 #include "sim/array.h"
 
 static const struct scalar_type scalars[] = {
-    {"bool", DTYPE_BOOL},
-    {"char", DTYPE_INT8},
-    {"signed char", DTYPE_INT8},
-    {"unsigned char", DTYPE_UINT8},
-    {"short", DTYPE_INT16},
-    {"unsigned short", DTYPE_UINT16},
-    {"int", DTYPE_INT32},
-    {"unsigned", DTYPE_UINT32},
-    {"unsigned int", DTYPE_UINT32},
-    {"long", DTYPE_INT32},
-    {"unsigned long", DTYPE_UINT32},
-    {"long long", DTYPE_INT64},
-    {"unsigned long long", DTYPE_UINT64},
-    {"quarter", DTYPE_UINT8},
-    {"half", DTYPE_FLOAT16},
-    {"float", DTYPE_FLOAT32},
-    {"double", DTYPE_FLOAT64},
+    {"bool", IPUSIM_BOOL},
+    {"char", IPUSIM_INT8},
+    {"signed char", IPUSIM_INT8},
+    {"unsigned char", IPUSIM_UINT8},
+    {"short", IPUSIM_INT16},
+    {"unsigned short", IPUSIM_UINT16},
+    {"int", IPUSIM_INT32},
+    {"unsigned", IPUSIM_UINT32},
+    {"unsigned int", IPUSIM_UINT32},
+    {"long", IPUSIM_INT32},
+    {"unsigned long", IPUSIM_UINT32},
+    {"long long", IPUSIM_INT64},
+    {"unsigned long long", IPUSIM_UINT64},
+    {"quarter", IPUSIM_FP8_143},
+    {"half", IPUSIM_HALF},
+    {"float", IPUSIM_FLOAT},
+    {"double", IPUSIM_DOUBLE},
 };
 
 const struct scalar_type *scalar_type_named(const char *name) {
@@ -32,7 +32,11 @@ const struct scalar_type *scalar_type_named(const char *name) {
     return NULL;
 }
 
-struct field_type *field_type_append(struct field_type **end, enum type_kind kind) {
+bool scalar_type_takes(const struct scalar_type *scalar, ipusim_type type) {
+    return type == scalar->type || (type_is_fp8(scalar->type) && type_in_numpy(type) == IPUSIM_UINT8);
+}
+
+struct field_type *field_type_insert(struct field_type **end, enum field_kind kind) {
     struct field_type *type = malloc(sizeof *type);
     if (type) {
         *type = (struct field_type){.kind = kind, .element = *end};
@@ -42,7 +46,7 @@ struct field_type *field_type_append(struct field_type **end, enum type_kind kin
 }
 
 bool field_type_add_rows(struct field_type *list) {
-    struct field_type *rows = field_type_append(&list->element, TYPE_VECTOR);
+    struct field_type *rows = field_type_insert(&list->element, FIELD_VECTOR);
     if (!rows)
         return false;
     rows->layout = list->layout == LAYOUT_DELTAN ? LAYOUT_DELTAN_ROW : LAYOUT_DELTANELEMENTS_ROW;
@@ -54,8 +58,8 @@ bool field_type_add_rows(struct field_type *list) {
 }
 
 bool field_type_give_access(struct field_type **type, enum field_access access) {
-    bool needs_pointer = (*type)->kind != TYPE_VECTOR || (*type)->access != FIELD_VALUE;
-    if (needs_pointer && !field_type_append(type, TYPE_POINTER))
+    bool needs_pointer = (*type)->kind != FIELD_VECTOR || (*type)->access != FIELD_VALUE;
+    if (needs_pointer && !field_type_insert(type, FIELD_POINTER))
         return false;
     (*type)->access = access;
     return true;
@@ -71,25 +75,25 @@ void field_type_free(struct field_type *type) {
 
 uint64_t field_type_bytes(const struct field_type *type) {
     switch (type->kind) {
-    case TYPE_SCALAR: return dtype_size(type->scalar->dtype);
-    case TYPE_STRUCT: return type->bytes;
-    case TYPE_ARRAY: return min_u64(type->length * field_type_bytes(type->element), UINT32_MAX);
+    case FIELD_SCALAR: return type_size(type->scalar->type);
+    case FIELD_STRUCT: return type->bytes;
+    case FIELD_ARRAY: return min_u64(type->length * field_type_bytes(type->element), UINT32_MAX);
     default: return layout_traits(type->layout)->bytes;
     }
 }
 
 uint32_t field_type_alignment(const struct field_type *type) {
     switch (type->kind) {
-    case TYPE_SCALAR:
-        return type->scalar->dtype == DTYPE_FLOAT64 ? 4 : dtype_size(type->scalar->dtype);
-    case TYPE_STRUCT: return type->alignment;
-    case TYPE_ARRAY: return field_type_alignment(type->element);
+    case FIELD_SCALAR:
+        return type->scalar->type == IPUSIM_DOUBLE ? 4 : type_size(type->scalar->type);
+    case FIELD_STRUCT: return type->alignment;
+    case FIELD_ARRAY: return field_type_alignment(type->element);
     default: return layout_traits(type->layout)->alignment;
     }
 }
 
 static bool is_indexed(const struct field_type *type) {
-    return type->kind == TYPE_VECTOR || type->kind == TYPE_ARRAY;
+    return type->kind == FIELD_VECTOR || type->kind == FIELD_ARRAY;
 }
 
 unsigned field_type_rank(const struct field_type *type) {
@@ -114,7 +118,7 @@ uint32_t field_type_max_size(const struct field_type *type, unsigned dimension) 
     enum { SHORT_SPAN_PROMISE = 2047 }; /* the SDK uses 11 of the 12 bits */
     if (dimension)
         return field_type_max_size(type->element, dimension - 1);
-    if (type->kind == TYPE_ARRAY)
+    if (type->kind == FIELD_ARRAY)
         return type->length;
     return type->layout == LAYOUT_SHORT_SPAN ? SHORT_SPAN_PROMISE
                                              : reference_most_elements(field_type_form(type));
@@ -124,15 +128,15 @@ static bool check_link(const struct field_type *type, struct error *error) {
     const struct field_type *element = type->element;
     if (type->alignment > FIELD_MAX_ALIGNMENT || type->alignment & (type->alignment - 1))
         return fail_input(error, "the alignment %u is impossible", type->alignment);
-    if (type->kind == TYPE_STRUCT && (!type->alignment || type->bytes % type->alignment))
+    if (type->kind == FIELD_STRUCT && (!type->alignment || type->bytes % type->alignment))
         return fail_input(error, "a struct's size must be a multiple of its alignment");
     if (type->access && field_type_access(element))
         return fail_input(error, "one Input, Output or InOut holds another");
-    if (type->access && field_type_leaf(type)->kind != TYPE_SCALAR)
+    if (type->access && field_type_leaf(type)->kind != FIELD_SCALAR)
         return fail_input(error, "an Input, Output or InOut holds numbers, not structs");
-    if (type->kind == TYPE_ARRAY && field_type_refers(element))
+    if (type->kind == FIELD_ARRAY && field_type_refers(element))
         return fail_input(error, "an array holds values; use a Vector");
-    if (field_type_refers(type) && element->kind == TYPE_ARRAY)
+    if (field_type_refers(type) && element->kind == FIELD_ARRAY)
         return fail_input(error, "an array can only lie in the state; use a Struct");
     if (layout_is_list(type->layout) &&
         (element->element->element || element->element->access != FIELD_VALUE))
@@ -173,15 +177,15 @@ void field_type_print(const struct field_type *type, struct buffer *text) {
     }
     buffer_puts(text, wrappers[type->access]);
     switch (type->kind) {
-    case TYPE_SCALAR: buffer_puts(text, type->scalar->name); break;
-    case TYPE_STRUCT: buffer_printf(text, "Struct<%u, %u>", type->bytes, type->alignment); break;
-    case TYPE_ARRAY:
+    case FIELD_SCALAR: buffer_puts(text, type->scalar->name); break;
+    case FIELD_STRUCT: buffer_printf(text, "Struct<%u, %u>", type->bytes, type->alignment); break;
+    case FIELD_ARRAY:
         buffer_puts(text, "Array<");
         field_type_print(type->element, text);
         buffer_printf(text, ", %u>", type->length);
         break;
-    case TYPE_POINTER: field_type_print(type->element, text); break;
-    case TYPE_VECTOR: print_vector(type, text); break;
+    case FIELD_POINTER: field_type_print(type->element, text); break;
+    case FIELD_VECTOR: print_vector(type, text); break;
     }
     buffer_puts(text, type->access ? ">" : "");
 }

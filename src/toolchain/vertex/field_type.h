@@ -1,7 +1,8 @@
 /* The type of a vertex's field: a chain that leads from what the state holds to the elements. */
 #pragma once
 
-#include "src/support/npy.h"
+#include "src/support/buffer.h"
+#include "src/support/type.h"
 #include "src/toolchain/vertex/reference.h"
 
 enum { FIELD_MAX_RANK = 4, FIELD_MAX_ALIGNMENT = 32768 };
@@ -9,17 +10,17 @@ enum { FIELD_MAX_RANK = 4, FIELD_MAX_ALIGNMENT = 32768 };
 /* The values are those of ipusim_field_access. */
 enum field_access { FIELD_VALUE = 0, FIELD_INPUT = 1, FIELD_OUTPUT = 2, FIELD_IN_OUT = 3 };
 
-enum type_kind {
-    TYPE_SCALAR,
-    TYPE_STRUCT,  /* bytes that only the vertex understands */
-    TYPE_ARRAY,   /* a fixed number of values, in place */
-    TYPE_POINTER, /* refers to one element, as Input<float> does */
-    TYPE_VECTOR   /* refers to any number; a VectorList is two of these */
+enum field_kind {
+    FIELD_SCALAR,
+    FIELD_STRUCT,  /* bytes that only the vertex understands */
+    FIELD_ARRAY,   /* a fixed number of values, in place */
+    FIELD_POINTER, /* refers to one element, as Input<float> does */
+    FIELD_VECTOR   /* refers to any number; a VectorList is two of these */
 };
 
 struct scalar_type {
     const char *name; /* as C++ writes it */
-    enum dtype dtype;
+    ipusim_type type;
 };
 
 /* Where something must lie. All zeros is anywhere. */
@@ -32,11 +33,11 @@ struct memory_demands {
 };
 
 struct field_type {
-    enum type_kind kind;
+    enum field_kind kind;
     enum field_access access;         /* of the Input, Output or InOut that starts here */
-    const struct scalar_type *scalar; /* TYPE_SCALAR */
-    uint32_t bytes;                   /* TYPE_STRUCT */
-    uint32_t length;                  /* TYPE_ARRAY */
+    const struct scalar_type *scalar; /* FIELD_SCALAR */
+    uint32_t bytes;                   /* FIELD_STRUCT */
+    uint32_t length;                  /* FIELD_ARRAY */
     uint32_t alignment;               /* of a struct, or as declared for a vector's elements */
     bool interleaved;                 /* as declared for a vector's elements */
     enum vector_layout layout;
@@ -47,8 +48,11 @@ struct field_type {
 /* Null if C++ has no such type. */
 const struct scalar_type *scalar_type_named(const char *name);
 
-/* Adds a link at *end, which is a field's type or a type's element. Null if memory runs out. */
-struct field_type *field_type_append(struct field_type **end, enum type_kind kind);
+/* A quarter takes either kind of FP8, or bytes. */
+bool scalar_type_takes(const struct scalar_type *scalar, ipusim_type type);
+
+/* Puts a link in front of *end, a field's type or a type's element. Null if memory runs out. */
+struct field_type *field_type_insert(struct field_type **end, enum field_kind kind);
 /* Turns a vector of scalars, with a list's layout, into the list's two links. */
 bool field_type_add_rows(struct field_type *list);
 /* Puts an Input, Output or InOut around *type. */
@@ -56,7 +60,7 @@ bool field_type_give_access(struct field_type **type, enum field_access access);
 void field_type_free(struct field_type *type);
 
 static inline bool field_type_refers(const struct field_type *type) {
-    return type->kind == TYPE_POINTER || type->kind == TYPE_VECTOR;
+    return type->kind == FIELD_POINTER || type->kind == FIELD_VECTOR;
 }
 
 /* What it takes up in the state or a table. */

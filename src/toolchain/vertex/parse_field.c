@@ -46,9 +46,9 @@ static const struct scalar_type *accept_scalar(struct class_parser *parser) {
     return scalar;
 }
 
-static struct field_type *append(struct class_parser *parser, struct field_type **end,
-                                 enum type_kind kind) {
-    struct field_type *type = field_type_append(end, kind);
+static struct field_type *insert(struct class_parser *parser, struct field_type **end,
+                                 enum field_kind kind) {
+    struct field_type *type = field_type_insert(end, kind);
     if (!type)
         (void)fail_memory(parser->error);
     return type;
@@ -58,7 +58,7 @@ static bool parse_scalar(struct class_parser *parser, struct field_type **end) {
     const struct scalar_type *scalar = accept_scalar(parser);
     if (!scalar)
         return parser_expected(parser, "a type, such as float, half, int32, uint8 or bool");
-    if (!append(parser, end, TYPE_SCALAR))
+    if (!insert(parser, end, FIELD_SCALAR))
         return false;
     (*end)->scalar = scalar;
     return true;
@@ -106,7 +106,7 @@ static bool parse_type(struct class_parser *parser, struct field_type **end, uns
 
 static bool parse_vector(struct class_parser *parser, struct field_type **end, unsigned depth,
                          enum vector_layout usual_layout) {
-    struct field_type *type = append(parser, end, TYPE_VECTOR);
+    struct field_type *type = insert(parser, end, FIELD_VECTOR);
     if (!type)
         return false;
     type->layout = usual_layout;
@@ -117,14 +117,14 @@ static bool parse_vector(struct class_parser *parser, struct field_type **end, u
 }
 
 static bool parse_array(struct class_parser *parser, struct field_type **end, unsigned depth) {
-    struct field_type *type = append(parser, end, TYPE_ARRAY);
+    struct field_type *type = insert(parser, end, FIELD_ARRAY);
     return type && parser_expect(parser, "<") && parse_type(parser, &type->element, depth) &&
            parser_expect(parser, ",") && parser_number(parser, 1, MAX_LENGTH, &type->length) &&
            parser_expect(parser, ">");
 }
 
 static bool parse_struct(struct class_parser *parser, struct field_type **end) {
-    struct field_type *type = append(parser, end, TYPE_STRUCT);
+    struct field_type *type = insert(parser, end, FIELD_STRUCT);
     return type && parser_expect(parser, "<") &&
            parser_number(parser, 1, VERTEX_MAX_STATE_BYTES, &type->bytes) &&
            parser_expect(parser, ",") && parser_alignment(parser, &type->alignment) &&
@@ -167,7 +167,7 @@ static bool parse_name(struct class_parser *parser, struct vertex_field *field) 
 static bool parse_brackets(struct class_parser *parser, struct field_type **end, bool is_value) {
     for (unsigned rank = 0; rank < FIELD_MAX_RANK && parser_accept(parser, "["); rank++) {
         bool is_array = is_value && parser_peek(parser) != ']';
-        struct field_type *type = append(parser, end, is_array ? TYPE_ARRAY : TYPE_VECTOR);
+        struct field_type *type = insert(parser, end, is_array ? FIELD_ARRAY : FIELD_VECTOR);
         if (!type || (is_array && !parser_number(parser, 1, MAX_LENGTH, &type->length)) ||
             !parser_expect(parser, "]"))
             return false;

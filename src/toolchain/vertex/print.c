@@ -35,7 +35,7 @@ static void print_term(const struct vertex_class *class, enum constraint_kind ki
 
 /* C++ has no way to say these of a pointer to one element. */
 static void print_pointer_attributes(const struct field_type *type, struct buffer *text) {
-    while (type && type->kind != TYPE_POINTER)
+    while (type && type->kind != FIELD_POINTER)
         type = type->element;
     if (!type)
         return;
