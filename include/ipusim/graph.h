@@ -154,32 +154,42 @@ IPUSIM_API ipusim_status ipusim_graph_declare_codelets(ipusim_graph *graph, cons
                                                        ipusim_error **error);
 /* Writes a declared class in that format, or all of them if `codelet` is null. */
 IPUSIM_API ipusim_status ipusim_graph_describe_codelets(const ipusim_graph *graph,
-    const char *codelet, ipusim_text **text, ipusim_error **error);
+                                                        const char *codelet, ipusim_text **text,
+                                                        ipusim_error **error);
 
 typedef int32_t ipusim_field_access;
-enum { IPUSIM_FIELD_VALUE = 0, IPUSIM_FIELD_INPUT = 1, IPUSIM_FIELD_OUTPUT = 2, IPUSIM_FIELD_IN_OUT = 3 };
+enum {
+    IPUSIM_FIELD_VALUE = 0,
+    IPUSIM_FIELD_INPUT = 1,
+    IPUSIM_FIELD_OUTPUT = 2,
+    IPUSIM_FIELD_IN_OUT = 3
+};
 
 /* The caller sets `size` to the struct's. The strings last as long as the graph. */
 typedef struct ipusim_field_info {
     uint32_t size;
     ipusim_field_access access;
     const char *name;
-    const char *type_name; /* as C++ writes it, such as "Input<Vector<float>>" */
+    const char *type_name;    /* as C++ writes it, such as "Input<Vector<float>>" */
     const char *element_name; /* such as "unsigned short"; "" for a struct */
     ipusim_type element_type; /* -1 for a struct */
     uint32_t element_bytes;
-    uint32_t rank; /* the number of indices that lead to an element */
+    uint32_t rank;   /* the number of indices that lead to an element */
     uint32_t offset; /* in the state */
 } ipusim_field_info;
 
 /* A class's fields are numbered from 0, in the order of their declaration. */
 IPUSIM_API ipusim_status ipusim_graph_codelet_field_count(const ipusim_graph *graph,
-    const char *codelet, uint32_t *count, ipusim_error **error);
+                                                          const char *codelet, uint32_t *count,
+                                                          ipusim_error **error);
 IPUSIM_API ipusim_status ipusim_graph_codelet_field(const ipusim_graph *graph, const char *codelet,
-    uint32_t index, ipusim_field_info *info, ipusim_error **error);
+                                                    uint32_t index, ipusim_field_info *info,
+                                                    ipusim_error **error);
 /* The greatest size that a field's layout allows in one dimension, where 0 is the outermost. */
 IPUSIM_API ipusim_status ipusim_graph_codelet_field_max_size(const ipusim_graph *graph,
-    const char *codelet, const char *field, uint32_t dimension, uint64_t *size, ipusim_error **error);
+                                                             const char *codelet, const char *field,
+                                                             uint32_t dimension, uint64_t *size,
+                                                             ipusim_error **error);
 
 /* Vertices that run side by side, so none may write what another uses. */
 IPUSIM_API ipusim_status ipusim_graph_add_compute_set(ipusim_graph *graph, const char *name,
@@ -200,12 +210,17 @@ IPUSIM_API ipusim_status ipusim_vertex_set_value(ipusim_vertex *vertex, const ch
 /* These act on a part of a field, such as x[2], which `count` indices name. A vector whose size has
  * not been set grows to take an index. */
 IPUSIM_API ipusim_status ipusim_vertex_connect_at(ipusim_vertex *vertex, const char *field,
-    const uint64_t *indices, uint32_t count, const ipusim_tensor *tensor, ipusim_error **error);
+                                                  const uint64_t *indices, uint32_t count,
+                                                  const ipusim_tensor *tensor,
+                                                  ipusim_error **error);
 IPUSIM_API ipusim_status ipusim_vertex_set_value_at(ipusim_vertex *vertex, const char *field,
-    const uint64_t *indices, uint32_t count, const void *data, uint64_t bytes, ipusim_error **error);
+                                                    const uint64_t *indices, uint32_t count,
+                                                    const void *data, uint64_t bytes,
+                                                    ipusim_error **error);
 /* Fixes a vector's size. New values are zeros, and new rows are yet to be connected. */
 IPUSIM_API ipusim_status ipusim_vertex_set_size(ipusim_vertex *vertex, const char *field,
-    const uint64_t *indices, uint32_t count, uint64_t size, ipusim_error **error);
+                                                const uint64_t *indices, uint32_t count,
+                                                uint64_t size, ipusim_error **error);
 
 /* ---- Streams ---- */
 

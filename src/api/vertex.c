@@ -44,7 +44,7 @@ ipusim_status ipusim_graph_codelet_field_count(const ipusim_graph *graph, const 
     struct graph_call call = {0};
     const struct vertex_class *class = call_class(&call, graph, codelet);
     if (class && call_require(&call, count, "a place for the count"))
-        *count = (uint32_t)class->fields.count;
+        *count = (uint32_t) class->fields.count;
     return call_end(&call, error);
 }
 

@@ -11,10 +11,7 @@
 #include "src/toolchain/vertex/binding.h"
 
 #define GRAPH_MAX_ELEMENTS ((uint64_t)1 << 40)
-enum {
-    GRAPH_MAX_ALIGNMENT = 32768,
-    VIEW_MAX_RANK = TENSOR_MAX_RANK
-};
+enum { GRAPH_MAX_ALIGNMENT = 32768, VIEW_MAX_RANK = TENSOR_MAX_RANK };
 
 const struct tensor *tensor_create(struct graph *graph, ipusim_type type, unsigned rank,
                                    const uint64_t *shape, const struct view *view);

@@ -170,7 +170,8 @@ static bool check_reach(struct graph *graph, const chunk_list *order) {
         return true;
     error_set(graph_error(graph), IPUSIM_DOES_NOT_FIT,
               "tile %u has no room for '%s' below 0x%x, where a field's layout or a region "
-              "constraint needs it%s", chunk->tile, chunk->name, chunk->below,
+              "constraint needs it%s",
+              chunk->tile, chunk->name, chunk->below,
               chunk->is_interleaved ? "; it must be interleaved as well" : "");
     graph_error(graph)->class_name = "graph_memory_allocation_error";
     error_add_field(graph_error(graph), "tile", chunk->tile);

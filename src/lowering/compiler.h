@@ -21,7 +21,7 @@ struct chunk {
     uint64_t size, address;
     uint32_t tile, alignment;
     uint32_t least_size;  /* where kernels may write past its end */
-    uint32_t below; /* an address by which it must end, or 0 */
+    uint32_t below;       /* an address by which it must end, or 0 */
     uint32_t first, last; /* the steps that need it; 0 if none has yet */
     uint32_t scope;       /* of its first use */
     uint32_t rivals;      /* the first of its list in compiler.rivals, or 0 */

@@ -61,9 +61,18 @@ static void add_binding(struct digest *digest, const struct vertex *vertex) {
         const struct state_block *block = &layout.blocks.items[i];
         struct memory_demands demands = block->type->target;
         struct reference_form form = field_type_form(block->type);
-        uint64_t facts[] = {block->holder, block->at, block->count, block->begin, block->bytes,
-                            form.layout, form.alignment_bits, demands.alignment, demands.below,
-                            demands.interleaved, demands.groups, demands.apart,
+        uint64_t facts[] = {block->holder,
+                            block->at,
+                            block->count,
+                            block->begin,
+                            block->bytes,
+                            form.layout,
+                            form.alignment_bits,
+                            demands.alignment,
+                            demands.below,
+                            demands.interleaved,
+                            demands.groups,
+                            demands.apart,
                             field_direction(block->field)};
         digest_add_bytes(digest, facts, sizeof facts);
         add_tensor(digest, block->source);
@@ -85,8 +94,9 @@ static void add_vertex(struct digest *digest, const struct vertex *vertex,
     }
     for (const struct connection *next = vertex->connections; next; next = next->next) {
         const struct edge *edge = &next->edge;
-        uint64_t facts[] = {edge->offset,       edge->direction,   edge->layout, edge->alignment,
-                            edge->granule,      edge->interleaved, edge->apart,   next->begin,       next->count};
+        uint64_t facts[] = {edge->offset,    edge->direction, edge->layout,
+                            edge->alignment, edge->granule,   edge->interleaved,
+                            edge->apart,     next->begin,     next->count};
         digest_add_bytes(digest, facts, sizeof facts);
         add_tensor(digest, next->tensor);
     }

@@ -73,7 +73,8 @@ static bool add_descriptor(struct writer *writer, const struct box *box, enum ro
            add_fixup(compiler, writer->tile, (struct fixup){FIXUP_CODELET, at, codelet, {0}}) &&
            add_fixup(compiler, writer->tile,
                      (struct fixup){FIXUP_CHUNK, at + 4, box->from.chunk, {0}}) &&
-           add_fixup(compiler, writer->tile, (struct fixup){FIXUP_CHUNK, at + 8, box->to.chunk, {0}});
+           add_fixup(compiler, writer->tile,
+                     (struct fixup){FIXUP_CHUNK, at + 8, box->to.chunk, {0}});
 }
 
 /* Whether every row starts at a multiple of `unit` in the source, or in the destination. */

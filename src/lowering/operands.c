@@ -111,8 +111,8 @@ static void find_gathered(const struct lowering *lowering, struct operand *opera
     size_t count = lowering->operands.count;
     for (size_t i = count; i-- > lowering->tile_start && count - i <= SHARED_GATHERS;) {
         const struct operand *other = &lowering->operands.items[i];
-        if (other->is_gathered && other->direction == EDGE_IN &&
-            other->begin == operand->begin && other->count == operand->count &&
+        if (other->is_gathered && other->direction == EDGE_IN && other->begin == operand->begin &&
+            other->count == operand->count &&
             digest_equal(other->tensor->view->digest, operand->tensor->view->digest) &&
             suits(lowering, operand, other->place)) {
             operand->place = other->place;
@@ -130,8 +130,8 @@ static bool add_write(struct lowering *lowering, const struct operand *operand, 
     struct vertex_write *write = ARRAY_PUSH(lowering->writes);
     if (!write)
         return out_of_memory(lowering->compiler);
-    *write = (struct vertex_write){lowering->vertex, operand->tensor, operand->field, operand->begin + done,
-                                   extent, operand->is_gathered};
+    *write = (struct vertex_write){lowering->vertex,      operand->tensor, operand->field,
+                                   operand->begin + done, extent,          operand->is_gathered};
     return true;
 }
 
@@ -283,9 +283,8 @@ static struct operand operand_of(const struct vertex *vertex, const struct state
     }
     /* What is empty is never read, so any address that can be expressed will do. */
     if (!block->count)
-        operand.demands =
-            (struct memory_demands){.alignment = operand.demands.alignment,
-                                    .below = operand.demands.below};
+        operand.demands = (struct memory_demands){.alignment = operand.demands.alignment,
+                                                  .below = operand.demands.below};
     return operand;
 }
 
@@ -325,7 +324,7 @@ static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex)
     launch->tile = vertex->tile;
     if (!use_codelet(compiler, vertex->codelet, &launch->codelet) ||
         !(vertex->binding ? add_bound_state(lowering, &launch->state)
- : add_built_in_state(lowering, &launch->state)))
+                          : add_built_in_state(lowering, &launch->state)))
         return false;
     for (const struct code_reference *code = vertex->references; code; code = code->next) {
         struct fixup fixup = {FIXUP_CODELET, launch->state + code->offset, 0, {0}};

@@ -186,9 +186,9 @@ START_TEST(bad_codelets_are_refused) {
             "graph_object_creation_error", "already");
     static const char *const declarations[][2] = {
         {"in real x", "character 4: expected a type"}, {"in float", "name"},
-        {"float a; int a", "no earlier field"},          {"in float x[3]", "']'"},
-        {"in float x[] align(12)", "power of two"},      {"in float x[] apart(9)", "1 to 8"},
-        {"in float x[] quickly", "one of span"},         {"float a[2] b", "';'"}};
+        {"float a; int a", "no earlier field"},        {"in float x[3]", "']'"},
+        {"in float x[] align(12)", "power of two"},    {"in float x[] apart(9)", "1 to 8"},
+        {"in float x[] quickly", "one of span"},       {"float a[2] b", "';'"}};
     for (size_t i = 0; i < sizeof declarations / sizeof *declarations; i++)
         REFUSED(
             ipusim_graph_declare_codelet(f.graph, "New", 0, "Add", declarations[i][0], &failure),

@@ -66,8 +66,9 @@ static bool inspect_object(const struct inspection *job, const char *kind, struc
                                         .define_count = string_count(job->load.defines)};
     bool ok = chosen_arch(job, &options.arch, error) &&
               load_objects(job->path, &options, &objects, error) &&
- vertex_classes_from_objects(&objects, 0, &classes, error) &&
-              ((set_text(job, "kind", kind) && describe_classes(job->document, &classes) && describe_objects(job->document, &objects)) ||
+              vertex_classes_from_objects(&objects, 0, &classes, error) &&
+              ((set_text(job, "kind", kind) && describe_classes(job->document, &classes) &&
+                describe_objects(job->document, &objects)) ||
                fail_memory(error));
     vertex_classes_free(&classes);
     object_list_free(&objects);

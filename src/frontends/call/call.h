@@ -7,19 +7,13 @@
 #include "sim/tile.h"
 #include "src/executable/executable.h"
 #include "src/support/names.h"
-#include "src/toolchain/source_options.h"
 #include "src/toolchain/gp/gp.h"
+#include "src/toolchain/source_options.h"
 #include "src/toolchain/vertex/binding.h"
 
 enum { CALL_MAX_BUFFERS = 4096, CALL_MAX_VALUES = 200000, CALL_WHOLE = -1 };
 
-enum value_kind {
-    VALUE_INTEGER,
-    VALUE_REAL,
-    VALUE_REFERENCE,
-    VALUE_PAD,
-    VALUE_ALIGN
-};
+enum value_kind { VALUE_INTEGER, VALUE_REAL, VALUE_REFERENCE, VALUE_PAD, VALUE_ALIGN };
 
 struct value_type {
     const char *name;
@@ -56,7 +50,7 @@ struct call_buffer {
 
     bool packed, interleaved, in_region0;
     uint32_t fixed_address, alignment, misalignment, row_alignment;
-    uint32_t rows; /* as a field sees them, or 0 for the first dimension */
+    uint32_t rows;          /* as a field sees them, or 0 for the first dimension */
     uint64_t groups, apart; /* of the field's constraints, as in struct memory_demands */
     int32_t section;
     uint32_t address;
@@ -107,7 +101,8 @@ struct call_buffer *call_need_buffer(ipusim_call *call, const char *option, stru
 struct call_buffer *call_add_buffer(ipusim_call *call, struct span name);
 bool call_read_buffer(ipusim_call *call, const char *option, const char *binding);
 /* The same, into a buffer of this name. */
-struct call_buffer *call_read_named_buffer(ipusim_call *call, const char *option, struct span name, const char *data);
+struct call_buffer *call_read_named_buffer(ipusim_call *call, const char *option, struct span name,
+                                           const char *data);
 bool call_read_table(ipusim_call *call, const char *binding);
 uint32_t buffer_rows(const struct call_buffer *buffer);
 uint32_t buffer_row_bytes(const struct call_buffer *buffer);

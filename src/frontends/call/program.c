@@ -101,11 +101,10 @@ static bool choose_entry_and_state(struct build *build) {
         return false;
     bool has_state = string_count(options->state) || call_find_buffer(call, span_of("state"));
     if (string_count(options->fields) && (!vertex || has_state))
-        return fail_input(
-            call->error,
-            vertex ? "%s: give its state with --field or with --state, not both"
-                   : "'%s' is no vertex class, so it has no fields; use --state",
-            entry);
+        return fail_input(call->error,
+                          vertex ? "%s: give its state with --field or with --state, not both"
+                                 : "'%s' is no vertex class, so it has no fields; use --state",
+                          entry);
     if (vertex && !has_state)
         return call_bind_fields(call, vertex, options->fields);
     return !string_count(options->state) || read_state(call, options->state);
@@ -158,8 +157,7 @@ static int32_t shared_section(const ipusim_call *call, const struct call_buffer 
     return -1;
 }
 
-static bool declare_buffer(struct build *build, struct call_buffer *buffer,
-                           struct object *object) {
+static bool declare_buffer(struct build *build, struct call_buffer *buffer, struct object *object) {
     struct object_symbol symbol = {.name = buffer->name,
                                    .section = OBJECT_ABSOLUTE,
                                    .value = buffer->fixed_address + buffer->misalignment,
@@ -180,7 +178,8 @@ static bool declare_buffer(struct build *build, struct call_buffer *buffer,
         struct object_section *section = &object->sections.items[symbol.section];
         section->alignment = (uint32_t)max_u64(section->alignment, buffer->alignment);
         symbol.value += (uint32_t)round_up(section->size, buffer->alignment);
-        section_append(section, NULL, symbol.value - section->size + symbol.size +
+        section_append(section, NULL,
+                       symbol.value - section->size + symbol.size +
                            (buffer->packed ? 0 : LINK_OVERREAD_BYTES));
         buffer->section = symbol.section;
     }

@@ -7,25 +7,26 @@
 
 enum { LARGEST_GAP = 1 << 20 };
 
-static const struct value_type types[] = {{"u32", VALUE_INTEGER, 4, 4, 0, false},
-                                          {"i32", VALUE_INTEGER, 4, 4, 0, true},
-                                          {"u16", VALUE_INTEGER, 2, 2, 0, false},
-                                          {"i16", VALUE_INTEGER, 2, 2, 0, true},
-                                          {"u8", VALUE_INTEGER, 1, 1, 0, false},
-                                          {"i8", VALUE_INTEGER, 1, 1, 0, true},
-                                          {"u64", VALUE_INTEGER, 8, 8, 0, false},
-                                          {"i64", VALUE_INTEGER, 8, 8, 0, true},
-                                          {"f32", VALUE_REAL, 4, 4, 0, false},
-                                          {"f64", VALUE_REAL, 8, 4, 0, false},
-{"f16", VALUE_REAL, 2, 2, 0, false},
-                                          {"ptr", VALUE_INTEGER, 4, 4, 0, false},
-                                          {"span", VALUE_REFERENCE, 8, 4, LAYOUT_SPAN, false},
-                                          {"shortspan", VALUE_REFERENCE, 4, 4, LAYOUT_SHORT_SPAN, false},
-                                          {"scaled32", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR32, false},
-                                          {"scaled64", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR64, false},
-                                          {"scaled128", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR128, false},
-                                          {"pad", VALUE_PAD, 0, 1, 0, false},
-                                          {"align", VALUE_ALIGN, 0, 1, 0, false}};
+static const struct value_type types[] = {
+    {"u32", VALUE_INTEGER, 4, 4, 0, false},
+    {"i32", VALUE_INTEGER, 4, 4, 0, true},
+    {"u16", VALUE_INTEGER, 2, 2, 0, false},
+    {"i16", VALUE_INTEGER, 2, 2, 0, true},
+    {"u8", VALUE_INTEGER, 1, 1, 0, false},
+    {"i8", VALUE_INTEGER, 1, 1, 0, true},
+    {"u64", VALUE_INTEGER, 8, 8, 0, false},
+    {"i64", VALUE_INTEGER, 8, 8, 0, true},
+    {"f32", VALUE_REAL, 4, 4, 0, false},
+    {"f64", VALUE_REAL, 8, 4, 0, false},
+    {"f16", VALUE_REAL, 2, 2, 0, false},
+    {"ptr", VALUE_INTEGER, 4, 4, 0, false},
+    {"span", VALUE_REFERENCE, 8, 4, LAYOUT_SPAN, false},
+    {"shortspan", VALUE_REFERENCE, 4, 4, LAYOUT_SHORT_SPAN, false},
+    {"scaled32", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR32, false},
+    {"scaled64", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR64, false},
+    {"scaled128", VALUE_REFERENCE, 2, 2, LAYOUT_SCALED_PTR128, false},
+    {"pad", VALUE_PAD, 0, 1, 0, false},
+    {"align", VALUE_ALIGN, 0, 1, 0, false}};
 
 const struct value_type *value_type_named(const char *name) {
     for (size_t index = 0; index < COUNT_OF(types); index++)
@@ -229,7 +230,8 @@ bool call_evaluate(ipusim_call *call, const struct call_value *value, uint64_t *
     if (!evaluate_integer(call, value, &number))
         return false;
     *bits = (uint64_t)number;
-    return value->type->kind == VALUE_INTEGER || encode_reference(call, value, (uint32_t)number, bits);
+    return value->type->kind == VALUE_INTEGER ||
+           encode_reference(call, value, (uint32_t)number, bits);
 }
 
 bool call_pack(ipusim_call *call, const struct value_list *list, void *bytes) {
@@ -239,7 +241,7 @@ bool call_pack(ipusim_call *call, const struct value_list *list, void *bytes) {
         if (!call_evaluate(call, value, &bits))
             return false;
         memcpy((char *)bytes + value->offset, &bits,
- value->reference ? field_type_bytes(value->reference) : value->type->bytes);
+               value->reference ? field_type_bytes(value->reference) : value->type->bytes);
     }
     return true;
 }

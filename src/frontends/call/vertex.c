@@ -245,15 +245,17 @@ static bool apply_demands(ipusim_call *call, struct call_buffer *buffer,
     buffer->alignment = (uint32_t)max_u64(buffer->alignment, demands.alignment);
     buffer->interleaved |= demands.interleaved;
     /* A reach that goes beyond region 0 is checked when the reference is written. */
-    if (demands.below && (demands.below <= SIM_REGION1_BASE ||
-                          (!buffer->interleaved && !buffer->fixed_address)))
+    if (demands.below &&
+        (demands.below <= SIM_REGION1_BASE || (!buffer->interleaved && !buffer->fixed_address)))
         buffer->in_region0 = true;
     buffer->groups = demands.groups;
     buffer->apart = demands.apart;
     buffer->packed &= !demands.groups;
     if (demands.groups & demands.apart && buffer->rows > 1)
-        return fail_input(call->error, "%s: the rows of '%s' must be in different memory elements, "
-                          "so give each by its index", option, buffer->name);
+        return fail_input(call->error,
+                          "%s: the rows of '%s' must be in different memory elements, "
+                          "so give each by its index",
+                          option, buffer->name);
     return !(buffer->interleaved && buffer->in_region0) ||
            fail_input(call->error, "%s: '%s' is needed both in region 0 and in region 1", option,
                       buffer->name);

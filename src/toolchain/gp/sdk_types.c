@@ -3,8 +3,8 @@
 #include "sim/array.h"
 
 static const char *const integers[] = {
-    "bool", "char", "unsigned char", "signed char", "unsigned short", "short", "unsigned", "int",
-    "unsigned long", "long", "unsigned long long", "long long"};
+    "bool",     "char", "unsigned char", "signed char", "unsigned short",     "short",
+    "unsigned", "int",  "unsigned long", "long",        "unsigned long long", "long long"};
 
 const struct scalar_type *sdk_scalar_of(enum sdk_era era, unsigned code) {
     /* The FP8 types were put in before half and float, one at a time. */

@@ -1,4 +1,5 @@
-/* Gives fields their operands, sizes and values. Each change is checked in full before it is made. */
+/* Gives fields their operands, sizes and values. Each change is checked in full before it is made.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -183,8 +184,8 @@ static bool check_operand(const struct change *change, struct bound_operand oper
     return check_count(change, type, element_count(operand), true);
 }
 
-static bool connect_slot(const struct change *change, const struct field_type *type, struct slot *slot,
-                    struct bound_operand operand, uint64_t begin) {
+static bool connect_slot(const struct change *change, const struct field_type *type,
+                         struct slot *slot, struct bound_operand operand, uint64_t begin) {
     bool has_size = slot->has_size;
     clear(change->binding, type, slot);
     slot->has_size = has_size;
@@ -198,7 +199,8 @@ static bool connect_slot(const struct change *change, const struct field_type *t
     struct bound_operand row = row_of(operand);
     bool ok = resize(change, type, slot, operand.shape[0]);
     for (uint32_t i = 0; ok && i < slot->count; i++)
-        ok = connect_slot(change, type->element, slot_at(slot, i), row, begin + i * element_count(row));
+        ok = connect_slot(change, type->element, slot_at(slot, i), row,
+                          begin + i * element_count(row));
     return ok;
 }
 

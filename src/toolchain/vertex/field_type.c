@@ -33,7 +33,8 @@ const struct scalar_type *scalar_type_named(const char *name) {
 }
 
 bool scalar_type_takes(const struct scalar_type *scalar, ipusim_type type) {
-    return type == scalar->type || (type_is_fp8(scalar->type) && type_in_numpy(type) == IPUSIM_UINT8);
+    return type == scalar->type ||
+           (type_is_fp8(scalar->type) && type_in_numpy(type) == IPUSIM_UINT8);
 }
 
 struct field_type *field_type_insert(struct field_type **end, enum field_kind kind) {

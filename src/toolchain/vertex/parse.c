@@ -210,7 +210,8 @@ static bool drop_repeats(struct vertex_classes *classes, size_t first, struct er
             ok = ok && check_equal(&classes->items[earlier], &class, error);
             vertex_class_free(&class);
         } else {
-            ok = ok && (names_set(&names, span_of(class.name), (int32_t)kept) || fail_memory(error));
+            ok =
+                ok && (names_set(&names, span_of(class.name), (int32_t)kept) || fail_memory(error));
             classes->items[kept++] = class;
         }
     }

@@ -13,10 +13,11 @@ static const char *const directions[] = {"in", "out", "inout", NULL};
 
 static const struct scalar_type *accept_numpy_name(struct class_parser *parser) {
     static const char *const names[][2] = {
-        {"float32", "float"}, {"float16", "half"},          {"int8", "signed char"},
-        {"int16", "short"},   {"uint8", "unsigned char"},   {"uint16", "unsigned short"},
-        {"int32", "int"},     {"uint32", "unsigned"},       {"int64", "long long"},
-        {"uint64", "unsigned long long"}};
+        {"float32", "float"},       {"float16", "half"},
+        {"int8", "signed char"},    {"int16", "short"},
+        {"uint8", "unsigned char"}, {"uint16", "unsigned short"},
+        {"int32", "int"},           {"uint32", "unsigned"},
+        {"int64", "long long"},     {"uint64", "unsigned long long"}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (parser_accept_word(parser, names[i][0]))
             return scalar_type_named(names[i][1]);
@@ -181,7 +182,8 @@ static bool parse_brackets(struct class_parser *parser, struct field_type **end,
 static bool parse_vector_attribute(struct class_parser *parser, struct field_type *type,
                                    struct field_extras *extras) {
     uint32_t number;
-    int layout = type->layout > LAYOUT_SCALED_PTR128 ? -1 : parser_accept_one_of(parser, layout_words);
+    int layout =
+        type->layout > LAYOUT_SCALED_PTR128 ? -1 : parser_accept_one_of(parser, layout_words);
     if (layout >= 0) {
         type->layout = (enum vector_layout)layout;
     } else if (parser_accept_word(parser, "interleaved")) {

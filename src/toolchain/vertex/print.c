@@ -11,12 +11,12 @@ const char *const constraint_words[] = {[CONSTRAINT_ELEMENTS] = "elem",
                                         NULL};
 
 const char *const layout_words[] = {[LAYOUT_ONE_PTR] = "pointer",
-                                          [LAYOUT_SPAN] = "span",
-                                          [LAYOUT_SHORT_SPAN] = "short_span",
-                                          [LAYOUT_SCALED_PTR32] = "scaled32",
-                                          [LAYOUT_SCALED_PTR64] = "scaled64",
-                                          [LAYOUT_SCALED_PTR128] = "scaled128",
-                                          NULL};
+                                    [LAYOUT_SPAN] = "span",
+                                    [LAYOUT_SHORT_SPAN] = "short_span",
+                                    [LAYOUT_SCALED_PTR32] = "scaled32",
+                                    [LAYOUT_SCALED_PTR64] = "scaled64",
+                                    [LAYOUT_SCALED_PTR128] = "scaled128",
+                                    NULL};
 
 static void print_string(const char *string, struct buffer *text) {
     buffer_puts(text, "\"");
