@@ -3,12 +3,15 @@
 #include <stdlib.h>
 
 #include "sim/memory.h"
-#include "src/lowering/compiler.h"
+#include "src/lowering/allocate.h"
+#include "src/lowering/compile.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/steps.h"
 
 enum { CODE_BYTES_PER_STEP = 24, CODE_BYTES_PER_TRANSFER = 16 };
 
 struct allocator {
-    struct compiler *compiler;
+    struct layout *layout;
     uint64_t floor, end; /* the lowest free address, and the end of the highest chunk */
     chunk_list placed;   /* by address */
 };
@@ -22,45 +25,46 @@ static uint64_t footprint(const struct chunk *chunk) {
 }
 
 /* The rows depend on the addresses, so their room starts as a guess that lay_out.c corrects. */
-static void guess_code_room(struct compiler *compiler) {
-    for (size_t i = 0; i < compiler->steps.count; i++) {
-        const struct lowered_step *step = &compiler->steps.items[i];
+static void guess_code_room(struct layout *layout, const struct lowered_programs *lowered) {
+    for (size_t i = 0; i < lowered->steps.count; i++) {
+        const struct lowered_step *step = &lowered->steps.items[i];
         for (size_t k = 0; k < launch_count(step); k++)
-            compiler->tiles[step->compute.launches.items[k].tile].code_room += CODE_BYTES_PER_STEP;
+            layout->tiles[step->compute.launches.items[k].tile].code_room += CODE_BYTES_PER_STEP;
         for (size_t k = 0; k < transfer_count(step); k++)
-            compiler->tiles[tile_of(compiler, step->exchange.transfers.items[k].to)].code_room +=
+            layout->tiles[tile_of(layout, step->exchange.transfers.items[k].to)].code_room +=
                 CODE_BYTES_PER_TRANSFER;
     }
 }
 
-bool prepare_allocation(struct compiler *compiler) {
-    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
-        struct chunk *state = chunk_at(compiler, compiler->tiles[tile].state_chunk);
-        state->size = compiler->tiles[tile].state.size;
+bool prepare_allocation(struct layout *layout, const struct lowered_programs *lowered,
+                        const struct compile_options *settings) {
+    for (uint32_t tile = 0; tile < layout->tile_count; tile++) {
+        struct chunk *state = chunk_at(layout, layout->tiles[tile].state_chunk);
+        state->size = layout->tiles[tile].state.size;
         state->is_persistent = true;
     }
-    uint32_t afterwards = (uint32_t)compiler->steps.count;
-    for (uint32_t id = 1; id < compiler->chunks.count; id++) {
-        struct chunk *chunk = chunk_at(compiler, id);
-        chunk->is_persistent |= chunk->variable && compiler->options.no_memory_reuse;
+    uint32_t afterwards = (uint32_t)lowered->steps.count;
+    for (uint32_t id = 1; id < layout->chunks.count; id++) {
+        struct chunk *chunk = chunk_at(layout, id);
+        chunk->is_persistent |= chunk->variable && settings->no_memory_reuse;
         if (chunk->first)
-            chunk->first_step = compiler->steps.items[chunk->first - 1].name;
+            chunk->first_step = lowered->steps.items[chunk->first - 1].name;
         if (chunk->is_persistent) {
             chunk->first = 0;
             chunk->last = UINT32_MAX;
         } else if (!chunk->first) {
             /* A variable that no program uses must still fit, if only by itself. */
             chunk->first = chunk->last = ++afterwards;
-            if (compiler->has_replaced_steps && !compiler->has_oversized_chunk)
+            if (layout->has_replaced_steps && !layout->has_oversized_chunk)
                 *chunk = (struct chunk){
                     .name = chunk->name, .tile = chunk->tile, .alignment = CHUNK_ALIGNMENT};
         }
-        uint32_t *slot = ARRAY_PUSH(compiler->tiles[chunk->tile].chunks);
+        uint32_t *slot = ARRAY_PUSH(layout->tiles[chunk->tile].chunks);
         if (!slot)
-            return out_of_memory(compiler);
+            return out_of_memory(layout);
         *slot = id;
     }
-    guess_code_room(compiler);
+    guess_code_room(layout, lowered);
     return true;
 }
 
@@ -75,13 +79,13 @@ static uint64_t element_end(uint64_t address) {
 }
 
 /* The lowest address from this one that is aligned and clear of the rivals' elements. */
-static uint64_t next_legal(const struct compiler *compiler, const struct chunk *chunk,
+static uint64_t next_legal(const struct layout *layout, const struct chunk *chunk,
                            uint64_t address) {
     address = round_up(address, chunk->alignment);
     for (uint32_t at = chunk->rivals; at;) {
-        const struct chunk *rival = chunk_at(compiler, compiler->rivals.items[at].chunk);
+        const struct chunk *rival = chunk_at(layout, layout->rivals.items[at].chunk);
         uint64_t end = element_end(rival->address + footprint(rival) + OVERREAD_BYTES - 1);
-        at = compiler->rivals.items[at].next;
+        at = layout->rivals.items[at].next;
         if (rival->is_placed && address < end &&
             address + footprint(chunk) + OVERREAD_BYTES > element_start(rival->address)) {
             address = round_up(end, chunk->alignment);
@@ -102,14 +106,14 @@ static void settle(struct allocator *allocator, struct chunk *chunk, uint64_t ad
 static void place_first_fit(struct allocator *allocator, struct chunk *chunk) {
     chunk_list *placed = &allocator->placed;
     uint64_t lowest = max_u64(allocator->floor, chunk->is_interleaved ? SIM_REGION1_BASE : 0);
-    uint64_t address = next_legal(allocator->compiler, chunk, lowest);
+    uint64_t address = next_legal(allocator->layout, chunk, lowest);
     for (size_t i = 0; i < placed->count; i++) {
         const struct chunk *other = placed->items[i];
         if (other->address >= address + footprint(chunk))
             break;
         if (other->first <= chunk->last && chunk->first <= other->last &&
             other->address + footprint(other) > address)
-            address = next_legal(allocator->compiler, chunk, other->address + footprint(other));
+            address = next_legal(allocator->layout, chunk, other->address + footprint(other));
     }
     settle(allocator, chunk, address);
     size_t at = placed->count++;
@@ -202,37 +206,37 @@ static void place_all(struct allocator *allocator, chunk_list *order, uint64_t f
     }
 }
 
-bool list_chunks(const struct compiler *compiler, uint32_t tile, chunk_list *list) {
-    const struct tile_plan *plan = &compiler->tiles[tile];
+bool list_chunks(const struct layout *layout, uint32_t tile, chunk_list *list) {
+    const struct tile_plan *plan = &layout->tiles[tile];
     if (!ARRAY_RESERVE(*list, plan->chunks.count + 1))
         return false;
     for (; list->count < plan->chunks.count; list->count++)
-        list->items[list->count] = chunk_at(compiler, plan->chunks.items[list->count]);
+        list->items[list->count] = chunk_at(layout, plan->chunks.items[list->count]);
     return true;
 }
 
-bool list_chunks_by_size(const struct compiler *compiler, uint32_t tile, chunk_list *list) {
-    if (!list_chunks(compiler, tile, list))
+bool list_chunks_by_size(const struct layout *layout, uint32_t tile, chunk_list *list) {
+    if (!list_chunks(layout, tile, list))
         return false;
     qsort(list->items, list->count, sizeof *list->items, by_size);
     return true;
 }
 
-bool allocate_tile(struct compiler *compiler, uint32_t tile) {
-    struct tile_plan *plan = &compiler->tiles[tile];
+bool allocate_tile(struct layout *layout, uint32_t tile) {
+    struct tile_plan *plan = &layout->tiles[tile];
     uint64_t floor = data_floor(plan, plan->code_room);
-    struct allocator allocator = {.compiler = compiler};
+    struct allocator allocator = {.layout = layout};
     chunk_list order = {0};
-    bool ok = list_chunks(compiler, tile, &order) &&
+    bool ok = list_chunks(layout, tile, &order) &&
               ARRAY_RESERVE(allocator.placed, plan->chunks.count + 1);
     if (ok) {
         place_all(&allocator, &order, floor, true);
         if (allocator.end > plan->data_limit || first_out_of_reach(&order))
             place_all(&allocator, &order, floor, false);
         plan->excess = allocator.end - min_u64(allocator.end, plan->data_limit);
-        ok = plan->excess || check_reach(compiler->graph, &order);
+        ok = plan->excess || check_reach(layout->graph, &order);
     }
     free(order.items);
     free(allocator.placed.items);
-    return ok || out_of_memory(compiler);
+    return ok || out_of_memory(layout);
 }

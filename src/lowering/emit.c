@@ -5,7 +5,11 @@
 #include "sim/geometry.h"
 #include "sim/memory.h"
 #include "src/exchange/pod_exchange.h"
-#include "src/lowering/compiler.h"
+#include "src/lowering/emit.h"
+#include "src/lowering/interleave.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/replicas.h"
+#include "src/lowering/steps.h"
 #include "src/toolchain/builder/code.h"
 
 enum { M0, M1, COUNTER = 9 };
@@ -18,7 +22,9 @@ struct opening {
 };
 
 struct emitter {
-    struct compiler *compiler;
+    struct layout *layout;
+    struct lowered_programs *lowered;
+    ipusim_executable *executable;
     bool failed;
     struct code *codes;             /* by tile */
     struct opening *openings;       /* by depth, then tile */
@@ -41,7 +47,7 @@ static uint32_t address_at(struct pen pen, uint32_t place) {
 }
 
 static struct code_label *own_label(struct pen pen, struct code_label *table, size_t row) {
-    return &table[row * pen.emitter->compiler->tile_count + pen.tile];
+    return &table[row * pen.emitter->layout->tile_count + pen.tile];
 }
 
 static void put_sync(struct pen pen, unsigned zone) { EMIT(pen.code, ISA_OP_SYNC, imm(zone)); }
@@ -81,13 +87,14 @@ static void name_code(struct pen pen, const char *name, uint32_t start) {
 }
 
 static void put_launches(struct pen pen, const struct launch *launch, const struct launch *end) {
-    const struct compiler *compiler = pen.emitter->compiler;
+    const struct layout *layout = pen.emitter->layout;
+    const struct lowered_programs *lowered = pen.emitter->lowered;
     bool workers_run = false;
     for (const struct launch *first = launch; launch < end; launch++) {
-        uint32_t entry = codelet_address(compiler, pen.plan, launch->codelet);
+        uint32_t entry = codelet_address(layout, pen.plan, launch->codelet);
         uint32_t state =
-            address_of(compiler, (struct location){pen.plan->state_chunk, launch->state});
-        ipusim_vertex_kind kind = compiler->codelets.items[launch->codelet]->kind;
+            address_of(layout, (struct location){pen.plan->state_chunk, launch->state});
+        ipusim_vertex_kind kind = lowered->codelets.items[launch->codelet]->kind;
         if (workers_run && kind != IPUSIM_WORKER_VERTEX)
             put_sync(pen, SIM_ZONE_LOCAL);
         workers_run = kind == IPUSIM_WORKER_VERTEX;
@@ -108,7 +115,7 @@ static void put_launches(struct pen pen, const struct launch *launch, const stru
 }
 
 static struct pen pen_for(struct emitter *emitter, uint32_t tile) {
-    return (struct pen){emitter, &emitter->compiler->tiles[tile], &emitter->codes[tile], tile};
+    return (struct pen){emitter, &emitter->layout->tiles[tile], &emitter->codes[tile], tile};
 }
 
 static void emit_compute(struct emitter *emitter, struct lowered_step *step) {
@@ -129,28 +136,28 @@ static void emit_compute(struct emitter *emitter, struct lowered_step *step) {
     }
 }
 
-static bool schedule(struct compiler *compiler, const struct lowered_step *step,
-                     struct pod_exchange *exchange) {
+static bool schedule(struct layout *layout, ipusim_executable *executable,
+                     const struct lowered_step *step, struct pod_exchange *exchange) {
     size_t count = step->exchange.transfers.items[0].pairs ? 0 : transfer_count(step);
     struct exchange_transfer *transfers = malloc((count + 1) * sizeof *transfers);
     if (!transfers)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     for (size_t i = 0; i < count; i++) {
         struct transfer next = step->exchange.transfers.items[i];
         transfers[i] = (struct exchange_transfer){
-            tile_of(compiler, next.from), address_of(compiler, next.from),
-            tile_of(compiler, next.to), address_of(compiler, next.to), next.bytes / 4};
+            tile_of(layout, next.from), address_of(layout, next.from), tile_of(layout, next.to),
+            address_of(layout, next.to), next.bytes / 4};
     }
-    struct error *error = graph_error(compiler->graph);
-    bool ok = pod_exchange_schedule(&compiler->graph->target, transfers, count, exchange, error);
+    struct error *error = graph_error(layout->graph);
+    bool ok = pod_exchange_schedule(&layout->graph->target, transfers, count, exchange, error);
     free(transfers);
     if (!ok)
         error_prefix(error, "the step '%s': ", step->name);
-    ok = ok && add_replica_messages(compiler, step, &exchange->messages);
+    ok = ok && add_replica_messages(layout, step, &exchange->messages);
     exchange->crosses_chips = exchange->messages.count > 0;
     if (ok && exchange->crosses_chips)
-        exchange->number = executable_add_link_exchange(compiler->executable, &exchange->messages);
-    return ok && (!exchange->crosses_chips || exchange->number || out_of_memory(compiler));
+        exchange->number = executable_add_link_exchange(executable, &exchange->messages);
+    return ok && (!exchange->crosses_chips || exchange->number || out_of_memory(layout));
 }
 
 static void put_sans(struct pen pen, uint32_t barriers) {
@@ -199,7 +206,8 @@ static void name_barriers(struct pen pen, const char *name, uint32_t start) {
 static void put_barrier(struct pen pen, const struct lowered_step *step,
                         const struct pod_exchange *exchange) {
     static const struct exchange_row no_row;
-    uint32_t to_sit_out = barriers_to_sit_out(pen.emitter->compiler, step, pen.tile);
+    uint32_t to_sit_out =
+        barriers_to_sit_out(pen.emitter->layout, pen.emitter->lowered, step, pen.tile);
     pen.plan->owes_sync = to_sit_out > 0;
     if (step->kind == STEP_HOST) {
         code_constant(pen.code, m_reg(M0), step->actions | (to_sit_out ? GRAPH_SITS_OUT : 0));
@@ -218,16 +226,17 @@ static void put_barrier(struct pen pen, const struct lowered_step *step,
 }
 
 static bool emit_barrier(struct emitter *emitter, struct lowered_step *step) {
-    struct compiler *compiler = emitter->compiler;
+    struct layout *layout = emitter->layout;
+    ipusim_executable *executable = emitter->executable;
     struct pod_exchange exchange = {0};
-    bool ok = !transfer_count(step) || schedule(compiler, step, &exchange);
+    bool ok = !transfer_count(step) || schedule(layout, executable, step, &exchange);
     step->crosses_chips = exchange.crosses_chips;
     step->cycles = 0;
     for (unsigned chip = 0; step->stage && chip < exchange.chip_count; chip++)
         step->cycles = max_u64(step->cycles,
-                               compiler->graph->target.sync_internal + exchange.chips[chip].cycles);
+                               layout->graph->target.sync_internal + exchange.chips[chip].cycles);
     uint64_t named_chip = UINT64_MAX;
-    for (uint32_t tile = 0; ok && tile < compiler->tile_count; tile++) {
+    for (uint32_t tile = 0; ok && tile < layout->tile_count; tile++) {
         struct pen pen = pen_for(emitter, tile);
         if (!pen.plan->is_used || sits_out(step, tile))
             continue;
@@ -235,9 +244,9 @@ static bool emit_barrier(struct emitter *emitter, struct lowered_step *step) {
         uint32_t start = position(pen);
         put_barrier(pen, step, &exchange);
         name_code(pen, step->name, start);
-        if (named_chip != tile / compiler->graph->target.tiles)
+        if (named_chip != tile / layout->graph->target.tiles)
             name_barriers(pen, step->name, start);
-        named_chip = tile / compiler->graph->target.tiles;
+        named_chip = tile / layout->graph->target.tiles;
     }
     pod_exchange_free(&exchange);
     return ok;
@@ -249,7 +258,7 @@ static struct code_label put_test(struct pen pen, const struct lowered_step *ste
                        : step->test.predicate_bytes == 2 ? ISA_OP_LDZ16
                                                          : ISA_OP_LD32;
     code_constant(pen.code, m_reg(M0),
-                  address_of(pen.emitter->compiler, step->test.predicates[pen.tile]));
+                  address_of(pen.emitter->layout, step->test.predicates[pen.tile]));
     struct code_label if_false = code_label(pen.code);
     EMIT(pen.code, load, m_reg(M0), m_reg(M0), REG_MZERO, imm(0));
     EMIT(pen.code, ISA_OP_BRZ, m_reg(M0), to_label(if_false));
@@ -293,12 +302,12 @@ static void put_else(struct pen pen, struct opening *opening) {
 
 static void put_control(struct pen pen, const struct lowered_step *step, size_t depth) {
     struct emitter *emitter = pen.emitter;
-    size_t tiles = emitter->compiler->tile_count;
+    size_t tiles = emitter->layout->tile_count;
     struct opening *next = &emitter->openings[depth * tiles + pen.tile];
     settle_sans(pen);
     switch (step->kind) {
     case STEP_PROGRAM:
-        if (emitter->compiler->manifest->programs > 1)
+        if (emitter->executable->manifest.programs > 1)
             code_bind(pen.code, *own_label(pen, emitter->programs, step->program));
         break;
     case STEP_HALT:
@@ -338,19 +347,19 @@ static void put_dispatch(struct pen pen, uint32_t programs) {
 }
 
 static void start_afresh(struct emitter *emitter) {
-    struct compiler *compiler = emitter->compiler;
-    ipusim_executable *executable = compiler->executable;
+    struct layout *layout = emitter->layout;
+    ipusim_executable *executable = emitter->executable;
     while (executable->link_exchanges.count)
         free(executable->link_exchanges.items[--executable->link_exchanges.count].items);
-    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+    for (uint32_t tile = 0; tile < layout->tile_count; tile++) {
         struct pen pen = pen_for(emitter, tile);
         free(pen.plan->code.items);
         pen.plan->code.items = NULL;
         pen.plan->code.count = pen.plan->code.capacity = 0;
         pen.code->context = ISA_SUPERVISOR;
         pen.plan->symbols.count = pen.plan->barriers.count = 0;
-        if (pen.plan->is_used && compiler->manifest->programs > 1)
-            put_dispatch(pen, compiler->manifest->programs);
+        if (pen.plan->is_used && executable->manifest.programs > 1)
+            put_dispatch(pen, executable->manifest.programs);
     }
 }
 
@@ -360,17 +369,18 @@ static bool emit_steps(struct emitter *emitter) {
         [STEP_LOOP] = 1,       [STEP_END_LOOP] = -2,
         [STEP_IF] = 1,         [STEP_END_IF] = -1,
         [STEP_SUBROUTINE] = 1, [STEP_END_SUBROUTINE] = -1};
-    struct compiler *compiler = emitter->compiler;
+    struct layout *layout = emitter->layout;
+    struct lowered_programs *lowered = emitter->lowered;
     size_t depth = 0;
-    for (size_t i = 0; i < compiler->steps.count && !emitter->failed; i++) {
-        struct lowered_step *step = &compiler->steps.items[i];
+    for (size_t i = 0; i < lowered->steps.count && !emitter->failed; i++) {
+        struct lowered_step *step = &lowered->steps.items[i];
         bool is_barrier = step->kind == STEP_EXCHANGE || step->kind == STEP_HOST;
         if (is_barrier && !emit_barrier(emitter, step))
             return false;
         if (step->kind == STEP_COMPUTE)
             emit_compute(emitter, step);
-        for (uint32_t tile = 0; !step->name && tile < compiler->tile_count; tile++)
-            if (compiler->tiles[tile].is_used)
+        for (uint32_t tile = 0; !step->name && tile < layout->tile_count; tile++)
+            if (layout->tiles[tile].is_used)
                 put_control(pen_for(emitter, tile), step, depth);
         depth += (size_t)depth_change[step->kind];
     }
@@ -379,9 +389,9 @@ static bool emit_steps(struct emitter *emitter) {
 
 /* Hands each tile's words to its plan. Code that is too long is refused afterwards, by its size. */
 static bool finish_tiles(struct emitter *emitter) {
-    struct compiler *compiler = emitter->compiler;
-    struct error *error = graph_error(compiler->graph);
-    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+    struct layout *layout = emitter->layout;
+    struct error *error = graph_error(layout->graph);
+    for (uint32_t tile = 0; tile < layout->tile_count; tile++) {
         struct pen pen = pen_for(emitter, tile);
         bool fits = pen.plan->code_start + 4 * (uint64_t)position(pen) <= SIM_REGION1_BASE;
         if (fits ? !code_locate(pen.code, pen.plan->code_start, error)
@@ -393,14 +403,17 @@ static bool finish_tiles(struct emitter *emitter) {
     return true;
 }
 
-bool emit_code(struct compiler *compiler) {
-    size_t tiles = compiler->tile_count;
+bool emit_code(struct layout *layout, struct lowered_programs *lowered,
+               ipusim_executable *executable) {
+    size_t tiles = layout->tile_count;
     struct emitter emitter = {
-        .compiler = compiler,
+        .layout = layout,
+        .lowered = lowered,
+        .executable = executable,
         .codes = calloc(tiles, sizeof *emitter.codes),
-        .openings = calloc((2 * compiler->nesting + 1) * tiles, sizeof *emitter.openings),
-        .subroutines = calloc(compiler->functions.count * tiles + 1, sizeof *emitter.subroutines),
-        .programs = calloc(compiler->manifest->programs * tiles + 1, sizeof *emitter.programs),
+        .openings = calloc((2 * lowered->nesting + 1) * tiles, sizeof *emitter.openings),
+        .subroutines = calloc(lowered->subroutines.count * tiles + 1, sizeof *emitter.subroutines),
+        .programs = calloc(executable->manifest.programs * tiles + 1, sizeof *emitter.programs),
     };
     bool ok = emitter.codes && emitter.openings && emitter.subroutines && emitter.programs;
     if (ok)
@@ -412,5 +425,5 @@ bool emit_code(struct compiler *compiler) {
     free(emitter.openings);
     free(emitter.subroutines);
     free(emitter.programs);
-    return ok || out_of_memory(compiler);
+    return ok || out_of_memory(layout);
 }

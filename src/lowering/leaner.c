@@ -4,7 +4,8 @@
  * graph is left as it was found. */
 #include <stdlib.h>
 
-#include "src/lowering/compiler.h"
+#include "src/lowering/attempt.h"
+#include "src/lowering/compile.h"
 
 enum { MOST_ATTEMPTS = 3 }; /* each has half the budget of the one before */
 

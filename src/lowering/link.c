@@ -3,26 +3,30 @@
 #include <stdlib.h>
 
 #include "sim/memory.h"
-#include "src/lowering/compiler.h"
+#include "src/lowering/compile.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/link.h"
+#include "src/lowering/steps.h"
 #include "src/toolchain/link/linker.h"
 
 enum { INCLUDE_DEPTH = 8 };
 
-bool use_codelet(struct compiler *compiler, const struct codelet *codelet, uint32_t *index) {
-    for (*index = 0; *index < compiler->codelets.count; ++*index)
-        if (compiler->codelets.items[*index] == codelet)
+bool use_codelet(struct layout *layout, struct lowered_programs *lowered,
+                 const struct codelet *codelet, uint32_t *index) {
+    for (*index = 0; *index < lowered->codelets.count; ++*index)
+        if (lowered->codelets.items[*index] == codelet)
             return true;
-    const struct codelet **added = ARRAY_PUSH(compiler->codelets);
+    const struct codelet **added = ARRAY_PUSH(lowered->codelets);
     if (!added)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     *added = codelet;
     return true;
 }
 
-static bool is_first_of_source(const struct compiler *compiler, size_t index) {
-    const struct embedded_file *source = compiler->codelets.items[index]->source;
+static bool is_first_of_source(const struct lowered_programs *lowered, size_t index) {
+    const struct embedded_file *source = lowered->codelets.items[index]->source;
     for (size_t i = 0; source && i < index; i++) {
-        const struct embedded_file *other = compiler->codelets.items[i]->source;
+        const struct embedded_file *other = lowered->codelets.items[i]->source;
         if (other && other->size == source->size &&
             !memcmp(other->data, source->data, source->size))
             return false;
@@ -58,13 +62,14 @@ static void expand(const char *text, const struct embedded_file *files, unsigned
     }
 }
 
-static bool assemble_sources(struct compiler *compiler, struct object_list *objects) {
-    struct error *error = graph_error(compiler->graph);
-    struct assembler_options options = {.arch = (enum isa_arch)compiler->graph->target.arch};
+static bool assemble_sources(struct layout *layout, struct lowered_programs *lowered,
+                             struct object_list *objects) {
+    struct error *error = graph_error(layout->graph);
+    struct assembler_options options = {.arch = (enum isa_arch)layout->graph->target.arch};
     bool ok = true;
-    for (size_t i = 0; ok && i < compiler->codelets.count; i++) {
-        const struct codelet *codelet = compiler->codelets.items[i];
-        if (!is_first_of_source(compiler, i))
+    for (size_t i = 0; ok && i < lowered->codelets.count; i++) {
+        const struct codelet *codelet = lowered->codelets.items[i];
+        if (!is_first_of_source(lowered, i))
             continue;
         struct object *object = NULL;
         const struct embedded_file *source = codelet->source;
@@ -75,7 +80,7 @@ static bool assemble_sources(struct compiler *compiler, struct object_list *obje
         }
         struct buffer text = {0};
         expand(codelet->source->data, codelet->includes, INCLUDE_DEPTH, &text);
-        ok = (!text.failed || out_of_memory(compiler)) &&
+        ok = (!text.failed || out_of_memory(layout)) &&
              assemble_text(codelet->source->name, buffer_text(&text), text.size, &options, &object,
                            error) &&
              object_list_add(objects, object, error);
@@ -113,7 +118,10 @@ static void free_first_tiles(struct first_tiles *table) {
 }
 
 struct linking {
-    struct compiler *compiler;
+    struct layout *layout;
+    struct lowered_programs *lowered;
+    ipusim_executable *executable;
+    const struct compile_options *settings;
     struct linker *linker;
     const char **roots;
     uint8_t *needs; /* for each tile, a bit for each codelet */
@@ -131,15 +139,16 @@ static bool needs(const struct linking *linking, uint32_t tile, size_t codelet) 
 
 /* A tile needs the codelets that it launches, and those that its vertices' state points to. */
 static void find_needs(struct linking *linking) {
-    const struct compiler *compiler = linking->compiler;
-    for (size_t i = 0; i < compiler->steps.count; i++) {
-        const struct lowered_step *step = &compiler->steps.items[i];
+    const struct layout *layout = linking->layout;
+    const struct lowered_programs *lowered = linking->lowered;
+    for (size_t i = 0; i < lowered->steps.count; i++) {
+        const struct lowered_step *step = &lowered->steps.items[i];
         for (size_t k = 0; k < launch_count(step); k++)
             note_need(linking, step->compute.launches.items[k].tile,
                       step->compute.launches.items[k].codelet);
     }
-    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
-        const struct tile_plan *plan = &compiler->tiles[tile];
+    for (uint32_t tile = 0; tile < layout->tile_count; tile++) {
+        const struct tile_plan *plan = &layout->tiles[tile];
         for (size_t i = 0; i < plan->fixups.count; i++)
             if (plan->fixups.items[i].kind == FIXUP_CODELET)
                 note_need(linking, tile, plan->fixups.items[i].target);
@@ -148,9 +157,9 @@ static void find_needs(struct linking *linking) {
 
 /* Adds the tile's codelets for one context to the first `count` roots, and gives the new count. */
 static size_t list_roots(struct linking *linking, uint32_t tile, bool of_supervisor, size_t count) {
-    const struct compiler *compiler = linking->compiler;
-    for (size_t i = 0; i < compiler->codelets.count; i++) {
-        const struct codelet *codelet = compiler->codelets.items[i];
+    const struct lowered_programs *lowered = linking->lowered;
+    for (size_t i = 0; i < lowered->codelets.count; i++) {
+        const struct codelet *codelet = lowered->codelets.items[i];
         if (needs(linking, tile, i) && (codelet->kind == IPUSIM_SUPERVISOR_VERTEX) == of_supervisor)
             linking->roots[count++] = codelet->entry;
     }
@@ -158,24 +167,26 @@ static size_t list_roots(struct linking *linking, uint32_t tile, bool of_supervi
 }
 
 static bool build_image(struct linking *linking, uint32_t tile) {
-    struct compiler *compiler = linking->compiler;
-    struct tile_plan *plan = &compiler->tiles[tile];
+    struct layout *layout = linking->layout;
+    struct lowered_programs *lowered = linking->lowered;
+    ipusim_executable *executable = linking->executable;
+    struct tile_plan *plan = &layout->tiles[tile];
     struct image image;
     if (!link_build(linking->linker, &image))
         return false;
-    image.arch = (enum isa_arch)compiler->graph->target.arch;
+    image.arch = (enum isa_arch)layout->graph->target.arch;
     plan->code_start = (uint32_t)round_up(max_u64(image.code_end, SIM_MEMORY_BASE), 8);
     plan->data_limit = image.data_start;
-    plan->image = executable_add_image(compiler->executable, &image);
-    plan->first_entry = compiler->entries.count;
+    plan->image = executable_add_image(executable, &image);
+    plan->first_entry = layout->entries.count;
     if (!plan->image ||
-        !ARRAY_RESERVE(compiler->entries, plan->first_entry + compiler->codelets.count))
-        return out_of_memory(compiler);
-    compiler->entries.count += compiler->codelets.count;
+        !ARRAY_RESERVE(layout->entries, plan->first_entry + lowered->codelets.count))
+        return out_of_memory(layout);
+    layout->entries.count += lowered->codelets.count;
     struct buffer note = {0};
     link_explain_stacks(linking->linker, &note);
     if (note.size)
-        plan->stack_note = graph_format(compiler->graph, "%s", buffer_text(&note));
+        plan->stack_note = graph_format(layout->graph, "%s", buffer_text(&note));
     buffer_free(&note);
     return true;
 }
@@ -189,24 +200,24 @@ static void share_image(struct tile_plan *plan, const struct tile_plan *model) {
 }
 
 static bool find_entries(struct linking *linking, uint32_t tile) {
-    struct compiler *compiler = linking->compiler;
-    const struct tile_plan *plan = &compiler->tiles[tile];
-    for (size_t i = 0; i < compiler->codelets.count; i++) {
+    struct layout *layout = linking->layout;
+    struct lowered_programs *lowered = linking->lowered;
+    const struct tile_plan *plan = &layout->tiles[tile];
+    for (size_t i = 0; i < lowered->codelets.count; i++) {
         if (!needs(linking, tile, i))
             continue;
-        const char *entry = compiler->codelets.items[i]->entry;
+        const char *entry = lowered->codelets.items[i]->entry;
         const struct image_symbol *symbol = image_find_symbol(plan->image, entry);
         if (!symbol || !symbol->is_code)
-            return graph_fail(compiler->graph, "symbol_error", "'%s' is not a symbol in code",
-                              entry);
-        compiler->entries.items[plan->first_entry + i] = symbol->address;
+            return graph_fail(layout->graph, "symbol_error", "'%s' is not a symbol in code", entry);
+        layout->entries.items[plan->first_entry + i] = symbol->address;
     }
     return true;
 }
 
 /* Different codelets may still lead to the same sections. */
 static bool link_new_set(struct linking *linking, uint32_t tile) {
-    struct compiler *compiler = linking->compiler;
+    struct layout *layout = linking->layout;
     size_t supervisors = list_roots(linking, tile, true, 0);
     size_t count = list_roots(linking, tile, false, supervisors);
     if (!link_select(linking->linker, linking->roots, count, supervisors))
@@ -215,71 +226,77 @@ static bool link_new_set(struct linking *linking, uint32_t tile) {
     uint32_t first;
     link_identify_selection(linking->linker, &key);
     if (!first_tile_with(&linking->by_sections, &key, tile, &first))
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     if (first != tile)
-        share_image(&compiler->tiles[tile], &compiler->tiles[first]);
+        share_image(&layout->tiles[tile], &layout->tiles[first]);
     return (first != tile || build_image(linking, tile)) && find_entries(linking, tile);
 }
 
 static bool link_tile(struct linking *linking, uint32_t tile) {
-    struct compiler *compiler = linking->compiler;
-    struct tile_plan *plan = &compiler->tiles[tile];
+    struct layout *layout = linking->layout;
+    struct tile_plan *plan = &layout->tiles[tile];
     if (!plan->is_used) {
         plan->code_start = SIM_MEMORY_BASE;
-        plan->data_limit = SIM_MEMORY_BASE + (uint32_t)compiler->graph->target.memory_bytes;
+        plan->data_limit = SIM_MEMORY_BASE + (uint32_t)layout->graph->target.memory_bytes;
         return true;
     }
     struct buffer key = {0};
     uint32_t first;
     buffer_append(&key, linking->needs + tile * linking->row_bytes, linking->row_bytes);
     if (!first_tile_with(&linking->by_codelets, &key, tile, &first))
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     if (first == tile)
         return link_new_set(linking, tile);
-    share_image(plan, &compiler->tiles[first]);
+    share_image(plan, &layout->tiles[first]);
     return true;
 }
 
 static bool open_linker(struct linking *linking, const struct object_list *built_in) {
-    struct compiler *compiler = linking->compiler;
-    const struct object_list *users = &compiler->graph->objects;
+    struct layout *layout = linking->layout;
+    struct lowered_programs *lowered = linking->lowered;
+    const struct compile_options *settings = linking->settings;
+    const struct object_list *users = &layout->graph->objects;
     size_t count = built_in->count + users->count;
     struct object **objects = (struct object **)calloc(count + 1, sizeof *objects);
     if (!objects)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     for (size_t i = 0; i < count; i++)
         objects[i] = i < built_in->count ? built_in->items[i] : users->items[i - built_in->count];
-    for (size_t i = 0; i < compiler->codelets.count; i++)
-        linking->roots[i] = compiler->codelets.items[i]->entry;
-    uint32_t stack =
-        compiler->options.stack_bytes ? compiler->options.stack_bytes : LINK_DEFAULT_STACK_BYTES;
+    for (size_t i = 0; i < lowered->codelets.count; i++)
+        linking->roots[i] = lowered->codelets.items[i]->entry;
+    uint32_t stack = settings->stack_bytes ? settings->stack_bytes : LINK_DEFAULT_STACK_BYTES;
     struct link_options options = {
         .roots = linking->roots,
-        .root_count = compiler->codelets.count,
-        .supervisor_stack_bytes = stack + compiler->nesting * FRAME_BYTES,
-        .supervisor_stack_in_use = compiler->nesting * FRAME_BYTES,
+        .root_count = lowered->codelets.count,
+        .supervisor_stack_bytes = stack + lowered->nesting * FRAME_BYTES,
+        .supervisor_stack_in_use = lowered->nesting * FRAME_BYTES,
         .worker_stack_bytes = stack,
         .data_at_top = true,
         .omit_unused_objects = true,
-        .memory_bytes = (uint32_t)compiler->graph->target.memory_bytes,
+        .memory_bytes = (uint32_t)layout->graph->target.memory_bytes,
     };
-    linking->linker = link_open(objects, count, &options, graph_error(compiler->graph));
+    linking->linker = link_open(objects, count, &options, graph_error(layout->graph));
     free((void *)objects);
     return linking->linker != NULL;
 }
 
-bool link_codelets(struct compiler *compiler) {
+bool link_codelets(struct layout *layout, struct lowered_programs *lowered,
+                   ipusim_executable *executable, const struct compile_options *settings) {
     struct object_list built_in = {0};
-    struct linking linking = {.compiler = compiler, .row_bytes = compiler->codelets.count / 8 + 1};
-    linking.roots = (const char **)calloc(compiler->codelets.count + 1, sizeof *linking.roots);
-    linking.needs = calloc(compiler->tile_count, linking.row_bytes);
+    struct linking linking = {.layout = layout,
+                              .lowered = lowered,
+                              .executable = executable,
+                              .settings = settings,
+                              .row_bytes = lowered->codelets.count / 8 + 1};
+    linking.roots = (const char **)calloc(lowered->codelets.count + 1, sizeof *linking.roots);
+    linking.needs = calloc(layout->tile_count, linking.row_bytes);
     bool ok = linking.roots && linking.needs;
     if (ok)
         find_needs(&linking);
     else
-        out_of_memory(compiler);
-    ok = ok && assemble_sources(compiler, &built_in) && open_linker(&linking, &built_in);
-    for (uint32_t tile = 0; ok && tile < compiler->tile_count; tile++)
+        out_of_memory(layout);
+    ok = ok && assemble_sources(layout, lowered, &built_in) && open_linker(&linking, &built_in);
+    for (uint32_t tile = 0; ok && tile < layout->tile_count; tile++)
         ok = link_tile(&linking, tile);
     link_close(linking.linker);
     object_list_free(&built_in);
@@ -287,7 +304,7 @@ bool link_codelets(struct compiler *compiler) {
     free_first_tiles(&linking.by_sections);
     free((void *)linking.roots);
     free(linking.needs);
-    if (!ok && !graph_error(compiler->graph)->class_name)
-        graph_error(compiler->graph)->class_name = "link_error";
+    if (!ok && !graph_error(layout->graph)->class_name)
+        graph_error(layout->graph)->class_name = "link_error";
     return ok;
 }

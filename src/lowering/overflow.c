@@ -7,15 +7,19 @@
 
 #include "sim/memory.h"
 #include "src/executable/tile_memory.h"
-#include "src/lowering/compiler.h"
+#include "src/lowering/allocate.h"
+#include "src/lowering/compile.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/overflow.h"
+#include "src/lowering/steps.h"
 #include "src/support/document.h"
 
 enum { REPORTED_CHUNKS = 5, MOST_RUNS_SEARCHED = 4096 };
 
 /* The tile as it would be with just enough memory: the stacks move up to clear the data. */
-static bool count_tile(const struct compiler *compiler, const struct tile_plan *plan,
+static bool count_tile(const struct layout *layout, const struct tile_plan *plan,
                        struct tile_memory *memory) {
-    uint64_t available = compiler->graph->target.memory_bytes;
+    uint64_t available = layout->graph->target.memory_bytes;
     struct memory_map map = {0};
     memory_map_add_image(&map, plan->image);
     for (size_t i = 0; i < map.ranges.count; i++)
@@ -23,7 +27,7 @@ static bool count_tile(const struct compiler *compiler, const struct tile_plan *
             map.ranges.items[i].address += plan->excess;
     memory_map_add(&map, (struct memory_range){plan->code_start, code_bytes(plan), MEMORY_CODE});
     for (size_t i = 0; i < plan->chunks.count; i++) {
-        const struct chunk *chunk = chunk_at(compiler, plan->chunks.items[i]);
+        const struct chunk *chunk = chunk_at(layout, plan->chunks.items[i]);
         memory_map_add(&map, (struct memory_range){chunk->address, chunk->size, MEMORY_DATA});
     }
     if (!memory_map_count(&map, plan->excess ? 0 : available, memory))
@@ -34,18 +38,18 @@ static bool count_tile(const struct compiler *compiler, const struct tile_plan *
     return true;
 }
 
-static char *report_all_tiles(const struct compiler *compiler) {
+static char *report_all_tiles(const struct layout *layout) {
     json_t *rows = json_array();
     bool ok = true;
-    for (uint32_t tile = 0; ok && tile < compiler->tile_count; tile++) {
+    for (uint32_t tile = 0; ok && tile < layout->tile_count; tile++) {
         struct tile_memory memory;
-        if (compiler->tiles[tile].is_used)
-            ok = count_tile(compiler, &compiler->tiles[tile], &memory) &&
+        if (layout->tiles[tile].is_used)
+            ok = count_tile(layout, &layout->tiles[tile], &memory) &&
                  tile_memory_add_row(rows, tile, memory);
     }
     struct buffer text = {0};
     document_print(json_pack("{ss sI so}", "format", "ipusim-memory/1", "tile_bytes",
-                             (json_int_t)compiler->graph->target.memory_bytes, "memory", rows),
+                             (json_int_t)layout->graph->target.memory_bytes, "memory", rows),
                    0, &text);
     if (!ok || text.failed)
         buffer_free(&text);
@@ -167,8 +171,8 @@ static uint32_t busiest_step(const chunk_list *chunks) {
     return busiest;
 }
 
-static const char *remedy_for(const struct compiler *compiler, const struct chunk *largest) {
-    if (compiler->options.no_memory_reuse)
+static const char *remedy_for(const struct compile_options *settings, const struct chunk *largest) {
+    if (settings->no_memory_reuse)
         return "turn no_memory_reuse off, or spread the largest tensors over more tiles";
     if (!largest->variable)
         return "give that step's vertices smaller operands, on more tiles, or map the operands to "
@@ -179,15 +183,17 @@ static const char *remedy_for(const struct compiler *compiler, const struct chun
     return "spread the largest tensors over more tiles, or work on smaller parts or batches";
 }
 
-static bool describe_data(const struct compiler *compiler, uint32_t tile, struct buffer *text) {
+static bool describe_data(const struct layout *layout, const struct lowered_programs *lowered,
+                          const struct compile_options *settings, uint32_t tile,
+                          struct buffer *text) {
     chunk_list chunks = {0};
-    if (!list_chunks_by_size(compiler, tile, &chunks))
+    if (!list_chunks_by_size(layout, tile, &chunks))
         return false;
     uint32_t step = busiest_step(&chunks);
-    bool is_step = step && step <= compiler->steps.count;
+    bool is_step = step && step <= lowered->steps.count;
     buffer_puts(text, "\nThe largest variables");
-    if (is_step && compiler->steps.items[step - 1].name)
-        buffer_printf(text, " in the step '%s'", compiler->steps.items[step - 1].name);
+    if (is_step && lowered->steps.items[step - 1].name)
+        buffer_printf(text, " in the step '%s'", lowered->steps.items[step - 1].name);
     buffer_puts(text, ", in bytes:");
     const struct chunk *largest = NULL;
     bool has_interleaved = false;
@@ -195,7 +201,7 @@ static bool describe_data(const struct compiler *compiler, uint32_t tile, struct
         const struct chunk *chunk = chunks.items[i];
         if (!is_live(chunk, step) || !chunk->size)
             continue;
-        describe_chunk(compiler->graph, chunk, text);
+        describe_chunk(layout->graph, chunk, text);
         largest = largest ? largest : chunk;
         has_interleaved |= chunk->is_interleaved;
         shown++;
@@ -204,30 +210,31 @@ static bool describe_data(const struct compiler *compiler, uint32_t tile, struct
         buffer_printf(text, "\nSome must lie in interleaved memory, above the first %d bytes.",
                       SIM_REGION0_BYTES);
     if (largest)
-        buffer_printf(text, "\nTo make it fit, %s.", remedy_for(compiler, largest));
+        buffer_printf(text, "\nTo make it fit, %s.", remedy_for(settings, largest));
     free(chunks.items);
     return true;
 }
 
-static bool refuse(struct compiler *compiler, uint32_t tile, uint64_t needed, uint64_t available,
+static bool refuse(struct layout *layout, uint32_t tile, uint64_t needed, uint64_t available,
                    const char *explanation) {
-    struct error *error = graph_error(compiler->graph);
+    struct error *error = graph_error(layout->graph);
     error_set(error, IPUSIM_DOES_NOT_FIT, "tile %u needs %" PRIu64 " bytes %s", tile, needed,
               explanation);
     error->class_name = "graph_memory_allocation_error";
-    error->dump = report_all_tiles(compiler);
+    error->dump = report_all_tiles(layout);
     error_add_field(error, "tile", tile);
     error_add_field(error, "bytes_needed", (int64_t)needed);
     error_add_field(error, "bytes_available", (int64_t)available);
     return false;
 }
 
-bool refuse_data(struct compiler *compiler, uint32_t tile) {
-    const struct tile_plan *plan = &compiler->tiles[tile];
-    uint64_t available = compiler->graph->target.memory_bytes;
+bool refuse_data(struct layout *layout, const struct lowered_programs *lowered,
+                 const struct compile_options *settings, uint32_t tile) {
+    const struct tile_plan *plan = &layout->tiles[tile];
+    uint64_t available = layout->graph->target.memory_bytes;
     struct tile_memory memory;
-    if (!count_tile(compiler, plan, &memory))
-        return out_of_memory(compiler);
+    if (!count_tile(layout, plan, &memory))
+        return out_of_memory(layout);
     struct buffer text = {0};
     buffer_printf(&text,
                   "but has %" PRIu64 ": %" PRIu64 " of data, %" PRIu64 " in gaps (%" PRIu64
@@ -236,22 +243,22 @@ bool refuse_data(struct compiler *compiler, uint32_t tile) {
                   plan->code.count ? "" : " (before any exchange rows)", memory.stack);
     if (plan->stack_note)
         buffer_puts(&text, plan->stack_note);
-    if (describe_data(compiler, tile, &text) && !text.failed) {
-        refuse(compiler, tile, tile_memory_used(memory), available, text.data);
-        error_add_field(graph_error(compiler->graph), "gap_bytes", (int64_t)memory.gaps_in_data);
+    if (describe_data(layout, lowered, settings, tile, &text) && !text.failed) {
+        refuse(layout, tile, tile_memory_used(memory), available, text.data);
+        error_add_field(graph_error(layout->graph), "gap_bytes", (int64_t)memory.gaps_in_data);
     } else {
-        out_of_memory(compiler);
+        out_of_memory(layout);
     }
     buffer_free(&text);
     return false;
 }
 
-bool refuse_code(struct compiler *compiler, uint32_t tile) {
-    const struct tile_plan *plan = &compiler->tiles[tile];
+bool refuse_code(struct layout *layout, uint32_t tile) {
+    const struct tile_plan *plan = &layout->tiles[tile];
     uint64_t needed =
         plan->code_start - SIM_MEMORY_BASE + code_bytes(plan) + SIM_SUPERVISOR_FETCH_AHEAD;
-    return refuse(compiler, tile, needed, SIM_REGION0_BYTES,
-                  graph_format(compiler->graph,
+    return refuse(layout, tile, needed, SIM_REGION0_BYTES,
+                  graph_format(layout->graph,
                                "of code and exchange rows, but only %d can hold code; use repeats "
                                "or calls, or mappings that need fewer messages",
                                SIM_REGION0_BYTES));

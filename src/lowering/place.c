@@ -2,21 +2,22 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "src/lowering/compiler.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/place.h"
 
-uint32_t add_chunk(struct compiler *compiler, uint32_t tile, uint64_t size, const char *name) {
-    struct chunk *chunk = compiler->chunks.count < UINT32_MAX ? ARRAY_PUSH(compiler->chunks) : NULL;
+uint32_t add_chunk(struct layout *layout, uint32_t tile, uint64_t size, const char *name) {
+    struct chunk *chunk = layout->chunks.count < UINT32_MAX ? ARRAY_PUSH(layout->chunks) : NULL;
     if (!chunk)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     *chunk = (struct chunk){.name = name, .size = size, .tile = tile, .alignment = CHUNK_ALIGNMENT};
-    return (uint32_t)compiler->chunks.count - 1;
+    return (uint32_t)layout->chunks.count - 1;
 }
 
-static uint32_t add_variable_chunk(struct compiler *compiler, const struct variable *variable,
+static uint32_t add_variable_chunk(struct layout *layout, const struct variable *variable,
                                    uint32_t tile, uint64_t size) {
-    uint32_t id = add_chunk(compiler, tile, size, variable->name);
+    uint32_t id = add_chunk(layout, tile, size, variable->name);
     if (id) {
-        struct chunk *chunk = chunk_at(compiler, id);
+        struct chunk *chunk = chunk_at(layout, id);
         chunk->variable = variable;
         chunk->alignment = variable->alignment;
         chunk->is_interleaved = variable->is_interleaved;
@@ -25,65 +26,65 @@ static uint32_t add_variable_chunk(struct compiler *compiler, const struct varia
 }
 
 /* `latest` holds the last chunk that was made on each tile. */
-static bool place_variable(struct compiler *compiler, struct variable *variable, uint32_t *latest) {
-    const tile_ranges *mapping = variable_mapping(compiler->graph, variable);
-    struct placement *placement = &compiler->placements[variable->id];
+static bool place_variable(struct layout *layout, struct variable *variable, uint32_t *latest) {
+    const tile_ranges *mapping = variable_mapping(layout->graph, variable);
+    struct placement *placement = &layout->placements[variable->id];
     placement->ranges = mapping ? calloc(mapping->count + 1, sizeof *placement->ranges) : NULL;
     if (!placement->ranges)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     for (size_t i = 0; i < mapping->count; i++) {
         struct tile_range range = mapping->items[i];
         uint32_t *id = &latest[range.tile];
-        if (chunk_at(compiler, *id)->variable != variable &&
-            !(*id = add_variable_chunk(compiler, variable, range.tile, 0)))
+        if (chunk_at(layout, *id)->variable != variable &&
+            !(*id = add_variable_chunk(layout, variable, range.tile, 0)))
             return false;
-        struct chunk *chunk = chunk_at(compiler, *id);
+        struct chunk *chunk = chunk_at(layout, *id);
         placement->ranges[i] = (struct location){*id, (uint32_t)chunk->size};
         chunk->size += (range.end - range.begin) * variable->element_bytes;
-        compiler->has_oversized_chunk |= chunk->size > compiler->graph->target.memory_bytes;
-        compiler->tiles[range.tile].is_used = true;
+        layout->has_oversized_chunk |= chunk->size > layout->graph->target.memory_bytes;
+        layout->tiles[range.tile].is_used = true;
     }
     return true;
 }
 
-uint32_t first_used_tile(const struct compiler *compiler) {
-    for (uint32_t tile = 0; tile < compiler->tile_count; tile++)
-        if (compiler->tiles[tile].is_used)
+uint32_t first_used_tile(const struct layout *layout) {
+    for (uint32_t tile = 0; tile < layout->tile_count; tile++)
+        if (layout->tiles[tile].is_used)
             return tile;
     return 0;
 }
 
-bool place_variables(struct compiler *compiler) {
-    struct graph *graph = compiler->graph;
-    compiler->placements = calloc(graph->variables.count + 1, sizeof *compiler->placements);
-    uint32_t *latest = calloc(compiler->tile_count, sizeof *latest);
-    bool ok = (compiler->placements && latest && ARRAY_PUSH(compiler->chunks) &&
-               ARRAY_PUSH(compiler->rivals)) ||
-              out_of_memory(compiler);
+bool place_variables(struct layout *layout) {
+    struct graph *graph = layout->graph;
+    layout->placements = calloc(graph->variables.count + 1, sizeof *layout->placements);
+    uint32_t *latest = calloc(layout->tile_count, sizeof *latest);
+    bool ok = (layout->placements && latest && ARRAY_PUSH(layout->chunks) &&
+               ARRAY_PUSH(layout->rivals)) ||
+              out_of_memory(layout);
     for (size_t i = 0; ok && i < graph->variables.count; i++)
-        ok = place_variable(compiler, graph->variables.items[i], latest);
+        ok = place_variable(layout, graph->variables.items[i], latest);
     free(latest);
     for (size_t i = 0; i < graph->sets.count; i++)
         for (size_t k = 0; k < graph->sets.items[i]->vertices.count; k++)
-            compiler->tiles[graph->sets.items[i]->vertices.items[k]->tile].is_used = true;
-    compiler->tiles[first_used_tile(compiler)].is_used = true;
+            layout->tiles[graph->sets.items[i]->vertices.items[k]->tile].is_used = true;
+    layout->tiles[first_used_tile(layout)].is_used = true;
     return ok;
 }
 
-static bool locate_unmapped(struct compiler *compiler, struct run run, uint32_t reader,
+static bool locate_unmapped(struct layout *layout, struct run run, uint32_t reader,
                             struct extent *extent) {
     const struct variable *variable = run.variable;
     if (!is_small_constant(variable))
-        return graph_fail(compiler->graph, "invalid_tile_mapping",
+        return graph_fail(layout->graph, "invalid_tile_mapping",
                           "element %" PRIu64 " of '%s' has no tile: map the variable first",
                           run.offset, variable->name);
-    struct placement *placement = &compiler->placements[variable->id];
+    struct placement *placement = &layout->placements[variable->id];
     if (!placement->copies &&
-        !(placement->copies = calloc(compiler->tile_count, sizeof *placement->copies)))
-        return out_of_memory(compiler);
+        !(placement->copies = calloc(layout->tile_count, sizeof *placement->copies)))
+        return out_of_memory(layout);
     uint32_t size = variable->element_bytes, *id = &placement->copies[reader];
     if (!*id)
-        *id = add_variable_chunk(compiler, variable, reader,
+        *id = add_variable_chunk(layout, variable, reader,
                                  variable->is_fill ? size : variable->elements * size);
     if (variable->is_fill)
         run.offset = run.stride = 0;
@@ -92,15 +93,15 @@ static bool locate_unmapped(struct compiler *compiler, struct run run, uint32_t 
     return *id != NO_CHUNK;
 }
 
-bool locate(struct compiler *compiler, const struct tensor *tensor, uint64_t begin, uint64_t count,
+bool locate(struct layout *layout, const struct tensor *tensor, uint64_t begin, uint64_t count,
             uint32_t reader, struct extent *extent) {
     struct run run = view_run(tensor->view, begin, min_u64(count, INT32_MAX));
     const tile_ranges *mapping = &run.variable->mapping;
     size_t index = tile_ranges_find(mapping, run.offset);
     if (index == mapping->count || mapping->items[index].begin > run.offset)
-        return locate_unmapped(compiler, run, reader, extent);
+        return locate_unmapped(layout, run, reader, extent);
     struct tile_range range = mapping->items[index];
-    struct location start = compiler->placements[run.variable->id].ranges[index];
+    struct location start = layout->placements[run.variable->id].ranges[index];
     uint32_t size = run.variable->element_bytes;
     extent->chunk = start.chunk;
     extent->offset = start.offset + (uint32_t)(run.offset - range.begin) * size;
@@ -110,17 +111,18 @@ bool locate(struct compiler *compiler, const struct tensor *tensor, uint64_t beg
 }
 
 /* The chunk's bytes in its tile's program, added at the first call; null if it is not in use. */
-static uint8_t *initial_bytes(struct compiler *compiler, uint32_t id, uint32_t mark) {
-    struct chunk *chunk = chunk_at(compiler, id);
+static uint8_t *initial_bytes(struct layout *layout, ipusim_executable *executable, uint32_t id,
+                              uint32_t mark) {
+    struct chunk *chunk = chunk_at(layout, id);
     if (!id || !chunk->is_persistent)
         return NULL;
-    struct tile_program *program = executable_tile(compiler->executable, chunk->tile);
+    struct tile_program *program = executable_tile(executable, chunk->tile);
     if (chunk->mark != mark) {
         uint8_t *bytes = malloc(chunk->size);
         struct tile_segment *segment = bytes ? ARRAY_PUSH(program->segments) : NULL;
         if (!segment) {
             free(bytes);
-            return graph_fail_memory(compiler->graph);
+            return graph_fail_memory(layout->graph);
         }
         *segment = (struct tile_segment){(uint32_t)chunk->address, (uint32_t)chunk->size, bytes};
         chunk->mark = mark;
@@ -137,26 +139,27 @@ static void copy_initial(const struct variable *variable, uint64_t first, uint64
         memcpy(to + i * size, variable->data, size);
 }
 
-static void add_initial_value(struct compiler *compiler, const struct variable *variable) {
-    const struct placement *placement = &compiler->placements[variable->id];
-    uint32_t mark = ++compiler->marks_used;
+static void add_initial_value(struct layout *layout, ipusim_executable *executable,
+                              const struct variable *variable) {
+    const struct placement *placement = &layout->placements[variable->id];
+    uint32_t mark = ++layout->marks_used;
     for (size_t i = 0; i < variable->mapping.count; i++) {
         struct tile_range range = variable->mapping.items[i];
-        uint8_t *bytes = initial_bytes(compiler, placement->ranges[i].chunk, mark);
+        uint8_t *bytes = initial_bytes(layout, executable, placement->ranges[i].chunk, mark);
         if (bytes)
             copy_initial(variable, range.begin, range.end - range.begin,
                          bytes + placement->ranges[i].offset);
     }
-    for (uint32_t tile = 0; placement->copies && tile < compiler->tile_count; tile++) {
-        uint8_t *bytes = initial_bytes(compiler, placement->copies[tile], mark);
+    for (uint32_t tile = 0; placement->copies && tile < layout->tile_count; tile++) {
+        uint8_t *bytes = initial_bytes(layout, executable, placement->copies[tile], mark);
         if (bytes)
             copy_initial(variable, 0, variable->is_fill ? 1 : variable->elements, bytes);
     }
 }
 
-bool add_initial_values(struct compiler *compiler) {
-    for (size_t i = 0; graph_ok(compiler->graph) && i < compiler->graph->variables.count; i++)
-        if (compiler->graph->variables.items[i]->data)
-            add_initial_value(compiler, compiler->graph->variables.items[i]);
-    return graph_ok(compiler->graph);
+bool add_initial_values(struct layout *layout, ipusim_executable *executable) {
+    for (size_t i = 0; graph_ok(layout->graph) && i < layout->graph->variables.count; i++)
+        if (layout->graph->variables.items[i]->data)
+            add_initial_value(layout, executable, layout->graph->variables.items[i]);
+    return graph_ok(layout->graph);
 }

@@ -1,7 +1,9 @@
 /* Lists of moves, kept short by joining those that continue each other. */
 #include <stdlib.h>
 
-#include "src/lowering/compiler.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/lower/moves.h"
+#include "src/lowering/place.h"
 
 /* Columns copy more slowly than rows, so they are made only to bound a list that is this long. */
 enum { LONG_LIST = 1 << 19, TURNED_ROWS = 32 };
@@ -76,22 +78,22 @@ static void turn_rows(moves *list) {
 }
 
 /* Buffers are aligned only for words, so 64-bit elements travel as their halves. */
-static bool add_wide_move(struct compiler *compiler, moves *list, struct move move) {
+static bool add_wide_move(struct layout *layout, moves *list, struct move move) {
     move.size = 4;
     if (move.count == 1 || (move.from_stride == 8 && move.to_stride == 8)) {
         move.count *= 2;
         move.from_stride = move.to_stride = 4;
-        return add_move(compiler, list, move);
+        return add_move(layout, list, move);
     }
     struct move upper = move;
     upper.from.offset += 4;
     upper.to.offset += 4;
-    return add_move(compiler, list, move) && add_move(compiler, list, upper);
+    return add_move(layout, list, move) && add_move(layout, list, upper);
 }
 
-bool add_move(struct compiler *compiler, moves *list, struct move move) {
+bool add_move(struct layout *layout, moves *list, struct move move) {
     if (move.size == 8)
-        return add_wide_move(compiler, list, move);
+        return add_wide_move(layout, list, move);
     if (move.count == 1)
         move.from_stride = move.to_stride = (int32_t)move.size;
     if (move.to_stride < 0) {
@@ -105,48 +107,48 @@ bool add_move(struct compiler *compiler, moves *list, struct move move) {
         return true;
     struct move *slot = ARRAY_PUSH(*list);
     if (!slot)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     *slot = move;
     if (list->count > LONG_LIST)
         turn_rows(list);
     return true;
 }
 
-bool sort_moves(struct compiler *compiler, moves *list, bool by_destination) {
-    size_t *starts = calloc(compiler->tile_count + 1, sizeof *starts);
+bool sort_moves(struct layout *layout, moves *list, bool by_destination) {
+    size_t *starts = calloc(layout->tile_count + 1, sizeof *starts);
     struct move *sorted = starts ? malloc((list->count + 1) * sizeof *sorted) : NULL;
     if (!sorted) {
         free(starts);
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     }
     const struct move *end = list->items + list->count;
     for (const struct move *move = list->items; move < end; move++)
-        starts[tile_of(compiler, by_destination ? move->to : move->from) + 1]++;
-    for (unsigned tile = 0; tile < compiler->tile_count; tile++)
+        starts[tile_of(layout, by_destination ? move->to : move->from) + 1]++;
+    for (unsigned tile = 0; tile < layout->tile_count; tile++)
         starts[tile + 1] += starts[tile];
     for (const struct move *move = list->items; move < end; move++)
-        sorted[starts[tile_of(compiler, by_destination ? move->to : move->from)]++] = *move;
+        sorted[starts[tile_of(layout, by_destination ? move->to : move->from)]++] = *move;
     free(starts);
     free(list->items);
     *list = (moves){sorted, list->count, list->count + 1, 0};
     return true;
 }
 
-size_t end_of_pair(const struct compiler *compiler, const moves *list, size_t begin) {
-    uint32_t sender = tile_of(compiler, list->items[begin].from);
-    uint32_t receiver = tile_of(compiler, list->items[begin].to);
+size_t end_of_pair(const struct layout *layout, const moves *list, size_t begin) {
+    uint32_t sender = tile_of(layout, list->items[begin].from);
+    uint32_t receiver = tile_of(layout, list->items[begin].to);
     size_t end = begin + 1;
-    while (end < list->count && tile_of(compiler, list->items[end].from) == sender &&
-           tile_of(compiler, list->items[end].to) == receiver)
+    while (end < list->count && tile_of(layout, list->items[end].from) == sender &&
+           tile_of(layout, list->items[end].to) == receiver)
         end++;
     return end;
 }
 
-bool take_room(struct compiler *compiler, uint32_t *buffers, uint32_t tile, uint32_t bytes,
+bool take_room(struct layout *layout, uint32_t *buffers, uint32_t tile, uint32_t bytes,
                const char *name, struct location *location) {
-    if (!buffers[tile] && !(buffers[tile] = add_chunk(compiler, tile, 0, name)))
+    if (!buffers[tile] && !(buffers[tile] = add_chunk(layout, tile, 0, name)))
         return false;
-    struct chunk *chunk = chunk_at(compiler, buffers[tile]);
+    struct chunk *chunk = chunk_at(layout, buffers[tile]);
     chunk->size = round_up(chunk->size, bytes >= DIRECT_BYTES ? 8 : min_u64(bytes & -bytes, 4));
     *location = (struct location){buffers[tile], (uint32_t)chunk->size};
     chunk->size += bytes;

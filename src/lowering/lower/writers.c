@@ -1,7 +1,8 @@
 /* Refuses a compute set that would lose a write. An output that works on a copy replaces all its
  * elements afterwards, so nothing else in the set may write them. Outputs in place may share
  * elements: there the vertices see each other's stores, and the engine's check judges them. */
-#include "src/lowering/writers.h"
+#include "src/lowering/lower/writers.h"
+#include "src/lowering/layout.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -91,10 +92,10 @@ static bool check_chunk(struct graph *graph, const struct vertex_write *writes, 
     return true;
 }
 
-bool check_writers(struct compiler *compiler, struct vertex_write *writes, size_t count) {
-    uint64_t *marks = calloc(compiler->graph->target.memory_bytes / 64 + 1, sizeof *marks);
+bool check_writers(struct layout *layout, struct vertex_write *writes, size_t count) {
+    uint64_t *marks = calloc(layout->graph->target.memory_bytes / 64 + 1, sizeof *marks);
     if (!marks)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     qsort(writes, count, sizeof *writes, by_chunk);
     bool ok = true;
     for (size_t begin = 0, end = 0; ok && begin < count; begin = end) {
@@ -103,8 +104,8 @@ bool check_writers(struct compiler *compiler, struct vertex_write *writes, size_
             end++;
         /* A chunk that is too large is reported when memory is allocated. */
         if (writes[end - 1].is_copy &&
-            chunk_at(compiler, chunk)->size <= compiler->graph->target.memory_bytes)
-            ok = check_chunk(compiler->graph, writes + begin, end - begin, marks);
+            chunk_at(layout, chunk)->size <= layout->graph->target.memory_bytes)
+            ok = check_chunk(layout->graph, writes + begin, end - begin, marks);
     }
     free(marks);
     return ok;

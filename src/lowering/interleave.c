@@ -7,72 +7,11 @@
  * chunks stay right although the steps are renumbered. */
 #include <stdlib.h>
 
-#include "src/lowering/compiler.h"
+#include "src/lowering/interleave.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/steps.h"
 
 #define NO_ACTIONS UINT32_MAX
-
-static bool check_tile(struct compiler *compiler, const struct stage *stage,
-                       const struct lowered_step *step, uint32_t tile) {
-    return tile - stage->tiles.first < stage->tiles.count ||
-           graph_fail(compiler->graph, "invalid_tile_mapping",
-                      "the stage '%s' has tiles %u to %u, but its step '%s' uses tile %u",
-                      stage->name, stage->tiles.first, stage->tiles.first + stage->tiles.count - 1,
-                      step->name, tile);
-}
-
-static bool check_step(struct compiler *compiler, const struct stage *stage,
-                       const struct lowered_step *step) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < launch_count(step); i++)
-        ok = check_tile(compiler, stage, step, step->compute.launches.items[i].tile);
-    for (size_t i = 0; ok && i < transfer_count(step); i++)
-        ok = check_tile(compiler, stage, step,
-                        tile_of(compiler, step->exchange.transfers.items[i].from)) &&
-             check_tile(compiler, stage, step,
-                        tile_of(compiler, step->exchange.transfers.items[i].to));
-    if (step->kind != STEP_HOST)
-        return ok;
-    const struct action *action = &compiler->manifest->actions.items[step->actions];
-    for (size_t i = 0; ok && i < action->spans.count; i++)
-        ok = check_tile(compiler, stage, step,
-                        chunk_at(compiler, action->spans.items[i].tile)->tile);
-    return ok;
-}
-
-static bool list_stage(struct compiler *compiler, const struct stage *stage) {
-    ipusim_executable *executable = compiler->executable;
-    const char *name = executable_intern(executable, stage->name);
-    for (size_t i = 0; i < executable->stages.count; i++)
-        if (executable->stages.items[i].name == name)
-            return true;
-    struct executable_stage *listed = name ? ARRAY_PUSH(executable->stages) : NULL;
-    if (listed)
-        *listed = (struct executable_stage){name, stage->tiles.first, stage->tiles.count};
-    return listed || out_of_memory(compiler);
-}
-
-/* A tick opens with a barrier of all tiles, after which they promise what they will sit out. */
-bool lower_side_by_side(struct compiler *compiler, struct side_by_side_node node,
-                        const char *prefix) {
-    const char *name = lower_name(compiler, prefix, "start");
-    struct tick *tick = name ? ARRAY_PUSH(compiler->ticks) : NULL;
-    if (!tick || !add_step(compiler, (struct lowered_step){STEP_EXCHANGE, .name = name}))
-        return out_of_memory(compiler);
-    tick->opening = compiler->steps.count - 1;
-    bool ok = true;
-    for (size_t i = 0; ok && i < node.count; i++) {
-        const struct stage *stage = &node.stages[i];
-        size_t start = compiler->steps.count;
-        ok = list_stage(compiler, stage) &&
-             lower_body(compiler, body_of(stage->body), lower_name(compiler, prefix, stage->name));
-        for (size_t at = start; ok && at < compiler->steps.count; at++) {
-            compiler->steps.items[at].stage = stage;
-            ok = check_step(compiler, stage, &compiler->steps.items[at]);
-        }
-    }
-    tick->end = compiler->steps.count;
-    return ok;
-}
 
 /* The steps of a stage that have no place yet, and when the first of them falls due. */
 struct strand {
@@ -81,7 +20,8 @@ struct strand {
 };
 
 struct weaver {
-    struct compiler *compiler;
+    struct layout *layout;
+    ipusim_executable *executable;
     struct strand strands[MOST_STAGES];
     size_t count;
     struct lowered_step *woven;
@@ -112,10 +52,10 @@ static struct lowered_step take(struct strand *strand) {
     return step;
 }
 
-static bool join_exchange(struct compiler *compiler, struct lowered_step *barrier,
+static bool join_exchange(struct layout *layout, struct lowered_step *barrier,
                           struct lowered_step step) {
     size_t count = barrier->exchange.transfers.count + step.exchange.transfers.count;
-    bool ok = ARRAY_RESERVE(barrier->exchange.transfers, count) || out_of_memory(compiler);
+    bool ok = ARRAY_RESERVE(barrier->exchange.transfers, count) || out_of_memory(layout);
     for (size_t i = 0; ok && i < step.exchange.transfers.count; i++)
         barrier->exchange.transfers.items[barrier->exchange.transfers.count++] =
             step.exchange.transfers.items[i];
@@ -124,12 +64,12 @@ static bool join_exchange(struct compiler *compiler, struct lowered_step *barrie
 }
 
 /* The actions of one barrier must be neighbours, so each moves to the end of the list. */
-static bool join_host(struct compiler *compiler, struct lowered_step *barrier,
-                      struct lowered_step step) {
-    struct manifest *manifest = compiler->manifest;
+static bool join_host(struct layout *layout, ipusim_executable *executable,
+                      struct lowered_step *barrier, struct lowered_step step) {
+    struct manifest *manifest = &executable->manifest;
     struct action *moved = ARRAY_PUSH(manifest->actions);
     if (!moved)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     *moved = manifest->actions.items[step.actions];
     manifest->actions.items[step.actions] = (struct action){ACTION_SYNC, .name = moved->name};
     if (barrier->actions == NO_ACTIONS)
@@ -155,9 +95,9 @@ static bool weave_common_barrier(struct weaver *weaver, struct lowered_step mode
             !involves_all(strand->next))
             continue;
         if (model.kind == STEP_HOST)
-            ok = join_host(weaver->compiler, &barrier, take(strand));
+            ok = join_host(weaver->layout, weaver->executable, &barrier, take(strand));
         else
-            ok = join_exchange(weaver->compiler, &barrier, take(strand));
+            ok = join_exchange(weaver->layout, &barrier, take(strand));
     }
     weaver->woven[weaver->woven_count++] = barrier;
     return ok;
@@ -177,17 +117,19 @@ static bool weave(struct weaver *weaver) {
     return ok;
 }
 
-static bool interleave_tick(struct compiler *compiler, struct tick tick) {
-    struct lowered_step *first = compiler->steps.items + tick.opening + 1,
-                        *end = compiler->steps.items + tick.end;
-    struct weaver weaver = {compiler,
+static bool interleave_tick(struct layout *layout, struct lowered_programs *lowered,
+                            ipusim_executable *executable, struct tick tick) {
+    struct lowered_step *first = lowered->steps.items + tick.opening + 1,
+                        *end = lowered->steps.items + tick.end;
+    struct weaver weaver = {.layout = layout,
+                            .executable = executable,
                             .woven = calloc(tick.end - tick.opening, sizeof *weaver.woven)};
     for (struct lowered_step *step = first; step < end; step++) {
         if (step == first || step->stage != step[-1].stage)
             weaver.strands[weaver.count++].next = step;
         weaver.strands[weaver.count - 1].end = step + 1;
     }
-    bool ok = weaver.woven ? weave(&weaver) : out_of_memory(compiler);
+    bool ok = weaver.woven ? weave(&weaver) : out_of_memory(layout);
     for (size_t at = 0; at < weaver.woven_count; at++) {
         free_step(&first[at]);
         first[at] = weaver.woven[at];
@@ -199,10 +141,11 @@ static bool interleave_tick(struct compiler *compiler, struct tick tick) {
     return ok;
 }
 
-bool interleave_stages(struct compiler *compiler) {
-    bool ok = time_stages(compiler);
-    for (size_t i = 0; ok && i < compiler->ticks.count; i++)
-        ok = interleave_tick(compiler, compiler->ticks.items[i]);
+bool interleave_stages(struct layout *layout, struct lowered_programs *lowered,
+                       ipusim_executable *executable) {
+    bool ok = time_stages(layout, lowered, executable);
+    for (size_t i = 0; ok && i < lowered->ticks.count; i++)
+        ok = interleave_tick(layout, lowered, executable, lowered->ticks.items[i]);
     return ok;
 }
 
@@ -210,11 +153,11 @@ bool sits_out(const struct lowered_step *step, uint32_t tile) {
     return step->is_for_stage_alone && tile - step->stage->tiles.first >= step->stage->tiles.count;
 }
 
-uint32_t barriers_to_sit_out(const struct compiler *compiler, const struct lowered_step *after,
-                             uint32_t tile) {
-    uint64_t tiles = compiler->graph->target.tiles, chip = tile / tiles;
+uint32_t barriers_to_sit_out(const struct layout *layout, const struct lowered_programs *lowered,
+                             const struct lowered_step *after, uint32_t tile) {
+    uint64_t tiles = layout->graph->target.tiles, chip = tile / tiles;
     uint32_t count = 0;
-    for (const struct lowered_step *step = after + 1; compiler->ticks.count && step->name; step++) {
+    for (const struct lowered_step *step = after + 1; lowered->ticks.count && step->name; step++) {
         if (step->kind == STEP_COMPUTE)
             continue;
         if (!sits_out(step, tile))

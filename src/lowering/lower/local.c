@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 #include "sim/events.h"
-#include "src/lowering/compiler.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/lower/moves.h"
+#include "src/lowering/lower/step_builder.h"
+#include "src/lowering/steps.h"
 
 extern const struct embedded_file lowering_sources[];
 
@@ -37,7 +40,8 @@ struct box {
 };
 
 struct writer {
-    struct compiler *compiler;
+    struct layout *layout;
+    struct lowered_programs *lowered;
     uint32_t tile;
     ARRAY(struct box) boxes;
 };
@@ -51,7 +55,8 @@ static struct box part_of(struct box box, unsigned side, uint32_t first, uint32_
 
 static bool add_descriptor(struct writer *writer, const struct box *box, enum routine routine,
                            struct side inner) {
-    struct compiler *compiler = writer->compiler;
+    struct layout *layout = writer->layout;
+    struct lowered_programs *lowered = writer->lowered;
     uint32_t words[6 + 3 * BOX_RANK] = {0,           box->from.offset,     box->to.offset,
                                         inner.count, (uint32_t)inner.from, (uint32_t)inner.to};
     size_t count = 6;
@@ -66,15 +71,14 @@ static bool add_descriptor(struct writer *writer, const struct box *box, enum ro
         from_travel += (side->count - 1) * (uint32_t)side->from;
         to_travel += (side->count - 1) * (uint32_t)side->to;
     }
-    struct buffer *state = &compiler->tiles[writer->tile].state;
+    struct buffer *state = &layout->tiles[writer->tile].state;
     at = (uint32_t)state->size;
     buffer_append(state, words, count * sizeof *words);
-    return use_codelet(compiler, &routines[routine], &codelet) &&
-           add_fixup(compiler, writer->tile, (struct fixup){FIXUP_CODELET, at, codelet, {0}}) &&
-           add_fixup(compiler, writer->tile,
+    return use_codelet(layout, lowered, &routines[routine], &codelet) &&
+           add_fixup(layout, writer->tile, (struct fixup){FIXUP_CODELET, at, codelet, {0}}) &&
+           add_fixup(layout, writer->tile,
                      (struct fixup){FIXUP_CHUNK, at + 4, box->from.chunk, {0}}) &&
-           add_fixup(compiler, writer->tile,
-                     (struct fixup){FIXUP_CHUNK, at + 8, box->to.chunk, {0}});
+           add_fixup(layout, writer->tile, (struct fixup){FIXUP_CHUNK, at + 8, box->to.chunk, {0}});
 }
 
 /* Whether every row starts at a multiple of `unit` in the source, or in the destination. */
@@ -213,7 +217,7 @@ static int by_likeness(const void *a, const void *b) {
 
 static bool write_list(struct writer *writer, moves *share) {
     if (!ARRAY_RESERVE(writer->boxes, share->count + 1))
-        return out_of_memory(writer->compiler);
+        return out_of_memory(writer->layout);
     if (share->count > 1)
         qsort(share->items, share->count, sizeof *share->items, by_likeness);
     struct box *boxes = writer->boxes.items;
@@ -236,7 +240,7 @@ static bool write_list(struct writer *writer, moves *share) {
     for (size_t i = 0; i < count; i++)
         if (!write_box(writer, boxes[i]))
             return false;
-    buffer_extend(&writer->compiler->tiles[writer->tile].state, sizeof(uint32_t));
+    buffer_extend(&writer->layout->tiles[writer->tile].state, sizeof(uint32_t));
     return true;
 }
 
@@ -252,7 +256,7 @@ static uint32_t cut_for(const struct move *move, uint64_t quota) {
 }
 
 /* Takes about `quota` from moves in order of destination, and stops only between words. */
-static bool take_share(struct compiler *compiler, struct move **next, const struct move *end,
+static bool take_share(struct layout *layout, struct move **next, const struct move *end,
                        uint64_t quota, uint64_t *remaining, moves *share) {
     struct location reach = {0};
     share->count = 0;
@@ -272,7 +276,7 @@ static bool take_share(struct compiler *compiler, struct move **next, const stru
         uint32_t part_end = hull(part.to.offset, part.to_stride, part.count, part.size).end;
         if (part.size < 4 && (reach.chunk != part.to.chunk || reach.offset < part_end))
             reach = (struct location){part.to.chunk, part_end};
-        if (!add_move(compiler, share, part))
+        if (!add_move(layout, share, part))
             return false;
     }
     return true;
@@ -280,49 +284,50 @@ static bool take_share(struct compiler *compiler, struct move **next, const stru
 
 static bool write_vertex(struct writer *writer, struct move *first, const struct move *end,
                          struct launch *launch) {
-    struct compiler *compiler = writer->compiler;
-    struct buffer *state = &compiler->tiles[writer->tile].state;
+    struct layout *layout = writer->layout;
+    struct lowered_programs *lowered = writer->lowered;
+    struct buffer *state = &layout->tiles[writer->tile].state;
     uint64_t remaining = 0;
     for (const struct move *move = first; move < end; move++) {
         remaining += move->count + MOVE_OVERHEAD;
-        touch(compiler, move->from.chunk);
-        touch(compiler, move->to.chunk);
+        touch(layout, lowered, move->from.chunk);
+        touch(layout, lowered, move->to.chunk);
     }
     qsort(first, (size_t)(end - first), sizeof *first, by_destination);
     uint32_t lists[SIM_WORKERS];
     moves share = {0};
     launch->tile = writer->tile;
-    bool ok = use_codelet(compiler, &copy_vertex, &launch->codelet) &&
-              add_state(compiler, writer->tile, sizeof lists, &launch->state);
+    bool ok = use_codelet(layout, lowered, &copy_vertex, &launch->codelet) &&
+              add_state(layout, writer->tile, sizeof lists, &launch->state);
     for (unsigned worker = 0; ok && worker < SIM_WORKERS; worker++) {
         lists[worker] = (uint32_t)state->size - launch->state;
-        ok = take_share(compiler, &first, end, divide_up(remaining, SIM_WORKERS - worker),
-                        &remaining, &share) &&
+        ok = take_share(layout, &first, end, divide_up(remaining, SIM_WORKERS - worker), &remaining,
+                        &share) &&
              write_list(writer, &share);
     }
     free(share.items);
     if (!ok || state->failed)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     memcpy(state->data + launch->state, lists, sizeof lists);
     return true;
 }
 
-bool copy_locally(struct compiler *compiler, moves *list, const char *name) {
+bool copy_locally(struct step_builder *builder, moves *list, const char *name) {
     if (!list->count)
         return true;
     struct lowered_step *step =
-        add_step(compiler, (struct lowered_step){STEP_COMPUTE, .name = name});
-    struct writer writer = {.compiler = compiler};
-    bool ok = step && sort_moves(compiler, list, true);
+        add_step(builder, (struct lowered_step){STEP_COMPUTE, .name = name});
+    struct writer writer = {.layout = builder->layout, .lowered = builder->lowered};
+    bool ok = step && sort_moves(builder->layout, list, true);
     for (size_t begin = 0, end = 0; ok && begin < list->count; begin = end) {
-        writer.tile = tile_of(compiler, list->items[begin].to);
-        while (end < list->count && tile_of(compiler, list->items[end].to) == writer.tile)
+        writer.tile = tile_of(builder->layout, list->items[begin].to);
+        while (end < list->count && tile_of(builder->layout, list->items[end].to) == writer.tile)
             end++;
         struct launch *launch = ARRAY_PUSH(step->compute.launches);
         if (launch)
             ok = write_vertex(&writer, list->items + begin, list->items + end, launch);
         else
-            ok = out_of_memory(compiler);
+            ok = out_of_memory(builder->layout);
     }
     free(writer.boxes.items);
     return ok;

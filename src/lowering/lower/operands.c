@@ -3,7 +3,12 @@
 #include <stdlib.h>
 
 #include "sim/memory.h"
-#include "src/lowering/writers.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/lower/moves.h"
+#include "src/lowering/lower/step_builder.h"
+#include "src/lowering/lower/writers.h"
+#include "src/lowering/place.h"
+#include "src/lowering/steps.h"
 
 enum { SHARED_GATHERS = 64 /* how far back a tile looks for an operand that it already has */ };
 /* A larger chunk is not tied to low memory for the sake of a part of it. */
@@ -22,7 +27,7 @@ struct operand {
 };
 
 struct lowering {
-    struct compiler *compiler;
+    struct step_builder *builder;
     const char *name;
     moves gathers, scatters;
     ARRAY(struct operand) operands; /* of all vertices so far, tile by tile */
@@ -35,19 +40,19 @@ struct lowering {
     ARRAY(struct vertex_write) writes;
 };
 
-bool add_state(struct compiler *compiler, uint32_t tile, size_t size, uint32_t *offset) {
-    struct tile_plan *plan = &compiler->tiles[tile];
-    if (!plan->state_chunk && !(plan->state_chunk = add_chunk(compiler, tile, 0, "vertex state")))
+bool add_state(struct layout *layout, uint32_t tile, size_t size, uint32_t *offset) {
+    struct tile_plan *plan = &layout->tiles[tile];
+    if (!plan->state_chunk && !(plan->state_chunk = add_chunk(layout, tile, 0, "vertex state")))
         return false;
     *offset = (uint32_t)round_up(plan->state.size, CHUNK_ALIGNMENT);
     buffer_extend(&plan->state, *offset - plan->state.size + max_u64(size, 1));
-    return !plan->state.failed || out_of_memory(compiler);
+    return !plan->state.failed || out_of_memory(layout);
 }
 
-bool add_fixup(struct compiler *compiler, uint32_t tile, struct fixup fixup) {
-    struct fixup *slot = ARRAY_PUSH(compiler->tiles[tile].fixups);
+bool add_fixup(struct layout *layout, uint32_t tile, struct fixup fixup) {
+    struct fixup *slot = ARRAY_PUSH(layout->tiles[tile].fixups);
     if (!slot)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     *slot = fixup;
     return true;
 }
@@ -78,7 +83,7 @@ static bool can_be_in_reach(const struct chunk *chunk, const struct operand *ope
 
 static bool suits(const struct lowering *lowering, const struct operand *operand,
                   struct location place) {
-    const struct chunk *chunk = chunk_at(lowering->compiler, place.chunk);
+    const struct chunk *chunk = chunk_at(lowering->builder->layout, place.chunk);
     uint64_t end = place.offset + operand->count * element_bytes(operand);
     bool spills = operand->direction & EDGE_OUT && operand->granule && end != chunk->size &&
                   (end % operand->granule || (end - place.offset) % operand->granule);
@@ -93,7 +98,7 @@ static bool find_in_place(struct lowering *lowering, struct operand *operand) {
     struct location start = {0};
     struct extent extent;
     for (uint64_t done = 0; done < operand->count; done += extent.count) {
-        if (!locate(lowering->compiler, operand->tensor, operand->begin + done,
+        if (!locate(lowering->builder->layout, operand->tensor, operand->begin + done,
                     operand->count - done, lowering->tile, &extent))
             return false;
         if (!done)
@@ -129,7 +134,7 @@ static bool add_write(struct lowering *lowering, const struct operand *operand, 
         return true;
     struct vertex_write *write = ARRAY_PUSH(lowering->writes);
     if (!write)
-        return out_of_memory(lowering->compiler);
+        return out_of_memory(lowering->builder->layout);
     *write = (struct vertex_write){lowering->vertex,      operand->tensor, operand->field,
                                    operand->begin + done, extent,          operand->is_gathered};
     return true;
@@ -141,50 +146,50 @@ static struct extent extent_of(const struct operand *operand) {
 }
 
 static bool gather(struct lowering *lowering, struct operand *operand) {
-    struct compiler *compiler = lowering->compiler;
+    struct layout *layout = lowering->builder->layout;
     uint32_t size = element_bytes(operand);
-    struct location at = {
-        add_chunk(compiler, lowering->tile, operand->count * size, lowering->name), 0};
+    struct location at = {add_chunk(layout, lowering->tile, operand->count * size, lowering->name),
+                          0};
     operand->place = at;
     operand->is_gathered = true;
     /* What is too large is reported when memory is allocated. */
-    if (!at.chunk || operand->count * size > compiler->graph->target.memory_bytes)
+    if (!at.chunk || operand->count * size > layout->graph->target.memory_bytes)
         return at.chunk != NO_CHUNK;
     struct extent extent;
     for (uint64_t done = 0; done < operand->count; done += extent.count) {
-        if (!locate(compiler, operand->tensor, operand->begin + done, operand->count - done,
+        if (!locate(layout, operand->tensor, operand->begin + done, operand->count - done,
                     lowering->tile, &extent) ||
             !add_write(lowering, operand, done, extent))
             return false;
         struct location home = {extent.chunk, extent.offset};
         struct move in = {home, at, extent.stride, (int32_t)size, extent.count, size, 0};
         struct move out = {at, home, (int32_t)size, extent.stride, extent.count, size, 0};
-        if ((operand->direction & EDGE_IN && !add_move(compiler, &lowering->gathers, in)) ||
-            (operand->direction & EDGE_OUT && !add_move(compiler, &lowering->scatters, out)))
+        if ((operand->direction & EDGE_IN && !add_move(layout, &lowering->gathers, in)) ||
+            (operand->direction & EDGE_OUT && !add_move(layout, &lowering->scatters, out)))
             return false;
         at.offset += extent.count * size;
     }
     return true;
 }
 
-static bool add_rival(struct compiler *compiler, uint32_t id, uint32_t other) {
-    struct chunk *chunk = chunk_at(compiler, id);
-    for (uint32_t at = chunk->rivals; at; at = compiler->rivals.items[at].next)
-        if (compiler->rivals.items[at].chunk == other)
+static bool add_rival(struct layout *layout, uint32_t id, uint32_t other) {
+    struct chunk *chunk = chunk_at(layout, id);
+    for (uint32_t at = chunk->rivals; at; at = layout->rivals.items[at].next)
+        if (layout->rivals.items[at].chunk == other)
             return true;
-    struct rival *rival = ARRAY_PUSH(compiler->rivals);
+    struct rival *rival = ARRAY_PUSH(layout->rivals);
     if (!rival)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     *rival = (struct rival){other, chunk->rivals};
-    chunk->rivals = (uint32_t)compiler->rivals.count - 1;
+    chunk->rivals = (uint32_t)layout->rivals.count - 1;
     return true;
 }
 
 /* Passes the operand's demands on to its chunk, and lists it. */
 static bool settle_operand(struct lowering *lowering, const struct operand *operand) {
-    struct compiler *compiler = lowering->compiler;
+    struct layout *layout = lowering->builder->layout;
     struct memory_demands demands = operand->demands;
-    struct chunk *chunk = chunk_at(compiler, operand->place.chunk);
+    struct chunk *chunk = chunk_at(layout, operand->place.chunk);
     chunk->alignment = (uint32_t)max_u64(chunk->alignment, demands.alignment);
     chunk->is_interleaved |= demands.interleaved;
     if (demands.below && (!chunk->below || demands.below < chunk->below))
@@ -196,22 +201,22 @@ static bool settle_operand(struct lowering *lowering, const struct operand *oper
     for (size_t i = lowering->vertex_start; demands.apart && i < lowering->operands.count; i++) {
         const struct operand *other = &lowering->operands.items[i];
         if (other->demands.groups & demands.apart && other->place.chunk != operand->place.chunk &&
-            (!add_rival(compiler, operand->place.chunk, other->place.chunk) ||
-             !add_rival(compiler, other->place.chunk, operand->place.chunk)))
+            (!add_rival(layout, operand->place.chunk, other->place.chunk) ||
+             !add_rival(layout, other->place.chunk, operand->place.chunk)))
             return false;
     }
     struct operand *slot = ARRAY_PUSH(lowering->operands);
     if (slot)
         *slot = *operand;
-    return slot || out_of_memory(compiler);
+    return slot || out_of_memory(layout);
 }
 
 static bool write_reference(struct lowering *lowering, uint32_t at, struct reference_form form,
                             const struct operand *operand) {
-    char *reference = lowering->compiler->tiles[lowering->tile].state.data + at;
+    char *reference = lowering->builder->layout->tiles[lowering->tile].state.data + at;
     reference_start(form, (uint32_t)operand->count, reference);
     reference_advance(form, operand->place.offset, reference);
-    return add_fixup(lowering->compiler, lowering->tile,
+    return add_fixup(lowering->builder->layout, lowering->tile,
                      (struct fixup){FIXUP_CHUNK, at, operand->place.chunk, form});
 }
 
@@ -227,14 +232,14 @@ static bool place_tensor(struct lowering *lowering, struct operand *operand) {
 
 static bool place_in_state(struct lowering *lowering, struct operand *operand, const void *data,
                            uint32_t bytes) {
-    struct tile_plan *plan = &lowering->compiler->tiles[lowering->tile];
+    struct tile_plan *plan = &lowering->builder->layout->tiles[lowering->tile];
     size_t start = plan->state.size;
     /* No element is longer than this. */
     if (has_rival_in(lowering, operand, plan->state_chunk))
         start += 2 * SIM_ELEMENT_BYTES + OVERREAD_BYTES;
     start = round_up(start, max_u64(operand->demands.alignment, 1));
     buffer_extend(&plan->state, start - plan->state.size);
-    if (!add_state(lowering->compiler, lowering->tile, bytes, &operand->place.offset))
+    if (!add_state(lowering->builder->layout, lowering->tile, bytes, &operand->place.offset))
         return false;
     memcpy(plan->state.data + operand->place.offset, data, bytes);
     operand->place.chunk = plan->state_chunk;
@@ -242,11 +247,11 @@ static bool place_in_state(struct lowering *lowering, struct operand *operand, c
 }
 
 static bool add_built_in_state(struct lowering *lowering, uint32_t *state) {
-    struct compiler *compiler = lowering->compiler;
+    struct layout *layout = lowering->builder->layout;
     const struct vertex *vertex = lowering->vertex;
-    if (!add_state(compiler, vertex->tile, vertex->state_bytes, state))
+    if (!add_state(layout, vertex->tile, vertex->state_bytes, state))
         return false;
-    memcpy(compiler->tiles[vertex->tile].state.data + *state, vertex->state, vertex->state_bytes);
+    memcpy(layout->tiles[vertex->tile].state.data + *state, vertex->state, vertex->state_bytes);
     for (const struct connection *next = vertex->connections; next; next = next->next) {
         const struct edge *edge = &next->edge;
         struct operand operand = {.field = edge->offset,
@@ -293,7 +298,7 @@ static bool add_bound_state(struct lowering *lowering, uint32_t *state) {
     if (!vertex_lay_out(lowering->vertex, layout, graph_error(lowering->vertex->set->graph)))
         return false;
     if (!ARRAY_RESERVE(lowering->block_offsets, layout->blocks.count))
-        return out_of_memory(lowering->compiler);
+        return out_of_memory(lowering->builder->layout);
     uint32_t *offsets = lowering->block_offsets.items;
     for (size_t i = 0; i < layout->blocks.count; i++) {
         const struct state_block *block = &layout->blocks.items[i];
@@ -312,7 +317,8 @@ static bool add_bound_state(struct lowering *lowering, uint32_t *state) {
 }
 
 static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex) {
-    struct compiler *compiler = lowering->compiler;
+    struct layout *layout = lowering->builder->layout;
+    struct lowered_programs *lowered = lowering->builder->lowered;
     lowering->vertex_start = lowering->operands.count;
     if (vertex->tile != lowering->tile)
         lowering->tile_start = lowering->operands.count;
@@ -320,25 +326,25 @@ static bool lower_vertex(struct lowering *lowering, const struct vertex *vertex)
     lowering->vertex = vertex;
     struct launch *launch = ARRAY_PUSH(lowering->launches);
     if (!launch)
-        return out_of_memory(compiler);
+        return out_of_memory(layout);
     launch->tile = vertex->tile;
-    if (!use_codelet(compiler, vertex->codelet, &launch->codelet) ||
+    if (!use_codelet(layout, lowered, vertex->codelet, &launch->codelet) ||
         !(vertex->binding ? add_bound_state(lowering, &launch->state)
                           : add_built_in_state(lowering, &launch->state)))
         return false;
     for (const struct code_reference *code = vertex->references; code; code = code->next) {
         struct fixup fixup = {FIXUP_CODELET, launch->state + code->offset, 0, {0}};
-        if (!use_codelet(compiler, code->codelet, &fixup.target) ||
-            !add_fixup(compiler, vertex->tile, fixup))
+        if (!use_codelet(layout, lowered, code->codelet, &fixup.target) ||
+            !add_fixup(layout, vertex->tile, fixup))
             return false;
     }
     return true;
 }
 
 static bool add_compute_step(struct lowering *lowering) {
-    struct compiler *compiler = lowering->compiler;
+    struct step_builder *builder = lowering->builder;
     struct lowered_step *step =
-        add_step(compiler, (struct lowered_step){STEP_COMPUTE, .name = lowering->name});
+        add_step(builder, (struct lowered_step){STEP_COMPUTE, .name = lowering->name});
     if (!step)
         return false;
     step->compute.launches.items = lowering->launches.items;
@@ -346,14 +352,14 @@ static bool add_compute_step(struct lowering *lowering) {
     lowering->launches.items = NULL;
     for (size_t i = 0; i < lowering->operands.count; i++) {
         const struct operand *operand = &lowering->operands.items[i];
-        touch(compiler, operand->place.chunk);
+        touch(builder->layout, builder->lowered, operand->place.chunk);
         if (operand->direction & EDGE_IN)
-            note_read(compiler, extent_of(operand), element_bytes(operand));
+            note_read(builder, extent_of(operand), element_bytes(operand));
     }
     for (size_t i = 0; i < lowering->operands.count; i++) {
         const struct operand *operand = &lowering->operands.items[i];
         if (operand->direction & EDGE_OUT &&
-            !note_write(compiler, extent_of(operand), element_bytes(operand)))
+            !note_write(builder, extent_of(operand), element_bytes(operand)))
             return false;
     }
     return true;
@@ -366,23 +372,24 @@ static int by_tile(const void *a, const void *b) {
     return (left->order > right->order) - (left->order < right->order);
 }
 
-bool lower_compute_set(struct compiler *compiler, const struct compute_set *set, const char *name) {
+bool lower_compute_set(struct step_builder *builder, const struct compute_set *set,
+                       const char *name) {
     size_t count = set->vertices.count;
     if (!count)
         return true;
     struct vertex **vertices = malloc(count * sizeof *vertices);
     if (!vertices)
-        return out_of_memory(compiler);
+        return out_of_memory(builder->layout);
     memcpy(vertices, set->vertices.items, count * sizeof *vertices);
     qsort(vertices, count, sizeof *vertices, by_tile);
-    struct lowering lowering = {.compiler = compiler, .name = name};
+    struct lowering lowering = {.builder = builder, .name = name};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = lower_vertex(&lowering, vertices[i]);
     if (ok && lowering.scatters.count)
-        ok = check_writers(compiler, lowering.writes.items, lowering.writes.count);
-    ok = ok && route_copies(compiler, &lowering.gathers, name) && add_compute_step(&lowering) &&
-         route_copies(compiler, &lowering.scatters, name);
+        ok = check_writers(builder->layout, lowering.writes.items, lowering.writes.count);
+    ok = ok && route_copies(builder, &lowering.gathers, name) && add_compute_step(&lowering) &&
+         route_copies(builder, &lowering.scatters, name);
     free(vertices);
     state_layout_free(&lowering.layout);
     free(lowering.block_offsets.items);

@@ -3,7 +3,9 @@
  */
 #include <stdlib.h>
 
-#include "src/lowering/compiler.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/lower/moves.h"
+#include "src/lowering/lower/step_builder.h"
 
 /* Relays pay when there are this many pairs of tiles, each with at most so many bytes on average.
  */
@@ -17,15 +19,15 @@ struct relays {
     uint32_t *buffers;
 };
 
-static bool list_relays(struct compiler *compiler, struct relays *relays) {
-    relays->tiles = calloc(3 * (size_t)compiler->tile_count, sizeof *relays->tiles);
+static bool list_relays(struct layout *layout, struct relays *relays) {
+    relays->tiles = calloc(3 * (size_t)layout->tile_count, sizeof *relays->tiles);
     if (!relays->tiles)
-        return out_of_memory(compiler);
-    relays->ranks = relays->tiles + compiler->tile_count;
-    relays->buffers = relays->ranks + compiler->tile_count;
-    for (uint32_t tile = 0; tile < compiler->tile_count; tile++) {
+        return out_of_memory(layout);
+    relays->ranks = relays->tiles + layout->tile_count;
+    relays->buffers = relays->ranks + layout->tile_count;
+    for (uint32_t tile = 0; tile < layout->tile_count; tile++) {
         relays->ranks[tile] = relays->count;
-        if (compiler->tiles[tile].is_used)
+        if (layout->tiles[tile].is_used)
             relays->tiles[relays->count++] = tile;
     }
     while (relays->group * relays->group < relays->count)
@@ -33,18 +35,18 @@ static bool list_relays(struct compiler *compiler, struct relays *relays) {
     return true;
 }
 
-static uint32_t relay_for(const struct compiler *compiler, const struct relays *relays,
+static uint32_t relay_for(const struct layout *layout, const struct relays *relays,
                           const struct move *move) {
-    uint32_t sender = relays->ranks[tile_of(compiler, move->from)];
-    uint32_t receiver = relays->ranks[tile_of(compiler, move->to)];
+    uint32_t sender = relays->ranks[tile_of(layout, move->from)];
+    uint32_t receiver = relays->ranks[tile_of(layout, move->to)];
     return relays
         ->tiles[(sender - sender % relays->group + receiver / relays->group) % relays->count];
 }
 
-static bool relays_pay(const struct compiler *compiler, const moves *list,
+static bool relays_pay(const struct layout *layout, const moves *list,
                        const struct relays *relays) {
     uint64_t pairs = 0, bytes = 0;
-    for (size_t at = 0; at < list->count; at = end_of_pair(compiler, list, at))
+    for (size_t at = 0; at < list->count; at = end_of_pair(layout, list, at))
         pairs++;
     for (size_t at = 0; at < list->count; at++)
         bytes += (uint64_t)list->items[at].count * list->items[at].size;
@@ -59,26 +61,26 @@ static bool has_same_source(const struct move *a, const struct move *b) {
 
 /* Lists the moves to the relays, and changes the others to start there. A move that reads the same
  * as its counterpart for the previous receiver shares that one's copy. */
-static bool split_at_relays(struct compiler *compiler, moves *list, const struct relays *relays,
+static bool split_at_relays(struct layout *layout, moves *list, const struct relays *relays,
                             const char *name, moves *first) {
     struct location *copies = calloc(list->count, sizeof *copies);
-    bool ok = copies || out_of_memory(compiler);
+    bool ok = copies || out_of_memory(layout);
     for (size_t begin = 0, before = 0, end; ok && begin < list->count;
          before = begin, begin = end) {
-        uint32_t relay = relay_for(compiler, relays, &list->items[begin]);
-        end = end_of_pair(compiler, list, begin);
+        uint32_t relay = relay_for(layout, relays, &list->items[begin]);
+        end = end_of_pair(layout, list, begin);
         for (size_t at = begin, twin = before; ok && at < end; at++, twin++) {
             struct move move = list->items[at];
-            if (twin < begin && tile_of(compiler, copies[twin]) == relay &&
+            if (twin < begin && tile_of(layout, copies[twin]) == relay &&
                 has_same_source(&move, &list->items[twin])) {
                 copies[at] = copies[twin];
                 continue;
             }
-            ok = take_room(compiler, relays->buffers, relay, move.count * move.size, name,
+            ok = take_room(layout, relays->buffers, relay, move.count * move.size, name,
                            &copies[at]);
             move.to = copies[at];
             move.to_stride = (int32_t)move.size;
-            ok = ok && add_move(compiler, first, move);
+            ok = ok && add_move(layout, first, move);
         }
     }
     for (size_t at = 0; ok && at < list->count; at++) {
@@ -89,23 +91,23 @@ static bool split_at_relays(struct compiler *compiler, moves *list, const struct
     return ok;
 }
 
-static bool sort_by_pair(struct compiler *compiler, moves *list) {
-    return sort_moves(compiler, list, true) && sort_moves(compiler, list, false);
+static bool sort_by_pair(struct layout *layout, moves *list) {
+    return sort_moves(layout, list, true) && sort_moves(layout, list, false);
 }
 
-bool route(struct compiler *compiler, moves *list, const char *name) {
+bool route(struct step_builder *builder, moves *list, const char *name) {
     if (!list->count)
         return true;
     struct relays relays = {0};
     moves first = {0};
-    bool ok = sort_by_pair(compiler, list) && list_relays(compiler, &relays);
-    if (ok && relays_pay(compiler, list, &relays))
-        ok = split_at_relays(compiler, list, &relays, name, &first) &&
-             sort_by_pair(compiler, &first) && route_sorted(compiler, &first, name) &&
-             sort_by_pair(compiler, list);
+    bool ok = sort_by_pair(builder->layout, list) && list_relays(builder->layout, &relays);
+    if (ok && relays_pay(builder->layout, list, &relays))
+        ok = split_at_relays(builder->layout, list, &relays, name, &first) &&
+             sort_by_pair(builder->layout, &first) && route_sorted(builder, &first, name) &&
+             sort_by_pair(builder->layout, list);
     free(relays.tiles);
     free(first.items);
-    return ok && route_sorted(compiler, list, name);
+    return ok && route_sorted(builder, list, name);
 }
 
 struct access {
@@ -122,14 +124,14 @@ static int by_place(const void *a, const void *b) {
 }
 
 /* Lists the accesses to chunks that are both read and written. */
-static size_t list_shared(struct compiler *compiler, const moves *list, struct access *accesses) {
-    uint32_t written = ++compiler->marks_used, both = ++compiler->marks_used;
+static size_t list_shared(struct layout *layout, const moves *list, struct access *accesses) {
+    uint32_t written = ++layout->marks_used, both = ++layout->marks_used;
     const struct move *end = list->items + list->count;
     size_t count = 0;
     for (const struct move *move = list->items; move < end; move++)
-        chunk_at(compiler, move->to.chunk)->mark = written;
+        chunk_at(layout, move->to.chunk)->mark = written;
     for (const struct move *move = list->items; move < end; move++) {
-        struct chunk *chunk = chunk_at(compiler, move->from.chunk);
+        struct chunk *chunk = chunk_at(layout, move->from.chunk);
         if (chunk->mark < written)
             continue;
         chunk->mark = both;
@@ -139,17 +141,17 @@ static size_t list_shared(struct compiler *compiler, const moves *list, struct a
     }
     for (const struct move *move = list->items; move < end; move++) {
         struct byte_range range = hull(move->to.offset, move->to_stride, move->count, move->size);
-        if (chunk_at(compiler, move->to.chunk)->mark == both)
+        if (chunk_at(layout, move->to.chunk)->mark == both)
             accesses[count++] = (struct access){move->to.chunk, range, true};
     }
     return count;
 }
 
-static bool find_overlap(struct compiler *compiler, const moves *list, bool *overlaps) {
+static bool find_overlap(struct layout *layout, const moves *list, bool *overlaps) {
     struct access *accesses = malloc(2 * list->count * sizeof *accesses);
     if (!accesses)
-        return out_of_memory(compiler);
-    size_t count = list_shared(compiler, list, accesses);
+        return out_of_memory(layout);
+    size_t count = list_shared(layout, list, accesses);
     qsort(accesses, count, sizeof *accesses, by_place);
     uint32_t reach[2] = {0};
     for (size_t i = 0; i < count; i++) {
@@ -164,41 +166,41 @@ static bool find_overlap(struct compiler *compiler, const moves *list, bool *ove
 }
 
 /* Diverts the moves to a buffer on each destination tile, and lists the moves from there. */
-static bool divert(struct compiler *compiler, moves *list, const char *name, moves *onward) {
-    uint32_t *buffers = calloc(compiler->tile_count, sizeof *buffers);
-    bool ok = buffers || out_of_memory(compiler);
+static bool divert(struct layout *layout, moves *list, const char *name, moves *onward) {
+    uint32_t *buffers = calloc(layout->tile_count, sizeof *buffers);
+    bool ok = buffers || out_of_memory(layout);
     for (size_t i = 0; ok && i < list->count; i++) {
         struct move *move = &list->items[i], second = *move;
-        ok = take_room(compiler, buffers, tile_of(compiler, move->to), move->count * move->size,
-                       name, &move->to);
+        ok = take_room(layout, buffers, tile_of(layout, move->to), move->count * move->size, name,
+                       &move->to);
         second.from = move->to;
         second.from_stride = move->to_stride = (int32_t)move->size;
-        ok = ok && add_move(compiler, onward, second);
+        ok = ok && add_move(layout, onward, second);
     }
     free(buffers);
     return ok;
 }
 
-bool route_copies(struct compiler *compiler, moves *list, const char *name) {
+bool route_copies(struct step_builder *builder, moves *list, const char *name) {
     if (!list->count)
         return true;
     const struct move *end = list->items + list->count;
     for (const struct move *move = list->items; move < end; move++)
         note_read(
-            compiler,
+            builder,
             (struct extent){move->from.chunk, move->from.offset, move->count, move->from_stride},
             move->size);
     for (const struct move *move = list->items; move < end; move++)
         if (!note_write(
-                compiler,
+                builder,
                 (struct extent){move->to.chunk, move->to.offset, move->count, move->to_stride},
                 move->size))
             return false;
     bool overlaps = false;
     moves onward = {0};
-    bool ok = find_overlap(compiler, list, &overlaps) &&
-              (!overlaps || divert(compiler, list, name, &onward)) && route(compiler, list, name) &&
-              copy_locally(compiler, &onward, name);
+    bool ok = find_overlap(builder->layout, list, &overlaps) &&
+              (!overlaps || divert(builder->layout, list, name, &onward)) &&
+              route(builder, list, name) && copy_locally(builder, &onward, name);
     free(onward.items);
     return ok;
 }

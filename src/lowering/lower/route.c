@@ -3,7 +3,10 @@
  * receiver then puts the elements in place. */
 #include <stdlib.h>
 
-#include "src/lowering/compiler.h"
+#include "src/lowering/layout.h"
+#include "src/lowering/lower/moves.h"
+#include "src/lowering/lower/step_builder.h"
+#include "src/lowering/steps.h"
 
 enum { FEW_MOVES = 4, COVER_GAP_BYTES = 16, COVER_MESSAGE_BYTES = 128 };
 
@@ -21,7 +24,7 @@ struct packet {
 };
 
 struct router {
-    struct compiler *compiler;
+    struct step_builder *builder;
     const char *name;
     moves packing, unpacking;
     moves loose; /* of the pair of tiles at hand: those that do not travel as they are */
@@ -35,7 +38,7 @@ static bool add_transfer(struct router *router, struct location from, struct loc
                          uint32_t bytes) {
     struct transfer *transfer = ARRAY_PUSH(router->transfers);
     if (!transfer)
-        return out_of_memory(router->compiler);
+        return out_of_memory(router->builder->layout);
     *transfer = (struct transfer){from, to, bytes, NULL};
     return true;
 }
@@ -49,20 +52,20 @@ static struct move part_of(struct move move, uint32_t first, uint32_t count) {
 
 /* Sends the move's whole words as they are, if that pays, and keeps the rest as loose moves. */
 static bool send_directly(struct router *router, struct move move, bool is_one_of_few) {
-    struct compiler *compiler = router->compiler;
+    struct layout *layout = router->builder->layout;
     uint32_t bytes = move.count * move.size;
     bool lines_up = move.from_stride == (int32_t)move.size &&
                     move.to_stride == (int32_t)move.size &&
                     move.from.offset % 4 == move.to.offset % 4;
     bool is_whole = move.to.offset % 4 == 0 && bytes % 4 == 0;
     if (!lines_up || (bytes < DIRECT_BYTES && !(is_whole && is_one_of_few)))
-        return add_move(compiler, &router->loose, move);
+        return add_move(layout, &router->loose, move);
     uint32_t head = -move.to.offset % 4 / move.size;
     uint32_t tail = (move.to.offset + bytes) % 4 / move.size;
     struct move middle = part_of(move, head, move.count - head - tail);
-    return add_move(compiler, &router->loose, part_of(move, 0, head)) &&
+    return add_move(layout, &router->loose, part_of(move, 0, head)) &&
            add_transfer(router, middle.from, middle.to, middle.count * move.size) &&
-           add_move(compiler, &router->loose, part_of(move, move.count - tail, tail));
+           add_move(layout, &router->loose, part_of(move, move.count - tail, tail));
 }
 
 static struct cover cover_of(const struct move *move) {
@@ -87,7 +90,7 @@ static bool absorb_cover(struct cover *last, struct cover next) {
 
 static bool find_covers(struct router *router) {
     if (!ARRAY_RESERVE(router->covers, router->loose.count))
-        return out_of_memory(router->compiler);
+        return out_of_memory(router->builder->layout);
     struct cover *covers = router->covers.items;
     size_t count = 0;
     for (size_t i = 0; i < router->loose.count; i++) {
@@ -131,7 +134,7 @@ static bool send_covers(struct router *router, uint32_t receiver) {
     for (size_t i = 0; i < router->covers.count; i++) {
         struct cover *cover = &router->covers.items[i];
         uint32_t bytes = cover->range.end - cover->range.begin;
-        if (!take_room(router->compiler, router->inboxes, receiver, bytes, router->name,
+        if (!take_room(router->builder->layout, router->inboxes, receiver, bytes, router->name,
                        &cover->copy) ||
             !add_transfer(router, (struct location){cover->chunk, cover->range.begin}, cover->copy,
                           bytes))
@@ -142,7 +145,7 @@ static bool send_covers(struct router *router, uint32_t receiver) {
         const struct cover *cover = find_cover(router, &move);
         move.from = (struct location){cover->copy.chunk,
                                       cover->copy.offset + move.from.offset - cover->range.begin};
-        if (!add_move(router->compiler, &router->unpacking, move))
+        if (!add_move(router->builder->layout, &router->unpacking, move))
             return false;
     }
     return true;
@@ -156,7 +159,8 @@ static bool lay_out_packet(struct router *router, struct location packet, bool i
         packet.offset = (uint32_t)round_up(packet.offset, move.size);
         *(is_sender ? &move.to : &move.from) = packet;
         *(is_sender ? &move.to_stride : &move.from_stride) = (int32_t)move.size;
-        if (!add_move(router->compiler, is_sender ? &router->packing : &router->unpacking, move))
+        if (!add_move(router->builder->layout, is_sender ? &router->packing : &router->unpacking,
+                      move))
             return false;
         packet.offset += move.count * move.size;
     }
@@ -172,8 +176,9 @@ static bool pack(struct router *router, uint32_t sender, struct digest contents,
     }
     struct packet *packet = ARRAY_PUSH(router->packets);
     if (!packet)
-        return out_of_memory(router->compiler);
-    if (!take_room(router->compiler, router->outboxes, sender, bytes, router->name, location))
+        return out_of_memory(router->builder->layout);
+    if (!take_room(router->builder->layout, router->outboxes, sender, bytes, router->name,
+                   location))
         return false;
     *packet = (struct packet){contents, *location};
     return lay_out_packet(router, *location, true);
@@ -195,7 +200,7 @@ static bool send_packed(struct router *router, uint32_t sender, uint32_t receive
     lands_in_place &= bytes % 4 == 0;
     bytes = (uint32_t)round_up(bytes, 4);
     if (!lands_in_place &&
-        (!take_room(router->compiler, router->inboxes, receiver, bytes, router->name, &to) ||
+        (!take_room(router->builder->layout, router->inboxes, receiver, bytes, router->name, &to) ||
          !lay_out_packet(router, to, false)))
         return false;
     return pack(router, sender, contents, bytes, &from) && add_transfer(router, from, to, bytes);
@@ -203,13 +208,13 @@ static bool send_packed(struct router *router, uint32_t sender, uint32_t receive
 
 static bool route_move(struct router *router, struct move move, bool is_local, bool is_one_of_few) {
     if (is_local)
-        return add_move(router->compiler, &router->unpacking, move);
+        return add_move(router->builder->layout, &router->unpacking, move);
     return send_directly(router, move, is_one_of_few);
 }
 
 static bool route_pair(struct router *router, struct move *first, size_t count) {
-    uint32_t sender = tile_of(router->compiler, first->from);
-    uint32_t receiver = tile_of(router->compiler, first->to);
+    uint32_t sender = tile_of(router->builder->layout, first->from);
+    uint32_t receiver = tile_of(router->builder->layout, first->to);
     size_t kept = 1;
     for (size_t i = 1; i < count; i++)
         if (!extend_move(&first[kept - 1], &first[i]))
@@ -230,11 +235,11 @@ static bool route_pair(struct router *router, struct move *first, size_t count) 
 }
 
 static bool route_pairs(struct router *router, moves *list) {
-    struct compiler *compiler = router->compiler;
+    struct layout *layout = router->builder->layout;
     for (size_t begin = 0, end; begin < list->count; begin = end) {
-        end = end_of_pair(compiler, list, begin);
-        if (router->packets.count && tile_of(compiler, router->packets.items[0].location) !=
-                                         tile_of(compiler, list->items[begin].from))
+        end = end_of_pair(layout, list, begin);
+        if (router->packets.count && tile_of(layout, router->packets.items[0].location) !=
+                                         tile_of(layout, list->items[begin].from))
             router->packets.count = 0;
         if (!route_pair(router, list->items + begin, end - begin))
             return false;
@@ -246,27 +251,29 @@ static bool add_exchange(struct router *router) {
     if (!router->transfers.count)
         return true;
     struct lowered_step *step =
-        add_step(router->compiler, (struct lowered_step){STEP_EXCHANGE, .name = router->name});
+        add_step(router->builder, (struct lowered_step){STEP_EXCHANGE, .name = router->name});
     if (!step)
         return false;
     step->exchange.transfers.items = router->transfers.items;
     step->exchange.transfers.count = router->transfers.count;
     router->transfers.items = NULL;
     for (size_t i = 0; i < step->exchange.transfers.count; i++) {
-        touch(router->compiler, step->exchange.transfers.items[i].from.chunk);
-        touch(router->compiler, step->exchange.transfers.items[i].to.chunk);
+        touch(router->builder->layout, router->builder->lowered,
+              step->exchange.transfers.items[i].from.chunk);
+        touch(router->builder->layout, router->builder->lowered,
+              step->exchange.transfers.items[i].to.chunk);
     }
     return true;
 }
 
-bool route_sorted(struct compiler *compiler, moves *list, const char *name) {
-    struct router router = {.compiler = compiler, .name = name};
-    router.inboxes = calloc(compiler->tile_count, sizeof *router.inboxes);
-    router.outboxes = calloc(compiler->tile_count, sizeof *router.outboxes);
-    bool ok = ((router.inboxes && router.outboxes) || out_of_memory(compiler)) &&
+bool route_sorted(struct step_builder *builder, moves *list, const char *name) {
+    struct router router = {.builder = builder, .name = name};
+    router.inboxes = calloc(builder->layout->tile_count, sizeof *router.inboxes);
+    router.outboxes = calloc(builder->layout->tile_count, sizeof *router.outboxes);
+    bool ok = ((router.inboxes && router.outboxes) || out_of_memory(builder->layout)) &&
 
-              route_pairs(&router, list) && copy_locally(compiler, &router.packing, name) &&
-              add_exchange(&router) && copy_locally(compiler, &router.unpacking, name);
+              route_pairs(&router, list) && copy_locally(builder, &router.packing, name) &&
+              add_exchange(&router) && copy_locally(builder, &router.unpacking, name);
     free(router.packing.items);
     free(router.unpacking.items);
     free(router.loose.items);

@@ -1,7 +1,7 @@
 /* What the vertices of a compute set write. */
 #pragma once
 
-#include "src/lowering/compiler.h"
+#include "src/lowering/layout.h"
 
 /* Elements of an output, where their variable keeps them. */
 struct vertex_write {
@@ -14,4 +14,4 @@ struct vertex_write {
 };
 
 /* Fails the graph if a write would be lost. Reorders the writes. */
-bool check_writers(struct compiler *compiler, struct vertex_write *writes, size_t count);
+bool check_writers(struct layout *layout, struct vertex_write *writes, size_t count);

@@ -1,0 +1,31 @@
+/* Lists of copies between chunks, before they are routed. */
+#pragma once
+
+#include "src/lowering/layout.h"
+
+/* From this length a message of its own is cheaper than copying on the tile. */
+enum { DIRECT_BYTES = 64 };
+
+struct move {
+    struct location from, to;
+    int32_t from_stride, to_stride;
+    uint32_t count, size;
+    uint32_t origin; /* the tile that the data first came from */
+};
+
+typedef struct {
+    struct move *items;
+    size_t count, capacity;
+    uint32_t columns; /* the last so many may be the columns of a block that is still growing */
+} moves;
+
+bool add_move(struct layout *layout, moves *list, struct move move);
+/* Joins only moves that fill their destination in order, so that hulls stay tight. */
+bool extend_move(struct move *last, const struct move *next);
+/* Orders moves by the tile that they go to or come from, and keeps the order of equals. */
+bool sort_moves(struct layout *layout, moves *list, bool by_destination);
+/* The first move after `begin` that is between other tiles. */
+size_t end_of_pair(const struct layout *layout, const moves *list, size_t begin);
+/* Extends the tile's chunk in `buffers`, which is made if need be. */
+bool take_room(struct layout *layout, uint32_t *buffers, uint32_t tile, uint32_t bytes,
+               const char *name, struct location *location);
