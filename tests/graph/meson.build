@@ -10,6 +10,8 @@ check_files += [
   'graph/release_test.c',
   'graph/scale_test.c',
   'graph/thread_test.c',
+  'graph/vertex_test.c',
   'graph/types_test.c',
 ]
 pytest_files += ['graph/test_saved.py']
+pytest_files += ['graph/test_fields.py']
