@@ -110,7 +110,7 @@ def test_a_vertex_is_called_with_fields_by_name(ipusim, write, elf, tmp_path, pa
 
 @needs_library
 def test_a_graph_takes_the_classes_of_a_file(write, tmp_path):
-    write(VERTICES + [("Wide", 0, 4, [("x", 0, [INPUT, scalar(12)])])])
+    write(VERTICES + [("Wide", 0, 4, [("x", 0, [INPUT, scalar(99)])])])
     sums = ctypes.create_string_buffer(20)
     with Library() as library:
         device = library.make("device_acquire", None, 4)
@@ -118,7 +118,7 @@ def test_a_graph_takes_the_classes_of_a_file(write, tmp_path):
         graph = library.make("graph_create", device)
         library.call("graph_add_codelets", graph, bytes(tmp_path / "a.gp"))
         compute_set = library.make("graph_add_compute_set", graph, b"sum")
-        with pytest.raises(LibraryError, match="field 'x': graphs have no tensors of int64"):
+        with pytest.raises(LibraryError, match="field 'x': the scalar type code 99"):
             library.make("compute_set_add_vertex", compute_set, b"Wide", 2)
         vertex = library.make("compute_set_add_vertex", compute_set, b"SumRows", 2)
         integers = library.variable(graph, 2, [5, 3], b"integers")
@@ -190,7 +190,8 @@ def vertex_with(ipusim, write, elf, layers, compiler=None, kind=0, offset=8, siz
     ([dict(kind=5), scalar(1)], 16, "InOut<bool>"),
     ([dict(kind=4), INT], 19, "InOut<int>"),
     ([INPUT, vector(4, layout=4), INT], None, "Input<Vector<int, SCALED_PTR32, 4>>"),
-    ([INPUT, dict(kind=5, list_layout=2), INT], None, "Input<VectorList<int, DELTANELEMENTS, 4>>"),
+    ([INPUT, dict(kind=5, alignment=4, list_layout=2), INT], None,
+     "Input<VectorList<int, DELTANELEMENTS, 4>>"),
     ([vector(), INPUT, FLOAT], None, "Vector<Input<float>>"),
     ([INPUT, vector(8, layout=3), FLOAT], None, "Input<Vector<float, ONE_PTR, 8>>"),
     ([INPUT, vector(16, layout=6), INT], None, "Input<Vector<int, SCALED_PTR128, 16>>"),

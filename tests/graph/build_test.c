@@ -82,8 +82,8 @@ START_TEST(bad_views_are_refused_and_the_graph_goes_on) {
         "tensor_creation_error", "[2, 2]");
     REFUSED(ipusim_tensor_reinterpret(x, IPUSIM_HALF, &view, &failure), "type_error", "size");
     REFUSED(ipusim_tensor_set_tile(x, 2, &failure), "invalid_tile_mapping", "no tile 2");
-    REFUSED(ipusim_graph_add_variable(f.graph, 9, SHAPE(1), NULL, &view, &failure), "type_error",
-            "9");
+    REFUSED(ipusim_graph_add_variable(f.graph, 99, SHAPE(1), NULL, &view, &failure), "type_error",
+            "99");
     REFUSED(ipusim_graph_add_variable(f.graph, 0, SHAPE(1 << 30, 1 << 30), NULL, &view, &failure),
             "overflow_error", "2^40");
     REFUSED(ipusim_graph_add_constant(f.graph, 0, SHAPE(3), "12345678", 8, NULL, &view, &failure),
