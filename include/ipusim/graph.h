@@ -25,8 +25,7 @@ enum {
     IPUSIM_INT16 = 6,
     IPUSIM_UINT16 = 7,
     IPUSIM_BOOL = 8, /* one byte: 0 or 1 */
-    /* Variables, constants, views, copies, streams and your own vertices take the next four, but
-     * the built-in operations do not. */
+    /* docs/operations.md says which built-in operations take the next four. */
     IPUSIM_INT64 = 9,
     IPUSIM_UINT64 = 10,
     IPUSIM_FP8_143 = 11, /* bits of sign, exponent and fraction; to the host, a uint8 */

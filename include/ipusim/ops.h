@@ -33,6 +33,29 @@ enum {
     IPUSIM_OP_GELU_TANH = 17, /* the usual approximation */
     IPUSIM_OP_NOT = 18,       /* logical for bool, bitwise for integers; so are AND, OR and XOR */
     IPUSIM_OP_IS_NAN = 19,
+    IPUSIM_OP_SIN = 20,
+    IPUSIM_OP_COS = 21,
+    IPUSIM_OP_TAN = 22,
+    IPUSIM_OP_ASIN = 23,
+    IPUSIM_OP_ACOS = 24,
+    IPUSIM_OP_ATAN = 25,
+    IPUSIM_OP_SINH = 26,
+    IPUSIM_OP_COSH = 27,
+    IPUSIM_OP_ASINH = 28,
+    IPUSIM_OP_ACOSH = 29,
+    IPUSIM_OP_ATANH = 30,
+    IPUSIM_OP_EXPM1 = 31,
+    IPUSIM_OP_LOG1P = 32,
+    IPUSIM_OP_EXP2 = 33,
+    IPUSIM_OP_LOG2 = 34,
+    IPUSIM_OP_CBRT = 35,
+    IPUSIM_OP_SOFTPLUS = 36, /* log(1 + exp(x)) */
+    IPUSIM_OP_TRUNC = 37,
+    IPUSIM_OP_ROUND_AWAY = 38, /* ties away from zero */
+    IPUSIM_OP_IS_INF = 39,
+    IPUSIM_OP_IS_FINITE = 40,
+    IPUSIM_OP_POPCOUNT = 41,
+    IPUSIM_OP_CLZ = 42, /* leading zeros, in the type's own width */
 
     /* Two operands */
     IPUSIM_OP_ADD = 64,
@@ -55,6 +78,11 @@ enum {
     IPUSIM_OP_LESS_EQUAL = 81,
     IPUSIM_OP_GREATER = 82,
     IPUSIM_OP_GREATER_EQUAL = 83,
+    IPUSIM_OP_ATAN2 = 84, /* y, x */
+    IPUSIM_OP_COPYSIGN = 85,
+    IPUSIM_OP_MOD = 86, /* with the divisor's sign; REM has the dividend's */
+    IPUSIM_OP_FLOOR_DIV = 87,
+    IPUSIM_OP_SHIFT_RIGHT_LOGICAL = 88,
 
     /* Three operands */
     IPUSIM_OP_SELECT = 128, /* a bool condition, the value if true, the value if false */

@@ -120,13 +120,17 @@ struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *code
 
 bool operation_check_type(struct graph *graph, ipusim_type type) {
     if (type_size(type) > sizeof(uint32_t) || type_is_fp8(type))
-        graph_fail(graph, "type_error", "the built-in operations do not take %s yet",
+        graph_fail(graph, "type_error", "this operation does not take %s; cast the operand",
                    type_name(type));
     return graph_ok(graph);
 }
 
 bool operand_prepare(const struct tensor *operand) {
-    if (!operand || !operation_check_type(operand->graph, operand->type))
+    return operand && operation_check_type(operand->graph, operand->type) && operand_map(operand);
+}
+
+bool operand_map(const struct tensor *operand) {
+    if (!operand || !graph_ok(operand->graph))
         return false;
     if (!operand->elements)
         return true;

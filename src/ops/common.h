@@ -36,6 +36,8 @@ bool operation_check_type(struct graph *graph, ipusim_type type);
 
 /* Whether there is an operand to build on. Maps whatever of it has no tile. */
 bool operand_prepare(const struct tensor *operand);
+/* The same for an operation that takes every type. */
+bool operand_map(const struct tensor *operand);
 
 /* Appends `steps` under a name, and gives the result; null if anything has failed. */
 const struct tensor *operation_finish(struct program *program, const struct program *steps,

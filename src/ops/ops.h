@@ -31,7 +31,8 @@ const struct expr *expr_parse(struct graph *graph, const char *text, size_t size
 /* Computes the expression in one loop. The result is mapped like an operand of its shape. */
 const struct tensor *op_evaluate(struct program *program, const struct expr *expr,
                                  const char *name);
-/* Evaluates, then copies into `to`, which may be one of the operands. */
+/* Evaluates into `to`, which may be one of the operands. There is no copy unless `to` has another
+ * shape, or the expression reads another view of its variable. */
 void op_assign(struct program *program, const struct expr *expr, const struct tensor *to,
                const char *name);
 

@@ -15,6 +15,8 @@ static double host_compare(ipusim_operator op, double a, double b) {
     }
 }
 
+static bool rounds_up(double a, double b) { return fmod(a, b) * b < 0; }
+
 static double host_real(ipusim_operator op, double a, double b, double c) {
     switch (op) {
     case IPUSIM_OP_NEG: return -a;
@@ -37,6 +39,32 @@ static double host_real(ipusim_operator op, double a, double b, double c) {
     case IPUSIM_OP_GELU_TANH:
         return a * (1 + tanh(sqrt(2 / M_PI) * (a + 0.044715 * a * a * a))) / 2;
     case IPUSIM_OP_IS_NAN: return isnan(a) != 0;
+    case IPUSIM_OP_SIN: return sin(a);
+    case IPUSIM_OP_COS: return cos(a);
+    case IPUSIM_OP_TAN: return tan(a);
+    case IPUSIM_OP_ASIN: return asin(a);
+    case IPUSIM_OP_ACOS: return acos(a);
+    case IPUSIM_OP_ATAN: return atan(a);
+    case IPUSIM_OP_SINH: return sinh(a);
+    case IPUSIM_OP_COSH: return cosh(a);
+    case IPUSIM_OP_ASINH: return asinh(a);
+    case IPUSIM_OP_ACOSH: return acosh(a);
+    case IPUSIM_OP_ATANH: return atanh(a);
+    case IPUSIM_OP_EXPM1: return expm1(a);
+    case IPUSIM_OP_LOG1P: return log1p(a);
+    case IPUSIM_OP_EXP2: return exp2(a);
+    case IPUSIM_OP_LOG2: return log2(a);
+    case IPUSIM_OP_CBRT: return cbrt(a);
+    case IPUSIM_OP_TRUNC: return trunc(a);
+    case IPUSIM_OP_SOFTPLUS: return log1p(exp(a));
+    case IPUSIM_OP_ROUND_AWAY: return round(a);
+    case IPUSIM_OP_IS_INF: return isinf(a) != 0;
+    case IPUSIM_OP_IS_FINITE: return isfinite(a) != 0;
+    case IPUSIM_OP_ATAN2: return atan2(a, b);
+    case IPUSIM_OP_COPYSIGN: return copysign(a, b);
+    case IPUSIM_OP_REM: return fmod(a, b);
+    case IPUSIM_OP_MOD: return rounds_up(a, b) ? fmod(a, b) + b : fmod(a, b);
+    case IPUSIM_OP_FLOOR_DIV: return b != 0 ? round((a - fmod(a, b)) / b) - rounds_up(a, b) : a / b;
     case IPUSIM_OP_ADD: return a + b;
     case IPUSIM_OP_SUB: return a - b;
     case IPUSIM_OP_MUL: return a * b;
@@ -59,7 +87,14 @@ static uint32_t host_power(int64_t base, int64_t exponent) {
 }
 
 static double host_integer(ipusim_operator op, ipusim_type type, int64_t a, int64_t b, int64_t c) {
+    int width = 8 * (int)ipusim_type_size(type);
+    uint64_t bits = (uint64_t)a & ((1ULL << width) - 1);
     switch (op) {
+    case IPUSIM_OP_POPCOUNT: return __builtin_popcountll(bits);
+    case IPUSIM_OP_CLZ: return bits ? __builtin_clzll(bits) - 64 + width : width;
+    case IPUSIM_OP_SHIFT_RIGHT_LOGICAL: return (uint32_t)(bits >> (b & 31));
+    case IPUSIM_OP_MOD: return (uint32_t)(b ? (a % b + b) % b : a);
+    case IPUSIM_OP_FLOOR_DIV: return (uint32_t)(b ? (a - (a % b + b) % b) / b : 0);
     case IPUSIM_OP_SQUARE: return (uint32_t)a * (uint32_t)a;
     case IPUSIM_OP_MUL: return (uint32_t)a * (uint32_t)b;
     case IPUSIM_OP_DIV: return (uint32_t)(b ? a / b : 0);
@@ -97,7 +132,7 @@ static void expect_operator(struct bench *bench, const struct operator_info *inf
                             ? host_real(info->op, x[0], x[1], x[2])
                             : as_type(out.type, host_integer(info->op, type, (int64_t)x[0],
                                                              (int64_t)x[1], (int64_t)x[2]));
-        if (type == IPUSIM_HALF && fabs(out.values[i]) > 65504)
+        if (type == IPUSIM_HALF && isfinite(out.values[i]) && fabs(out.values[i]) > 65504)
             out.values[i] = copysign(65504, out.values[i]);
     }
     double tolerance = tolerance_of(out.type) * (info->op == IPUSIM_OP_POW ? 4 : 1);

@@ -1,6 +1,7 @@
 check_files += [
   'ops/elementwise_test.c', 'ops/matmul_test.c', 'ops/random_test.c',
   'ops/reduce_test.c',
+  'ops/wide_test.c',
 ]
 pytest_files += ['ops/test_examples.py']
 test_support_sources += files('bench.c')

@@ -40,6 +40,6 @@ void gradient_add_expression(struct backward *backward, const struct tensor *ten
                              const struct expr *term);
 
 /* The text of ipusim_op_map over a list of tensors, as an expression. */
-#define FORMULA(graph, text, ...)                                                                  \
+#define TENSOR_FORMULA(graph, text, ...)                                                           \
     expr_parse(graph, text, strlen(text), (const struct tensor *[]){__VA_ARGS__},                  \
                COUNT_OF(((const struct tensor *[]){__VA_ARGS__})))

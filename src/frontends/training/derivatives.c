@@ -35,6 +35,30 @@ static const struct derivative {
      {"g * (sigmoid(a * (1.5957691216057308 + 0.07135481627260025 * a * a)) + y * "
       "sigmoid(-a * (1.5957691216057308 + 0.07135481627260025 * a * a)) * "
       "(1.5957691216057308 + 0.21406444881780073 * a * a))"}},
+    {IPUSIM_OP_SIN, {"g * cos(a)"}},
+    {IPUSIM_OP_COS, {"-g * sin(a)"}},
+    {IPUSIM_OP_TAN, {"g * (1 + y * y)"}},
+    {IPUSIM_OP_ASIN, {"g * rsqrt((1 - a) * (1 + a))"}},
+    {IPUSIM_OP_ACOS, {"-g * rsqrt((1 - a) * (1 + a))"}},
+    {IPUSIM_OP_ATAN, {"g / (1 + a * a)"}},
+    {IPUSIM_OP_SINH, {"g * cosh(a)"}},
+    {IPUSIM_OP_COSH, {"g * sinh(a)"}},
+    {IPUSIM_OP_ASINH, {"g * rsqrt(a * a + 1)"}},
+    {IPUSIM_OP_ACOSH, {"g * rsqrt((a - 1) * (a + 1))"}},
+    {IPUSIM_OP_ATANH, {"g / ((1 - a) * (1 + a))"}},
+    {IPUSIM_OP_EXPM1, {"g * exp(a)"}},
+    {IPUSIM_OP_LOG1P, {"g / (1 + a)"}},
+    {IPUSIM_OP_EXP2, {"g * y * 0.6931471805599453"}},
+    {IPUSIM_OP_LOG2, {"g * 1.4426950408889634 / a"}},
+    {IPUSIM_OP_CBRT, {"g / (3 * y * y)"}},
+    {IPUSIM_OP_SOFTPLUS, {"g * sigmoid(a)"}},
+    {IPUSIM_OP_TRUNC, {NULL}},
+    {IPUSIM_OP_ROUND_AWAY, {NULL}},
+    {IPUSIM_OP_ATAN2, {"g * b / (a * a + b * b)", "-g * a / (a * a + b * b)"}},
+    {IPUSIM_OP_COPYSIGN, {"g * sign(a) * sign(y)", NULL}},
+    {IPUSIM_OP_REM, {"g", "-g * round((a - y) / b)"}},
+    {IPUSIM_OP_MOD, {"g", "-g * round((a - y) / b)"}},
+    {IPUSIM_OP_FLOOR_DIV, {NULL}},
     {IPUSIM_OP_ADD, {"g", "g"}},
     {IPUSIM_OP_SUB, {"g", "-g"}},
     {IPUSIM_OP_MUL, {"g * b", "g * a"}},
@@ -114,7 +138,8 @@ static void mark_active(struct backward *backward, const expr_list *nodes,
         bool is_active = tape_is_active(&backward->tape, node->tensor);
         for (size_t k = 0; k < COUNT_OF(node->operands) && node->operands[k]; k++)
             is_active |= adjoints[position_of(nodes, node->operands[k])].is_active;
-        adjoints[i].is_active = is_active && type_is_floating(node->type);
+        adjoints[i].is_active =
+            is_active && type_is_floating(node->type) && !type_is_fp8(node->type);
     }
 }
 

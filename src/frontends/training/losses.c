@@ -43,11 +43,11 @@ static const struct tensor *cross_entropy(struct program *steps, const struct te
     /* The selections keep a masked class, whose logarithm is -inf, out of the sum. */
     const struct expr *term =
         type_is_floating(targets->type)
-            ? FORMULA(graph, "-select(a == -inf, select(b == 0, 0, a), a) * float32(b)", logs,
-                      targets)
-            : FORMULA(graph, "select(int32(b) == c, -a, 0)", logs,
-                      tensor_reshape(targets, column.rank, column.sizes),
-                      positions_along(logs, last));
+            ? TENSOR_FORMULA(graph, "-select(a == -inf, select(b == 0, 0, a), a) * float32(b)",
+                             logs, targets)
+            : TENSOR_FORMULA(graph, "select(int32(b) == c, -a, 0)", logs,
+                             tensor_reshape(targets, column.rank, column.sizes),
+                             positions_along(logs, last));
     return op_reduce(steps, IPUSIM_REDUCE_SUM, op_evaluate(steps, term, "pick"), 1U << last, false,
                      NULL);
 }
@@ -62,9 +62,10 @@ const struct tensor *op_loss_terms(struct program *program, ipusim_loss loss,
     const struct tensor *terms =
         loss == IPUSIM_LOSS_CROSS_ENTROPY
             ? cross_entropy(steps, prediction, targets)
-            : op_evaluate(steps,
-                          FORMULA(graph, "square(float32(a) - float32(b))", prediction, targets),
-                          "square");
+            : op_evaluate(
+                  steps,
+                  TENSOR_FORMULA(graph, "square(float32(a) - float32(b))", prediction, targets),
+                  "square");
     return operation_finish(program, steps, name, terms);
 }
 

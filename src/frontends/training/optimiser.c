@@ -99,10 +99,10 @@ static const struct expr *adam_direction(struct update *update, const struct ten
     const struct tensor *variance =
         accumulate(update, weight, options->beta2, times(square, 1 - options->beta2), "variance");
     const struct expr *deviation =
-        FORMULA(update->graph, "sqrt(a * b)", variance, update->corrections[1]);
-    const struct expr *direction =
-        expr_binary(IPUSIM_OP_DIV, FORMULA(update->graph, "a * b", mean, update->corrections[0]),
-                    expr_scalar(IPUSIM_OP_ADD, deviation, options->epsilon));
+        TENSOR_FORMULA(update->graph, "sqrt(a * b)", variance, update->corrections[1]);
+    const struct expr *direction = expr_binary(
+        IPUSIM_OP_DIV, TENSOR_FORMULA(update->graph, "a * b", mean, update->corrections[0]),
+        expr_scalar(IPUSIM_OP_ADD, deviation, options->epsilon));
     return with_decay(update, direction, weight);
 }
 
@@ -119,9 +119,10 @@ static const struct expr *lamb_direction(struct update *update, const struct ten
         op_evaluate(update->steps, adam_direction(update, weight, gradient), "direction");
     const struct tensor *of_weight = squared_norm(update, weight);
     const struct tensor *of_direction = squared_norm(update, direction);
-    const struct expr *trust = FORMULA(update->graph, "select(min(a, b) > 0, sqrt(a) / sqrt(b), 1)",
-                                       of_weight, of_direction);
-    return FORMULA(update->graph, "a * b", direction, op_evaluate(update->steps, trust, "trust"));
+    const struct expr *trust = TENSOR_FORMULA(
+        update->graph, "select(min(a, b) > 0, sqrt(a) / sqrt(b), 1)", of_weight, of_direction);
+    return TENSOR_FORMULA(update->graph, "a * b", direction,
+                          op_evaluate(update->steps, trust, "trust"));
 }
 
 static void update_weight(struct update *update, const struct tensor *weight,

@@ -22,10 +22,10 @@ static const struct expr *extreme_gradient(struct backward *backward,
                                            const struct tensor *gradient) {
     const struct tensor *x = operation->operands[0];
     const struct tensor *best = with_axes(operation->result, x, operation->axis);
-    const struct tensor *matches =
-        op_evaluate(backward->steps, FORMULA(backward->graph, "float32(a == b)", x, best), "match");
-    return FORMULA(backward->graph, "a * float32(b) / max(c, 1)", matches, gradient,
-                   sum_over(backward, matches, operation->axis));
+    const struct tensor *matches = op_evaluate(
+        backward->steps, TENSOR_FORMULA(backward->graph, "float32(a == b)", x, best), "match");
+    return TENSOR_FORMULA(backward->graph, "a * float32(b) / max(c, 1)", matches, gradient,
+                          sum_over(backward, matches, operation->axis));
 }
 
 static void differentiate_reduction(struct backward *backward, const struct operation *operation,
@@ -50,7 +50,7 @@ static void differentiate_softmax(struct backward *backward, const struct operat
     const char *formula = is_log ? "a - exp(b) * c" : "b * (a - c)";
     const struct tensor *sum = sum_over(backward, terms, 1U << operation->axis);
     gradient_add_expression(backward, operation->operands[0],
-                            FORMULA(backward->graph, formula, gradient, y, sum));
+                            TENSOR_FORMULA(backward->graph, formula, gradient, y, sum));
 }
 
 static const struct tensor *with_last_axis(const struct tensor *x) {
@@ -82,11 +82,11 @@ static void differentiate_distance(struct backward *backward, const struct opera
     for (int i = 0; i < 2 && operation->variant == IPUSIM_METRIC_COSINE; i++)
         norms[i] = squared_norms(backward, operation->operands[i]);
     for (int i = 0; i < 2; i++)
-        gradient_add_expression(backward, operation->operands[i],
-                                FORMULA(backward->graph, formulas[operation->variant],
-                                        operation->operands[i], operation->operands[!i],
-                                        with_last_axis(gradient), with_last_axis(operation->result),
-                                        norms[i], norms[!i]));
+        gradient_add_expression(
+            backward, operation->operands[i],
+            TENSOR_FORMULA(backward->graph, formulas[operation->variant], operation->operands[i],
+                           operation->operands[!i], with_last_axis(gradient),
+                           with_last_axis(operation->result), norms[i], norms[!i]));
 }
 
 /* The exchange cannot follow indices, so the rows go back by a product with a one-hot matrix. */
@@ -104,7 +104,8 @@ static void differentiate_gather(struct backward *backward, const struct operati
             ? graph_format(backward->graph, "int32(a) == b | int32(a) == b - %llu",
                            (unsigned long long)rows)
             : "int32(a) == b";
-    const struct expr *hit = FORMULA(backward->graph, formula, tensor_flatten(indices), positions);
+    const struct expr *hit =
+        TENSOR_FORMULA(backward->graph, formula, tensor_flatten(indices), positions);
     const struct tensor *hits = op_evaluate(backward->steps, expr_cast(hit, table->type), "match");
     gradient_add(backward, table,
                  op_matmul(backward->steps, hits, tensor_reshape(gradient, 3, sizes),

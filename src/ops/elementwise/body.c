@@ -87,8 +87,8 @@ int body_pointer(const struct loop *loop, unsigned operand) {
 static enum isa_op load_for(ipusim_type type, unsigned lanes) {
     static const enum isa_op by_halves[] = {
         [1] = ISA_OP_LDB16, [2] = ISA_OP_LD32, [4] = ISA_OP_LD64};
-    return type_is_floating(type) ? by_halves[lanes * type_size(type) / 2]
-                                  : type_integer_load(type);
+    bool is_real = type == IPUSIM_FLOAT || type == IPUSIM_HALF;
+    return is_real ? by_halves[lanes * type_size(type) / 2] : type_integer_load(type);
 }
 
 /* The load that also moves its pointer on. */
@@ -109,8 +109,35 @@ static void load_operand_address(struct writer *writer, unsigned operand) {
          imm(loop_operand_offset(operand) / 4));
 }
 
+/* Either word may go unused, so the pointer moves on only at the end of the pass. */
+static void load_word(struct writer *writer, value_id id) {
+    const struct value *value = value_at(writer, id);
+    struct code_operand to = whole_of(writer, id);
+    int pointer = body_pointer(writer->loop, value->number);
+    if (pointer != NO_POINTER) {
+        PACK(writer->block, ISA_OP_LD32, to, m_reg(pointer), REG_MZERO, imm(value->immediate));
+        return;
+    }
+    load_operand_address(writer, value->number);
+    PACK(writer->block, ISA_OP_SHL, to, m_reg(M_INDEX), imm(3));
+    PACK(writer->block, ISA_OP_LD32, to, m_reg(M_SPARE), to, imm(value->immediate));
+    writer->indexed = true;
+}
+
+static void step_wide_pointers(struct writer *writer) {
+    for (unsigned i = 0; i < writer->loop->operand_count; i++) {
+        int pointer = body_pointer(writer->loop, i);
+        if (pointer != NO_POINTER && type_is_wide(writer->loop->operands[i]->type))
+            PACK(writer->block, ISA_OP_ADD, m_reg(pointer), m_reg(pointer), imm(8));
+    }
+}
+
 static void load_element(struct writer *writer, value_id id) {
     unsigned operand = value_at(writer, id)->number;
+    if (type_is_wide(writer->loop->operands[operand]->type)) {
+        load_word(writer, id);
+        return;
+    }
     enum isa_op load = load_for(writer->loop->operands[operand]->type, writer->lanes);
     struct code_operand to = whole_of(writer, id);
     int pointer = body_pointer(writer->loop, operand);
@@ -128,7 +155,8 @@ static void load_scalar(struct writer *writer, value_id id) {
     load_operand_address(writer, operand);
     enum isa_op load = load_for(writer->loop->operands[operand]->type, 1);
     for (int part = 0; part <= is_pair(writer, id); part++)
-        PACK(writer->block, load, part_of(writer, id, part), m_reg(M_SPARE), REG_MZERO, imm(0));
+        PACK(writer->block, load, part_of(writer, id, part), m_reg(M_SPARE), REG_MZERO,
+             imm(value_at(writer, id)->immediate));
 }
 
 static void evict(struct writer *writer, value_id id) {
@@ -312,11 +340,22 @@ static void pack_result(struct writer *writer, struct code_operand result, unsig
          m_reg(M_PACKED), result);
 }
 
-static void store_result(struct writer *writer, struct body_plan plan, bool fills_word) {
+/* An unfinished word goes to scratch, since in place it would spoil the next element. Only a loop
+ * without integers does this, so their registers are free. */
+static void store_if_whole(struct block *block) {
+    struct code_operand offset = m_reg(M_FIRST_POINTER + POINTER_COUNT);
+    PACK(block, ISA_OP_AND, offset, m_reg(M_RESULT), imm(3));
+    PACK(block, ISA_OP_ADD, m_reg(M_SPARE), m_reg(M_RESULT), imm(-4));
+    PACK(block, ISA_OP_MOVZ, m_reg(M_SPARE), offset, REG_WORKER_BASE); /* if it is not zero */
+    PACK(block, ISA_OP_ST32, m_reg(M_PACKED), m_reg(M_SPARE), REG_MZERO, imm(0));
+}
+
+static void store_result(struct writer *writer, value_id id, struct body_plan plan,
+                         bool fills_word) {
     struct block *block = writer->block;
-    fetch(writer, writer->loop->result, 0);
-    struct code_operand result = whole_of(writer, writer->loop->result);
-    unsigned bytes = plan.lanes * type_size(writer->loop->result_type);
+    fetch(writer, id, 0);
+    struct code_operand result = whole_of(writer, id);
+    unsigned bytes = plan.lanes * (unsigned)min_u64(type_size(writer->loop->result_type), 4);
     if (bytes >= 4) {
         PACK(block, bytes == 8 ? ISA_OP_ST64STEP : ISA_OP_ST32STEP, result, REG_MZERO,
              m_reg(M_RESULT), imm(1));
@@ -324,9 +363,9 @@ static void store_result(struct writer *writer, struct body_plan plan, bool fill
     }
     pack_result(writer, result, bytes);
     if (plan.partial) {
-        PACK(block, ISA_OP_ANDC, m_reg(M_SPARE), m_reg(M_RESULT), imm(3));
-        PACK(block, ISA_OP_ST32, m_reg(M_PACKED), m_reg(M_SPARE), REG_MZERO, imm(0));
         PACK(block, ISA_OP_ADD, m_reg(M_RESULT), m_reg(M_RESULT), imm(bytes));
+        if (plan.may_fill_word)
+            store_if_whole(block);
     } else if (fills_word) {
         PACK(block, ISA_OP_ST32STEP, m_reg(M_PACKED), REG_MZERO, m_reg(M_RESULT), imm(1));
     }
@@ -353,11 +392,15 @@ static void write_pass(struct writer *writer, struct body_plan plan, bool fills_
     }
     if (writer->indexed)
         PACK(writer->block, ISA_OP_ADD, m_reg(M_INDEX), m_reg(M_INDEX), imm(1));
-    store_result(writer, plan, fills_word);
+    step_wide_pointers(writer);
+    store_result(writer, writer->loop->result.low, plan, fills_word);
+    if (writer->loop->result.high)
+        store_result(writer, writer->loop->result.high, plan, fills_word);
 }
 
 static void find_last_uses(struct writer *writer) {
-    writer->places[writer->loop->result].last_use = writer->loop->value_count;
+    writer->places[writer->loop->result.low].last_use = writer->loop->value_count;
+    writer->places[writer->loop->result.high].last_use = writer->loop->value_count;
     for (value_id id = writer->loop->value_count - 1; id > 0; id--)
         for (int i = 0; i < 2 && writer->places[id].last_use; i++) {
             struct placement *source = &writer->places[value_at(writer, id)->sources[i]];

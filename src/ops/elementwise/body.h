@@ -21,9 +21,10 @@ enum { NO_POINTER = -1 };
 int body_pointer(const struct loop *loop, unsigned operand);
 
 struct body_plan {
-    unsigned lanes;  /* elements computed at once */
-    unsigned unroll; /* times that this is done, so that the results fill a word */
-    bool partial;    /* single elements, which need not fill a word */
+    unsigned lanes;     /* elements computed at once */
+    unsigned unroll;    /* times that this is done, so that the results fill a word */
+    bool partial;       /* single elements, which need not fill a word */
+    bool may_fill_word; /* but they are up to three halves */
 };
 
 /* `setup` loads what stays in registers, and `body` is the inside of the loop. */

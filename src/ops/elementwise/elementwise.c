@@ -1,6 +1,7 @@
 /* Evaluates an expression: one vertex on each tile that holds a part of the result. */
 #include <stdlib.h>
 
+#include "src/graph/model.h"
 #include "src/ops/elementwise/loop.h"
 #include "src/ops/layout.h"
 
@@ -38,7 +39,7 @@ static bool follows(const struct tensor *model, uint64_t elements, tile_ranges *
     return true;
 }
 
-/* Maps the result, and gives its stretches in order of tile. */
+/* Maps the result, and gives its stretches. */
 static void map_result(const struct loop *loop, const struct tensor *result,
                        const struct tensor *preferred, tile_ranges *ranges) {
     bool found = follows(preferred, result->elements, ranges);
@@ -52,8 +53,6 @@ static void map_result(const struct loop *loop, const struct tensor *result,
         tensor_map_linearly(result, 0, 0, 0, 0);
         tensor_mapping(result, ranges);
     }
-    if (ranges->count)
-        qsort(ranges->items, ranges->count, sizeof *ranges->items, compare_by_tile);
 }
 
 static void connect_ranges(struct vertex *vertex, const struct edge *edge,
@@ -135,45 +134,80 @@ static const char *own_name(const struct expr *expr) {
                                        : "copy";
 }
 
-static void compute(struct program *program, struct loop *loop, const struct expr *expr,
-                    const struct tensor *result, const struct tensor *preferred, const char *name) {
+static const struct tensor *add_result(const struct expr *expr, const char *name) {
+    return graph_add_variable(expr->graph, expr->type, expr->shape.rank, expr->shape.sizes, name);
+}
+
+/* Whether the expression reads `to`'s variable other than element for element. */
+static bool reads_around(const struct loop *loop, const struct tensor *to) {
+    const struct variable *variable = view_run(to->view, 0, 1).variable;
+    for (uint64_t at = 0; at < to->elements;) {
+        struct run run = view_run(to->view, at, to->elements - at);
+        if (run.variable != variable)
+            return true;
+        at += run.count;
+    }
+    for (unsigned i = 0; i < loop->operand_count; i++) {
+        const struct tensor *operand = loop->operands[i];
+        bool is_same = operand->view == to->view && operand->elements == to->elements;
+        for (uint64_t at = 0; !is_same && at < operand->elements;) {
+            struct run run = view_run(operand->view, at, operand->elements - at);
+            if (run.variable == variable)
+                return true;
+            at += run.count;
+        }
+    }
+    return false;
+}
+
+/* `to` may be null. It is the result if it can be written straight away; else that is new. */
+static const struct tensor *compute(struct program *program, struct loop *loop,
+                                    const struct expr *expr, const struct tensor *to,
+                                    const char *name) {
     loop_lower(loop, expr);
+    tile_ranges ranges = {0};
+    struct shape own = to ? shape_of(to, to->rank) : (struct shape){0};
+    bool in_place = graph_ok(loop->graph) && to && to->type == expr->type &&
+                    shape_equals(&own, &expr->shape) && follows(to, to->elements, &ranges) &&
+                    !reads_around(loop, to);
+    const struct tensor *result = in_place ? to : add_result(expr, name);
     struct evaluation work = {.loop = loop,
                               .codelet = make_codelet(loop, own_name(expr)),
                               .set = graph_add_compute_set(loop->graph, name),
                               .flat_result = tensor_flatten(result)};
     struct program *steps = graph_add_program(loop->graph);
-    for (unsigned i = 0; i < loop->operand_count && operand_prepare(loop->operands[i]); i++) {
+    for (unsigned i = 0; result && i < loop->operand_count && operand_map(loop->operands[i]); i++) {
         loop->operands[i] = operand_in_order(steps, loop->operands[i]);
         work.flat[i] =
             tensor_flatten(tensor_broadcast(loop->operands[i], result->rank, result->shape));
     }
-    if (!graph_ok(loop->graph))
-        return;
-    tile_ranges ranges = {0};
-    map_result(loop, result, preferred, &ranges);
-    add_vertices(&work, &ranges);
+    if (result && graph_ok(loop->graph)) {
+        if (!in_place)
+            map_result(loop, result, to, &ranges);
+        if (ranges.count)
+            qsort(ranges.items, ranges.count, sizeof *ranges.items, compare_by_tile);
+        add_vertices(&work, &ranges);
+    }
     free(ranges.items);
     program_execute(steps, work.set);
-    operation_record(program, steps, NULL,
-                     (struct operation){OPERATION_EXPRESSION, result, .expr = expr,
-                                        .name = graph_format(loop->graph, "%s", name)});
+    if (in_place)
+        return operation_finish(program, steps, NULL, result);
+    return operation_record(program, steps, NULL,
+                            (struct operation){OPERATION_EXPRESSION, result, .expr = expr,
+                                               .name = graph_format(loop->graph, "%s", name)});
 }
 
 static const struct tensor *evaluate(struct program *program, const struct expr *expr,
-                                     const struct tensor *preferred, const char *name) {
+                                     const struct tensor *to, const char *name) {
     if (!(expr = expr_settle(expr, IPUSIM_FLOAT)))
         return NULL;
     name = name ? name : own_name(expr);
-    const struct tensor *result =
-        graph_add_variable(expr->graph, expr->type, expr->shape.rank, expr->shape.sizes, name);
-    if (!result || !result->elements)
-        return result;
+    if (!shape_elements(&expr->shape))
+        return add_result(expr, name);
     struct loop *loop = calloc(1, sizeof *loop);
-    if (loop)
-        compute(program, loop, expr, result, preferred, name);
-    else
+    if (!loop)
         (void)fail_memory(graph_error(expr->graph));
+    const struct tensor *result = loop ? compute(program, loop, expr, to, name) : NULL;
     free(loop);
     return graph_ok(expr->graph) ? result : NULL;
 }
@@ -185,10 +219,11 @@ const struct tensor *op_evaluate(struct program *program, const struct expr *exp
 
 void op_assign(struct program *program, const struct expr *expr, const struct tensor *to,
                const char *name) {
-    if (!operand_prepare(to))
+    if (!operand_map(to))
         return;
     const struct tensor *result = evaluate(program, expr_settle(expr, to->type), to, name);
-    program_copy(program, tensor_broadcast(result, to->rank, to->shape), to);
+    if (result != to)
+        program_copy(program, tensor_broadcast(result, to->rank, to->shape), to);
 }
 
 const struct tensor *op_map(struct program *program, const char *text,

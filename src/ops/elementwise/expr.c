@@ -27,11 +27,34 @@ const struct operator_info operator_table[] = {
     {IPUSIM_OP_GELU_TANH, "gelu_tanh", 1, TAKES_FLOATING, false},
     {IPUSIM_OP_NOT, "not", 1, TAKES_BITS, false},
     {IPUSIM_OP_IS_NAN, "is_nan", 1, TAKES_FLOATING, true},
+    {IPUSIM_OP_SIN, "sin", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_COS, "cos", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_TAN, "tan", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_ASIN, "asin", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_ACOS, "acos", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_ATAN, "atan", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_SINH, "sinh", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_COSH, "cosh", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_ASINH, "asinh", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_ACOSH, "acosh", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_ATANH, "atanh", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_EXPM1, "expm1", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_LOG1P, "log1p", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_EXP2, "exp2", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_LOG2, "log2", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_CBRT, "cbrt", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_SOFTPLUS, "softplus", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_TRUNC, "trunc", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_ROUND_AWAY, "round_away", 1, TAKES_FLOATING, false},
+    {IPUSIM_OP_IS_INF, "is_inf", 1, TAKES_FLOATING, true},
+    {IPUSIM_OP_IS_FINITE, "is_finite", 1, TAKES_FLOATING, true},
+    {IPUSIM_OP_POPCOUNT, "popcount", 1, TAKES_INTEGER, false},
+    {IPUSIM_OP_CLZ, "clz", 1, TAKES_INTEGER, false},
     {IPUSIM_OP_ADD, "add", 2, TAKES_NUMBER, false},
     {IPUSIM_OP_SUB, "sub", 2, TAKES_NUMBER, false},
     {IPUSIM_OP_MUL, "mul", 2, TAKES_NUMBER, false},
     {IPUSIM_OP_DIV, "div", 2, TAKES_NUMBER, false},
-    {IPUSIM_OP_REM, "rem", 2, TAKES_INTEGER, false},
+    {IPUSIM_OP_REM, "rem", 2, TAKES_NUMBER, false},
     {IPUSIM_OP_POW, "pow", 2, TAKES_NUMBER, false},
     {IPUSIM_OP_MIN, "min", 2, TAKES_ANY, false},
     {IPUSIM_OP_MAX, "max", 2, TAKES_ANY, false},
@@ -47,7 +70,12 @@ const struct operator_info operator_table[] = {
     {IPUSIM_OP_LESS_EQUAL, "less_equal", 2, TAKES_ANY, true},
     {IPUSIM_OP_GREATER, "greater", 2, TAKES_ANY, true},
     {IPUSIM_OP_GREATER_EQUAL, "greater_equal", 2, TAKES_ANY, true},
-    {IPUSIM_OP_SELECT, "select", 3, TAKES_ANY, false},
+    {IPUSIM_OP_ATAN2, "atan2", 2, TAKES_FLOATING, false},
+    {IPUSIM_OP_COPYSIGN, "copysign", 2, TAKES_FLOATING, false},
+    {IPUSIM_OP_MOD, "mod", 2, TAKES_NUMBER, false},
+    {IPUSIM_OP_FLOOR_DIV, "floor_div", 2, TAKES_NUMBER, false},
+    {IPUSIM_OP_SHIFT_RIGHT_LOGICAL, "shift_right_logical", 2, TAKES_INTEGER, false},
+    {IPUSIM_OP_SELECT, "select", 3, TAKES_ANY | TAKES_FP8, false},
     {IPUSIM_OP_CLIP, "clip", 3, TAKES_NUMBER, false},
     {0, NULL, 0, 0, false}};
 
@@ -69,7 +97,7 @@ static const struct expr *keep(const struct expr *node) {
 }
 
 const struct expr *expr_tensor(const struct tensor *tensor) {
-    if (!tensor || !operation_check_type(tensor->graph, tensor->type))
+    if (!tensor)
         return NULL;
     return keep(&(struct expr){.graph = tensor->graph,
                                .kind = EXPR_TENSOR,
@@ -79,17 +107,22 @@ const struct expr *expr_tensor(const struct tensor *tensor) {
 }
 
 const struct expr *expr_constant(struct graph *graph, double value) {
+    return expr_exact_constant(graph, value);
+}
+
+const struct expr *expr_exact_constant(struct graph *graph, long double value) {
     return keep(&(struct expr){
         .graph = graph, .kind = EXPR_CONSTANT, .type = EXPR_UNTYPED, .constant = value});
 }
 
 static const struct expr *settle_constant(const struct expr *constant, ipusim_type type) {
-    double least, most, value = constant->constant;
-    type_range(type, &least, &most);
-    if (!type_is_floating(type) && !(value >= least && value <= most && value == floor(value)))
+    long double value = constant->constant, values = ldexpl(1, 8 * (int)type_size(type));
+    long double least = type_is_signed(type) ? -values / 2 : 0;
+    long double most = type == IPUSIM_BOOL ? 1 : least + (values - 1);
+    if (!type_is_floating(type) && !(value >= least && value <= most && value == floorl(value)))
         return graph_fail(constant->graph, "type_error",
                           "a constant beside an operand of type %s must be a whole number from "
-                          "%.0f to %.0f; cast the operand to use another",
+                          "%.0Lf to %.0Lf; cast the operand to use another",
                           type_name(type), least, most);
     struct expr typed = *constant;
     typed.type = type;
@@ -111,9 +144,9 @@ const struct expr *expr_settle(const struct expr *expr, ipusim_type type) {
 static const struct expr *cast(const struct expr *x, ipusim_type type, bool keeps_infinity) {
     if (x && !type_size(type))
         return graph_fail(x->graph, "type_error", "cast: %d is not a type", type);
-    if (x && !operation_check_type(x->graph, type))
-        return NULL;
-    x = expr_settle(x, type);
+    if (x && !type_is_on_tiles(type))
+        return graph_fail(x->graph, "type_error", "cast: the tiles have no %s", type_name(type));
+    x = expr_settle(x, type_is_fp8(type) ? IPUSIM_FLOAT : type);
     if (!x || x->type == type)
         return x;
     return keep(&(struct expr){.graph = x->graph,
@@ -133,7 +166,24 @@ const struct expr *expr_convert(const struct expr *x, ipusim_type type) {
     return cast(x, type, x && x->type == IPUSIM_FLOAT && type == IPUSIM_HALF);
 }
 
+const struct expr *expr_reinterpret(const struct expr *x, ipusim_type from, ipusim_type to) {
+    if (!(x = expr_settle(x, from)))
+        return NULL;
+    if (x->type != from)
+        return graph_fail(x->graph, "type_error",
+                          "the bits of %s are wanted, but the operand is %s", type_name(from),
+                          type_name(x->type));
+    return keep(&(struct expr){.graph = x->graph,
+                               .kind = EXPR_BITS,
+                               .type = to,
+                               .shape = x->shape,
+                               .depth = x->depth + 1,
+                               .operands = {x}});
+}
+
 static bool takes_type(const struct operator_info *info, ipusim_type type) {
+    if (type_is_fp8(type))
+        return info->takes & TAKES_FP8;
     if (type_is_floating(type))
         return info->takes & TAKES_FLOATING;
     return info->takes & (type == IPUSIM_BOOL ? TAKES_BOOL : TAKES_INTEGER);

@@ -64,7 +64,9 @@ static void write_groups(const struct loop *loop, struct body_plan plan, struct 
 
 static void write_remainder(const struct loop *loop, struct code_label done, struct code *code) {
     struct block setup = {0}, body = {0};
-    body_write(loop, (struct body_plan){.lanes = 1, .unroll = 1, .partial = true}, &setup, &body);
+    struct body_plan plan = {
+        .lanes = 1, .unroll = 1, .partial = true, .may_fill_word = widest_lanes(loop) == 4};
+    body_write(loop, plan, &setup, &body);
     EMIT(code, ISA_OP_BRZ, m_reg(M_COUNT), to_label(done));
     code_block(code, &setup);
     code_loop(code, m_reg(M_COUNT), &body);

@@ -11,7 +11,7 @@ enum { LOOP_MAX_VALUES = 2048, LOOP_MAX_OPERANDS = 64 };
 enum value_class { CLASS_FLOAT, CLASS_HALF, CLASS_INTEGER };
 
 enum value_kind {
-    VALUE_ELEMENT,  /* of operand `number` */
+    VALUE_ELEMENT,  /* of operand `number`; `immediate` is 1 for the high word of 64 bits */
     VALUE_SCALAR,   /* the only element of operand `number` */
     VALUE_CONSTANT, /* constant `number` */
     VALUE_ZERO,
@@ -45,7 +45,7 @@ struct loop {
     unsigned operand_count;
     uint32_t constants[LOOP_MAX_VALUES];
     unsigned constant_count;
-    value_id result;
+    struct words result;
     ipusim_type result_type;
 };
 
@@ -67,6 +67,12 @@ static inline uint32_t loop_constant_offset(const struct loop *loop, unsigned co
 /* `loop` starts as zeros. Both leave a failure in the graph. */
 void loop_lower(struct loop *loop, const struct expr *expr);
 void loop_write(const struct loop *loop, struct code *code);
+
+static inline bool type_is_wide(ipusim_type type) { return type_size(type) == 8; }
+
+/* Adds the values of an expression, whose leaves may be ones that the loop has already. */
+struct words loop_evaluate(struct loop *loop, const struct expr *expr);
+const struct expr *loop_leaf(struct loop *loop, ipusim_type type, struct words words);
 
 /* ---- Adding values. Equal ones are shared; after a failure each gives 0. ---- */
 
@@ -105,6 +111,25 @@ value_id float_narrow(struct loop *loop, value_id x, enum value_class class);
 value_id float_narrow_keeping_infinity(struct loop *loop, value_id x);
 value_id float_from_integer(struct loop *loop, value_id x, bool is_unsigned);
 value_id float_to_integer(struct loop *loop, value_id x, bool is_unsigned);
+
+/* ---- lower_wide.c: the operators on 64-bit integers that are written word by word. ---- */
+
+struct words wide_operator(struct loop *loop, ipusim_operator op, ipusim_type type,
+                           const struct words *operands);
+/* One of the types has 64 bits, and neither is FP8. */
+struct words wide_cast(struct loop *loop, ipusim_type from, ipusim_type to, struct words x);
+
+/* ---- definitions.c and trigonometry.c: operators that are formulas of simpler ones. ---- */
+
+/* Whether an operator has a definition for operands of this type. */
+bool operator_is_defined(ipusim_operator op, ipusim_type type);
+/* `y` and `z` are null where the operator has no such operand. */
+const struct expr *operator_definition(ipusim_operator op, const struct expr *x,
+                                       const struct expr *y, const struct expr *z);
+/* Of floats. */
+const struct expr *define_sin(const struct expr *x, const struct expr *unused);
+const struct expr *define_cos(const struct expr *x, const struct expr *unused);
+const struct expr *define_atan2(const struct expr *y, const struct expr *x);
 
 /* ---- lower_integer.c ---- */
 

@@ -4,7 +4,7 @@
 
 #include "src/ops/elementwise/loop.h"
 
-enum rounding { TO_NEAREST, UPWARD, DOWNWARD, TOWARD_ZERO };
+enum rounding { TO_NEAREST, UPWARD, DOWNWARD, TOWARD_ZERO, TIES_AWAY };
 
 /* atanh(erf(x)) / x in powers of x * x, highest first: a minimax fit for x up to 4, through which
  * erf has a relative error of 1e-7. */
@@ -85,6 +85,9 @@ value_id float_comparison(struct loop *loop, ipusim_operator op, const value_id 
                                               ISA_OP_F32CMPLE, ISA_OP_F32CMPGT, ISA_OP_F32CMPGE};
     if (op == IPUSIM_OP_IS_NAN)
         return vector(loop, ISA_OP_F32CMPNE, operands[0], operands[0]);
+    if (op == IPUSIM_OP_IS_INF || op == IPUSIM_OP_IS_FINITE)
+        return with_number(loop, op == IPUSIM_OP_IS_INF ? ISA_OP_F32CMPEQ : ISA_OP_F32CMPLT,
+                           magnitude(loop, operands[0]), INFINITY);
     return vector(loop, comparisons[op - IPUSIM_OP_EQUAL], operands[0], operands[1]);
 }
 
@@ -191,7 +194,7 @@ static value_id power(struct loop *loop, value_id x, value_id y) {
 }
 
 static value_id power_by(struct loop *loop, const struct expr *exponent, value_id x, value_id y) {
-    double known = exponent->kind == EXPR_CONSTANT ? exponent->constant : NAN;
+    double known = exponent->kind == EXPR_CONSTANT ? (double)exponent->constant : NAN;
     if (known >= 1 && known < 1 << EXACT_EXPONENT_BITS && known == floor(known))
         return whole_power(loop, x, (unsigned)known);
     return known == 0.5 ? lanewise(loop, ISA_OP_F32SQRT, x) : power(loop, x, y);
@@ -205,6 +208,10 @@ static value_id in_float(struct loop *loop, const struct expr *expr, value_id x,
     case IPUSIM_OP_FLOOR: return to_whole(loop, x, DOWNWARD);
     case IPUSIM_OP_CEIL: return to_whole(loop, x, UPWARD);
     case IPUSIM_OP_ROUND: return to_whole(loop, x, TO_NEAREST);
+    case IPUSIM_OP_ROUND_AWAY: return to_whole(loop, x, TIES_AWAY);
+    case IPUSIM_OP_TRUNC: return to_whole(loop, x, TOWARD_ZERO);
+    case IPUSIM_OP_EXP2: return lanewise(loop, ISA_OP_F32EXP2, x);
+    case IPUSIM_OP_LOG2: return lanewise(loop, ISA_OP_F32LOG2, x);
     case IPUSIM_OP_SIGMOID: return lanewise(loop, ISA_OP_F32SIGM, x);
     case IPUSIM_OP_ERF: return lanewise(loop, ISA_OP_F32TANH, erf_argument(loop, x, 1, 1));
     case IPUSIM_OP_GELU: return gate(loop, x, erf_argument(loop, x, 2, 2));
@@ -232,6 +239,10 @@ value_id float_operator(struct loop *loop, const struct expr *expr, const value_
     case IPUSIM_OP_MAX: return vector(loop, ISA_OP_F32MAX, x, y);
     case IPUSIM_OP_CLIP:
         return vector(loop, ISA_OP_F32MIN, vector(loop, ISA_OP_F32MAX, x, y), operands[2]);
+    case IPUSIM_OP_COPYSIGN: {
+        value_id negative = bitwise(loop, ISA_OP_AND, y, sign_bit(loop, y));
+        return bitwise(loop, ISA_OP_OR, magnitude(loop, x), negative);
+    }
     case IPUSIM_OP_LEAKY_RELU: {
         value_id leaked = vector(loop, ISA_OP_F32MUL, x, y);
         return float_select(loop, with_number(loop, ISA_OP_F32CMPLT, x, 0), leaked, x);

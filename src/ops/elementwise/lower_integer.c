@@ -6,16 +6,50 @@ struct division {
     value_id quotient, remainder;
 };
 
-static value_id apply(struct loop *loop, enum isa_op op, value_id a, value_id b) {
-    return loop_apply(loop, VALUE_INTEGER, op, a, b);
-}
-
 static value_id with_immediate(struct loop *loop, enum isa_op op, value_id x, int32_t immediate) {
     return loop_apply_immediate(loop, VALUE_INTEGER, op, x, immediate);
 }
 
 static value_id number(struct loop *loop, uint32_t bits) {
     return loop_bits(loop, CLASS_INTEGER, bits);
+}
+
+static bool is_known(const struct loop *loop, value_id x, uint32_t *bits) {
+    const struct value *value = &loop->values[x];
+    *bits = value->kind == VALUE_CONSTANT ? loop->constants[value->number] : 0;
+    return value->kind == VALUE_CONSTANT || value->kind == VALUE_ZERO;
+}
+
+static bool is_shift(enum isa_op op) {
+    return op == ISA_OP_SHL || op == ISA_OP_SHR || op == ISA_OP_SHRS;
+}
+
+static bool takes_immediate(enum isa_op op, uint32_t bits) {
+    enum { MOST_IMMEDIATE = 4095 };
+    return bits <= MOST_IMMEDIATE &&
+           (is_shift(op) || op == ISA_OP_ADD || op == ISA_OP_AND || op == ISA_OP_OR ||
+            op == ISA_OP_MUL || op == ISA_OP_CMPEQ || op == ISA_OP_CMPULT || op == ISA_OP_CMPSLT);
+}
+
+/* The words of 64-bit formulas are often zeros or constants, so those cases are made cheaper. */
+static value_id apply(struct loop *loop, enum isa_op op, value_id a, value_id b) {
+    uint32_t left, right;
+    bool knows_left = is_known(loop, a, &left), knows_right = is_known(loop, b, &right);
+    bool keeps_other = op == ISA_OP_ADD || op == ISA_OP_OR || op == ISA_OP_XOR;
+    bool gives_zero = op == ISA_OP_MUL || op == ISA_OP_AND;
+    if (knows_left && !left && (keeps_other || gives_zero || is_shift(op)))
+        return keeps_other ? b : a;
+    if (knows_right && !right && (keeps_other || gives_zero || is_shift(op) || op == ISA_OP_SUB))
+        return gives_zero ? b : a;
+    if (knows_left && knows_right && op == ISA_OP_AND)
+        return number(loop, left & right);
+    if (knows_left && knows_right && op == ISA_OP_SUB)
+        return number(loop, left - right);
+    if (knows_left && knows_right && op == ISA_OP_CMPNE)
+        return number(loop, left != right);
+    if (knows_right && takes_immediate(op, right))
+        return with_immediate(loop, op, a, (int32_t)(is_shift(op) ? right % 32 : right));
+    return loop_apply(loop, VALUE_INTEGER, op, a, b);
 }
 
 static value_id is_zero(struct loop *loop, value_id x) {
@@ -42,6 +76,9 @@ value_id integer_wrap(struct loop *loop, value_id x, ipusim_type type) {
 }
 
 static value_id choose(struct loop *loop, value_id truth, value_id if_true, value_id if_false) {
+    uint32_t known;
+    if (is_known(loop, truth, &known))
+        return known ? if_true : if_false;
     if (loop->values[if_false].kind == VALUE_ZERO)
         return apply(loop, ISA_OP_MUL, if_true, truth);
     value_id change = apply(loop, ISA_OP_MUL, apply(loop, ISA_OP_SUB, if_true, if_false), truth);
@@ -121,6 +158,18 @@ static value_id power(struct loop *loop, ipusim_type type, value_id base, value_
     return apply(loop, ISA_OP_MUL, result, apply(loop, ISA_OP_OR, kept, is_unit));
 }
 
+/* The type's own bits, with zeros above them. */
+static value_id own_bits(struct loop *loop, value_id x, ipusim_type type) {
+    if (!type_is_signed(type) || type_size(type) == 4)
+        return x;
+    return integer_wrap(loop, x, type_size(type) == 2 ? IPUSIM_UINT16 : IPUSIM_UINT8);
+}
+
+static value_id leading_zeros(struct loop *loop, value_id x, ipusim_type type) {
+    value_id count = apply(loop, ISA_OP_CLZ, own_bits(loop, x, type), 0);
+    return apply(loop, ISA_OP_SUB, count, number(loop, 32 - 8 * type_size(type)));
+}
+
 /* Those whose result may need wrapping to a narrow type. */
 static value_id arithmetic(struct loop *loop, ipusim_operator op, ipusim_type type, value_id a,
                            value_id b) {
@@ -134,6 +183,7 @@ static value_id arithmetic(struct loop *loop, ipusim_operator op, ipusim_type ty
     case IPUSIM_OP_MUL: return apply(loop, ISA_OP_MUL, a, b);
     case IPUSIM_OP_POW: return power(loop, type, a, b);
     case IPUSIM_OP_SHIFT_LEFT: return apply(loop, ISA_OP_SHL, a, b);
+    case IPUSIM_OP_SHIFT_RIGHT_LOGICAL: return apply(loop, ISA_OP_SHR, own_bits(loop, a, type), b);
     default: return divide(loop, op, type, a, b);
     }
 }
@@ -162,6 +212,8 @@ value_id integer_operator(struct loop *loop, ipusim_operator op, ipusim_type typ
     case IPUSIM_OP_GREATER: return less(loop, type, b, a);
     case IPUSIM_OP_LESS_EQUAL: return is_zero(loop, less(loop, type, b, a));
     case IPUSIM_OP_GREATER_EQUAL: return is_zero(loop, less(loop, type, a, b));
+    case IPUSIM_OP_POPCOUNT: return apply(loop, ISA_OP_POPC, own_bits(loop, a, type), 0);
+    case IPUSIM_OP_CLZ: return leading_zeros(loop, a, type);
     case IPUSIM_OP_SELECT: return choose(loop, a, b, operands[2]);
     default: return integer_wrap(loop, arithmetic(loop, op, type, a, b), type);
     }

@@ -13,7 +13,7 @@ struct parser {
     const char *text;
     size_t size, at;
     unsigned depth;
-    const struct expr *const *operands;
+    const struct expr *letters[EXPR_LETTERS]; /* the operands, and what has been assigned */
     size_t operand_count;
 };
 
@@ -86,11 +86,13 @@ static const struct expr *parse_number(struct parser *parser, const char *word, 
         return NULL;
     }
     char *end;
-    double value = strtod_l(word, &end, plain);
+    long double value = strtod_l(word, &end, plain);
+    if (value >= 0x1p53 && value <= 0x1p64)
+        value = roundl(strtold_l(word, &end, plain));
     freelocale(plain);
     if (*end)
         return refuse(parser, at, graph_format(parser->graph, "'%s' is not a number", word));
-    return expr_constant(parser->graph, value);
+    return expr_exact_constant(parser->graph, value);
 }
 
 static const struct expr *parse_call(struct parser *parser, const char *name, size_t at) {
@@ -105,6 +107,10 @@ static const struct expr *parse_call(struct parser *parser, const char *name, si
     if (!accept(parser, ")"))
         return refuse(parser, parser->at, "expected ',' or ')'");
 
+    if (count == 1 && strcmp(name, "to_bits") == 0)
+        return expr_reinterpret(arguments[0], IPUSIM_FLOAT, IPUSIM_UINT32);
+    if (count == 1 && strcmp(name, "from_bits") == 0)
+        return expr_reinterpret(arguments[0], IPUSIM_UINT32, IPUSIM_FLOAT);
     struct suggestion nearest = {.word = name};
     for (const struct operator_info *info = operator_table; info->name; info++) {
         if (strcmp(info->name, name) == 0)
@@ -128,18 +134,19 @@ static const struct expr *parse_name(struct parser *parser, const char *name, si
     if (strcmp(name, "inf") == 0 || strcmp(name, "nan") == 0)
         return expr_constant(parser->graph, name[0] == 'i' ? INFINITY : NAN);
     size_t index = (size_t)(name[0] - 'a');
-    if (name[1] || index >= parser->operand_count)
+    if (name[1] || index >= EXPR_LETTERS ||
+        (index >= parser->operand_count && !parser->letters[index]))
         return refuse(parser, at,
                       graph_format(parser->graph,
                                    "'%s' is not an operand; there are %zu, named from 'a' on", name,
                                    parser->operand_count));
-    return parser->operands[index];
+    return parser->letters[index];
 }
 
 static const struct expr *negate(const struct expr *x) {
     /* So that the least integer, whose magnitude is out of range, can be written. */
     if (x && x->kind == EXPR_CONSTANT && x->type == EXPR_UNTYPED)
-        return expr_constant(x->graph, -x->constant);
+        return expr_exact_constant(x->graph, -x->constant);
     return expr_unary(IPUSIM_OP_NEG, x);
 }
 
@@ -189,17 +196,43 @@ static const struct expr *parse_infix(struct parser *parser, unsigned least_leve
     return left;
 }
 
+/* Reads each "t = a * b;" that comes before the result. */
+static bool parse_assignments(struct parser *parser) {
+    while (memchr(parser->text + parser->at, ';', parser->size - parser->at)) {
+        skip_spaces(parser);
+        char letter = peek(parser);
+        size_t at = parser->at++;
+        if (letter < 'a' || letter > 'z' || sees(parser, "==") || !accept(parser, "="))
+            return refuse(parser, at, "expected a letter and '=', since a ';' follows");
+        if (!(parser->letters[letter - 'a'] = parse_infix(parser, 0)))
+            return false;
+        if (!accept(parser, ";"))
+            return refuse(parser, parser->at, "expected an operator or ';'");
+    }
+    return true;
+}
+
 const struct expr *expr_compose(struct graph *graph, const char *text, size_t size,
                                 const struct expr *const *operands, size_t count) {
     if (size > MAX_TEXT_BYTES)
         return graph_fail(graph, "expression_too_large", "the expression is longer than %d bytes",
                           MAX_TEXT_BYTES);
-    struct parser parser = {graph, text, size, .operands = operands, .operand_count = count};
-    const struct expr *expr = parse_infix(&parser, 0);
+    struct parser parser = {graph, text, size, .operand_count = count};
+    for (size_t i = 0; i < min_u64(count, EXPR_LETTERS); i++)
+        parser.letters[i] = operands[i];
+    const struct expr *expr = parse_assignments(&parser) ? parse_infix(&parser, 0) : NULL;
     skip_spaces(&parser);
     if (expr && parser.at < size)
         return refuse(&parser, parser.at, "expected an operator or the end");
     return expr;
+}
+
+const struct expr *expr_formula(const char *text, const struct expr *const *operands,
+                                size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!operands[i])
+            return NULL;
+    return text ? expr_compose(operands[0]->graph, text, strlen(text), operands, count) : NULL;
 }
 
 const struct expr *expr_parse(struct graph *graph, const char *text, size_t size,
