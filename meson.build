@@ -100,6 +100,7 @@ import('pkgconfig').generate(library, description: 'Cycle-level simulator of the
 # Each is tools/ipusim/NAME.c.
 commands = [
   'as',
+  'cc',
   'dis',
   'call',
   'inspect',

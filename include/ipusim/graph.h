@@ -134,11 +134,12 @@ enum {
     IPUSIM_SUPERVISOR_VERTEX = 2 /* called with the state in $m0; returns to $lr */
 };
 
-/* Adds tile code: an assembly file (.s or .S), an ELF object or a .gp file. The vertex classes
+/* Adds tile code: C, C++, LLVM IR, assembly, an ELF object or a .gp file. The vertex classes
  * that it describes are declared too. */
 IPUSIM_API ipusim_status ipusim_graph_add_codelets(ipusim_graph *graph, const char *path,
                                                    ipusim_error **error);
-/* The same from assembly text, which is not preprocessed. */
+/* The same from text. It is assembly, and not preprocessed, unless `name` ends in .c, .cpp or .ll.
+ */
 IPUSIM_API ipusim_status ipusim_graph_add_codelet_source(ipusim_graph *graph, const char *name,
                                                          const char *text, ipusim_error **error);
 /* Declares a vertex class whose code starts at the global symbol `entry` (null for `name`).

@@ -1,6 +1,8 @@
 /* The public functions for codelets, vertices, streams and programs. */
 #include "src/api/graph.h"
 #include "src/graph/model.h"
+#include "src/support/handle.h"
+#include "src/toolchain/source_options.h"
 
 ipusim_status ipusim_graph_add_codelets(ipusim_graph *graph, const char *path,
                                         ipusim_error **error) {
@@ -15,6 +17,28 @@ ipusim_status ipusim_graph_add_codelet_source(ipusim_graph *graph, const char *n
     struct graph_call call = {0};
     if (call_graph(&call, graph) && call_require(&call, text, "the text"))
         graph_add_codelet_text(call.graph, name ? name : "codelet.s", text);
+    return call_end(&call, error);
+}
+
+ipusim_status ipusim_graph_add_codelets_with(ipusim_graph *graph, const char *name,
+                                             const char *text, uint64_t size,
+                                             const ipusim_source_options *options,
+                                             ipusim_text **warnings, ipusim_error **error) {
+    struct graph_call call = {0};
+    struct sim_target unused_target;
+    struct assembler_options ours;
+    struct buffer borrowed = {.data = (char *)text, .size = size}, messages = {0};
+    uint32_t unused_flags;
+    if (warnings)
+        *warnings = NULL;
+    if (!call_graph(&call, graph) || !call_require(&call, name, "the name") ||
+        !source_options_read(options, &unused_target, &ours, &unused_flags, &call.error))
+        return call_end(&call, error);
+    ours.warnings = &messages;
+    graph_add_codelets(call.graph, name, text ? &borrowed : NULL, ours);
+    if (warnings && graph_ok(call.graph))
+        (void)text_publish(&messages, warnings, &call.error);
+    buffer_free(&messages);
     return call_end(&call, error);
 }
 

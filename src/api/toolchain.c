@@ -1,10 +1,11 @@
-/* The assembler and the disassembler in the public ABI. */
+/* The assembler, the compiler and the disassembler in the public ABI. */
 #include <inttypes.h>
 
 #include "src/executable/tile_image.h"
 #include "src/support/file.h"
 #include "src/support/handle.h"
 #include "src/target/target.h"
+#include "src/toolchain/compiler/build.h"
 #include "src/toolchain/disassembler.h"
 #include "src/toolchain/source_options.h"
 
@@ -46,6 +47,58 @@ ipusim_status ipusim_assemble(const char *source, const char *output,
     return error_publish(&error, out);
 }
 
+static bool read_request(const ipusim_source_options *given, struct build_request *request,
+                         struct error *error) {
+    struct sim_target target;
+    ipusim_source_options ours;
+    uint32_t flags;
+    if (!options_copy(&ours, sizeof ours, given, error) ||
+        !source_options_read(given, &target, &request->options, &flags, error))
+        return false;
+    request->variants = ours.variants;
+    switch (flags & ~(uint32_t)IPUSIM_SHOW_SOURCE) {
+    case 0: request->format = BUILD_OBJECT; return true;
+    case IPUSIM_WRITE_ASSEMBLY: request->format = BUILD_ASSEMBLY; return true;
+    case IPUSIM_WRITE_PACKAGE: request->format = BUILD_PACKAGE; return true;
+    case IPUSIM_WRITE_ARCHIVE: request->format = BUILD_ARCHIVE; return true;
+    default: return fail_argument(error, "the flags 0x%x do not name one format", flags);
+    }
+}
+
+static bool compile(const char *const *sources, const char *path,
+                    const ipusim_source_options *given, struct buffer *warnings,
+                    struct error *error) {
+    struct build_request request = {.sources = sources};
+    if (!string_count(sources) || !path)
+        return fail_argument(error, "ipusim_compile needs a source and an output");
+    if (!read_request(given, &request, error))
+        return false;
+    request.options.warnings = warnings;
+    struct output output = {0};
+    struct buffer bytes = {0};
+    bool ok = output_open(&output, path, error) && build_file(&request, &bytes, error) &&
+              output_write(&output, buffer_text(&bytes), bytes.size, error) &&
+              output_commit(&output, error);
+    output_discard(&output);
+    buffer_free(&bytes);
+    return ok;
+}
+
+ipusim_status ipusim_compile(const char *const *sources, const char *output,
+                             const ipusim_source_options *options, ipusim_text **warnings,
+                             ipusim_error **out) {
+    struct ledger files = {0};
+    struct error error = {.ledger = &files};
+    struct buffer text = {0};
+    if (warnings)
+        *warnings = NULL;
+    if (compile(sources, output, options, &text, &error) && warnings)
+        (void)text_publish(&text, warnings, &error);
+    buffer_free(&text);
+    ledger_free(&files);
+    return error_publish(&error, out);
+}
+
 static bool list_executable(const char *path, const struct buffer *bytes, uint32_t memory_bytes,
                             bool with_source, struct buffer *text, struct error *error) {
     struct image image;
@@ -59,10 +112,9 @@ static bool list_executable(const char *path, const struct buffer *bytes, uint32
 static bool list_objects(const char *path, const struct assembler_options *options,
                          bool with_source, struct buffer *text, struct error *error) {
     struct object_list objects = {0};
-    bool ok = load_objects(path, options, &objects, error);
+    bool ok = load_own_objects(path, options, &objects, error);
     for (size_t at = 0; ok && at < objects.count; at++)
-        if (!objects.items[at]->is_fallback)
-            ok = disassemble_object(objects.items[at], with_source, text, error);
+        ok = disassemble_object(objects.items[at], with_source, text, error);
     object_list_free(&objects);
     return ok;
 }

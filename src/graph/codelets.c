@@ -5,7 +5,6 @@
 #include "src/support/suggest.h"
 #include "src/toolchain/assembler.h"
 #include "src/toolchain/gp/gp.h"
-#include "src/toolchain/library/runtime_library.h"
 #include "src/toolchain/vertex/text.h"
 
 static struct declared_class *find_class(const struct graph *graph, const char *name) {
@@ -40,11 +39,12 @@ static bool check_entry(struct graph *graph, const char *entry) {
                       entry, suggestion_hint(&suggestion));
 }
 
+/* With a null `entry` the code may come in a later file, as that of an external codelet can. */
 static bool check_new_class(struct graph *graph, const char *name, const char *entry) {
     if (find_class(graph, name))
         return graph_fail(graph, "graph_object_creation_error",
                           "the codelet '%s' is already declared", name);
-    return check_entry(graph, entry);
+    return !entry || check_entry(graph, entry);
 }
 
 /* Moves the class into the graph. */
@@ -64,9 +64,10 @@ static void declare(struct graph *graph, struct vertex_class *class) {
 }
 
 /* Frees the list, also after a failure. */
-static void declare_all(struct graph *graph, struct vertex_classes *classes) {
+static void declare_all(struct graph *graph, struct vertex_classes *classes, bool needs_code) {
     for (size_t i = 0; graph_ok(graph) && i < classes->count; i++)
-        if (check_new_class(graph, classes->items[i].name, classes->items[i].entry))
+        if (check_new_class(graph, classes->items[i].name,
+                            needs_code ? classes->items[i].entry : NULL))
             declare(graph, &classes->items[i]);
     vertex_classes_free(classes);
 }
@@ -78,33 +79,35 @@ static void blame_code(struct graph *graph) {
                                       : "graph_program_compilation_error";
 }
 
-void graph_add_codelet_file(struct graph *graph, const char *path) {
-    struct assembler_options options = {.arch = (enum isa_arch)graph->target.arch};
+void graph_add_codelets(struct graph *graph, const char *name, const struct buffer *text,
+                        struct assembler_options options) {
     struct vertex_classes classes = {0};
-    size_t first = graph->objects.count;
-    if (!load_objects(path, &options, &graph->objects, &graph->error) ||
-        !load_vertex_classes(path, options.arch, &graph->objects, first, &classes, &graph->error))
+    struct object_list *objects = &graph->objects;
+    struct error *error = &graph->error;
+    size_t first = objects->count;
+    options.arch = (enum isa_arch)graph->target.arch;
+    bool ok = text ? load_text(name, text, &options, objects, error) &&
+                         vertex_classes_from_objects(objects, first, &classes, error)
+                   : load_objects(name, &options, objects, error) &&
+                         load_vertex_classes(name, options.arch, objects, first, &classes, error);
+    if (!ok)
         blame_code(graph);
-    declare_all(graph, &classes);
+    declare_all(graph, &classes, false);
+}
+
+void graph_add_codelet_file(struct graph *graph, const char *path) {
+    graph_add_codelets(graph, path, NULL, (struct assembler_options){0});
 }
 
 void graph_add_codelet_text(struct graph *graph, const char *name, const char *text) {
-    struct assembler_options options = {.arch = (enum isa_arch)graph->target.arch};
-    struct object *object = NULL;
-    struct vertex_classes classes = {0};
-    size_t first = graph->objects.count;
-    if (!assemble_text(name, text, strlen(text), &options, &object, &graph->error) ||
-        !object_list_add(&graph->objects, object, &graph->error) ||
-        !runtime_library_add(&graph->objects, &graph->error) ||
-        !vertex_classes_from_objects(&graph->objects, first, &classes, &graph->error))
-        blame_code(graph);
-    declare_all(graph, &classes);
+    struct buffer borrowed = {.data = (char *)text, .size = strlen(text)};
+    graph_add_codelets(graph, name, &borrowed, (struct assembler_options){0});
 }
 
 void graph_declare_classes(struct graph *graph, const char *text) {
     struct vertex_classes classes = {0};
     vertex_classes_parse("the text", text, &classes, &graph->error);
-    declare_all(graph, &classes);
+    declare_all(graph, &classes, true);
 }
 
 void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_kind kind,

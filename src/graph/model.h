@@ -7,6 +7,7 @@
 #include "src/graph/variable.h"
 #include "src/support/digest.h"
 #include "src/support/names.h"
+#include "src/toolchain/assembler.h"
 #include "src/toolchain/object.h"
 #include "src/toolchain/vertex/binding.h"
 
@@ -99,6 +100,9 @@ struct graph {
 /* codelets.c: the user's own vertices. */
 void graph_add_codelet_file(struct graph *graph, const char *path);
 void graph_add_codelet_text(struct graph *graph, const char *name, const char *text);
+/* From a file, or else from `text`. The graph's target decides the options' architecture. */
+void graph_add_codelets(struct graph *graph, const char *name, const struct buffer *text,
+                        struct assembler_options options);
 void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_kind kind,
                            const char *entry, const char *fields);
 /* Takes the text of toolchain/vertex/text.h. */

@@ -124,6 +124,8 @@ char *path_destination(const char *path) {
     return destination;
 }
 
+const char *path_guard(const char *path) { return strchr("-@=$", *path) ? "./" : ""; }
+
 bool path_has_suffix(const char *path, const char *suffix) {
     size_t length = strlen(path);
     return length >= strlen(suffix) && strcmp(path + length - strlen(suffix), suffix) == 0;

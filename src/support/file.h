@@ -32,6 +32,8 @@ char *path_beside(const char *origin, const char *path);
 char *path_destination(const char *path);
 const char *path_basename(const char *path);
 bool path_has_suffix(const char *path, const char *suffix);
+/* What keeps a compiler from taking a path for an option, a file of options or a system folder. */
+const char *path_guard(const char *path);
 
 /* Written without a name, or under a temporary one, until output_commit puts it in place. Starts
  * as {0}. */

@@ -14,6 +14,7 @@ library_sources += files(
   'process.c',
   'real.c',
   'shape.c',
+  'string_list.c',
   'suggest.c',
   'tile_list.c',
   'type.c',

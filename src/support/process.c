@@ -238,9 +238,22 @@ static bool open_pipe(int ends[2]) {
            fcntl(ends[READ_END], F_SETFL, O_NONBLOCK) == 0;
 }
 
+/* A file in memory takes any amount at once, where a pipe would make us wait for the program. */
+static bool open_input(struct launch *launch) {
+    const struct buffer *input = launch->options->input;
+    launch->input = descriptor_raise(input ? memfd_create("input", MFD_CLOEXEC)
+                                           : open("/dev/null", O_RDONLY | O_CLOEXEC));
+    for (size_t at = 0; launch->input >= 0 && input && at < input->size;) {
+        ssize_t written = pwrite(launch->input, input->data + at, input->size - at, (off_t)at);
+        if (written < 0)
+            return false;
+        at += (size_t)written;
+    }
+    return launch->input >= 0;
+}
+
 static bool open_descriptors(struct launch *launch) {
-    launch->input = descriptor_raise(open("/dev/null", O_RDONLY | O_CLOEXEC));
-    if (launch->input < 0)
+    if (!open_input(launch))
         return false;
     launch->ended = descriptor_raise(eventfd(0, EFD_CLOEXEC));
     return launch->ended >= 0 && open_pipe(launch->pipes[OUTPUT]) &&

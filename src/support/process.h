@@ -1,6 +1,6 @@
 /* Runs another program, with no shell, and collects what it prints. The host notices nothing: it
  * gets no signal, its wait() sees no child, and its handlers, masks and descriptors stay as they
- * are. The program has an empty input, default signals and none of the host's descriptors. */
+ * are. The program has default signals and none of the host's descriptors. */
 #pragma once
 
 #include "src/support/buffer.h"
@@ -14,6 +14,7 @@ struct process_options {
     /* The program's environment lacks the entries that start with one of these, such as "CPATH=".
      * The list ends with null, and may be null. */
     const char *const *hidden_variables;
+    const struct buffer *input; /* null is empty */
 };
 
 /* Starts as {0}. */

@@ -18,7 +18,11 @@ struct assembler_options {
     size_t define_count;
     const struct named_value *symbols; /* as if `.set` before the first line */
     size_t symbol_count;
-    struct buffer *warnings; /* gains their text; may be null */
+    struct buffer *warnings;           /* gains their text; may be null */
+    const char *const *compiler_flags; /* for sources in C, C++ or LLVM IR */
+    size_t compiler_flag_count;
+    bool
+        is_compiled; /* the text is the compiler's, so its own line numbers mean nothing to users */
 };
 
 /* Runs no other program and reads no file. `name` stands for the file in messages and lines. */
@@ -35,6 +39,14 @@ bool evaluate_constant(const char *name, const char *text, size_t size,
                        const struct assembler_options *options, int64_t *value,
                        struct error *error);
 
-/* Appends the objects that a file holds or assembles to, whatever its kind (load.c). */
+/* Appends the objects that a file holds, or assembles or compiles to, whatever its kind; then the
+ * libraries that they need (load.c). */
 bool load_objects(const char *path, const struct assembler_options *options,
                   struct object_list *objects, struct error *error);
+/* The same without the libraries. */
+bool load_own_objects(const char *path, const struct assembler_options *options,
+                      struct object_list *objects, struct error *error);
+/* As load_objects, for a source that is given as text. The name's ending tells its language, and
+ * assembly is not preprocessed. */
+bool load_text(const char *name, const struct buffer *text, const struct assembler_options *options,
+               struct object_list *objects, struct error *error);

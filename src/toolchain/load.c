@@ -3,6 +3,7 @@
 
 #include "src/support/file.h"
 #include "src/toolchain/assembler.h"
+#include "src/toolchain/compiler/compiler.h"
 #include "src/toolchain/gp/gp.h"
 #include "src/toolchain/library/object_archive.h"
 #include "src/toolchain/library/runtime_library.h"
@@ -22,8 +23,12 @@ static bool load_binary(const char *path, const struct buffer *bytes, struct obj
     }
 }
 
-bool load_objects(const char *path, const struct assembler_options *options,
-                  struct object_list *objects, struct error *error) {
+bool load_own_objects(const char *path, const struct assembler_options *options,
+                      struct object_list *objects, struct error *error) {
+    struct object *object;
+    if (compiler_takes(path))
+        return compile_to_object(path, NULL, options, &object, error) &&
+               object_list_add(objects, object, error);
     struct buffer bytes = {0};
     bool is_source = path_has_suffix(path, ".S") || path_has_suffix(path, ".s");
     bool ok = is_source || file_read(path, OBJECT_MAX_FILE_BYTES, &bytes, error);
@@ -35,12 +40,25 @@ bool load_objects(const char *path, const struct assembler_options *options,
     } else if (ok && bytes.size && memchr(bytes.data, '\0', bytes.size)) {
         ok = load_binary(path, &bytes, objects, error);
     } else if (ok) {
-        struct object *object;
         ok = is_source || file_is_regular(path)
                  ? assemble_file(path, options, &object, error)
                  : assemble_text(path, buffer_text(&bytes), bytes.size, options, &object, error);
         ok = ok && object_list_add(objects, object, error);
     }
     buffer_free(&bytes);
-    return ok && runtime_library_add(objects, error);
+    return ok;
+}
+
+bool load_objects(const char *path, const struct assembler_options *options,
+                  struct object_list *objects, struct error *error) {
+    return load_own_objects(path, options, objects, error) && runtime_library_add(objects, error);
+}
+
+bool load_text(const char *name, const struct buffer *text, const struct assembler_options *options,
+               struct object_list *objects, struct error *error) {
+    struct object *object;
+    bool ok = compiler_takes(name)
+                  ? compile_to_object(name, text, options, &object, error)
+                  : assemble_text(name, buffer_text(text), text->size, options, &object, error);
+    return ok && object_list_add(objects, object, error) && runtime_library_add(objects, error);
 }

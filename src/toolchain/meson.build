@@ -18,6 +18,11 @@ library_sources += files(
   'builder/code.c',
   'builder/encode.c',
   'builder/output.c',
+  'compiler/build.c',
+  'compiler/cache.c',
+  'compiler/compiler.c',
+  'compiler/home.c',
+  'compiler/variants.c',
   'disassembler.c',
   'elf/dwarf_lines.c',
   'elf/elf_image.c',
@@ -25,6 +30,7 @@ library_sources += files(
   'elf/elf_write.c',
   'gp/capnp.c',
   'gp/gp.c',
+  'gp/gp_write.c',
   'gp/sdk_types.c',
   'gp/unpack.c',
   'gp/vertex_metadata.c',
@@ -38,6 +44,7 @@ library_sources += files(
   'link/link_resolve.c',
   'link/link_stacks.c',
   'link/linker.c',
+  'link/merge.c',
   'link/stack_records.c',
   'listing.c',
   'load.c',
@@ -88,4 +95,4 @@ library_sources += custom_target(
   output: 'runtime_library_files.c',
   command: [embed, 'runtime_library_files', '@OUTPUT@', '@INPUT@'],
 )
-library_dependencies += [dependency('libdw'), dependency('liblz4')]
+library_dependencies += [dependency('dl'), dependency('libdw'), dependency('liblz4')]

@@ -11,6 +11,7 @@
 #include "src/support/embedded.h"
 #include "src/support/file.h"
 #include "src/support/process.h"
+#include "src/support/string_list.h"
 
 enum { TIME_LIMIT_MS = 10000, BYTES_A_SECOND = 4 << 20, MEMORY_BYTES = 256 << 20 };
 
@@ -49,44 +50,11 @@ static const struct {
 
 static const char piped_source[] = "input.S";
 
-struct strings {
-    char **items;
-    size_t count, capacity;
-    bool failed;
-};
-
-__attribute__((format(printf, 2, 3))) static const char *add(struct strings *list,
-                                                             const char *format, ...) {
-    struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    /* One spare entry ends the list with a null. */
-    if (text.failed || !ARRAY_RESERVE(*list, list->count + 2)) {
-        buffer_free(&text);
-        list->failed = true;
-        return NULL;
-    }
-    list->items[list->count++] = text.data;
-    list->items[list->count] = NULL;
-    return text.data;
-}
-
-static void free_strings(struct strings *list) {
-    for (size_t index = 0; index < list->count; index++)
-        free(list->items[index]);
-    free(list->items);
-}
-
-/* What keeps a path from being taken for an option, a file of options or a system folder. */
-static const char *path_guard(const char *path) { return strchr("-@=$", *path) ? "./" : ""; }
-
-static bool create_folder(struct strings *created, struct error *error) {
+static bool create_folder(struct string_list *created, struct error *error) {
     char base[PATH_MAX];
     size_t size = sizeof base;
     const char *parent = uv_os_tmpdir(base, &size) == 0 ? base : "/tmp";
-    if (!add(created, "%s%s/ipusim-XXXXXX", path_guard(parent), parent))
+    if (!string_list_add(created, "%s%s/ipusim-XXXXXX", path_guard(parent), parent))
         return fail_memory(error);
     if (mkdtemp(created->items[0]))
         return true;
@@ -105,44 +73,45 @@ static bool create_file(const char *path, const void *data, size_t size, struct 
     return written || fail(error, IPUSIM_IO_ERROR, "cannot write %s", path);
 }
 
-static bool create_headers(struct strings *created, struct error *error) {
+static bool create_headers(struct string_list *created, struct error *error) {
     for (size_t index = 0; index < COUNT_OF(header_folders); index++) {
-        const char *folder = add(created, "%s/%s", created->items[0], header_folders[index].name);
+        const char *folder =
+            string_list_add(created, "%s/%s", created->items[0], header_folders[index].name);
         if (!folder)
             return fail_memory(error);
         if (mkdir(folder, 0700) != 0)
             return fail(error, IPUSIM_IO_ERROR, "cannot create %s", folder);
         for (const struct embedded_file *file = header_folders[index].files; file->name; file++)
-            if (!create_file(add(created, "%s/%s", folder, file->name), file->data, file->size,
-                             error))
+            if (!create_file(string_list_add(created, "%s/%s", folder, file->name), file->data,
+                             file->size, error))
                 return false;
     }
     return true;
 }
 
-static void add_arguments(struct strings *command, const struct inputs *inputs,
+static void add_arguments(struct string_list *command, const struct inputs *inputs,
                           const struct assembler_options *options) {
     /* Sources write $name where name is a macro, so '$' must not be part of an identifier. */
     static const char *const fixed[] = {"-E",     "-x",        "assembler-with-cpp",
                                         "-undef", "-nostdinc", "-fno-dollars-in-identifiers",
                                         "-w",     "-D__IPU__"};
     for (size_t index = 0; index < COUNT_OF(fixed); index++)
-        add(command, "%s", fixed[index]);
-    add(command, "-D__IPU_ARCH_VERSION__=%d", options->arch);
+        string_list_add(command, "%s", fixed[index]);
+    string_list_add(command, "-D__IPU_ARCH_VERSION__=%d", options->arch);
     for (size_t index = 0; index < options->define_count; index++)
-        add(command, "-D%s", *options->defines[index] ? options->defines[index] : "=");
+        string_list_add(command, "-D%s", *options->defines[index] ? options->defines[index] : "=");
     for (size_t index = 0; index < options->include_folder_count; index++) {
         const char *folder = options->include_folders[index];
-        add(command, "-I%s%s", path_guard(folder), folder);
+        string_list_add(command, "-I%s%s", path_guard(folder), folder);
     }
-    add(command, "-I%s", inputs->headers);
+    string_list_add(command, "-I%s", inputs->headers);
     /* The driver hands the last part of its input's path to the compiler as an argument, where
      * "@name" stands for a file of options. Such a source is included in an empty one. */
     if (inputs->empty_source)
-        add(command, "-include");
-    add(command, "%s%s", path_guard(inputs->source), inputs->source);
+        string_list_add(command, "-include");
+    string_list_add(command, "%s%s", path_guard(inputs->source), inputs->source);
     if (inputs->empty_source)
-        add(command, "%s", inputs->empty_source);
+        string_list_add(command, "%s", inputs->empty_source);
 }
 
 /* The driver makes each define an argument of its own. */
@@ -158,7 +127,7 @@ static bool check_defines(const char *path, const struct assembler_options *opti
     return true;
 }
 
-static bool run_any_preprocessor(struct strings *command, const struct process_options *limits,
+static bool run_any_preprocessor(struct string_list *command, const struct process_options *limits,
                                  struct process_result *process, struct error *error) {
     static const char *const usual[] = {"cpp", "cc", "gcc", "clang"};
     const char *chosen = getenv("IPUSIM_CPP");
@@ -211,37 +180,37 @@ static bool check_outcome(const char *path, const struct process_options *limits
 static bool run(const char *path, const struct inputs *inputs,
                 const struct assembler_options *options, const struct process_options *limits,
                 struct process_result *process, struct error *error) {
-    struct strings command = {0};
-    add(&command, "cpp");
+    struct string_list command = {0};
+    string_list_add(&command, "cpp");
     add_arguments(&command, inputs, options);
     bool ok = command.failed ? fail_memory(error)
                              : run_any_preprocessor(&command, limits, process, error) &&
                                    check_outcome(path, limits, process, error);
-    free_strings(&command);
+    string_list_free(&command);
     return ok;
 }
 
-static bool create_inputs(const char *path, const struct buffer *source, struct strings *created,
-                          struct inputs *inputs, struct error *error) {
+static bool create_inputs(const char *path, const struct buffer *source,
+                          struct string_list *created, struct inputs *inputs, struct error *error) {
     if (!create_folder(created, error) || !create_headers(created, error))
         return false;
     *inputs = (struct inputs){.source = path, .headers = created->items[0]};
     /* The child has other descriptors than ours, and a pipe has been read already. */
     if (!file_is_regular(path) || strncmp(path, "/dev/", 5) == 0 ||
         strncmp(path, "/proc/self/fd/", 14) == 0) {
-        inputs->source = add(created, "%s/%s", inputs->headers, piped_source);
+        inputs->source = string_list_add(created, "%s/%s", inputs->headers, piped_source);
         return create_file(inputs->source, buffer_text(source), source->size, error);
     }
     if (*path_basename(path) != '@')
         return true;
-    inputs->empty_source = add(created, "%s/%s", inputs->headers, piped_source);
+    inputs->empty_source = string_list_add(created, "%s/%s", inputs->headers, piped_source);
     return create_file(inputs->empty_source, "", 0, error);
 }
 
 bool preprocess(const char *path, const struct buffer *source,
                 const struct assembler_options *options, size_t limit, struct preprocessed *result,
                 struct error *error) {
-    struct strings created = {0};
+    struct string_list created = {0};
     struct process_options limits = {.elapsed_ms = TIME_LIMIT_MS,
                                      .cpu_seconds = 1 + (unsigned)(source->size / BYTES_A_SECOND),
                                      .memory_bytes = MEMORY_BYTES,
@@ -260,7 +229,7 @@ bool preprocess(const char *path, const struct buffer *source,
     buffer_free(&process.messages);
     for (size_t index = created.count; index-- > 0;)
         (void)remove(created.items[index]);
-    free_strings(&created);
+    string_list_free(&created);
     return ok;
 }
 

@@ -27,7 +27,9 @@ bool source_options_read(const ipusim_source_options *given, struct sim_target *
                                    .include_folders = ours.include_folders,
                                    .include_folder_count = string_count(ours.include_folders),
                                    .defines = ours.defines,
-                                   .define_count = string_count(ours.defines)};
+                                   .define_count = string_count(ours.defines),
+                                   .compiler_flags = ours.compiler_flags,
+                                   .compiler_flag_count = string_count(ours.compiler_flags)};
     *flags = ours.flags;
     return true;
 }

@@ -86,6 +86,7 @@ static int parse_and_run(struct cli *cli, char **argv) {
     bool options_ended = false;
     while (*argv) {
         const char *word = *argv;
+        size_t taken;
         if (options_ended || word[0] != '-' || !word[1]) {
             cli->arguments[cli->count++] = (struct cli_argument){NULL, *argv++};
         } else if (strcmp(word, "--") == 0) {
@@ -94,6 +95,8 @@ static int parse_and_run(struct cli *cli, char **argv) {
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
             cli_print_help(command);
             return EXIT_OK;
+        } else if (command->take_words && (taken = command->take_words(cli, argv))) {
+            argv += taken;
         } else if (parse_option(cli, &argv) != EXIT_OK) {
             return EXIT_REFUSED;
         }
@@ -108,7 +111,7 @@ static int parse_and_run(struct cli *cli, char **argv) {
 }
 
 int cli_run(const struct cli_command *command, int argc, char **argv) {
-    struct cli cli = {command, calloc((size_t)argc + 1, sizeof *cli.arguments), 0};
+    struct cli cli = {command, calloc(2 * (size_t)argc + 1, sizeof *cli.arguments), 0};
     if (!cli.arguments)
         return cli_finish(IPUSIM_NO_MEMORY, NULL);
     int status = parse_and_run(&cli, argv);

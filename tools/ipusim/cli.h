@@ -38,6 +38,9 @@ struct cli_command {
     const struct cli_option *options;
     const struct cli_option
         *shared_options; /* a list that other subcommands use too; may be null */
+    /* May be null. It sees each option first, adds at most two arguments for each word that it
+     * takes, and gives their number. */
+    size_t (*take_words)(struct cli *cli, char **words);
     int (*run)(const struct cli *cli);
 };
 

@@ -25,5 +25,6 @@ int cli_read_source_options(const struct cli *cli, ipusim_source_options *option
 void cli_free_source_options(ipusim_source_options *options) {
     free((void *)options->defines);
     free((void *)options->include_folders);
+    free((void *)options->compiler_flags);
     ipusim_release((void *)options->target);
 }

@@ -9,6 +9,7 @@
 #include "src/support/json.h"
 #include "src/target/target.h"
 #include "src/toolchain/assembler.h"
+#include "src/toolchain/compiler/compiler.h"
 #include "src/toolchain/library/runtime_library.h"
 #include "src/toolchain/source_options.h"
 #include "src/toolchain/vertex/text.h"
@@ -123,6 +124,8 @@ static bool describe_file(struct inspection *job, struct error *error) {
         return inspect_object(job, "ELF object", error);
     if (path_has_suffix(job->path, ".S") || path_has_suffix(job->path, ".s"))
         return inspect_object(job, "assembly", error);
+    if (compiler_takes(job->path))
+        return inspect_object(job, "source", error);
     return gp_recognises(job->path, bytes, job->file.size) ? inspect_gp(job, error)
                                                            : inspect_program(job, error);
 }

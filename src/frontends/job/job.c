@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "src/support/document.h"
+#include "src/toolchain/compiler/compiler.h"
 
 static void free_strings(string_list *list) {
     for (size_t index = 0; index < list->count; index++)
@@ -120,9 +121,9 @@ static bool load_alone(struct load_request *request, ipusim_executable **executa
     return true;
 }
 
-static bool is_assembly(const struct load_request *request) {
+static bool is_source(const struct load_request *request) {
     return path_has_suffix(request->path, ".S") || path_has_suffix(request->path, ".s") ||
-           path_has_suffix(request->path, ".asm");
+           path_has_suffix(request->path, ".asm") || compiler_takes(request->path);
 }
 
 static bool is_elf(const struct load_request *request) {
@@ -130,7 +131,7 @@ static bool is_elf(const struct load_request *request) {
            elf_kind_of(request->contents.data, request->contents.size) != ELF_KIND_NONE;
 }
 
-const struct front_end assembly_front_end = {"assembly (.S or .s)", is_assembly, load_alone, false,
-                                             0};
+const struct front_end assembly_front_end = {"assembly (.S or .s), C, C++ or LLVM IR", is_source,
+                                             load_alone, false, 0};
 const struct front_end elf_front_end = {"an ELF object or executable", is_elf, load_alone, false,
                                         0};

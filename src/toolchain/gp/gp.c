@@ -152,6 +152,20 @@ bool gp_list_variants(const char *name, const void *bytes, size_t size, struct b
     return ok;
 }
 
+bool gp_has_variant(const char *name, const void *bytes, size_t size, enum isa_arch arch,
+                    bool *has_it, struct error *error) {
+    struct capnp_message message;
+    struct capnp_list variants;
+    bool ok = capnp_open(&message, bytes, size, error) && find_variants(&message, &variants, error);
+    *has_it = false;
+    for (uint32_t i = 0; ok && i < variants.count; i++)
+        *has_it |= arch_named(capnp_text_at(capnp_item(variants, i), 0)) == arch;
+    if (!ok)
+        error_prefix(error, "%s: ", name);
+    capnp_close(&message);
+    return ok;
+}
+
 bool gp_recognises(const char *name, const void *bytes, size_t size) {
     if (path_has_suffix(name, ".gp"))
         return true;

@@ -21,3 +21,15 @@ bool load_vertex_classes(const char *path, enum isa_arch arch, const struct obje
 /* Appends the names of the file's variants, such as "cpu, ipu1, ipu2". */
 bool gp_list_variants(const char *name, const void *bytes, size_t size, struct buffer *text,
                       struct error *error);
+
+bool gp_has_variant(const char *name, const void *bytes, size_t size, enum isa_arch arch,
+                    bool *has_it, struct error *error);
+
+struct gp_variant {
+    enum isa_arch arch;
+    struct object_list objects;
+};
+
+/* Into an empty buffer (gp_write.c). */
+bool gp_write(const struct gp_variant *variants, size_t count, struct buffer *file,
+              struct error *error);

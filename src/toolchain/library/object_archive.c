@@ -2,6 +2,7 @@
 
 #include <ar.h>
 
+#include "src/support/file.h"
 #include "src/support/names.h"
 
 static const char thin_magic[] = "!<thin>\n";
@@ -119,4 +120,22 @@ bool object_archive_read(const char *name, const void *bytes, size_t size,
             return false;
     }
     return true;
+}
+
+bool object_archive_write(const struct object_list *objects, struct buffer *file,
+                          struct error *error) {
+    bool ok = true;
+    buffer_puts(file, ARMAG);
+    for (size_t index = 0; ok && index < objects->count; index++) {
+        const char *name = path_basename(objects->items[index]->name);
+        struct buffer elf = {0};
+        ok = object_to_elf(objects->items[index], &elf, error);
+        size_t size = strlen(name) + elf.size;
+        buffer_printf(file, "%s%-13zu%-12d%-6d%-6d%-8d%-10zu" ARFMAG "%s", bsd_prefix, strlen(name),
+                      0, 0, 0, 644, size, name);
+        buffer_append(file, buffer_text(&elf), elf.size);
+        buffer_puts(file, size % 2 ? "\n" : "");
+        buffer_free(&elf);
+    }
+    return ok && (!file->failed || fail_memory(error));
 }
