@@ -31,12 +31,12 @@ static bool write_executable(const ipusim_executable *executable, const char *pa
 }
 
 /* A cache that cannot be read or written only costs time, so its failures are dropped. */
-static ipusim_executable *compile_with_caches(struct graph_call *call,
+static ipusim_executable *compile_with_caches(struct graph_request *request,
                                               const struct program *const *programs, size_t count,
                                               const struct compile_options *options,
                                               const char *directory, bool *is_from_cache) {
-    struct digest key = graph_fingerprint(call->graph, programs, count, options);
-    ipusim_executable *executable = device_find_executable(call_device(call), key);
+    struct digest key = graph_fingerprint(request->graph, programs, count, options);
+    ipusim_executable *executable = device_find_executable(request_device(request), key);
     bool is_on_device = executable != NULL;
     struct error dropped = {0};
     struct buffer path = {.failed = !directory};
@@ -46,9 +46,9 @@ static ipusim_executable *compile_with_caches(struct graph_call *call,
         executable = read_executable(path.data, &dropped);
     *is_from_cache = executable != NULL;
     if (!executable)
-        executable = graph_compile(call->graph, programs, count, options);
+        executable = graph_compile(request->graph, programs, count, options);
     if (executable && !is_on_device)
-        device_keep_executable(call_device(call), key, executable);
+        device_keep_executable(request_device(request), key, executable);
     struct stat status;
     if (executable && !path.failed && (!*is_from_cache || stat(path.data, &status) != 0)) {
         (void)mkdir(directory, 0777);
@@ -59,41 +59,41 @@ static ipusim_executable *compile_with_caches(struct graph_call *call,
     return executable;
 }
 
-static void compile(struct graph_call *call, const struct program *const *programs, size_t count,
+static void compile(struct graph_request *request, const struct program *const *programs, size_t count,
                     const ipusim_compile_options *given, ipusim_engine **engine) {
     ipusim_compile_options options;
-    if (!options_copy(&options, sizeof options, given, &call->error))
+    if (!options_copy(&options, sizeof options, given, &request->error))
         return;
     struct compile_options inner = {options.no_memory_reuse != 0, options.stack_bytes};
     bool is_from_cache = false;
     ipusim_executable *executable =
-        options.no_cache ? graph_compile(call->graph, programs, count, &inner)
-                         : compile_with_caches(call, programs, count, &inner,
+        options.no_cache ? graph_compile(request->graph, programs, count, &inner)
+                         : compile_with_caches(request, programs, count, &inner,
                                                options.cache_directory, &is_from_cache);
-    if (!call_ok(call))
+    if (!request_ok(request))
         ipusim_release(executable);
-    else if (engine_create(executable, engine, &call->error))
+    else if (engine_create(executable, engine, &request->error))
         (*engine)->is_from_cache = is_from_cache;
 }
 
 ipusim_status ipusim_engine_compile(ipusim_graph *graph, ipusim_program *const *programs,
                                     uint32_t count, const ipusim_compile_options *options,
                                     ipusim_engine **engine, ipusim_error **error) {
-    struct graph_call call = {0};
+    struct graph_request request = {0};
     const struct program **inner = NULL;
     if (engine)
         *engine = NULL;
-    if (call_graph(&call, graph) &&
-        (!count || call_require(&call, programs, "the list of programs")) &&
-        call_require(&call, engine, "the pointer that should receive the engine") &&
+    if (request_graph(&request, graph) &&
+        (!count || request_require(&request, programs, "the list of programs")) &&
+        request_require(&request, engine, "the pointer that should receive the engine") &&
         !(inner = calloc((size_t)count + 1, sizeof *inner)))
-        fail_memory(&call.error);
+        fail_memory(&request.error);
     for (uint32_t i = 0; inner && i < count; i++)
-        inner[i] = call_program(&call, programs[i]);
-    if (call_ok(&call))
-        compile(&call, inner, count, options, engine);
+        inner[i] = request_program(&request, programs[i]);
+    if (request_ok(&request))
+        compile(&request, inner, count, options, engine);
     free(inner);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
 ipusim_status ipusim_engine_save(const ipusim_engine *engine, const char *path,

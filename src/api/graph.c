@@ -68,125 +68,125 @@ ipusim_status ipusim_graph_create(const ipusim_device *device, ipusim_graph **gr
     return error_publish(&failure, error);
 }
 
-static bool enter(struct graph_call *call, const ipusim_graph *owner) {
-    if (call->owner)
-        return call->owner->whole == owner->whole ||
-               fail_as(&call->error, "invalid_handle", "the handles belong to different graphs");
-    call->owner = (ipusim_graph *)owner;
+static bool enter(struct graph_request *request, const ipusim_graph *owner) {
+    if (request->owner)
+        return request->owner->whole == owner->whole ||
+               fail_as(&request->error, "invalid_handle", "the handles belong to different graphs");
+    request->owner = (ipusim_graph *)owner;
     uv_mutex_lock(&owner->whole->lock);
-    call->graph = owner->whole->graph;
+    request->graph = owner->whole->graph;
     if (owner->tiles)
-        call->outer_tiles = graph_use_tiles(call->graph, owner->tiles);
+        request->outer_tiles = graph_use_tiles(request->graph, owner->tiles);
     return true;
 }
 
-bool call_ok(const struct graph_call *call) {
-    return call->error.status == IPUSIM_OK && graph_ok(call->graph);
+bool request_ok(const struct graph_request *request) {
+    return request->error.status == IPUSIM_OK && graph_ok(request->graph);
 }
 
-struct graph *call_graph(struct graph_call *call, const ipusim_graph *graph) {
-    if (call->error.status || !handle_check(graph, &graph_type, &call->error) ||
-        !enter(call, graph))
+struct graph *request_graph(struct graph_request *request, const ipusim_graph *graph) {
+    if (request->error.status || !handle_check(graph, &graph_type, &request->error) ||
+        !enter(request, graph))
         return NULL;
-    return call->graph;
+    return request->graph;
 }
 
-static void *open_part(struct graph_call *call, const void *handle,
+static void *open_part(struct graph_request *request, const void *handle,
                        const struct handle_type *type) {
     const struct part *part = handle;
-    if (call->error.status || !handle_check(handle, type, &call->error) ||
-        !enter(call, part->owner))
+    if (request->error.status || !handle_check(handle, type, &request->error) ||
+        !enter(request, part->owner))
         return NULL;
     return part->object;
 }
 
-const struct tensor *call_tensor(struct graph_call *call, const ipusim_tensor *tensor) {
-    return open_part(call, tensor, &tensor_type);
+const struct tensor *request_tensor(struct graph_request *request, const ipusim_tensor *tensor) {
+    return open_part(request, tensor, &tensor_type);
 }
 
-struct program *call_program(struct graph_call *call, const ipusim_program *program) {
-    return open_part(call, program, &program_type);
+struct program *request_program(struct graph_request *request, const ipusim_program *program) {
+    return open_part(request, program, &program_type);
 }
 
-struct compute_set *call_compute_set(struct graph_call *call, const ipusim_compute_set *set) {
-    return open_part(call, set, &set_type);
+struct compute_set *request_compute_set(struct graph_request *request, const ipusim_compute_set *set) {
+    return open_part(request, set, &set_type);
 }
 
-struct vertex *call_vertex(struct graph_call *call, const ipusim_vertex *vertex) {
-    return open_part(call, vertex, &vertex_type);
+struct vertex *request_vertex(struct graph_request *request, const ipusim_vertex *vertex) {
+    return open_part(request, vertex, &vertex_type);
 }
 
-struct stream *call_stream(struct graph_call *call, const ipusim_stream *stream) {
-    return open_part(call, stream, &stream_type);
+struct stream *request_stream(struct graph_request *request, const ipusim_stream *stream) {
+    return open_part(request, stream, &stream_type);
 }
 
-bool call_require(struct graph_call *call, const void *pointer, const char *what) {
-    return require_pointer(pointer, what, &call->error);
+bool request_require(struct graph_request *request, const void *pointer, const char *what) {
+    return require_pointer(pointer, what, &request->error);
 }
 
-ipusim_device *call_device(const struct graph_call *call) { return call->owner->whole->device; }
+ipusim_device *request_device(const struct graph_request *request) { return request->owner->whole->device; }
 
 /* `out` is the address of the caller's handle, whatever its type. */
-static void give(struct graph_call *call, const void *object, const struct handle_type *type,
+static void give(struct graph_request *request, const void *object, const struct handle_type *type,
                  void *out) {
-    if (!call_require(call, out, "the pointer that should receive the result"))
+    if (!request_require(request, out, "the pointer that should receive the result"))
         return;
-    struct part *part = call_ok(call) && object ? handle_create(type, sizeof *part) : NULL;
+    struct part *part = request_ok(request) && object ? handle_create(type, sizeof *part) : NULL;
     if (part) {
-        part->owner = handle_retain(call->owner);
+        part->owner = handle_retain(request->owner);
         part->object = (void *)object;
-    } else if (call_ok(call)) {
-        (void)fail_memory(&call->error);
+    } else if (request_ok(request)) {
+        (void)fail_memory(&request->error);
     }
     memcpy(out, &part, sizeof part);
 }
 
-bool call_is_virtual(const struct graph_call *call) { return call->owner->tiles != NULL; }
+bool request_is_virtual(const struct graph_request *request) { return request->owner->tiles != NULL; }
 
-void call_give_virtual_graph(struct graph_call *call, const struct tile_set *tiles,
+void request_give_virtual_graph(struct graph_request *request, const struct tile_set *tiles,
                              ipusim_graph **out) {
-    if (!call_require(call, out, "the pointer that should receive the result"))
+    if (!request_require(request, out, "the pointer that should receive the result"))
         return;
     *out = NULL;
-    if (!call_ok(call))
+    if (!request_ok(request))
         return;
     ipusim_graph *part = handle_create(&graph_type, sizeof *part);
     if (!part) {
-        (void)fail_memory(&call->error);
+        (void)fail_memory(&request->error);
         return;
     }
-    part->whole = handle_retain(call->owner->whole);
+    part->whole = handle_retain(request->owner->whole);
     part->tiles = tiles;
     *out = part;
 }
 
-void call_give_tensor(struct graph_call *call, const struct tensor *tensor, ipusim_tensor **out) {
-    give(call, tensor, &tensor_type, out);
+void request_give_tensor(struct graph_request *request, const struct tensor *tensor, ipusim_tensor **out) {
+    give(request, tensor, &tensor_type, out);
 }
 
-void call_give_program(struct graph_call *call, struct program *program, ipusim_program **out) {
-    give(call, program, &program_type, out);
+void request_give_program(struct graph_request *request, struct program *program, ipusim_program **out) {
+    give(request, program, &program_type, out);
 }
 
-void call_give_compute_set(struct graph_call *call, struct compute_set *set,
+void request_give_compute_set(struct graph_request *request, struct compute_set *set,
                            ipusim_compute_set **out) {
-    give(call, set, &set_type, out);
+    give(request, set, &set_type, out);
 }
 
-void call_give_vertex(struct graph_call *call, struct vertex *vertex, ipusim_vertex **out) {
-    give(call, vertex, &vertex_type, out);
+void request_give_vertex(struct graph_request *request, struct vertex *vertex, ipusim_vertex **out) {
+    give(request, vertex, &vertex_type, out);
 }
 
-void call_give_stream(struct graph_call *call, struct stream *stream, ipusim_stream **out) {
-    give(call, stream, &stream_type, out);
+void request_give_stream(struct graph_request *request, struct stream *stream, ipusim_stream **out) {
+    give(request, stream, &stream_type, out);
 }
 
-ipusim_status call_end(struct graph_call *call, ipusim_error **error) {
-    if (call->owner) {
-        graph_take_error(call->graph, &call->error);
-        if (call->owner->tiles)
-            graph_use_tiles(call->graph, call->outer_tiles);
-        uv_mutex_unlock(&call->owner->whole->lock);
+ipusim_status request_end(struct graph_request *request, ipusim_error **error) {
+    if (request->owner) {
+        graph_take_error(request->graph, &request->error);
+        if (request->owner->tiles)
+            graph_use_tiles(request->graph, request->outer_tiles);
+        uv_mutex_unlock(&request->owner->whole->lock);
     }
-    return error_publish(&call->error, error);
+    return error_publish(&request->error, error);
 }

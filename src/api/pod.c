@@ -6,10 +6,10 @@
 
 ipusim_status ipusim_graph_set_replicas(ipusim_graph *graph, uint32_t replicas,
                                         ipusim_error **error) {
-    struct graph_call call = {0};
-    if (call_graph(&call, graph))
-        graph_set_replicas(call.graph, replicas);
-    return call_end(&call, error);
+    struct graph_request request = {0};
+    if (request_graph(&request, graph))
+        graph_set_replicas(request.graph, replicas);
+    return request_end(&request, error);
 }
 
 static const struct tensor *replica_index(struct graph *graph) {
@@ -21,34 +21,34 @@ static const struct tensor *replica_index(struct graph *graph) {
 
 ipusim_status ipusim_graph_replica_index(ipusim_graph *graph, ipusim_tensor **index,
                                          ipusim_error **error) {
-    struct graph_call call = {0};
-    call_give_tensor(&call, call_graph(&call, graph) ? replica_index(call.graph) : NULL, index);
-    return call_end(&call, error);
+    struct graph_request request = {0};
+    request_give_tensor(&request, request_graph(&request, graph) ? replica_index(request.graph) : NULL, index);
+    return request_end(&request, error);
 }
 
-static void read_stage(struct graph_call *call, const ipusim_stage *given, struct stage *stage) {
+static void read_stage(struct graph_request *request, const ipusim_stage *given, struct stage *stage) {
     ipusim_stage own;
-    if (!call_require(call, given, "a stage") ||
-        !options_copy(&own, sizeof own, given, &call->error))
+    if (!request_require(request, given, "a stage") ||
+        !options_copy(&own, sizeof own, given, &request->error))
         return;
     *stage = (struct stage){own.name,
                             {own.first_tile, own.tile_count},
-                            call_program(call, own.body),
-                            own.input ? call_tensor(call, own.input) : NULL,
-                            own.output ? call_tensor(call, own.output) : NULL};
+                            request_program(request, own.body),
+                            own.input ? request_tensor(request, own.input) : NULL,
+                            own.output ? request_tensor(request, own.output) : NULL};
 }
 
 ipusim_status ipusim_program_pipeline(ipusim_program *program, const ipusim_stage *const *stages,
                                       uint32_t count, uint32_t batches, const char *name,
                                       ipusim_error **error) {
-    struct graph_call call = {0};
-    struct program *steps = call_program(&call, program);
+    struct graph_request request = {0};
+    struct program *steps = request_program(&request, program);
     struct stage *own = NULL;
-    if (steps && call_require(&call, stages, "the list of stages"))
-        own = graph_allocate(call.graph, count, sizeof *own);
-    for (uint32_t i = 0; own && i < count && call_ok(&call); i++)
-        read_stage(&call, stages[i], &own[i]);
-    if (own && call_ok(&call))
+    if (steps && request_require(&request, stages, "the list of stages"))
+        own = graph_allocate(request.graph, count, sizeof *own);
+    for (uint32_t i = 0; own && i < count && request_ok(&request); i++)
+        read_stage(&request, stages[i], &own[i]);
+    if (own && request_ok(&request))
         program_pipeline(steps, own, count, batches, name);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }

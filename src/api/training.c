@@ -3,13 +3,13 @@
 
 #include "src/frontends/training/training.h"
 
-static const struct tensor **call_tensors(struct graph_call *call, ipusim_tensor *const *handles,
+static const struct tensor **call_tensors(struct graph_request *request, ipusim_tensor *const *handles,
                                           uint32_t count, const char *what) {
-    if (!call_ok(call) || (count && !call_require(call, handles, what)))
+    if (!request_ok(request) || (count && !request_require(request, handles, what)))
         return NULL;
-    const struct tensor **tensors = graph_allocate(call->graph, (size_t)count + 1, sizeof *tensors);
-    for (uint32_t i = 0; tensors && i < count && call_ok(call); i++)
-        tensors[i] = call_tensor(call, handles[i]);
+    const struct tensor **tensors = graph_allocate(request->graph, (size_t)count + 1, sizeof *tensors);
+    for (uint32_t i = 0; tensors && i < count && request_ok(request); i++)
+        tensors[i] = request_tensor(request, handles[i]);
     return tensors;
 }
 
@@ -17,66 +17,66 @@ ipusim_status ipusim_op_gradients(ipusim_program *program, const ipusim_tensor *
                                   const ipusim_tensor *seed, ipusim_tensor *const *tensors,
                                   uint32_t count, const char *name, ipusim_tensor **gradients,
                                   ipusim_error **error) {
-    struct graph_call call = {0};
+    struct graph_request request = {0};
     for (uint32_t i = 0; gradients && i < count; i++)
         gradients[i] = NULL;
-    struct program *steps = call_program(&call, program);
-    const struct tensor *result = call_tensor(&call, loss);
-    const struct tensor *start = seed ? call_tensor(&call, seed) : NULL;
-    const struct tensor **wanted = call_tensors(&call, tensors, count, "the list of tensors");
+    struct program *steps = request_program(&request, program);
+    const struct tensor *result = request_tensor(&request, loss);
+    const struct tensor *start = seed ? request_tensor(&request, seed) : NULL;
+    const struct tensor **wanted = call_tensors(&request, tensors, count, "the list of tensors");
     const struct tensor **found =
-        wanted ? graph_allocate(call.graph, (size_t)count + 1, sizeof *found) : NULL;
-    if (found && call_require(&call, gradients, "the place for the gradients") && call_ok(&call) &&
+        wanted ? graph_allocate(request.graph, (size_t)count + 1, sizeof *found) : NULL;
+    if (found && request_require(&request, gradients, "the place for the gradients") && request_ok(&request) &&
         op_gradients(steps, result, start, wanted, count, name, found))
         for (uint32_t i = 0; i < count; i++)
-            call_give_tensor(&call, found[i], &gradients[i]);
-    for (uint32_t i = 0; gradients && i < count && !call_ok(&call); i++) {
+            request_give_tensor(&request, found[i], &gradients[i]);
+    for (uint32_t i = 0; gradients && i < count && !request_ok(&request); i++) {
         ipusim_release(gradients[i]);
         gradients[i] = NULL;
     }
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
-static bool clear_result(struct graph_call *call, ipusim_tensor **result) {
+static bool clear_result(struct graph_request *request, ipusim_tensor **result) {
     if (result)
         *result = NULL;
-    return call_require(call, result, "the place for the result") && call_ok(call);
+    return request_require(request, result, "the place for the result") && request_ok(request);
 }
 
 ipusim_status ipusim_op_stop_gradient(ipusim_program *program, const ipusim_tensor *x,
                                       const char *name, ipusim_tensor **result,
                                       ipusim_error **error) {
-    struct graph_call call = {0};
-    struct program *steps = call_program(&call, program);
-    const struct tensor *operand = call_tensor(&call, x);
-    if (clear_result(&call, result))
-        call_give_tensor(&call, op_stop_gradient(steps, operand, name), result);
-    return call_end(&call, error);
+    struct graph_request request = {0};
+    struct program *steps = request_program(&request, program);
+    const struct tensor *operand = request_tensor(&request, x);
+    if (clear_result(&request, result))
+        request_give_tensor(&request, op_stop_gradient(steps, operand, name), result);
+    return request_end(&request, error);
 }
 
 ipusim_status ipusim_op_loss(ipusim_program *program, ipusim_loss loss,
                              const ipusim_tensor *prediction, const ipusim_tensor *targets,
                              const char *name, ipusim_tensor **result, ipusim_error **error) {
-    struct graph_call call = {0};
-    struct program *steps = call_program(&call, program);
-    const struct tensor *ours = call_tensor(&call, prediction);
-    const struct tensor *wanted = call_tensor(&call, targets);
-    if (clear_result(&call, result))
-        call_give_tensor(&call, op_loss(steps, loss, ours, wanted, name), result);
-    return call_end(&call, error);
+    struct graph_request request = {0};
+    struct program *steps = request_program(&request, program);
+    const struct tensor *ours = request_tensor(&request, prediction);
+    const struct tensor *wanted = request_tensor(&request, targets);
+    if (clear_result(&request, result))
+        request_give_tensor(&request, op_loss(steps, loss, ours, wanted, name), result);
+    return request_end(&request, error);
 }
 
 ipusim_status ipusim_op_optimise(ipusim_program *program, const ipusim_optimiser_options *options,
                                  const ipusim_tensor *learning_rate, ipusim_tensor *const *weights,
                                  ipusim_tensor *const *gradients, uint32_t count, const char *name,
                                  ipusim_error **error) {
-    struct graph_call call = {0};
+    struct graph_request request = {0};
     ipusim_optimiser_options chosen;
-    struct program *steps = call_program(&call, program);
-    const struct tensor *rate = learning_rate ? call_tensor(&call, learning_rate) : NULL;
-    const struct tensor **variables = call_tensors(&call, weights, count, "the list of weights");
-    const struct tensor **slopes = call_tensors(&call, gradients, count, "the list of gradients");
-    if (call_ok(&call) && optimiser_read(&chosen, options, &call.error))
+    struct program *steps = request_program(&request, program);
+    const struct tensor *rate = learning_rate ? request_tensor(&request, learning_rate) : NULL;
+    const struct tensor **variables = call_tensors(&request, weights, count, "the list of weights");
+    const struct tensor **slopes = call_tensors(&request, gradients, count, "the list of gradients");
+    if (request_ok(&request) && optimiser_read(&chosen, options, &request.error))
         op_optimise(steps, &chosen, rate, variables, slopes, count, name);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }

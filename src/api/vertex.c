@@ -6,46 +6,46 @@
 
 ipusim_status ipusim_graph_declare_codelets(ipusim_graph *graph, const char *text,
                                             ipusim_error **error) {
-    struct graph_call call = {0};
-    if (call_graph(&call, graph) && call_require(&call, text, "the text"))
-        graph_declare_classes(call.graph, text);
-    return call_end(&call, error);
+    struct graph_request request = {0};
+    if (request_graph(&request, graph) && request_require(&request, text, "the text"))
+        graph_declare_classes(request.graph, text);
+    return request_end(&request, error);
 }
 
-static const struct vertex_class *call_class(struct graph_call *call, const ipusim_graph *graph,
+static const struct vertex_class *call_class(struct graph_request *request, const ipusim_graph *graph,
                                              const char *name) {
-    if (!call_graph(call, graph) || !call_require(call, name, "the codelet's name"))
+    if (!request_graph(request, graph) || !request_require(request, name, "the codelet's name"))
         return NULL;
-    const struct declared_class *declared = graph_find_class(call->graph, name);
+    const struct declared_class *declared = graph_find_class(request->graph, name);
     return declared ? &declared->class : NULL;
 }
 
 ipusim_status ipusim_graph_describe_codelets(const ipusim_graph *graph, const char *codelet,
                                              ipusim_text **text, ipusim_error **error) {
-    struct graph_call call = {0};
+    struct graph_request request = {0};
     if (text)
         *text = NULL;
-    if (!call_graph(&call, graph) || !call_require(&call, text, "a place for the text"))
-        return call_end(&call, error);
-    const struct declared_class *chosen = codelet ? graph_find_class(call.graph, codelet) : NULL;
+    if (!request_graph(&request, graph) || !request_require(&request, text, "a place for the text"))
+        return request_end(&request, error);
+    const struct declared_class *chosen = codelet ? graph_find_class(request.graph, codelet) : NULL;
     struct buffer description = {0};
     buffer_puts(&description, VERTEX_TEXT_FORMAT "\n");
-    for (size_t i = 0; i < call.graph->classes.count; i++)
-        if (!codelet || call.graph->classes.items[i] == chosen)
-            vertex_class_print(&call.graph->classes.items[i]->class, &description);
-    if (graph_ok(call.graph))
-        (void)text_publish(&description, text, &call.error);
+    for (size_t i = 0; i < request.graph->classes.count; i++)
+        if (!codelet || request.graph->classes.items[i] == chosen)
+            vertex_class_print(&request.graph->classes.items[i]->class, &description);
+    if (graph_ok(request.graph))
+        (void)text_publish(&description, text, &request.error);
     buffer_free(&description);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
 ipusim_status ipusim_graph_codelet_field_count(const ipusim_graph *graph, const char *codelet,
                                                uint32_t *count, ipusim_error **error) {
-    struct graph_call call = {0};
-    const struct vertex_class *class = call_class(&call, graph, codelet);
-    if (class && call_require(&call, count, "a place for the count"))
+    struct graph_request request = {0};
+    const struct vertex_class *class = call_class(&request, graph, codelet);
+    if (class && request_require(&request, count, "a place for the count"))
         *count = (uint32_t) class->fields.count;
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
 /* Fills as much as the caller's version of the struct has room for. */
@@ -66,52 +66,52 @@ static void describe_field(const struct vertex_field *field, ipusim_field_info *
 ipusim_status ipusim_graph_codelet_field(const ipusim_graph *graph, const char *codelet,
                                          uint32_t index, ipusim_field_info *info,
                                          ipusim_error **error) {
-    struct graph_call call = {0};
-    const struct vertex_class *class = call_class(&call, graph, codelet);
-    if (!class || !call_require(&call, info, "a place for the field"))
-        return call_end(&call, error);
+    struct graph_request request = {0};
+    const struct vertex_class *class = call_class(&request, graph, codelet);
+    if (!class || !request_require(&request, info, "a place for the field"))
+        return request_end(&request, error);
     if (info->size < offsetof(ipusim_field_info, offset) + sizeof info->offset)
-        (void)fail_argument(&call.error, "set the `size` of the ipusim_field_info first");
+        (void)fail_argument(&request.error, "set the `size` of the ipusim_field_info first");
     else if (index >= class->fields.count)
-        graph_fail(call.graph, "index_error", "'%s' has %zu fields, so there is no field %u",
+        graph_fail(request.graph, "index_error", "'%s' has %zu fields, so there is no field %u",
                    codelet, class->fields.count, index);
     else
         describe_field(&class->fields.items[index], info);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
 ipusim_status ipusim_graph_codelet_field_max_size(const ipusim_graph *graph, const char *codelet,
                                                   const char *field, uint32_t dimension,
                                                   uint64_t *size, ipusim_error **error) {
-    struct graph_call call = {0};
-    const struct vertex_class *class = call_class(&call, graph, codelet);
-    if (!class || !call_require(&call, field, "the field's name") ||
-        !call_require(&call, size, "a place for the size"))
-        return call_end(&call, error);
-    const struct vertex_field *found = vertex_class_field(class, field, graph_error(call.graph));
+    struct graph_request request = {0};
+    const struct vertex_class *class = call_class(&request, graph, codelet);
+    if (!class || !request_require(&request, field, "the field's name") ||
+        !request_require(&request, size, "a place for the size"))
+        return request_end(&request, error);
+    const struct vertex_field *found = vertex_class_field(class, field, graph_error(request.graph));
     if (found && dimension >= field_type_rank(found->type))
-        graph_fail(call.graph, "index_error", "the field '%s' of '%s' (%s) has no dimension %u",
+        graph_fail(request.graph, "index_error", "the field '%s' of '%s' (%s) has no dimension %u",
                    field, codelet, found->type_name, dimension);
     else if (found)
         *size = field_type_max_size(found->type, dimension);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
-static bool check_name(struct graph_call *call, struct field_name name) {
-    return call_ok(call) && call_require(call, name.field, "the field's name") &&
-           (!name.count || call_require(call, name.indices, "the indices"));
+static bool check_name(struct graph_request *request, struct field_name name) {
+    return request_ok(request) && request_require(request, name.field, "the field's name") &&
+           (!name.count || request_require(request, name.indices, "the indices"));
 }
 
 ipusim_status ipusim_vertex_connect_at(ipusim_vertex *vertex, const char *field,
                                        const uint64_t *indices, uint32_t count,
                                        const ipusim_tensor *tensor, ipusim_error **error) {
-    struct graph_call call = {0};
+    struct graph_request request = {0};
     struct field_name name = {field, indices, count};
-    struct vertex *inner = call_vertex(&call, vertex);
-    const struct tensor *operand = call_tensor(&call, tensor);
-    if (check_name(&call, name))
+    struct vertex *inner = request_vertex(&request, vertex);
+    const struct tensor *operand = request_tensor(&request, tensor);
+    if (check_name(&request, name))
         vertex_connect_field(inner, name, operand);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
 ipusim_status ipusim_vertex_connect(ipusim_vertex *vertex, const char *field,
@@ -122,12 +122,12 @@ ipusim_status ipusim_vertex_connect(ipusim_vertex *vertex, const char *field,
 ipusim_status ipusim_vertex_set_value_at(ipusim_vertex *vertex, const char *field,
                                          const uint64_t *indices, uint32_t count, const void *data,
                                          uint64_t bytes, ipusim_error **error) {
-    struct graph_call call = {0};
+    struct graph_request request = {0};
     struct field_name name = {field, indices, count};
-    struct vertex *inner = call_vertex(&call, vertex);
-    if (check_name(&call, name) && (!bytes || call_require(&call, data, "the data")))
+    struct vertex *inner = request_vertex(&request, vertex);
+    if (check_name(&request, name) && (!bytes || request_require(&request, data, "the data")))
         vertex_set_field(inner, name, data, bytes);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
 
 ipusim_status ipusim_vertex_set_value(ipusim_vertex *vertex, const char *field, const void *data,
@@ -138,10 +138,10 @@ ipusim_status ipusim_vertex_set_value(ipusim_vertex *vertex, const char *field, 
 ipusim_status ipusim_vertex_set_size(ipusim_vertex *vertex, const char *field,
                                      const uint64_t *indices, uint32_t count, uint64_t size,
                                      ipusim_error **error) {
-    struct graph_call call = {0};
+    struct graph_request request = {0};
     struct field_name name = {field, indices, count};
-    struct vertex *inner = call_vertex(&call, vertex);
-    if (check_name(&call, name))
+    struct vertex *inner = request_vertex(&request, vertex);
+    if (check_name(&request, name))
         vertex_set_field_size(inner, name, size);
-    return call_end(&call, error);
+    return request_end(&request, error);
 }
