@@ -15,7 +15,7 @@
 #endif
 
 /* Rises when functions or option fields are added. Nothing is ever removed. */
-#define IPUSIM_ABI_VERSION 1
+#define IPUSIM_ABI_VERSION 2
 
 IPUSIM_API uint32_t ipusim_abi_version(void);
 IPUSIM_API const char *ipusim_version(void);

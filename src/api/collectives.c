@@ -8,7 +8,8 @@ ipusim_status ipusim_op_all_reduce(ipusim_program *program, ipusim_operator op,
                                    ipusim_error **error) {
     struct graph_request request = {0};
     struct program *steps = request_program(&request, program);
-    request_give_tensor(&request, op_all_reduce(steps, op, request_tensor(&request, x), name), result);
+    request_give_tensor(&request, op_all_reduce(steps, op, request_tensor(&request, x), name),
+                        result);
     return request_end(&request, error);
 }
 
@@ -17,7 +18,8 @@ ipusim_status ipusim_op_reduce_scatter(ipusim_program *program, ipusim_operator 
                                        ipusim_tensor **result, ipusim_error **error) {
     struct graph_request request = {0};
     struct program *steps = request_program(&request, program);
-    request_give_tensor(&request, op_reduce_scatter(steps, op, request_tensor(&request, x), name), result);
+    request_give_tensor(&request, op_reduce_scatter(steps, op, request_tensor(&request, x), name),
+                        result);
     return request_end(&request, error);
 }
 
@@ -33,6 +35,7 @@ ipusim_status ipusim_op_broadcast(ipusim_program *program, const ipusim_tensor *
                                   const char *name, ipusim_tensor **result, ipusim_error **error) {
     struct graph_request request = {0};
     struct program *steps = request_program(&request, program);
-    request_give_tensor(&request, op_broadcast(steps, request_tensor(&request, x), root, name), result);
+    request_give_tensor(&request, op_broadcast(steps, request_tensor(&request, x), root, name),
+                        result);
     return request_end(&request, error);
 }

@@ -59,8 +59,8 @@ static ipusim_executable *compile_with_caches(struct graph_request *request,
     return executable;
 }
 
-static void compile(struct graph_request *request, const struct program *const *programs, size_t count,
-                    const ipusim_compile_options *given, ipusim_engine **engine) {
+static void compile(struct graph_request *request, const struct program *const *programs,
+                    size_t count, const ipusim_compile_options *given, ipusim_engine **engine) {
     ipusim_compile_options options;
     if (!options_copy(&options, sizeof options, given, &request->error))
         return;

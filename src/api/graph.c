@@ -108,7 +108,8 @@ struct program *request_program(struct graph_request *request, const ipusim_prog
     return open_part(request, program, &program_type);
 }
 
-struct compute_set *request_compute_set(struct graph_request *request, const ipusim_compute_set *set) {
+struct compute_set *request_compute_set(struct graph_request *request,
+                                        const ipusim_compute_set *set) {
     return open_part(request, set, &set_type);
 }
 
@@ -124,7 +125,9 @@ bool request_require(struct graph_request *request, const void *pointer, const c
     return require_pointer(pointer, what, &request->error);
 }
 
-ipusim_device *request_device(const struct graph_request *request) { return request->owner->whole->device; }
+ipusim_device *request_device(const struct graph_request *request) {
+    return request->owner->whole->device;
+}
 
 /* `out` is the address of the caller's handle, whatever its type. */
 static void give(struct graph_request *request, const void *object, const struct handle_type *type,
@@ -141,10 +144,12 @@ static void give(struct graph_request *request, const void *object, const struct
     memcpy(out, &part, sizeof part);
 }
 
-bool request_is_virtual(const struct graph_request *request) { return request->owner->tiles != NULL; }
+bool request_is_virtual(const struct graph_request *request) {
+    return request->owner->tiles != NULL;
+}
 
 void request_give_virtual_graph(struct graph_request *request, const struct tile_set *tiles,
-                             ipusim_graph **out) {
+                                ipusim_graph **out) {
     if (!request_require(request, out, "the pointer that should receive the result"))
         return;
     *out = NULL;
@@ -160,24 +165,28 @@ void request_give_virtual_graph(struct graph_request *request, const struct tile
     *out = part;
 }
 
-void request_give_tensor(struct graph_request *request, const struct tensor *tensor, ipusim_tensor **out) {
+void request_give_tensor(struct graph_request *request, const struct tensor *tensor,
+                         ipusim_tensor **out) {
     give(request, tensor, &tensor_type, out);
 }
 
-void request_give_program(struct graph_request *request, struct program *program, ipusim_program **out) {
+void request_give_program(struct graph_request *request, struct program *program,
+                          ipusim_program **out) {
     give(request, program, &program_type, out);
 }
 
 void request_give_compute_set(struct graph_request *request, struct compute_set *set,
-                           ipusim_compute_set **out) {
+                              ipusim_compute_set **out) {
     give(request, set, &set_type, out);
 }
 
-void request_give_vertex(struct graph_request *request, struct vertex *vertex, ipusim_vertex **out) {
+void request_give_vertex(struct graph_request *request, struct vertex *vertex,
+                         ipusim_vertex **out) {
     give(request, vertex, &vertex_type, out);
 }
 
-void request_give_stream(struct graph_request *request, struct stream *stream, ipusim_stream **out) {
+void request_give_stream(struct graph_request *request, struct stream *stream,
+                         ipusim_stream **out) {
     give(request, stream, &stream_type, out);
 }
 

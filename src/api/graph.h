@@ -8,7 +8,8 @@
  *     return request_end(&request, error);
  *
  * The first handle locks its graph until request_end; the others must belong to the same one. If it
- * comes from a virtual graph, the request works on that graph's tiles, and its results belong to it.
+ * comes from a virtual graph, the request works on that graph's tiles, and its results belong to
+ * it.
  */
 #pragma once
 
@@ -25,7 +26,8 @@ struct graph_request {
 struct graph *request_graph(struct graph_request *request, const ipusim_graph *graph);
 const struct tensor *request_tensor(struct graph_request *request, const ipusim_tensor *tensor);
 struct program *request_program(struct graph_request *request, const ipusim_program *program);
-struct compute_set *request_compute_set(struct graph_request *request, const ipusim_compute_set *set);
+struct compute_set *request_compute_set(struct graph_request *request,
+                                        const ipusim_compute_set *set);
 struct vertex *request_vertex(struct graph_request *request, const ipusim_vertex *vertex);
 struct stream *request_stream(struct graph_request *request, const ipusim_stream *stream);
 
@@ -35,11 +37,13 @@ bool request_ok(const struct graph_request *request);
 
 /* Stores a new handle in *out, or null if the request has failed. */
 void request_give_virtual_graph(struct graph_request *request, const struct tile_set *tiles,
-                             ipusim_graph **out);
-void request_give_tensor(struct graph_request *request, const struct tensor *tensor, ipusim_tensor **out);
-void request_give_program(struct graph_request *request, struct program *program, ipusim_program **out);
+                                ipusim_graph **out);
+void request_give_tensor(struct graph_request *request, const struct tensor *tensor,
+                         ipusim_tensor **out);
+void request_give_program(struct graph_request *request, struct program *program,
+                          ipusim_program **out);
 void request_give_compute_set(struct graph_request *request, struct compute_set *set,
-                           ipusim_compute_set **out);
+                              ipusim_compute_set **out);
 void request_give_vertex(struct graph_request *request, struct vertex *vertex, ipusim_vertex **out);
 void request_give_stream(struct graph_request *request, struct stream *stream, ipusim_stream **out);
 

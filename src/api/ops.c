@@ -25,7 +25,8 @@ static bool begin(struct op_request *op, const ipusim_program *program,
         return false;
     for (uint32_t i = 0; i < count; i++)
         op->operands[i] = request_tensor(&op->request, operands[i]);
-    return request_require(&op->request, result, "the place for the result") && request_ok(&op->request);
+    return request_require(&op->request, result, "the place for the result") &&
+           request_ok(&op->request);
 }
 
 static ipusim_status end(struct op_request *op, const struct tensor *result, ipusim_error **error) {

@@ -22,11 +22,13 @@ static const struct tensor *replica_index(struct graph *graph) {
 ipusim_status ipusim_graph_replica_index(ipusim_graph *graph, ipusim_tensor **index,
                                          ipusim_error **error) {
     struct graph_request request = {0};
-    request_give_tensor(&request, request_graph(&request, graph) ? replica_index(request.graph) : NULL, index);
+    request_give_tensor(
+        &request, request_graph(&request, graph) ? replica_index(request.graph) : NULL, index);
     return request_end(&request, error);
 }
 
-static void read_stage(struct graph_request *request, const ipusim_stage *given, struct stage *stage) {
+static void read_stage(struct graph_request *request, const ipusim_stage *given,
+                       struct stage *stage) {
     ipusim_stage own;
     if (!request_require(request, given, "a stage") ||
         !options_copy(&own, sizeof own, given, &request->error))

@@ -54,7 +54,8 @@ ipusim_status ipusim_graph_declare_codelet(ipusim_graph *graph, const char *name
 ipusim_status ipusim_graph_add_compute_set(ipusim_graph *graph, const char *name,
                                            ipusim_compute_set **set, ipusim_error **error) {
     struct graph_request request = {0};
-    request_give_compute_set(&request, graph_add_compute_set(request_graph(&request, graph), name), set);
+    request_give_compute_set(&request, graph_add_compute_set(request_graph(&request, graph), name),
+                             set);
     return request_end(&request, error);
 }
 
@@ -73,8 +74,8 @@ ipusim_status ipusim_graph_add_fifo(ipusim_graph *graph, const char *name,
                                     ipusim_stream **stream, ipusim_error **error) {
     struct graph_request request = {0};
     struct graph *inner = request_graph(&request, graph);
-    request_give_stream(&request, stream ? graph_add_fifo(inner, name, direction, type, elements) : NULL,
-                     stream);
+    request_give_stream(
+        &request, stream ? graph_add_fifo(inner, name, direction, type, elements) : NULL, stream);
     return request_end(&request, error);
 }
 
@@ -83,9 +84,9 @@ ipusim_status ipusim_graph_add_remote_buffer(ipusim_graph *graph, const char *na
                                              ipusim_stream **stream, ipusim_error **error) {
     struct graph_request request = {0};
     struct graph *inner = request_graph(&request, graph);
-    request_give_stream(&request,
-                     stream ? graph_add_remote_buffer(inner, name, type, elements, repeats) : NULL,
-                     stream);
+    request_give_stream(
+        &request, stream ? graph_add_remote_buffer(inner, name, type, elements, repeats) : NULL,
+        stream);
     return request_end(&request, error);
 }
 
@@ -101,7 +102,8 @@ static const struct program *optional_program(struct graph_request *request,
     return program ? request_program(request, program) : NULL;
 }
 
-static const struct tensor *optional_tensor(struct graph_request *request, const ipusim_tensor *tensor) {
+static const struct tensor *optional_tensor(struct graph_request *request,
+                                            const ipusim_tensor *tensor) {
     return tensor ? request_tensor(request, tensor) : NULL;
 }
 
@@ -124,7 +126,8 @@ ipusim_status ipusim_program_execute(ipusim_program *program, const ipusim_compu
 ipusim_status ipusim_program_copy(ipusim_program *program, const ipusim_tensor *from,
                                   const ipusim_tensor *to, ipusim_error **error) {
     struct graph_request request = {0};
-    const struct tensor *source = request_tensor(&request, from), *destination = request_tensor(&request, to);
+    const struct tensor *source = request_tensor(&request, from),
+                        *destination = request_tensor(&request, to);
     program_copy(request_program(&request, program), source, destination);
     return request_end(&request, error);
 }
@@ -134,7 +137,8 @@ ipusim_status ipusim_program_copy_in(ipusim_program *program, const ipusim_strea
                                      ipusim_error **error) {
     struct graph_request request = {0};
     const struct stream *stream = request_stream(&request, from);
-    const struct tensor *tensor = request_tensor(&request, to), *repeat = optional_tensor(&request, index);
+    const struct tensor *tensor = request_tensor(&request, to),
+                        *repeat = optional_tensor(&request, index);
     program_copy_in(request_program(&request, program), stream, tensor, repeat);
     return request_end(&request, error);
 }
@@ -144,7 +148,8 @@ ipusim_status ipusim_program_copy_out(ipusim_program *program, const ipusim_tens
                                       ipusim_error **error) {
     struct graph_request request = {0};
     const struct stream *stream = request_stream(&request, to);
-    const struct tensor *tensor = request_tensor(&request, from), *repeat = optional_tensor(&request, index);
+    const struct tensor *tensor = request_tensor(&request, from),
+                        *repeat = optional_tensor(&request, index);
     program_copy_out(request_program(&request, program), tensor, stream, repeat);
     return request_end(&request, error);
 }

@@ -15,11 +15,13 @@ ipusim_status ipusim_graph_add_variable(ipusim_graph *graph, ipusim_type type,
                                         const uint64_t *shape, uint32_t rank, const char *name,
                                         ipusim_tensor **tensor, ipusim_error **error) {
     struct graph_request request = {0};
-    return end_with(&request, graph_add_variable(request_graph(&request, graph), type, rank, shape, name),
+    return end_with(&request,
+                    graph_add_variable(request_graph(&request, graph), type, rank, shape, name),
                     tensor, error);
 }
 
-static bool check_data(struct graph_request *request, const void *data, uint64_t bytes, uint64_t wanted) {
+static bool check_data(struct graph_request *request, const void *data, uint64_t bytes,
+                       uint64_t wanted) {
     if (bytes != wanted)
         graph_fail(request->graph, "type_error", "the tensor takes %" PRIu64 " bytes, not %" PRIu64,
                    wanted, bytes);
@@ -43,7 +45,8 @@ ipusim_status ipusim_graph_add_constant(ipusim_graph *graph, ipusim_type type,
 ipusim_status ipusim_tensor_clone(const ipusim_tensor *tensor, ipusim_type type, const char *name,
                                   ipusim_tensor **clone, ipusim_error **error) {
     struct graph_request request = {0};
-    return end_with(&request, tensor_clone(request_tensor(&request, tensor), type, name), clone, error);
+    return end_with(&request, tensor_clone(request_tensor(&request, tensor), type, name), clone,
+                    error);
 }
 
 ipusim_status ipusim_tensor_set_initial_value(const ipusim_tensor *tensor, const void *data,
@@ -87,14 +90,16 @@ ipusim_status ipusim_tensor_describe(const ipusim_tensor *tensor, ipusim_type *t
 ipusim_status ipusim_tensor_index(const ipusim_tensor *tensor, uint32_t dimension, uint64_t index,
                                   ipusim_tensor **view, ipusim_error **error) {
     struct graph_request request = {0};
-    return end_with(&request, tensor_index(request_tensor(&request, tensor), dimension, index), view, error);
+    return end_with(&request, tensor_index(request_tensor(&request, tensor), dimension, index),
+                    view, error);
 }
 
 ipusim_status ipusim_tensor_slice(const ipusim_tensor *tensor, uint32_t dimension, uint64_t begin,
                                   uint64_t end, uint64_t step, ipusim_tensor **view,
                                   ipusim_error **error) {
     struct graph_request request = {0};
-    const struct tensor *slice = tensor_slice(request_tensor(&request, tensor), dimension, begin, end);
+    const struct tensor *slice =
+        tensor_slice(request_tensor(&request, tensor), dimension, begin, end);
     step = min_u64(step, GRAPH_MAX_ELEMENTS);
     if (!step)
         graph_fail(request.graph, "index_error", "the step of a slice must be at least 1");
@@ -108,14 +113,15 @@ ipusim_status ipusim_tensor_reverse(const ipusim_tensor *tensor, uint32_t dimens
     struct graph_request request = {0};
     const struct tensor *inner = request_tensor(&request, tensor);
     uint64_t count = inner && dimension < inner->rank ? inner->shape[dimension] : 0;
-    return end_with(&request, tensor_stride(inner, dimension, count ? count - 1 : 0, count, -1), view,
-                    error);
+    return end_with(&request, tensor_stride(inner, dimension, count ? count - 1 : 0, count, -1),
+                    view, error);
 }
 
 ipusim_status ipusim_tensor_reshape(const ipusim_tensor *tensor, const uint64_t *shape,
                                     uint32_t rank, ipusim_tensor **view, ipusim_error **error) {
     struct graph_request request = {0};
-    return end_with(&request, tensor_reshape(request_tensor(&request, tensor), rank, shape), view, error);
+    return end_with(&request, tensor_reshape(request_tensor(&request, tensor), rank, shape), view,
+                    error);
 }
 
 ipusim_status ipusim_tensor_transpose(const ipusim_tensor *tensor, const uint32_t *order,
@@ -135,7 +141,8 @@ ipusim_status ipusim_tensor_transpose(const ipusim_tensor *tensor, const uint32_
 ipusim_status ipusim_tensor_broadcast(const ipusim_tensor *tensor, const uint64_t *shape,
                                       uint32_t rank, ipusim_tensor **view, ipusim_error **error) {
     struct graph_request request = {0};
-    return end_with(&request, tensor_broadcast(request_tensor(&request, tensor), rank, shape), view, error);
+    return end_with(&request, tensor_broadcast(request_tensor(&request, tensor), rank, shape), view,
+                    error);
 }
 
 ipusim_status ipusim_tensor_concat(ipusim_tensor *const *tensors, uint32_t count,
@@ -156,7 +163,8 @@ ipusim_status ipusim_tensor_concat(ipusim_tensor *const *tensors, uint32_t count
 ipusim_status ipusim_tensor_reinterpret(const ipusim_tensor *tensor, ipusim_type type,
                                         ipusim_tensor **view, ipusim_error **error) {
     struct graph_request request = {0};
-    return end_with(&request, tensor_reinterpret(request_tensor(&request, tensor), type), view, error);
+    return end_with(&request, tensor_reinterpret(request_tensor(&request, tensor), type), view,
+                    error);
 }
 
 ipusim_status ipusim_tensor_set_tile(const ipusim_tensor *tensor, uint32_t tile,

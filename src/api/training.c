@@ -3,11 +3,13 @@
 
 #include "src/frontends/training/training.h"
 
-static const struct tensor **call_tensors(struct graph_request *request, ipusim_tensor *const *handles,
-                                          uint32_t count, const char *what) {
+static const struct tensor **call_tensors(struct graph_request *request,
+                                          ipusim_tensor *const *handles, uint32_t count,
+                                          const char *what) {
     if (!request_ok(request) || (count && !request_require(request, handles, what)))
         return NULL;
-    const struct tensor **tensors = graph_allocate(request->graph, (size_t)count + 1, sizeof *tensors);
+    const struct tensor **tensors =
+        graph_allocate(request->graph, (size_t)count + 1, sizeof *tensors);
     for (uint32_t i = 0; tensors && i < count && request_ok(request); i++)
         tensors[i] = request_tensor(request, handles[i]);
     return tensors;
@@ -26,8 +28,8 @@ ipusim_status ipusim_op_gradients(ipusim_program *program, const ipusim_tensor *
     const struct tensor **wanted = call_tensors(&request, tensors, count, "the list of tensors");
     const struct tensor **found =
         wanted ? graph_allocate(request.graph, (size_t)count + 1, sizeof *found) : NULL;
-    if (found && request_require(&request, gradients, "the place for the gradients") && request_ok(&request) &&
-        op_gradients(steps, result, start, wanted, count, name, found))
+    if (found && request_require(&request, gradients, "the place for the gradients") &&
+        request_ok(&request) && op_gradients(steps, result, start, wanted, count, name, found))
         for (uint32_t i = 0; i < count; i++)
             request_give_tensor(&request, found[i], &gradients[i]);
     for (uint32_t i = 0; gradients && i < count && !request_ok(&request); i++) {
@@ -75,7 +77,8 @@ ipusim_status ipusim_op_optimise(ipusim_program *program, const ipusim_optimiser
     struct program *steps = request_program(&request, program);
     const struct tensor *rate = learning_rate ? request_tensor(&request, learning_rate) : NULL;
     const struct tensor **variables = call_tensors(&request, weights, count, "the list of weights");
-    const struct tensor **slopes = call_tensors(&request, gradients, count, "the list of gradients");
+    const struct tensor **slopes =
+        call_tensors(&request, gradients, count, "the list of gradients");
     if (request_ok(&request) && optimiser_read(&chosen, options, &request.error))
         op_optimise(steps, &chosen, rate, variables, slopes, count, name);
     return request_end(&request, error);

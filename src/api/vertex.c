@@ -12,8 +12,8 @@ ipusim_status ipusim_graph_declare_codelets(ipusim_graph *graph, const char *tex
     return request_end(&request, error);
 }
 
-static const struct vertex_class *call_class(struct graph_request *request, const ipusim_graph *graph,
-                                             const char *name) {
+static const struct vertex_class *call_class(struct graph_request *request,
+                                             const ipusim_graph *graph, const char *name) {
     if (!request_graph(request, graph) || !request_require(request, name, "the codelet's name"))
         return NULL;
     const struct declared_class *declared = graph_find_class(request->graph, name);
