@@ -145,6 +145,8 @@ ipusim = executable(
   install_rpath: get_option('prefix') / get_option('libdir'),
 )
 
+subdir('src/cc')
+
 manuals = [] # the man page and completions
 if meson.can_run_host_binaries()
   subdir('tools/ipusim/manual')

@@ -1,0 +1,107 @@
+/* What must be settled before the optimiser runs: how structures are passed, and which functions
+ * the supervisor needs. */
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+#include "src/cc/colossus/passes.h"
+
+namespace colossus {
+
+Context context_of(const Function &function) {
+    SmallVector<StringRef, 4> features;
+    function.getFnAttribute("target-features").getValueAsString().split(features, ',');
+    if (is_contained(features, "+both"))
+        return Context::both;
+    return is_contained(features, "+supervisor") ? Context::supervisor : Context::worker;
+}
+
+namespace {
+
+AllocaInst *make_room(Function &function, Type *type, MaybeAlign alignment) {
+    AllocaInst *room = IRBuilder<>(&*function.getEntryBlock().begin()).CreateAlloca(type);
+    room->setAlignment(std::max(room->getAlign(), alignment.valueOrOne()));
+    return room;
+}
+
+void copy_into(AllocaInst &room, Value *source, MaybeAlign alignment, Instruction *before) {
+    IRBuilder<>(before).CreateMemCpy(
+        &room, room.getAlign(), source, alignment,
+        room.getModule()->getDataLayout().getTypeAllocSize(room.getAllocatedType()));
+}
+
+void copy_parameters(Function &function) {
+    for (Argument &parameter : function.args()) {
+        if (!parameter.hasByValAttr())
+            continue;
+        if (!function.isDeclaration()) {
+            AllocaInst *room =
+                make_room(function, parameter.getParamByValType(), parameter.getParamAlign());
+            parameter.replaceAllUsesWith(room);
+            copy_into(*room, &parameter, parameter.getParamAlign(), room->getNextNode());
+        }
+        parameter.removeAttr(Attribute::ByVal);
+    }
+}
+
+void copy_unnamed_arguments(CallBase &call) {
+    for (unsigned index = 0; index < call.arg_size(); index++) {
+        if (!call.getAttributes().hasParamAttr(index, Attribute::ByVal))
+            continue;
+        if (index >= call.getFunctionType()->getNumParams()) {
+            AllocaInst *room = make_room(*call.getFunction(), call.getParamByValType(index),
+                                         call.getParamAlign(index));
+            copy_into(*room, call.getArgOperand(index), call.getParamAlign(index), &call);
+            call.setArgOperand(index, room);
+        }
+        call.removeParamAttr(index, Attribute::ByVal);
+        if (auto *plain = dyn_cast<CallInst>(&call))
+            plain->setTailCall(false);
+    }
+}
+
+} // namespace
+
+/* The callee gets a pointer and makes its own copy, which the optimiser can often drop. */
+void pass_structures_by_pointer(Module &module) {
+    for (Function &function : module)
+        for (Instruction &each : instructions(function))
+            if (auto *call = dyn_cast<CallBase>(&each))
+                copy_unnamed_arguments(*call);
+    for (Function &function : module)
+        copy_parameters(function);
+}
+
+/* A worker's function may use aux registers and rpt, so other contexts call copies of their own. */
+void clone_for_supervisors(Module &module) {
+    SmallVector<Function *, 16> callers;
+    for (Function &function : module)
+        if (context_of(function) != Context::worker)
+            callers.push_back(&function);
+    DenseMap<std::pair<Function *, unsigned>, Function *> copies;
+    while (!callers.empty()) {
+        Function &caller = *callers.pop_back_val();
+        for (Instruction &each : instructions(caller)) {
+            auto *call = dyn_cast<CallBase>(&each);
+            Function *callee = call ? call->getCalledFunction() : nullptr;
+            if (!callee || callee->isDeclaration() || callee->isInterposable() ||
+                context_of(*callee) != Context::worker)
+                continue;
+            Function *&copy = copies[{callee, static_cast<unsigned>(context_of(caller))}];
+            if (!copy) {
+                ValueToValueMapTy values;
+                copy = CloneFunction(callee, values);
+                copy->setName(callee->getName() +
+                              (context_of(caller) == Context::both ? ".both" : ".supervisor"));
+                copy->setLinkage(GlobalValue::InternalLinkage);
+                copy->setComdat(nullptr);
+                copy->addFnAttr(caller.getFnAttribute("target-features"));
+                callers.push_back(copy);
+            }
+            call->setCalledFunction(copy);
+        }
+    }
+}
+
+} // namespace colossus
