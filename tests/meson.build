@@ -17,6 +17,7 @@ test_environment = {
   'IPUSIM_BUILD': meson.project_build_root(),
   'IPUSIM_TEST_DATA': meson.project_source_root() / get_option('test_data'),
   'IPUSIM_SANITIZE': get_option('b_sanitize'),
+  'IPUSIM_CACHE': meson.current_build_dir() / 'cache',
   'OPENBLAS_NUM_THREADS': '1',
   'PYTEST_DISABLE_PLUGIN_AUTOLOAD': '1',
   'PYTHONDONTWRITEBYTECODE': '1',

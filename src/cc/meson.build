@@ -15,3 +15,23 @@ llvm_dep = declare_dependency(
 compiler_options = ['cpp_std=c++17', 'optimization=1', 'debug=false', 'b_sanitize=none', 'b_coverage=false']
 
 subdir('colossus')
+subdir('front')
+
+# The compiler finds its headers and libraries in its own folder, in a build as in an installation.
+compiler_home = get_option('libdir') / 'ipusim'
+tile_compiler = executable(
+  'ipusim-cc',
+  front_sources,
+  dependencies: [colossus_dep, front_dep],
+  override_options: compiler_options + ['optimization=0'],
+  install: true,
+  install_dir: compiler_home,
+)
+tile_include = meson.project_source_root() / 'include/tile'
+run_command('ln', '-sfn', tile_include, meson.current_build_dir() / 'include', check: true)
+install_subdir(
+  tile_include,
+  install_dir: compiler_home / 'include',
+  strip_directory: true,
+  exclude_files: '.clang-format',
+)

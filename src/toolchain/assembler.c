@@ -13,10 +13,10 @@ static void release(struct assembler *as) {
                                    &as->section_names, &as->file_names};
     for (size_t index = 0; index < COUNT_OF(tables); index++)
         names_free(tables[index]);
-    void *arrays[] = {as->directives.items,     as->symbols.items,    as->macros.items,
-                      as->nodes.items,          as->conditions.items, as->section_stack.items,
-                      as->section_states.items, as->unresolved.items, as->fixups.items,
-                      as->repeats.items};
+    void *arrays[] = {as->directives.items,     as->symbols.items,       as->macros.items,
+                      as->nodes.items,          as->conditions.items,    as->section_stack.items,
+                      as->section_states.items, as->unresolved.items,    as->fixups.items,
+                      as->repeats.items,        as->numbered_files.items};
     for (size_t index = 0; index < COUNT_OF(arrays); index++)
         free(arrays[index]);
 }

@@ -70,8 +70,14 @@ __attribute__((format(printf, 4, 0))) static void describe(struct assembler *as,
     struct span line = asm_original_line(as, statement);
     size_t column;
     bool found = find_column(place, line, &column);
-    buffer_printf(out, "%s:%u:%zu: %s: ", files[statement->file], statement->line, column + 1,
-                  severity);
+    if (!as->options.is_compiled)
+        buffer_printf(out, "%s:%u:%zu: %s: ", files[statement->file], statement->line, column + 1,
+                      severity);
+    else if (statement->source_line)
+        buffer_printf(out, "%s:%u: %s: in assembly: ", files[statement->source_file],
+                      statement->source_line, severity);
+    else
+        buffer_printf(out, "%s: %s: in assembly: ", as->object->name, severity);
     buffer_vprintf(out, format, arguments);
     show_line(out, line, column);
     if (!found) {

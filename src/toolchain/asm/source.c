@@ -82,6 +82,18 @@ static bool file_index(struct assembler *as, const char *path, uint32_t *file) {
     return true;
 }
 
+/* From an opening quote; gives what follows the closing one. */
+static const char *scan_quoted(struct assembler *as, const char *quote, struct buffer *text) {
+    const char *resume = as->at;
+    for (as->at = quote + 1; *as->at && *as->at != '"';) {
+        char character = asm_scan_character(as);
+        buffer_append(text, &character, 1);
+    }
+    const char *end = *as->at ? as->at + 1 : as->at;
+    as->at = resume;
+    return end;
+}
+
 /* `# 12 "file"` says where the next line came from; any other line after a '#' is a comment. */
 static bool follow_marker(struct assembler *as, const char *line, struct statement *origin) {
     const char *digits = asm_skip_blanks(line + 1);
@@ -90,17 +102,59 @@ static bool follow_marker(struct assembler *as, const char *line, struct stateme
     if (digit_count == 0 || digit_count > 9 || *name != '"')
         return true;
     struct buffer path = {0};
-    const char *resume = as->at;
-    for (as->at = name + 1; *as->at && *as->at != '"';) {
-        char character = asm_scan_character(as);
-        buffer_append(&path, &character, 1);
-    }
-    as->at = resume;
+    scan_quoted(as, name, &path);
     origin->line = (uint32_t)strtoul(digits, NULL, 10) - 1;
     bool ok =
         path.failed ? fail_memory(as->error) : file_index(as, buffer_text(&path), &origin->file);
     buffer_free(&path);
     return ok;
+}
+
+/* Null unless the line is that directive with a number, which it gives, and the rest after it. */
+static const char *after_numbered(const char *line, const char *directive, uint32_t *number) {
+    line = asm_skip_blanks(line);
+    if (strncmp(line, directive, strlen(directive)) != 0)
+        return NULL;
+    const char *digits = asm_skip_blanks(line + strlen(directive));
+    size_t digit_count = strspn(digits, "0123456789");
+    *number = (uint32_t)strtoul(digits, NULL, 10);
+    return digit_count && digit_count <= 9 ? asm_skip_blanks(digits + digit_count) : NULL;
+}
+
+/* `.file 1 "folder" "name"`. The folder may be left out. */
+static bool number_file(struct assembler *as, uint32_t number, const char *names) {
+    struct buffer folder = {0}, name = {0}, path = {0};
+    const char *second = asm_skip_blanks(scan_quoted(as, names, &folder));
+    if (*second == '"')
+        scan_quoted(as, second, &name);
+    if (!name.size || (*name.data != '/' && folder.size && strcmp(folder.data, ".") != 0))
+        buffer_printf(&path, "%s%s", buffer_text(&folder), name.size ? "/" : "");
+    buffer_puts(&path, buffer_text(&name));
+    bool ok = !folder.failed && !name.failed && !path.failed;
+    while (ok && as->numbered_files.count <= number)
+        ok = ARRAY_PUSH(as->numbered_files) != NULL;
+    uint32_t file = 0;
+    ok = ok ? file_index(as, buffer_text(&path), &file) : fail_memory(as->error);
+    if (ok)
+        as->numbered_files.items[number] = file + 1;
+    buffer_free(&folder);
+    buffer_free(&name);
+    buffer_free(&path);
+    return ok;
+}
+
+/* `.loc 1 12` says which line of a compiler's source the following statements come from. */
+static bool follow_source_lines(struct assembler *as, const char *line, struct statement *origin) {
+    uint32_t number;
+    const char *rest = after_numbered(line, ".file", &number);
+    if (rest && *rest == '"' && number < ASM_MAX_FILES)
+        return number_file(as, number, rest);
+    rest = after_numbered(line, ".loc", &number);
+    if (rest && number < as->numbered_files.count && as->numbered_files.items[number]) {
+        origin->source_file = as->numbered_files.items[number] - 1;
+        origin->source_line = (uint32_t)strtoul(rest, NULL, 10);
+    }
+    return true;
 }
 
 /* Comments become blanks, so that columns stay as they are. */
@@ -178,7 +232,8 @@ static bool split_source(struct assembler *as, const char *text, char *scratch,
         blank_comments(scratch, &in_comment);
         if (as->preprocessed)
             drop_added_blanks(as, &origin, scratch);
-        if (!asm_split_line(as, scratch, origin, list))
+        if (!follow_source_lines(as, scratch, &origin) ||
+            !asm_split_line(as, scratch, origin, list))
             return false;
     }
     if (in_comment)

@@ -26,6 +26,7 @@ struct statement {
     const char *line_text;          /* the whole line before macro expansion; ends at a newline */
     const struct statement *caller; /* the macro call or .irp that made it, or null */
     uint32_t file, line, column;    /* the column counts from 0 */
+    uint32_t source_file, source_line; /* what the latest .loc before it says; 0 is no line */
 };
 
 struct block {
@@ -145,8 +146,9 @@ struct assembler {
     struct error *error;
     struct object *object;
     bool reads_files, preprocessed;
-    const char *header_folder;     /* dropped from file names; may be null */
-    struct source_files originals; /* as they were before the preprocessor changed them */
+    const char *header_folder;      /* dropped from file names; may be null */
+    ARRAY(uint32_t) numbered_files; /* by the number in .file: the index in the object, plus 1 */
+    struct source_files originals;  /* as they were before the preprocessor changed them */
     struct arena_chunk *arena;
     size_t work, statements_made, statements_run, output_bytes;
 

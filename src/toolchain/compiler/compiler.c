@@ -23,6 +23,8 @@ static const char *const hidden_variables[] = {
     "CPATH=",    "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH=", "OBJC",      "CCC_",
     "CC_PRINT_", "CC_LOG_",         "SOURCE_DATE_EPOCH=",  "RC_DEBUG_", NULL};
 
+static const struct assembler_options defaults;
+
 bool compiler_takes(const char *path) {
     static const char *const suffixes[] = {".c", ".cpp", ".cc", ".cxx", ".ll", ".bc"};
     for (size_t index = 0; index < COUNT_OF(suffixes); index++)
@@ -179,7 +181,6 @@ static bool compile(const char *path, const struct buffer *source,
 bool compile_to_assembly(const char *path, const struct buffer *text,
                          const struct assembler_options *options, struct buffer *assembly,
                          struct error *error) {
-    static const struct assembler_options defaults;
     struct buffer source = {0};
     struct compilation compilation = {0};
     if (!options)
@@ -195,14 +196,49 @@ bool compile_to_assembly(const char *path, const struct buffer *text,
     return ok && (!assembly->failed || fail_memory(error));
 }
 
+static bool assemble(const char *path, const struct buffer *assembly, enum isa_arch arch,
+                     struct object **object, struct error *error) {
+    struct assembler_options options = {.arch = arch, .is_compiled = true};
+    return assemble_text(path, buffer_text(assembly), assembly->size, &options, object, error);
+}
+
+/* Only with -g does the assembler know the source line of the inline assembly that it refuses. */
+static void locate_refusal(const char *path, const struct buffer *source,
+                           struct assembler_options options, struct error *error) {
+    struct string_list flags = {0};
+    for (size_t index = 0; index < options.compiler_flag_count; index++)
+        string_list_add(&flags, "%s", options.compiler_flags[index]);
+    string_list_add(&flags, "-g");
+    options.compiler_flags = (const char *const *)flags.items;
+    options.compiler_flag_count = flags.count;
+    options.warnings = NULL;
+    struct buffer assembly = {0};
+    struct object *object = NULL;
+    struct error located = {0};
+    if (!flags.failed && compile_to_assembly(path, source, &options, &assembly, &located) &&
+        !assemble(path, &assembly, options.arch, &object, &located)) {
+        error_clear(error);
+        error_move(error, &located);
+    }
+    error_clear(&located);
+    object_free(object);
+    buffer_free(&assembly);
+    string_list_free(&flags);
+}
+
 bool compile_to_object(const char *path, const struct buffer *text,
                        const struct assembler_options *options, struct object **object,
                        struct error *error) {
-    struct assembler_options plain = {.arch = options ? options->arch : 0, .is_compiled = true};
-    struct buffer assembly = {0};
+    struct buffer file = {0}, assembly = {0};
+    const struct buffer *source = text ? text : &file;
     *object = NULL;
-    bool ok = compile_to_assembly(path, text, options, &assembly, error) &&
-              assemble_text(path, buffer_text(&assembly), assembly.size, &plain, object, error);
+    if (!options)
+        options = &defaults;
+    if ((text || file_read(path, OBJECT_MAX_FILE_BYTES, &file, error)) &&
+        compile_to_assembly(path, source, options, &assembly, error) &&
+        !assemble(path, &assembly, options->arch, object, error))
+        locate_refusal(path, source, *options, error);
     buffer_free(&assembly);
-    return ok;
+    buffer_free(&file);
+    return *object != NULL;
 }

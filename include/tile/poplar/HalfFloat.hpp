@@ -1,0 +1,2 @@
+/* The type half, which a tile computes with directly. */
+#include <ipudef.h>
