@@ -76,6 +76,8 @@ void sim_chip_destroy(struct sim_chip *chip) {
         sim_port_free(tile->port);
         free(tile->spans.items);
         free(tile->messages.items);
+        for (unsigned kind = 0; kind < SIM_NOTE_KINDS; kind++)
+            free(tile->notes[kind].items);
     }
     platform_unmap(chip->slots, chip->target->tiles * sizeof *chip->slots);
     platform_unmap(chip->sram, chip->target->tiles * sram_stride(chip->target));
@@ -123,6 +125,8 @@ static void rewind_tile(struct sim_tile *tile, const struct sim_fabric *fabric) 
     tile->fault = (struct sim_fault){0};
     tile->hold = (struct sim_hold){0};
     tile->spans.count = tile->messages.count = 0;
+    for (unsigned kind = 0; kind < SIM_NOTE_KINDS; kind++)
+        tile->notes[kind].count = 0;
     for (struct sim_worker *worker = tile->workers; worker < tile->workers + SIM_WORKERS;
          worker++) {
         worker->running = false;

@@ -104,3 +104,6 @@ struct sim_counters sim_chip_counters(const struct sim_chip *chip, const struct 
  */
 const struct sim_span *sim_tile_take_spans(struct sim_tile *tile, size_t *count);
 const struct sim_message *sim_tile_take_messages(struct sim_tile *tile, size_t *count);
+/* Likewise, but only each context's own are in order of time. */
+const struct sim_note *sim_tile_take_notes(struct sim_tile *tile, enum sim_note_kind kind,
+                                           size_t *count);

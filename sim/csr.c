@@ -109,15 +109,28 @@ const char *sim_why_put_is_unmodelled(unsigned csr, uint32_t value) {
     }
 }
 
+static void take_note(struct sim_tile *tile, unsigned context, uint32_t word) {
+    uint32_t kind = word >> 24;
+    if (kind != SIM_NOTE_TEXT && (kind != SIM_NOTE_REGION || !tile->records_spans))
+        return;
+    struct sim_note *note = ARRAY_PUSH(tile->notes[kind]);
+    sim_note_allocation(tile, note);
+    if (note)
+        *note = (struct sim_note){tile->now, word & 0xffffff, context};
+}
+
 /* A put to a CSR that only reports state changes nothing. */
 bool sim_tile_put_csr(struct sim_tile *tile, unsigned context, unsigned csr, uint32_t value) {
+    if (csr == CSR_DBG_BRK_ID && context < SIM_CONTEXTS) {
+        take_note(tile, context, value);
+        return true;
+    }
     if (context != SIM_SUPERVISOR && csr != CSR_DBG_DATA)
         return context < SIM_WORKERS && exists(tile, context, csr);
     struct sim_port *port = tile->port;
     uint32_t address = value & sim_address_mask(tile->target->memory_bytes);
     uint32_t word_address = address & ~3U;
     switch (csr) {
-    case CSR_DBG_BRK_ID: return true;
     case CSR_CR: put_control(tile, value); return true;
     case CSR_CCCSLOAD: tile->plain_csrs[csr] = address; return true;
     case CSR_FP_ICTL: tile->plain_csrs[csr] = value & ISA_FP_CTL_MASK; return true;

@@ -112,3 +112,10 @@ const struct sim_message *sim_tile_take_messages(struct sim_tile *tile, size_t *
     tile->messages.count = 0;
     return tile->messages.items;
 }
+
+const struct sim_note *sim_tile_take_notes(struct sim_tile *tile, enum sim_note_kind kind,
+                                           size_t *count) {
+    *count = tile->notes[kind].count;
+    tile->notes[kind].count = 0;
+    return tile->notes[kind].items;
+}

@@ -79,6 +79,7 @@ struct sim_tile {
     struct sim_fault fault;
     ARRAY(struct sim_span) spans;
     ARRAY(struct sim_message) messages;
+    ARRAY(struct sim_note) notes[SIM_NOTE_KINDS]; /* of regions only if it records spans */
     bool out_of_memory;
 };
 

@@ -85,7 +85,8 @@ typedef struct ipusim_run_options {
     ipusim_progress_callback progress; /* may be null */
     void *progress_user;
     const ipusim_ranks *ranks; /* null for a single process */
-    /* Receives each tensor that a graph prints, as a line without its end; may be null. */
+    /* Receives each line that a tile prints, and each tensor that a graph prints, without the
+     * line's end. It is called on the thread that runs the simulation, and may be null. */
     void (*print)(void *user, const char *text);
     void *print_user;
     uint32_t host_timeout_ms; /* the longest wait for a connection; 0 for 300,000 */

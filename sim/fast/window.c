@@ -261,6 +261,8 @@ static void copy_changeable(struct sim_tile *to, const struct sim_tile *from) {
     to->plain_csrs[CSR_CCCSLOAD] = from->plain_csrs[CSR_CCCSLOAD];
     to->plain_csrs[CSR_FP_ICTL] = from->plain_csrs[CSR_FP_ICTL];
     to->spans.count = from->spans.count;
+    for (unsigned kind = 0; kind < SIM_NOTE_KINDS; kind++)
+        to->notes[kind].count = from->notes[kind].count;
 }
 
 static void open_window(struct fast_window *window, struct sim_tile *tile) {

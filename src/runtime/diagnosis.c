@@ -5,10 +5,10 @@
 
 #include "sim/geometry.h"
 #include "src/executable/describe.h"
+#include "src/runtime/library_traps.h"
 #include "src/support/document.h"
 #include "src/support/names.h"
 #include "src/support/tile_list.h"
-#include "src/toolchain/library/runtime_library.h"
 
 enum { MOST_GROUPS_SHOWN = 12 };
 
@@ -141,17 +141,19 @@ bool diagnose_is_unimplemented(const ipusim_executable *executable, const struct
     return first && machine_tile_state(machine, first->tile)->fault.kind == SIM_UNIMPLEMENTED;
 }
 
+static void tell_cause(struct member member, struct buffer *story) {
+    const char *cause = member.tile->fault.cause;
+    if (cause && !describe_library_trap(member.program, member.tile, story))
+        buffer_puts(story, cause);
+}
+
 static void tell_fault(struct member member, struct buffer *story) {
     const struct sim_fault *fault = &member.tile->fault;
     buffer_printf(story, "at ");
     describe_place(member.program, fault->pc, story);
     buffer_printf(story, ": %s", sim_fault_name(fault->kind));
-    struct tile_symbol symbol;
-    const char *cause = tile_program_symbol_at(member.program, fault->pc, &symbol)
-                            ? runtime_library_trap_cause(symbol.name)
-                            : NULL;
-    if (cause || fault->cause)
-        buffer_printf(story, ", %s", cause ? cause : fault->cause);
+    buffer_puts(story, fault->cause ? ", " : "");
+    tell_cause(member, story);
 }
 
 /* The supervisor's stack is the lowest, and next to the memory element of the code. */
@@ -222,20 +224,23 @@ static json_t *fault_json(struct member member) {
     const struct sim_fault *fault = &member.tile->fault;
     struct buffer symbol = {0};
     struct buffer instruction = {0};
+    struct buffer cause = {0};
+    tell_cause(member, &cause);
     tile_program_name_address(member.program, fault->pc, &symbol);
     describe_instruction(member.program, member.tile, fault->pc, &instruction);
     const char *file = NULL;
     uint32_t line = 0;
     bool has_line = describe_line(member.program, fault->pc, &file, &line);
     json_t *entry = json_pack(
-        "{ss sI ss sI so sI so ss* so* so* so*}", "kind", sim_fault_name(fault->kind), "tile",
+        "{ss sI ss sI so sI so so* so* so* so*}", "kind", sim_fault_name(fault->kind), "tile",
         (json_int_t)member.program->tile, "context", sim_context_name(fault->context), "pc",
         (json_int_t)fault->pc, "symbol", document_text(buffer_text(&symbol)), "cycle",
         (json_int_t)fault->cycle, "instruction", document_text(buffer_text(&instruction)), "cause",
-        fault->cause, "address", fault->has_address ? json_integer(fault->address) : NULL, "file",
+        fault->cause ? document_text(buffer_text(&cause)) : NULL, "address", fault->has_address ? json_integer(fault->address) : NULL, "file",
         has_line ? document_text(file) : NULL, "line", has_line ? json_integer(line) : NULL);
     buffer_free(&symbol);
     buffer_free(&instruction);
+    buffer_free(&cause);
     return entry;
 }
 

@@ -47,6 +47,7 @@ static bool apply_options(struct simulation *simulation, const ipusim_run_option
     simulation->progress_user = options->progress_user;
     simulation->print = options->print;
     simulation->print_user = options->print_user;
+    simulation->tiles_may_print = executable_may_print(simulation->executable);
     simulation->recording = options->trace != NULL;
     return choose_host_isa(options->host_isa, &simulation->engine.host_isa, error);
 }
@@ -73,13 +74,8 @@ static bool prepare_steps(struct simulation *simulation, struct error *error) {
 
 static void start_tiles(struct simulation *simulation) {
     const ipusim_executable *executable = simulation->executable;
-    for (size_t index = 0; index < executable->tiles.count; index++) {
-        const struct tile_program *program = &executable->tiles.items[index];
-        struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
-        if (tile)
-            sim_tile_start(tile, program->entry, program->image->stack_pointer,
-                           program->image->worker_bases);
-    }
+    simulation_start_tiles(simulation);
+    printer_clear(&simulation->printer);
     for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
         simulation->steps[ipu].start = 0;
         simulation->steps[ipu].record =
@@ -138,6 +134,7 @@ void simulation_destroy(struct simulation *simulation) {
         buffer_free(&simulation->streams[index]);
     free(simulation->streams);
     free(simulation->collected);
+    printer_clear(&simulation->printer);
     ranks_free(&simulation->ranks);
     free(simulation->steps);
     free((void *)simulation->namers.items);
@@ -191,9 +188,45 @@ static bool pass_barrier(struct simulation *simulation, unsigned ipu, struct err
     return !host->superstep || host->superstep(host->user, simulation, ipu, error);
 }
 
+static void print_line(void *simulation, const char *text) { simulation_print(simulation, text); }
+
+/* Gives out the lines that tiles ended before `cycle`, which every chip has reached. Ranks keep
+ * theirs until the end, since they cannot tell the order before. */
+static bool print_until(struct simulation *simulation, uint64_t cycle, struct error *error) {
+    if (!simulation->tiles_may_print)
+        return true;
+    bool ok = printer_collect(&simulation->printer, simulation->executable, simulation->machine,
+                              false, error);
+    if (ok && simulation->ranks.count == 1)
+        printer_release(&simulation->printer, cycle, print_line, simulation);
+    return ok;
+}
+
+static bool print_the_rest(struct simulation *simulation, struct error *error) {
+    struct printer *printer = &simulation->printer;
+    bool ok = printer_collect(printer, simulation->executable, simulation->machine, true, error) &&
+              (simulation->ranks.count == 1 || printer_gather(printer, &simulation->ranks, error));
+    if (ok)
+        printer_release(printer, UINT64_MAX, print_line, simulation);
+    return ok;
+}
+
+static uint64_t cycle_of_slowest_chip(const struct simulation *simulation) {
+    uint64_t cycle = UINT64_MAX;
+    for (unsigned ipu = 0; ipu < machine_chip_count(simulation->machine); ipu++) {
+        const struct sim_chip *chip = machine_chip(simulation->machine, ipu);
+        cycle = chip ? min_u64(cycle, sim_chip_cycle(chip)) : cycle;
+    }
+    return cycle;
+}
+
 static bool serve(struct simulation *simulation, enum sim_stop stop, unsigned ipu,
                   struct error *error) {
     const struct simulation_host *host = &simulation->host;
+    /* The host may be about to print a tensor. */
+    if (simulation->tiles_may_print && stop == SIM_STOP_EXTERNAL &&
+        !print_until(simulation, cycle_of_slowest_chip(simulation), error))
+        return false;
     if (ipu == MACHINE_ALL_CHIPS) {
         simulation->host_served |= host->meet != NULL;
         return !host->meet || host->meet(host->user, simulation, error);
@@ -231,7 +264,7 @@ static enum outcome drive(struct simulation *simulation, uint64_t pause, bool on
                           struct error *error) {
     uint64_t end = min_u64(pause, simulation->max_cycles);
     uint64_t report = UINT64_MAX;
-    if (simulation->progress)
+    if (simulation->progress || (simulation->tiles_may_print && simulation->ranks.count == 1))
         report = round_up(machine_cycle(simulation->machine) + 1, PROGRESS_CYCLES);
     while (!simulation->cancelled) {
         unsigned ipu = 0;
@@ -249,6 +282,8 @@ static enum outcome drive(struct simulation *simulation, uint64_t pause, bool on
                 return outcome_of_failure(error);
             break;
         case SIM_STOP_LIMIT:
+            if (!print_until(simulation, min_u64(end, report), error))
+                return outcome_of_failure(error);
             if (end <= report)
                 return end == simulation->max_cycles ? OUTCOME_CYCLE_LIMIT : OUTCOME_PAUSED;
             bool was_inside = float_state_leave();
@@ -323,6 +358,7 @@ bool simulation_advance(struct simulation *simulation, uint64_t cycle, bool one_
     if (simulation->outcome == OUTCOME_PAUSED)
         return true;
     bool ok = simulation->ranks.count == 1 || gather(simulation, &cause, error);
+    ok = ok && print_the_rest(simulation, error);
     /* A limit or a cancellation may come between a fault and the end of its superstep. */
     if (!cause.status && diagnose_first_fault(simulation->executable, simulation->machine))
         simulation->outcome = outcome_of_faults(simulation);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "src/runtime/simulation_state.h"
+#include "src/toolchain/library/runtime_library.h"
 
 /* Memory starts as zeros, and a page that nobody writes costs nothing. */
 static void load_bytes(struct sim_tile *tile, uint32_t address, const uint8_t *bytes, uint32_t size,
@@ -76,4 +77,38 @@ bool simulation_load(struct simulation *simulation, struct error *error) {
             load_tile(program, tile);
     }
     return load_tensors(simulation, error);
+}
+
+/* The constructors' routine has two words: whether it has run, and where it goes on to. */
+static uint32_t choose_start(struct sim_tile *tile, uint32_t entry,
+                             const struct image_symbol *routine, const struct image_symbol *words) {
+    uint32_t state[2];
+    const uint8_t *bytes = words ? sim_tile_peek(tile, words->address, sizeof state) : NULL;
+    if (!bytes)
+        return entry;
+    memcpy(state, bytes, sizeof state);
+    if (state[0])
+        return entry;
+    state[1] = entry;
+    memcpy(sim_tile_bytes(tile, words->address, sizeof state), state, sizeof state);
+    return routine->address;
+}
+
+void simulation_start_tiles(struct simulation *simulation) {
+    const ipusim_executable *executable = simulation->executable;
+    const struct image *image = NULL;
+    const struct image_symbol *routine = NULL, *words = NULL;
+    for (size_t index = 0; index < executable->tiles.count; index++) {
+        const struct tile_program *program = &executable->tiles.items[index];
+        struct sim_tile *tile = machine_tile(simulation->machine, program->tile);
+        if (!tile)
+            continue;
+        if (!image || image != program->image) {
+            image = program->image;
+            routine = image_find_symbol(image, RUNTIME_CONSTRUCTORS);
+            words = routine ? image_find_symbol(image, RUNTIME_CONSTRUCTORS_DONE) : NULL;
+        }
+        sim_tile_start(tile, choose_start(tile, program->entry, routine, words),
+                       image->stack_pointer, image->worker_bases);
+    }
 }

@@ -1,6 +1,7 @@
 /* What the files that make up a simulation share. */
 #pragma once
 
+#include "src/runtime/printing.h"
 #include "src/runtime/simulation.h"
 #include "src/runtime/simulation_ranks.h"
 
@@ -23,6 +24,8 @@ struct simulation {
     void *progress_user;
     void (*print)(void *user, const char *text);
     void *print_user;
+    struct printer printer;
+    bool tiles_may_print;
     atomic_bool cancelled;
 
     struct simulation_host host;
@@ -49,6 +52,8 @@ static inline sim_parameter_set simulation_rules_used(const struct simulation *s
 
 /* Makes a new machine, with the executable's programs and inputs in its memory. */
 bool simulation_load(struct simulation *simulation, struct error *error);
+/* Starts this rank's tiles: at their entry, or at the static constructors that have yet to run. */
+void simulation_start_tiles(struct simulation *simulation);
 
 bool simulation_attach_trace(struct simulation *simulation, struct error *error);
 bool simulation_trace_barrier(struct simulation *simulation, unsigned ipu,

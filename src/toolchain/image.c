@@ -215,3 +215,10 @@ void image_read(const struct image *image, uint32_t address, void *bytes, uint32
                    end - start);
     }
 }
+
+void image_read_text(const struct image *image, uint32_t address, struct buffer *text) {
+    char bytes[1024];
+    image_read(image, address, bytes, sizeof bytes);
+    for (size_t at = 0; at < sizeof bytes && bytes[at]; at++)
+        buffer_append(text, (unsigned char)bytes[at] < ' ' ? "?" : &bytes[at], 1);
+}

@@ -73,6 +73,8 @@ void image_name_address(const struct image *image, uint32_t address, struct buff
 
 /* Copies the initial contents of any range of memory. */
 void image_read(const struct image *image, uint32_t address, void *bytes, uint32_t size);
+/* Appends the string at the address, up to 1,024 bytes of it. Control characters become '?'. */
+void image_read_text(const struct image *image, uint32_t address, struct buffer *text);
 
 struct link_options;
 

@@ -37,12 +37,12 @@ static bool set_arch(json_t *document, unsigned arch) {
 static const char *contents_name(bool is_code) { return is_code ? "code" : "data"; }
 
 static bool add_object_symbol(json_t *document, const struct object *object,
-                              const struct object_symbol *symbol, const struct object *library) {
+                              const struct object_symbol *symbol, const struct object_list *all) {
     if (!*symbol->name || symbol->type == SYMBOL_SECTION || !strncmp(symbol->name, ".L", 2))
         return true;
     if (symbol->section == OBJECT_UNDEFINED) {
         bool supplied = link_provides(symbol->name) ||
-                        (library && runtime_library_defines(library, symbol->name));
+                        runtime_library_defines(all, symbol->name);
         return add_row(
             document, "undefined",
             json_pack("{sosb}", "name", description_string(symbol->name), "built_in", supplied));
@@ -56,7 +56,7 @@ static bool add_object_symbol(json_t *document, const struct object *object,
 }
 
 static bool add_object(json_t *document, const struct object *object,
-                       const struct object *library) {
+                       const struct object_list *all) {
     json_int_t code = 0, data = 0, lines = 0;
     for (size_t i = 0; i < object->sections.count; i++) {
         const struct object_section *section = &object->sections.items[i];
@@ -69,14 +69,13 @@ static bool add_object(json_t *document, const struct object *object,
                       json_pack("{sIsIsI}", "code_bytes", code, "data_bytes", data, "source_lines",
                                 lines));
     for (size_t i = 0; ok && i < object->symbols.count; i++)
-        ok = add_object_symbol(document, object, &object->symbols.items[i], library);
+        ok = add_object_symbol(document, object, &object->symbols.items[i], all);
     return ok;
 }
 
 bool describe_objects(json_t *document, const struct object_list *objects) {
-    const struct object *library = runtime_library_in(objects);
     for (size_t i = 0; i < objects->count; i++)
-        if (objects->items[i] != library && !add_object(document, objects->items[i], library))
+        if (!objects->items[i]->is_fallback && !add_object(document, objects->items[i], objects))
             return false;
     return true;
 }

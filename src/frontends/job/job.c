@@ -43,6 +43,7 @@ static void free_job(struct job *job) {
     free(job->places.items);
     free(job->exchanges.items);
     object_list_free(&job->objects);
+    runtime_libraries_free(&job->libraries);
     names_free(&job->overridden);
     json_decref(job->document);
 }

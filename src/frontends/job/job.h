@@ -5,6 +5,7 @@
 
 #include "src/frontends/front_end.h"
 #include "src/support/tile_list.h"
+#include "src/toolchain/library/runtime_library.h"
 #include "src/toolchain/link/linker.h"
 
 enum {
@@ -39,7 +40,7 @@ struct job_program {
     ARRAY(int64_t) absolute_values;
     struct image image;
     struct name_table symbol_names; /* indices of the image's symbols */
-    bool is_prelinked;
+    bool is_prelinked, has_main;
     uint32_t *routine_bytes; /* the room for each exchange's routine */
     ARRAY(const char *) roots;
     ARRAY(struct address_range) reserved;
@@ -65,7 +66,7 @@ struct job {
     ARRAY(struct job_exchange) exchanges;
     size_t listed_tiles;
     struct object_list objects;
-    struct object *runtime_library; /* one of the objects, once a source needs it */
+    struct runtime_libraries libraries;
     struct name_table overridden;   /* the macros that the caller defines */
     bool is_implied;                /* by a program that came alone, so messages name no keys */
 };

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "src/frontends/job/job.h"
-#include "src/toolchain/library/runtime_library.h"
 
-enum { ROUTINE_ALIGNMENT = 8, FIRST_ROUTINE_BYTES = 128, ELF_HEADER_BYTES = 64 };
+enum { ROUTINE_ALIGNMENT = 8, FIRST_ROUTINE_BYTES = 128, ELF_HEADER_BYTES = 64, MAIN_STACK_BYTES = 64 * 1024 };
 
 static bool within_program(const struct job *job, const struct job_program *program, bool ok,
                            struct error *error) {
@@ -18,28 +17,6 @@ static void append_lines(struct buffer *key, const string_list *lines) {
     for (size_t index = 0; index < lines->count; index++)
         buffer_printf(key, "%zu:%s", strlen(lines->items[index]), lines->items[index]);
     buffer_puts(key, ";");
-}
-
-/* Adds a file's objects to the job's. load_objects searches its whole list for the runtime library
- * and those who need it, so it gets one with only the library. */
-static bool load_file(struct job *job, const char *path, const struct assembler_options *options,
-                      struct error *error) {
-    struct object_list list = {0};
-    size_t borrowed = job->runtime_library ? 1 : 0;
-    if (!ARRAY_RESERVE(list, 1))
-        return fail_memory(error);
-    list.items[0] = job->runtime_library;
-    list.count = borrowed;
-    bool ok = load_objects(path, options, &list, error);
-    for (size_t index = borrowed; index < list.count; index++) {
-        struct object *object = list.items[index];
-        if (!object_list_add(&job->objects, object, error))
-            ok = false;
-        else if (runtime_library_is(object))
-            job->runtime_library = object;
-    }
-    free((void *)list.items);
-    return ok;
 }
 
 /* The job's objects [first, end), which a source yields with some options. */
@@ -78,7 +55,7 @@ static const struct loaded_source *load_source(struct job *job, const struct job
                                         .defines = (const char *const *)program->defines.items,
                                         .define_count = program->defines.count,
                                         .warnings = &job->executable->warnings};
-    if (!load_file(job, path, &options, error))
+    if (!load_own_objects(path, &options, &job->objects, error))
         return NULL;
     source->end = job->objects.count;
     if (names_set(&loaded->by_key, span_of(source->key), (int32_t)loaded->sources.count - 1))
@@ -119,30 +96,46 @@ static bool add_object(struct job_program *program, struct object *object) {
     return added && list_absolutes(program, object);
 }
 
-/* Programs share the runtime library, which follows the first of their sources that needs it. */
+/* Programs share the objects of their sources, and those of the libraries. */
 static bool add_sources(struct job *job, struct job_program *program, struct loaded_sources *loaded,
                         struct error *error) {
-    bool has_library = false;
     for (size_t source = 0; source < program->sources.count; source++) {
         const struct loaded_source *range =
             load_source(job, program, program->sources.items[source], loaded, error);
         if (!range)
             return false;
-        bool adds_library = false;
-        for (size_t at = range->first; at < range->end; at++) {
-            struct object *object = job->objects.items[at];
-            if (object == job->runtime_library)
-                continue;
-            if (!add_object(program, object))
+        for (size_t at = range->first; at < range->end; at++)
+            if (!add_object(program, job->objects.items[at]))
                 return fail_memory(error);
-            if (job->runtime_library && !has_library &&
-                runtime_library_is_needed_by(job->runtime_library, object))
-                has_library = adds_library = true;
-        }
-        if (adds_library && !add_object(program, job->runtime_library))
-            return fail_memory(error);
     }
+    size_t chosen;
+    if (!runtime_libraries_choose(&job->libraries, program->objects.items, program->objects.count,
+                                  &chosen, error))
+        return false;
+    for (size_t at = 0; at < chosen; at++)
+        if (!add_object(program, job->libraries.objects.items[at]))
+            return fail_memory(error);
     return true;
+}
+
+static bool defines(const struct job_program *program, const char *name, bool may_be_local) {
+    for (size_t index = 0; index < program->objects.count; index++) {
+        const struct object *object = program->objects.items[index];
+        int32_t at = object->is_fallback ? -1 : object_find_symbol(object, name);
+        if (at >= 0 && object->symbols.items[at].section != OBJECT_UNDEFINED &&
+            (may_be_local || object->symbols.items[at].binding != SYMBOL_LOCAL))
+            return true;
+    }
+    return false;
+}
+
+static void choose_entry(struct job_program *program) {
+    if (program->entry)
+        return;
+    program->has_main = defines(program, "main", false) && !defines(program, "_start", true);
+    program->entry = program->has_main ? RUNTIME_MAIN_ENTRY : "_start";
+    if (program->has_main && !program->worker_stack_bytes)
+        program->worker_stack_bytes = MAIN_STACK_BYTES;
 }
 
 static bool assemble_program(struct job *job, struct job_program *program,
@@ -156,7 +149,12 @@ static bool assemble_program(struct job *job, struct job_program *program,
     if (program->is_prelinked && job->exchanges.count)
         return fail_input(error, "%s is already linked, so it cannot call the job's exchanges",
                           program->sources.items[0]);
-    return program->is_prelinked || add_sources(job, program, loaded, error);
+    if (program->is_prelinked)
+        return true;
+    if (!add_sources(job, program, loaded, error))
+        return false;
+    choose_entry(program);
+    return true;
 }
 
 static bool find_absolute(const struct job_program *program, const char *name, int64_t *address) {
@@ -309,13 +307,14 @@ static bool index_symbols(struct job_program *program) {
 }
 
 static bool link_program(const struct job *job, struct job_program *program, struct error *error) {
-    struct link_options options = {.entry = program->entry ? program->entry : "_start",
+    struct link_options options = {.entry = program->entry,
                                    .roots = program->roots.items,
                                    .root_count = program->roots.count,
                                    .reserved = program->reserved.items,
                                    .reserved_count = program->reserved.count,
                                    .supervisor_stack_bytes = program->supervisor_stack_bytes,
                                    .worker_stack_bytes = program->worker_stack_bytes,
+                                   .has_one_worker = program->has_main,
                                    .memory_bytes = (uint32_t)job->executable->target.memory_bytes};
     image_free(&program->image);
     program->image = (struct image){0};

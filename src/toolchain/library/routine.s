@@ -1,12 +1,15 @@
 # Each routine has a section, so that the unused ones are dropped, and a weak name, so that a
 # program may bring its own. All that take no float run in either context.
-	.macro routine name
+	.macro routine name, alignment=4
 	.section .text.\name,"ax",@progbits
-	.align 4
+	.align \alignment
 	.weak \name
 	.type \name,@function
 \name:
 	.endm
+
+# The last two words of a worker's scratch space take values from $m registers to $a registers.
+	.equ .Lscratch, 62
 
 	.macro alias name
 	.weak \name

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "src/support/suggest.h"
+#include "src/toolchain/library/runtime_library.h"
 #include "src/toolchain/link/link_state.h"
 
 static bool mark(struct linker *linker, struct link_section *section) {
@@ -121,6 +122,44 @@ static bool follow(struct linker *linker, const struct link_section *section,
     return false;
 }
 
+/* Marks all that the live sections lead to, starting with the one at index `first`. */
+static bool follow_from(struct linker *linker, size_t first) {
+    for (size_t next = first; next < linker->live.count; next++) {
+        const struct link_section *section = link_live_section(linker, next);
+        for (size_t at = 0; at < section->section->relocations.count; at++)
+            if (!follow(linker, section, &section->section->relocations.items[at]))
+                return false;
+    }
+    return true;
+}
+
+static bool is_object_used(const struct linker *linker, uint32_t object) {
+    for (size_t at = 0; at < linker->live.count; at++)
+        if (link_live_section(linker, at)->object == object)
+            return true;
+    return false;
+}
+
+/* A program that refers to a table of constructors calls them itself. */
+static bool needs_constructors(const struct linker *linker, enum link_table table) {
+    const index_list *parts = &linker->tables[table];
+    for (size_t at = 0; !linker->has_table[table] && at < parts->count; at++)
+        if (!linker->options.omit_unused_objects ||
+            is_object_used(linker, linker->sections.items[parts->items[at]].object))
+            return true;
+    return false;
+}
+
+static bool mark_constructors(struct linker *linker) {
+    struct definition routine;
+    size_t first = linker->live.count;
+    if (linker->has_table[TABLE_INIT] ||
+        !(needs_constructors(linker, TABLE_PREINIT) || needs_constructors(linker, TABLE_INIT)) ||
+        !link_find_name(linker, RUNTIME_CONSTRUCTORS, &routine))
+        return true;
+    return mark_definition(linker, routine) && follow_from(linker, first);
+}
+
 static int by_index(const void *a, const void *b) {
     uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
     return (first > second) - (first < second);
@@ -131,14 +170,8 @@ bool link_mark(struct linker *linker) {
         link_live_section(linker, at)->live = false;
     linker->live.count = 0;
     memset(linker->has_table, 0, sizeof linker->has_table);
-    if (!mark_roots(linker))
+    if (!mark_roots(linker) || !follow_from(linker, 0) || !mark_constructors(linker))
         return false;
-    for (size_t next = 0; next < linker->live.count; next++) {
-        const struct link_section *section = link_live_section(linker, next);
-        for (size_t at = 0; at < section->section->relocations.count; at++)
-            if (!follow(linker, section, &section->section->relocations.items[at]))
-                return false;
-    }
     if (linker->live.count)
         qsort(linker->live.items, linker->live.count, sizeof *linker->live.items, by_index);
     return true;

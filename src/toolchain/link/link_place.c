@@ -100,8 +100,8 @@ static void keep_clear_of_code(struct space *space, uint64_t start, uint64_t end
 }
 
 static uint64_t stack_bytes(const struct link_options *options) {
-    return options->supervisor_stack_bytes +
-           (uint64_t)SIM_WORKERS * (options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES);
+    uint64_t workers = options->has_one_worker ? 1 : SIM_WORKERS;
+    return options->supervisor_stack_bytes + workers * (options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES);
 }
 
 static void note_data(struct image *image, uint32_t address, uint32_t size) {
@@ -119,9 +119,11 @@ static bool place_stacks(struct space *space, const struct link_options *options
     image->supervisor_stack_bytes = options->supervisor_stack_bytes;
     image->worker_stack_bytes = options->worker_stack_bytes;
     image->stack_pointer = address + options->supervisor_stack_bytes;
+    uint32_t pitch =
+        options->has_one_worker ? 0 : options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES;
     for (uint32_t worker = 0; worker < SIM_WORKERS; worker++)
-        image->worker_bases[worker] = image->stack_pointer + worker * LINK_WORKER_SCRATCH_BYTES +
-                                      (worker + 1) * options->worker_stack_bytes;
+        image->worker_bases[worker] =
+            image->stack_pointer + options->worker_stack_bytes + worker * pitch;
     note_data(image, address, size);
     if (!image_add_section(image, ".stacks", address, size,
                            SECTION_ALLOC | SECTION_WRITE | SECTION_ZERO))
@@ -332,6 +334,17 @@ static bool fail_overflow(struct linker *linker, bool code_fits) {
     return false;
 }
 
+/* The heap is the largest gap that is left, unless the caller has its own plans for that. */
+static void place_heap(struct linker *linker, const struct space *space) {
+    linker->heap = (struct address_range){0};
+    for (size_t at = 0; !linker->options.data_at_top && at < space->ranges.count; at++) {
+        uint64_t start = round_up(space->ranges.items[at].start, 8);
+        uint64_t end = space->ranges.items[at].end / 8 * 8;
+        if (start + linker->heap.size < end)
+            linker->heap = (struct address_range){(uint32_t)start, (uint32_t)(end - start)};
+    }
+}
+
 enum outcome { FITS, CODE_OVERFLOWS, DATA_OVERFLOWS, OUT_OF_MEMORY };
 
 /* Starts the image afresh. No data goes in the range `avoided`. */
@@ -346,6 +359,7 @@ static enum outcome place_all(struct linker *linker, struct range avoided, struc
                 place_data(linker, &space, 0, image) && place_tables(linker, &space, image) &&
                 place_data(linker, &space, SECTION_INTERLEAVED | SECTION_OWN_ELEMENT, image) &&
                 place_data(linker, &space, SECTION_INTERLEAVED, image);
+    place_heap(linker, &space);
     free(space.ranges.items);
     if (space.failed)
         return OUT_OF_MEMORY;

@@ -1,10 +1,10 @@
 /* The symbols that the linker defines itself: the stack limits that code from Graphcore's compiler
- * checks, and the ends of the tables of constructors and destructors. */
+ * checks, the ends of the heap, and those of the tables of constructors and destructors. */
 #include <stdlib.h>
 
 #include "src/toolchain/link/link_state.h"
 
-enum meaning { WORKER_LIMIT, SUPERVISOR_LIMIT, SUPERVISOR_BASE, TABLE_START, TABLE_END };
+enum meaning { WORKER_LIMIT, SUPERVISOR_LIMIT, SUPERVISOR_BASE, HEAP_START, HEAP_END, TABLE_START, TABLE_END };
 
 static const struct provided {
     const char *name;
@@ -13,6 +13,8 @@ static const struct provided {
 } provided[] = {{"__worker_stack_max_growth_plus_one", WORKER_LIMIT, TABLE_NONE},
                 {"__supervisor_stack_max_growth_plus_one", SUPERVISOR_LIMIT, TABLE_NONE},
                 {"__supervisor_base", SUPERVISOR_BASE, TABLE_NONE},
+                {"__heap_start", HEAP_START, TABLE_NONE},
+                {"__heap_end", HEAP_END, TABLE_NONE},
                 {"__preinit_array_start", TABLE_START, TABLE_PREINIT},
                 {"__preinit_array_end", TABLE_END, TABLE_PREINIT},
                 {"__init_array_start", TABLE_START, TABLE_INIT},
@@ -82,6 +84,8 @@ static uint32_t value_of(const struct linker *linker, const struct provided *sym
     case WORKER_LIMIT: return image->worker_stack_bytes + 1;
     case SUPERVISOR_LIMIT: return image->supervisor_stack_bytes + 1;
     case SUPERVISOR_BASE: return image->stack_pointer;
+    case HEAP_START: return linker->heap.address;
+    case HEAP_END: return linker->heap.address + linker->heap.size;
     default: break;
     }
     const index_list *parts = &linker->tables[symbol->table];

@@ -1,5 +1,6 @@
 /* The linker's first stage: which objects are needed, and what each name means. */
 #include "src/toolchain/link/link_state.h"
+#include "src/toolchain/library/runtime_library.h"
 
 struct link_section *link_section_of(const struct linker *linker, struct definition definition) {
     if (!definition.symbol || definition.symbol->section < 0)
@@ -200,11 +201,16 @@ static bool index_symbols(struct linker *linker, uint32_t index) {
     return true;
 }
 
+static bool include_constructors_routine(struct linker *linker) {
+    return !(linker->tables[TABLE_PREINIT].count + linker->tables[TABLE_INIT].count) ||
+           pull_from_library(linker, RUNTIME_CONSTRUCTORS);
+}
+
 bool link_resolve(struct linker *linker) {
     /* Symbol 0 ends a list. */
     bool ok = (ARRAY_PUSH(linker->symbols) || fail_memory(linker->error)) &&
               include_objects(linker) && link_provide_symbols(linker) &&
-              link_collect_tables(linker);
+              link_collect_tables(linker) && include_constructors_routine(linker);
     for (uint32_t at = 0; ok && at < linker->objects.count; at++)
         ok = !linker->objects.items[at].included || index_symbols(linker, at);
     for (size_t at = 0; ok && at < linker->sections.count; at++) {

@@ -67,6 +67,7 @@ struct linker {
     index_list live; /* sections, in rising order */
     bool has_table[TABLE_COUNT];
     struct definition entry;
+    struct address_range heap;
     struct stack_need supervisor_need, worker_need;
 };
 

@@ -39,6 +39,7 @@ struct link_options {
     /* The least: a stack grows to what the code's stack records ask for. */
     uint32_t supervisor_stack_bytes, worker_stack_bytes;
     uint32_t supervisor_stack_in_use; /* by the caller's own code, when it calls a root */
+    bool has_one_worker;              /* so all six get the same stack */
     bool data_at_top;                 /* leaves the middle of memory free, where it can */
     bool omit_unused_objects;         /* from the image's constants and source files */
     uint32_t memory_bytes;
