@@ -77,8 +77,8 @@ struct sim_message {
     unsigned sender; /* logical */
 };
 
-/* What a program tells the chip's owner with `put $DBG_BRK_ID`, which changes nothing on a tile. The
- * word's top byte is the kind, and the rest the value. Other words are passed over. */
+/* What a program tells the chip's owner with `put $DBG_BRK_ID`, which changes nothing on a tile.
+ * The word's top byte is the kind, and the rest the value. Other words are passed over. */
 enum sim_note_kind {
     SIM_NOTE_TEXT = 1,   /* up to three bytes, the first lowest */
     SIM_NOTE_REGION = 2, /* the address of the name of a region that begins; 0 ends the latest */

@@ -236,7 +236,8 @@ static json_t *fault_json(struct member member) {
         (json_int_t)member.program->tile, "context", sim_context_name(fault->context), "pc",
         (json_int_t)fault->pc, "symbol", document_text(buffer_text(&symbol)), "cycle",
         (json_int_t)fault->cycle, "instruction", document_text(buffer_text(&instruction)), "cause",
-        fault->cause ? document_text(buffer_text(&cause)) : NULL, "address", fault->has_address ? json_integer(fault->address) : NULL, "file",
+        fault->cause ? document_text(buffer_text(&cause)) : NULL, "address",
+        fault->has_address ? json_integer(fault->address) : NULL, "file",
         has_line ? document_text(file) : NULL, "line", has_line ? json_integer(line) : NULL);
     buffer_free(&symbol);
     buffer_free(&instruction);

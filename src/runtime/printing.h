@@ -1,5 +1,5 @@
-/* What tiles print. Each context's characters gather into lines, and the lines come out in the order
- * of the cycles in which they ended, and then of their tiles. */
+/* What tiles print. Each context's characters gather into lines, and the lines come out in the
+ * order of the cycles in which they ended, and then of their tiles. */
 #pragma once
 
 #include "src/runtime/machine.h"

@@ -89,7 +89,8 @@ def quotient(a, b):
 def test_division(call, prefix, name, expected):
     draw = random.Random(1)
     values = [0, 1, 2, 3, 7, 2**31 - 1, 2**31, 2**31 + 1, 2**32 - 7, 2**32 - 1]
-    values += [draw.getrandbits(bits) for bits in range(4, 33, 2)]
+    values += [draw.getrandbits(bits) for bits in range(4, 33)]
+    values += [2**23 - 1, 2**23, 2**24 - 1, 2**24 + 1, 4095, 4096, 2**32 - 129]
     rows = [(a, b) for a in values for b in values if b]
     results, _ = call(prefix + name, rows, in_worker=int(prefix == "__"))
     assert results == [expected(a, b) % 2**32 for a, b in rows]
@@ -126,10 +127,10 @@ def test_stores_leave_their_neighbours(call, routine, size, step):
 
 @pytest.mark.parametrize("in_worker", [0, 1])
 @pytest.mark.parametrize("routine, sources", [
-    ("memcpy", range(32, 36)), ("memmove", range(0, 12)), ("memset", [0x1a5])])
+    ("memcpy", range(32, 37)), ("memmove", range(0, 12)), ("memset", [0x1a5])])
 def test_copies_at_every_alignment(call, routine, sources, in_worker):
-    cases = [(to, source, size) for to in range(4, 8) for source in sources
-             for size in (0, 1, 3, 4, 7, 16, 21)]
+    cases = [(to, source, size) for to in range(4, 9) for source in sources
+             for size in (0, 1, 3, 4, 7, 16, 21, 28)]
     before = random.Random(3).randbytes(AREA * len(cases))
     rows, expected = [], bytearray(before)
     for index, (to, source, size) in enumerate(cases):

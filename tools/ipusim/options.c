@@ -74,8 +74,12 @@ void cli_free_load_options(ipusim_load_options *options) {
     free((void *)options->include_folders);
 }
 
+static void print_line(void *stream, const char *text) { fprintf(stream, "%s\n", text); }
+
 int cli_run_options(const struct cli *cli, ipusim_run_options *options) {
     *options = (ipusim_run_options){.size = sizeof *options};
+    options->print = print_line;
+    options->print_user = cli_has(cli, "--json") ? stderr : stdout;
     uint64_t threads = 0;
     if (!cli_number(cli, "--jobs", 1, MOST_THREADS, &threads) ||
         !cli_number(cli, "--max-cycles", 1, INT64_MAX, &options->max_cycles))

@@ -33,8 +33,6 @@ static void show_progress(void *user, uint64_t cycles, uint64_t supersteps) {
             cycles, supersteps, elapsed / 1000);
 }
 
-static void print_line(void *stream, const char *text) { fprintf(stream, "%s\n", text); }
-
 static int print_summary(const ipusim_engine *engine, int32_t form, FILE *stream) {
     ipusim_text *text = NULL;
     ipusim_error *error = NULL;
@@ -91,8 +89,6 @@ static int load_and_run(const struct cli *cli, struct launch *launch) {
     struct progress progress = {.next = FIRST_PROGRESS_MS};
     options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
     options.progress_user = &progress;
-    options.print = print_line;
-    options.print_user = cli_has(cli, "--json") ? stderr : stdout;
 
     /* From here on there are temporary files, which an interrupt must not leave behind. */
     cli_cancel_on_interrupt(NULL);

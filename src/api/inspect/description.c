@@ -41,8 +41,7 @@ static bool add_object_symbol(json_t *document, const struct object *object,
     if (!*symbol->name || symbol->type == SYMBOL_SECTION || !strncmp(symbol->name, ".L", 2))
         return true;
     if (symbol->section == OBJECT_UNDEFINED) {
-        bool supplied = link_provides(symbol->name) ||
-                        runtime_library_defines(all, symbol->name);
+        bool supplied = link_provides(symbol->name) || runtime_library_defines(all, symbol->name);
         return add_row(
             document, "undefined",
             json_pack("{sosb}", "name", description_string(symbol->name), "built_in", supplied));

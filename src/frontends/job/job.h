@@ -67,8 +67,8 @@ struct job {
     size_t listed_tiles;
     struct object_list objects;
     struct runtime_libraries libraries;
-    struct name_table overridden;   /* the macros that the caller defines */
-    bool is_implied;                /* by a program that came alone, so messages name no keys */
+    struct name_table overridden; /* the macros that the caller defines */
+    bool is_implied;              /* by a program that came alone, so messages name no keys */
 };
 
 /* read.c: the first creates the executable, and the second reads the rest of the document. */

@@ -4,7 +4,12 @@
 
 #include "src/frontends/job/job.h"
 
-enum { ROUTINE_ALIGNMENT = 8, FIRST_ROUTINE_BYTES = 128, ELF_HEADER_BYTES = 64, MAIN_STACK_BYTES = 64 * 1024 };
+enum {
+    ROUTINE_ALIGNMENT = 8,
+    FIRST_ROUTINE_BYTES = 128,
+    ELF_HEADER_BYTES = 64,
+    MAIN_STACK_BYTES = 64 * 1024
+};
 
 static bool within_program(const struct job *job, const struct job_program *program, bool ok,
                            struct error *error) {

@@ -101,7 +101,8 @@ static void keep_clear_of_code(struct space *space, uint64_t start, uint64_t end
 
 static uint64_t stack_bytes(const struct link_options *options) {
     uint64_t workers = options->has_one_worker ? 1 : SIM_WORKERS;
-    return options->supervisor_stack_bytes + workers * (options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES);
+    return options->supervisor_stack_bytes +
+           workers * (options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES);
 }
 
 static void note_data(struct image *image, uint32_t address, uint32_t size) {

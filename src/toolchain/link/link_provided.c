@@ -4,7 +4,15 @@
 
 #include "src/toolchain/link/link_state.h"
 
-enum meaning { WORKER_LIMIT, SUPERVISOR_LIMIT, SUPERVISOR_BASE, HEAP_START, HEAP_END, TABLE_START, TABLE_END };
+enum meaning {
+    WORKER_LIMIT,
+    SUPERVISOR_LIMIT,
+    SUPERVISOR_BASE,
+    HEAP_START,
+    HEAP_END,
+    TABLE_START,
+    TABLE_END
+};
 
 static const struct provided {
     const char *name;

@@ -1,6 +1,6 @@
 /* The linker's first stage: which objects are needed, and what each name means. */
-#include "src/toolchain/link/link_state.h"
 #include "src/toolchain/library/runtime_library.h"
+#include "src/toolchain/link/link_state.h"
 
 struct link_section *link_section_of(const struct linker *linker, struct definition definition) {
     if (!definition.symbol || definition.symbol->section < 0)
