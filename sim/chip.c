@@ -108,7 +108,7 @@ struct sim_tile *sim_chip_add_tile(struct sim_chip *chip, unsigned logical) {
     tile->has_news = true;
     tile->port = chip->fabric.ports[tile->physical] = &chip->slots[logical].port;
     sim_port_init(tile->port, &chip->fabric);
-    for (unsigned id = 0; id < SIM_WORKERS; id++)
+    for (unsigned id = 0; id < SIM_MAX_WORKERS; id++)
         tile->workers[id].fpu.weights = tile->weights;
     chip->tiles.items[chip->tiles.count++] = tile;
     return tile;
@@ -127,7 +127,7 @@ static void rewind_tile(struct sim_tile *tile, const struct sim_fabric *fabric) 
     tile->spans.count = tile->messages.count = 0;
     for (unsigned kind = 0; kind < SIM_NOTE_KINDS; kind++)
         tile->notes[kind].count = 0;
-    for (struct sim_worker *worker = tile->workers; worker < tile->workers + SIM_WORKERS;
+    for (struct sim_worker *worker = tile->workers; worker < tile->workers + SIM_MAX_WORKERS;
          worker++) {
         worker->running = false;
         worker->slot_free = worker->repeat_count = 0;
@@ -322,9 +322,9 @@ static enum sim_stop finish(struct sim_chip *chip, enum sim_stop stop) {
         else if (has_stopped(tile))
             end = max_u64(end, tile->wait_start);
         else
-            end = max_u64(end,
-                          max_u64(tile->wait_start + 1,
-                                  tile->slots_free - min_u64(tile->slots_free, SIM_WORKERS - 1)));
+            end = max_u64(end, max_u64(tile->wait_start + 1,
+                                       tile->slots_free -
+                                           min_u64(tile->slots_free, tile->target->workers - 1)));
     }
     chip->fabric.cycle = end;
     return stop;

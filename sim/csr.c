@@ -48,7 +48,7 @@ static uint32_t status_of(const struct sim_tile *tile, unsigned context) {
 
 static uint32_t context_status(const struct sim_tile *tile) {
     uint32_t status = status_of(tile, SIM_SUPERVISOR);
-    for (unsigned id = 0; id < SIM_WORKERS; id++)
+    for (unsigned id = 0; id < tile->target->workers; id++)
         status |= status_of(tile, id) << (2 * id + 2);
     return status;
 }
@@ -76,11 +76,12 @@ bool sim_tile_get_csr(const struct sim_tile *tile, unsigned context, unsigned cs
     case CSR_INCOMING_DCOUNT: *value = port->words_due; return true;
     case CSR_OUTGOING_BASE: *value = port->outgoing_base; return true;
     case CSR_OUTGOING_DELTA: *value = port->cursor; return true;
-    case CSR_EXCHANGE_CTL: *value = port->sctl << 1; return true;
+    case CSR_EXCHANGE_CTL: *value = sim_sctl_operand(port->sctl) << 1; return true;
     case CSR_ANS_DCOUNT: *value = tile->sans_credits; return true;
     default:
-        *value = csr - CSR_WORKER0_BASE < SIM_WORKERS ? tile->worker_base[csr - CSR_WORKER0_BASE]
-                                                      : tile->plain_csrs[csr & 255];
+        *value = csr - CSR_WORKER0_BASE < SIM_REAL_WORKERS
+                     ? tile->worker_base[csr - CSR_WORKER0_BASE]
+                     : tile->plain_csrs[csr & 255];
         return exists(tile, context, csr);
     }
 }
@@ -126,7 +127,7 @@ bool sim_tile_put_csr(struct sim_tile *tile, unsigned context, unsigned csr, uin
         return true;
     }
     if (context != SIM_SUPERVISOR && csr != CSR_DBG_DATA)
-        return context < SIM_WORKERS && exists(tile, context, csr);
+        return context < SIM_MAX_WORKERS && exists(tile, context, csr);
     struct sim_port *port = tile->port;
     uint32_t address = value & sim_address_mask(tile->target->memory_bytes);
     uint32_t word_address = address & ~3U;
@@ -149,7 +150,7 @@ bool sim_tile_put_csr(struct sim_tile *tile, unsigned context, unsigned csr, uin
     if (!exists(tile, context, csr))
         return false;
     unsigned worker = csr - CSR_WORKER0_BASE;
-    if (worker < SIM_WORKERS)
+    if (worker < SIM_REAL_WORKERS)
         tile->workers[worker].m[ISA_M_WORKER_BASE] = tile->worker_base[worker] = address;
     else
         tile->plain_csrs[csr] = value;

@@ -19,9 +19,9 @@ const char *sim_fault_name(enum sim_fault_kind kind) {
 }
 
 const char *sim_context_name(unsigned context) {
-    static const char *const workers[SIM_WORKERS] = {"worker0", "worker1", "worker2",
-                                                     "worker3", "worker4", "worker5"};
-    return context < SIM_WORKERS ? workers[context] : "supervisor";
+    static const char *const workers[SIM_MAX_WORKERS] = {
+        "worker0", "worker1", "worker2", "worker3", "worker4", "worker5", "worker6", "worker7"};
+    return context < SIM_MAX_WORKERS ? workers[context] : "supervisor";
 }
 
 const char *sim_stall_name(enum sim_stall stall) {

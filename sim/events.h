@@ -2,8 +2,9 @@
 #pragma once
 
 #include "isa/isa.h"
+#include "sim/target.h"
 
-enum { SIM_WORKERS = 6, SIM_SUPERVISOR = SIM_WORKERS, SIM_CONTEXTS }; /* context numbers */
+enum { SIM_SUPERVISOR = SIM_MAX_WORKERS, SIM_CONTEXTS }; /* context numbers */
 
 /* The hardware's exception codes, which have four bits, and one of ours. */
 enum sim_fault_kind {
@@ -37,7 +38,7 @@ struct sim_fault {
 const char *sim_fault_name(enum sim_fault_kind kind);
 const char *sim_context_name(unsigned context);
 
-/* Supervisor stalls are in cycles, worker stalls in turns of six cycles. */
+/* Supervisor stalls are in cycles, worker stalls in turns. */
 enum sim_stall {
     SIM_STALL_HAZARD,
     SIM_STALL_BRANCH,
@@ -60,6 +61,8 @@ struct sim_counters {
     uint64_t aux_instructions;    /* those of them that use the aux pipe */
     uint64_t bundles;
     uint64_t flop;
+    uint64_t amp_instructions; /* AMP and SLIC */
+    uint64_t loads, stores;    /* accesses to SRAM for data, by any context */
     uint64_t bytes_sent, bytes_received;
 };
 

@@ -11,6 +11,10 @@ enum {
 
 /* The bits of a send's sctl operand. */
 enum { SIM_SEND_EAST = 1, SIM_SEND_WEST = 2, SIM_SEND_64 = 4 };
+/* Where lanes are wide, SIM_SEND_64 asks for items that fill the tile's own lane, and the port
+ * holds one of these in its place. Such items may start at any word, and receivers need no format.
+ */
+enum { SIM_SEND_OWN_64 = 8, SIM_SEND_OWN_128 = 16 };
 
 /* The operand of sync. Zones above the chip's own are external. */
 enum sim_zone {

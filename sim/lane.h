@@ -46,4 +46,16 @@ const struct sim_burst *sim_lane_find(const struct sim_lane *lane, uint64_t cycl
 /* The lane that the tile's pair mux selected in `cycle`. */
 uint32_t sim_lane_pair_selection(const struct sim_lane *lane, uint64_t cycle);
 
-static inline unsigned sim_item_words(unsigned sctl) { return sctl & SIM_SEND_64 ? 2 : 1; }
+static inline unsigned sim_item_words(unsigned sctl) {
+    if (sctl < SIM_SEND_64)
+        return 1;
+    return sctl & SIM_SEND_OWN_128 ? 4 : 2;
+}
+
+/* The unit of a send's address, and its alignment. */
+static inline unsigned sim_item_alignment(unsigned sctl) { return sctl & SIM_SEND_64 ? 8 : 4; }
+
+/* As the send instruction gave it. */
+static inline unsigned sim_sctl_operand(unsigned sctl) {
+    return (sctl & (SIM_SEND_EAST | SIM_SEND_WEST)) | (sctl >= SIM_SEND_64 ? SIM_SEND_64 : 0);
+}

@@ -145,8 +145,9 @@ static void end_receive_wait(struct sim_tile *tile, uint64_t cycle) {
 
 static void store(struct sim_tile *tile, const uint32_t *words, uint8_t bytes, uint32_t lane) {
     struct sim_port *port = tile->port;
+    bool is_paired = port->past_formats[1];
     struct sim_access write = {port->incoming_base + port->pointer, bytes, true};
-    if (!sim_in_memory(tile, write.address, bytes) || write.address % bytes) {
+    if (!sim_in_memory(tile, write.address, bytes) || write.address % (is_paired ? 8 : 4)) {
         sim_raise_at(tile, SIM_SUPERVISOR, SIM_EXERR, write.address,
                      "a received word goes outside the tile's memory, or is misaligned (ADDR)");
     } else if (tile->workers_running) {
@@ -162,9 +163,9 @@ static void store(struct sim_tile *tile, const uint32_t *words, uint8_t bytes, u
         port->pointer += bytes;
         sim_port_count_stores(tile, tile->now, 1, bytes, write.address, lane);
         end_receive_wait(tile, tile->now + 1 + SIM_STORE_SHADOW);
-        uint32_t listener = bytes == 8 ? tile->physical & ~2U : tile->physical;
+        uint32_t listener = is_paired ? tile->physical & ~2U : tile->physical;
         uint64_t slot =
-            tile->now - (bytes == 8 && listener == early_tile(tile, port->past_formats[1]));
+            tile->now - (is_paired && listener == early_tile(tile, port->past_formats[1]));
         if (tile->observer && tile->observer->received)
             tile->observer->received(tile->observer->user, tile, tile->now, write,
                                      sim_logical_tile(lane),
@@ -190,11 +191,23 @@ static void receive_paired(struct sim_tile *tile) {
         store(tile, words, 8, lane ^ member << 1);
 }
 
+/* Each item on a wide lane is stored whole, whatever its size. */
+static void receive_wide(struct sim_tile *tile, uint32_t lane) {
+    unsigned sctl = 0;
+    const uint32_t *item = item_of(tile->port->fabric->ports[lane],
+                                   sent_in(tile, tile->physical, lane, tile->now), &sctl);
+    if (item && sctl & sim_route_between(lane, tile->physical).direction)
+        store(tile, item, (uint8_t)(4 * sim_item_words(sctl)), lane);
+}
+
 void sim_port_receive_one(struct sim_tile *tile) {
     struct sim_port *port = tile->port;
     uint32_t word;
     if (port->past_formats[1]) {
         receive_paired(tile);
+    } else if (sim_has_wide_lanes(tile->target)) {
+        if (sim_mux_is_tile(port->heard_lane))
+            receive_wide(tile, port->heard_lane);
     } else if (sim_fabric_hear(tile, tile->physical, port->heard_lane, tile->now, &word)) {
         if (!port->past_formats[0])
             store(tile, &word, 4, port->heard_lane);

@@ -57,6 +57,12 @@ void sim_port_control(struct sim_tile *tile, enum sim_control control, uint32_t 
             sim_raise(tile, SIM_SUPERVISOR, SIM_EXCONF, "there is no incoming format 3");
             return;
         }
+        if (value & 3 && sim_has_wide_lanes(tile->target)) {
+            sim_raise(tile, SIM_SUPERVISOR, SIM_UNIMPLEMENTED,
+                      "this row pairs two 32-bit lanes, as only the real chip does; it needs "
+                      "exchange.bytes_per_cycle = 4");
+            return;
+        }
         port->format = value & 3;
         tile->port_busy |= port->format != 0;
         break;
@@ -103,6 +109,13 @@ static bool write_both_controls(struct sim_tile *tile, const struct isa_insn *in
     return true;
 }
 
+static unsigned sctl_of(const struct sim_target *target, unsigned operand) {
+    if (!(operand & SIM_SEND_64) || !sim_has_wide_lanes(target))
+        return operand;
+    return (operand ^ SIM_SEND_64) |
+           (target->exchange_bytes_per_cycle == 8 ? SIM_SEND_OWN_64 : SIM_SEND_OWN_128);
+}
+
 static bool start_send(struct sim_tile *tile, const struct isa_insn *insn) {
     struct sim_port *port = tile->port;
     enum isa_op op = insn->form->op;
@@ -114,11 +127,11 @@ static bool start_send(struct sim_tile *tile, const struct isa_insn *insn) {
     if (op == ISA_OP_SENDPIC)
         control_from_field(tile, insn->q, insn->i);
     else
-        port->sctl = insn->j;
+        port->sctl = sctl_of(tile->target, insn->j);
     if (tile->state == SIM_TILE_FAULTED)
         return false;
     if (op == ISA_OP_SEND || op == ISA_OP_SENDPICP)
-        port->cursor = 4 * sim_item_words(port->sctl) * insn->i;
+        port->cursor = sim_item_alignment(port->sctl) * insn->i;
     if (port->sctl & (SIM_SEND_EAST | SIM_SEND_WEST)) {
         port->send_end = tile->now + insn->n + 1;
         port->sends_wide_items |= (port->sctl & SIM_SEND_64) != 0;
@@ -190,7 +203,8 @@ void sim_port_send_one(struct sim_tile *tile) {
     struct sim_port *port = tile->port;
     struct sim_access read = {port->outgoing_base + port->cursor,
                               (uint8_t)(4 * sim_item_words(port->sctl)), false};
-    if (!sim_in_memory(tile, read.address, read.bytes) || read.address % read.bytes) {
+    if (!sim_in_memory(tile, read.address, read.bytes) ||
+        read.address % sim_item_alignment(port->sctl)) {
         sim_raise_at(tile, SIM_SUPERVISOR, SIM_INVALID_ADDR, read.address,
                      "a send reads outside the tile's memory, or is misaligned");
     } else if (sim_fetch_clashes(sim_port_fetch_range(tile), read.address)) {

@@ -10,7 +10,7 @@ void sim_fill_decoded(struct sim_decoded *entry, uint32_t word) {
 }
 
 static void issue(struct sim_tile *tile, struct sim_stepper *stepper) {
-    unsigned slot = tile->now % SIM_WORKERS;
+    unsigned slot = sim_slot_of(tile->target, tile->now);
     const struct sim_worker *worker = &tile->workers[slot];
     if (worker->running) {
         if (worker->ready == tile->now)

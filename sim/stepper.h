@@ -112,13 +112,26 @@ void sim_supervisor_run_alone(struct sim_tile *tile, struct sim_stepper *stepper
 enum sim_parameter_id sim_aux_turns_rule(enum isa_op op);
 uint32_t sim_aux_flop(const struct isa_insn *aux);
 
+/* Only AMP and SLIC do this much and have an immediate. The instruction may be null. */
+static inline bool sim_is_amp(const struct isa_insn *aux) {
+    return aux && aux->form->has_immediate && aux->form->flop >= ISA_AMP_UNITS;
+}
+
+/* The turns that worker.load and worker.amp give a group, either half of which may be null. */
+static inline uint32_t sim_unit_turns(const struct sim_target *target, const struct isa_insn *main,
+                                      const struct isa_insn *aux) {
+    bool loads = main && main->form->classes & ISA_CLASS_LOAD;
+    return (uint32_t)max_u64(loads ? target->worker_load : 1,
+                             sim_is_amp(aux) ? target->worker_amp : 1);
+}
+
 /* Whether a worker's branch to `target`, which is executable, costs extra turns. */
 static inline bool sim_is_split_bundle(const struct sim_tile *tile, uint32_t target) {
     return target % 8 == 4 && sim_word_at(tile, target) & ISA_COISSUE_BIT;
 }
 
 static inline bool sim_supervisor_owns(const struct sim_tile *tile, uint64_t cycle) {
-    const struct sim_worker *worker = &tile->workers[cycle % SIM_WORKERS];
+    const struct sim_worker *worker = &tile->workers[sim_slot_of(tile->target, cycle)];
     return !worker->running && cycle >= worker->slot_free;
 }
 

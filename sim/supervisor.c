@@ -84,6 +84,8 @@ __attribute__((noinline)) static bool access_memory(struct sim_tile *tile,
     for (unsigned left = effect.issue.m_written; left; left &= left - 1)
         write_m(tile, issue, (unsigned)__builtin_ctz(left), effect.m[__builtin_ctz(left)]);
     issue->accesses[issue->access_count++] = effect.issue.accesses[0];
+    tile->counters.stores += effect.issue.accesses[0].is_store;
+    tile->counters.loads += !effect.issue.accesses[0].is_store;
     if (loads_weights) {
         const uint8_t *weights = sim_at(tile, tile->plain_csrs[CSR_CCCSLOAD]);
         memcpy(&tile->weights[insn->i], weights, 8);
@@ -96,7 +98,7 @@ __attribute__((noinline)) static bool access_memory(struct sim_tile *tile,
 
 static void start_worker(struct sim_tile *tile, uint64_t cycle, uint32_t entry,
                          uint32_t vertex_base) {
-    struct sim_worker *worker = &tile->workers[cycle % SIM_WORKERS];
+    struct sim_worker *worker = &tile->workers[sim_slot_of(tile->target, cycle)];
     worker->running = true;
     worker->ready = worker->started = cycle;
     worker->pc = worker->entry = entry;
@@ -126,13 +128,13 @@ __attribute__((noinline)) static bool launch(struct sim_tile *tile, const struct
     }
     uint64_t delay = all ? tile->target->supervisor_runall : tile->target->supervisor_run;
     if (all) {
-        platform_prefetch(tile->workers, sizeof tile->workers);
-        for (unsigned nth = 0; nth < SIM_WORKERS; nth++)
+        platform_prefetch(tile->workers, tile->target->workers * sizeof *tile->workers);
+        for (unsigned nth = 0; nth < tile->target->workers; nth++)
             start_worker(tile, tile->now + delay + nth, entry, base + 4 * insn->i * nth);
     } else {
         /* The worker takes over the slot that run issued in, which is known to be free. */
-        start_worker(tile, tile->now + round_up(delay, SIM_WORKERS), entry,
-                     SIM_MEMORY_BASE + base + 4 * insn->i);
+        start_worker(tile, tile->now + sim_turns_in(tile->target, delay) * tile->target->workers,
+                     entry, SIM_MEMORY_BASE + base + 4 * insn->i);
         tile->rules_used |= SIM_PARAMETER_BIT(supervisor_run);
     }
     take_cycles(tile, issue, delay, SIM_STALL_LAUNCH);
@@ -142,7 +144,7 @@ __attribute__((noinline)) static bool launch(struct sim_tile *tile, const struct
 void sim_end_local_sync(struct sim_tile *tile) {
     tile->state = SIM_TILE_RUNNING;
     if (tile->slots_free) {
-        uint64_t last_exit = tile->slots_free - SIM_WORKERS;
+        uint64_t last_exit = tile->slots_free - tile->target->workers;
         tile->supervisor.ready =
             max_u64(tile->supervisor.ready, last_exit + tile->target->sync_exit);
     }
@@ -189,7 +191,7 @@ static inline bool synchronise(struct sim_tile *tile, unsigned zone) {
 static inline bool put(struct sim_tile *tile, const struct isa_insn *insn,
                        struct sim_issue *issue) {
     unsigned worker = insn->i - CSR_WORKER0_BASE;
-    if (worker < SIM_WORKERS && tile->workers[worker].running)
+    if (worker < SIM_REAL_WORKERS && tile->workers[worker].running)
         return refuse(tile, SIM_INVALID_INSTR, "a worker's base cannot change while it runs");
     const char *unmodelled = sim_why_put_is_unmodelled(insn->i, tile->supervisor.m[insn->s]);
     if (unmodelled)

@@ -21,6 +21,8 @@ static const char *why_out_of_range(enum sim_parameter_id id, bool too_large) {
         return "the exchange mux addresses 1472 tiles; its higher values mean the host or nobody";
     if (id == SIM_PARAMETER_memory_bytes && too_large)
         return "packed pointers have 21 bits, so memory must end by address 0x200000";
+    if (id == SIM_PARAMETER_workers && too_large)
+        return "$WSR has three bits for a worker's number";
     if (id == SIM_PARAMETER_exchange_latency && !too_large)
         return "a word would be stored before it is sent";
     return too_large ? "the value is too large" : "the value is too small";
@@ -55,5 +57,8 @@ const char *sim_target_check(const struct sim_target *target, enum sim_parameter
     *culprit = SIM_PARAMETER_memory_bytes;
     if ((target->memory_bytes - SIM_REGION0_BYTES) % (2 * (uint64_t)SIM_ELEMENT_BYTES))
         return "region 1 is made of 32 KiB pairs of elements, after 208 KiB of region 0";
+    *culprit = SIM_PARAMETER_exchange_bytes_per_cycle;
+    if (target->exchange_bytes_per_cycle & (target->exchange_bytes_per_cycle - 1))
+        return "a lane is 4, 8 or 16 bytes wide";
     return check_pod(target, culprit);
 }

@@ -19,6 +19,9 @@ typedef uint64_t sim_parameter_set;
 _Static_assert(SIM_PARAMETER_COUNT <= 64, "sim_parameter_set has a bit for each parameter");
 #define SIM_PARAMETER_BIT(field) ((sim_parameter_set)1 << SIM_PARAMETER_##field)
 
+/* The real chip's workers, and the most that the parameter `workers` allows. */
+enum { SIM_REAL_WORKERS = 6, SIM_MAX_WORKERS = 8 };
+
 enum { SIM_MAX_CHIPS = 65536, SIM_MAX_FAILURES = 64, SIM_CUBE_SIDE = 4 };
 
 enum sim_failure_kind { SIM_FAILED_LINK, SIM_FAILED_CHIP, SIM_FAILED_CUBE };
@@ -54,6 +57,26 @@ struct sim_parameter {
 };
 
 extern const struct sim_parameter sim_parameters[SIM_PARAMETER_COUNT];
+
+/* Worker n owns the cycles that are n modulo the number of workers. The real number is tested
+ * first, since dividing by a constant is several times quicker. */
+static inline unsigned sim_slot_of(const struct sim_target *target, uint64_t cycle) {
+    if (__builtin_expect(target->workers == SIM_REAL_WORKERS, 1))
+        return cycle % SIM_REAL_WORKERS;
+    return cycle % target->workers;
+}
+
+/* The turns that a worker has in so many cycles, if it owns the first of them. */
+static inline uint64_t sim_turns_in(const struct sim_target *target, uint64_t cycles) {
+    if (__builtin_expect(target->workers == SIM_REAL_WORKERS, 1))
+        return (cycles + SIM_REAL_WORKERS - 1) / SIM_REAL_WORKERS;
+    return (cycles + target->workers - 1) / target->workers;
+}
+
+/* Whether lanes are wider than the real chip's. */
+static inline bool sim_has_wide_lanes(const struct sim_target *target) {
+    return target->exchange_bytes_per_cycle > 4;
+}
 
 static inline unsigned sim_pod_chips(const struct sim_target *target) {
     return (unsigned)(target->pod_x * target->pod_y * target->pod_z);

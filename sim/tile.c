@@ -24,13 +24,13 @@ const uint8_t *sim_tile_peek(const struct sim_tile *tile, uint32_t address, size
 }
 
 void sim_tile_start(struct sim_tile *tile, uint32_t entry, uint32_t stack_pointer,
-                    const uint32_t worker_base[SIM_WORKERS]) {
+                    const uint32_t worker_base[SIM_MAX_WORKERS]) {
     tile->state = SIM_TILE_RUNNING;
     tile->has_news = true;
     tile->supervisor = (struct sim_supervisor){.pc = entry};
     tile->supervisor.m[ISA_M_SP] = stack_pointer;
     tile->supervisor.m[ISA_M_LR] = SIM_HALT_ADDRESS;
-    for (unsigned id = 0; id < SIM_WORKERS; id++) {
+    for (unsigned id = 0; id < tile->target->workers; id++) {
         tile->workers[id].pc = SIM_MEMORY_BASE; /* its reset value */
         tile->workers[id].m[ISA_M_WORKER_BASE] = tile->worker_base[id] = worker_base[id];
     }

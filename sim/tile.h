@@ -71,9 +71,9 @@ struct sim_tile {
     struct sim_supervisor supervisor;
 
     bool local_consensus; /* $SSR.LC */
-    uint32_t worker_base[SIM_WORKERS];
+    uint32_t worker_base[SIM_MAX_WORKERS];
     uint64_t weights[ISA_WEIGHT_WORDS];
-    struct sim_worker workers[SIM_WORKERS];
+    struct sim_worker workers[SIM_MAX_WORKERS];
     uint32_t plain_csrs[256]; /* the supervisor's that only hold a value */
     struct sim_hold hold;
     struct sim_fault fault;
@@ -92,7 +92,7 @@ const uint8_t *sim_tile_export(const struct sim_tile *tile, uint32_t address, si
 
 /* The supervisor starts at `entry` in cycle 0, with SIM_HALT_ADDRESS in $lr. */
 void sim_tile_start(struct sim_tile *tile, uint32_t entry, uint32_t stack_pointer,
-                    const uint32_t worker_base[SIM_WORKERS]);
+                    const uint32_t worker_base[SIM_MAX_WORKERS]);
 
 /* For a tile in an external barrier: it stays after the release until `cycle`, which counts as
  * exchange time, and the bytes count as its traffic. */

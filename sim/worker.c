@@ -67,8 +67,8 @@ enum sim_parameter_id sim_aux_turns_rule(enum isa_op op) {
 }
 
 uint32_t sim_aux_flop(const struct isa_insn *aux) {
-    /* Only AMP and SLIC do this much and have an immediate, which says how many engines run. */
-    if (aux->form->has_immediate && aux->form->flop >= ISA_AMP_UNITS)
+    /* The immediate says how many engines run. */
+    if (sim_is_amp(aux))
         return aux->form->flop / 4U * (((aux->i >> 4) & 3) + 1);
     return aux->form->flop;
 }
@@ -80,6 +80,19 @@ static void take_turns(struct turn *turn, enum sim_parameter_id rule, enum sim_s
     turn->tile->rules_used |= (sim_parameter_set)1 << rule;
     if (extra > issue->stall_length) {
         issue->stall = stall;
+        issue->stall_length = extra;
+    }
+}
+
+/* On the real chip loads and the AMP take one turn, so neither is a rule that a run rests on. */
+static void take_unit_turns(struct turn *turn) {
+    const struct sim_target *target = turn->tile->target;
+    struct sim_issue *issue = &turn->effect.issue;
+    if ((target->worker_load | target->worker_amp) == 1)
+        return;
+    uint32_t extra = sim_unit_turns(target, issue->main, issue->aux) - 1;
+    if (extra > issue->stall_length) {
+        issue->stall = SIM_STALL_WORKER_MULTI_TURN;
         issue->stall_length = extra;
     }
 }
@@ -187,7 +200,7 @@ static bool execute_aux(struct turn *turn, const struct sim_stepper *stepper,
 void sim_worker_leave(struct sim_tile *tile, unsigned id, bool status) {
     struct sim_worker *worker = &tile->workers[id];
     worker->running = false;
-    worker->slot_free = tile->now + SIM_WORKERS;
+    worker->slot_free = tile->now + tile->target->workers;
     tile->slots_free = max_u64(tile->slots_free, worker->slot_free);
     tile->workers_running--;
     tile->local_consensus &= status;
@@ -234,12 +247,19 @@ static void commit(struct turn *turn) {
     for (unsigned left = issue->a_written; left; left &= left - 1)
         worker->a[__builtin_ctz(left)] = turn->effect.a[__builtin_ctz(left)];
     worker->pc = turn->next_pc;
-    worker->ready = issue->cycle + SIM_WORKERS * (1 + (uint64_t)issue->stall_length);
+    worker->ready =
+        issue->cycle + turn->tile->target->workers * (1 + (uint64_t)issue->stall_length);
 
     struct sim_counters *counters = &turn->tile->counters;
     counters->worker_instructions++;
     counters->stalls[issue->stall] += issue->stall_length;
+    if (issue->access_count) {
+        bool stores = issue->accesses[issue->access_count - 1].is_store;
+        counters->stores += stores;
+        counters->loads += issue->access_count - stores;
+    }
     if (issue->aux) {
+        counters->amp_instructions += sim_is_amp(issue->aux);
         counters->aux_instructions++;
         counters->bundles += issue->main != NULL;
         counters->flop += sim_aux_flop(issue->aux);
@@ -269,6 +289,7 @@ void sim_worker_issue(struct sim_tile *tile, struct sim_stepper *stepper, unsign
     if ((group.main && !plan_main(&turn, stepper, group.main)) ||
         (group.aux && !execute_aux(&turn, stepper, group.aux)))
         return;
+    take_unit_turns(&turn);
     commit(&turn);
     if (tile->observer && tile->observer->issued)
         tile->observer->issued(tile->observer->user, tile, &turn.effect.issue);

@@ -10,8 +10,9 @@
 /* One thread at a time may use a debugger and its engine, except to interrupt it. */
 typedef struct ipusim_debugger ipusim_debugger;
 
-/* Contexts 0 to 5 are the workers. */
+/* Contexts 0 to 5 are the workers. On a target with more, workers 6 and 7 are contexts 7 and 8. */
 enum { IPUSIM_SUPERVISOR = 6 };
+#define IPUSIM_WORKER(number) ((number) + ((number) >= IPUSIM_SUPERVISOR))
 
 /* Starts a program of a loaded engine that has neither a trace nor IPUSIM_RUN_CHECK, and stops it
  * at cycle 0. Its outputs and report can be read at every stop. Connections and the printer see

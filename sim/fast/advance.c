@@ -61,7 +61,7 @@ static bool has_window(struct fast_thread *thread) {
 }
 
 static bool step_workers(struct fast_thread *thread, struct sim_tile *tile, uint64_t end) {
-    enum { CYCLES_BETWEEN_LOOKS = 16 * SIM_WORKERS };
+    enum { CYCLES_BETWEEN_LOOKS = 16 * SIM_REAL_WORKERS };
     while (tile->workers_running && sim_tile_is_live(tile) && tile->now < min_u64(end, tile->limit))
         if (!sim_step_until(tile, &thread->stepper, min_u64(end, tile->now + CYCLES_BETWEEN_LOOKS)))
             return false;

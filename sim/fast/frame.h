@@ -1,6 +1,7 @@
 /* What translated code and the C around it share while a worker runs. */
 #pragma once
 
+#include "isa/pace.h"
 #include "sim/chip.h"
 #include "sim/fast/timeline.h"
 
@@ -9,6 +10,7 @@ struct frame {
     uint8_t *memory;      /* where the tile's address 0 would be */
     int64_t turns;        /* left in the window */
     uint64_t tally;       /* see tally_of */
+    uint64_t activity;    /* see activity_of */
     uint32_t gets, split_bundles;
     uint32_t extra_turns; /* of multi-turn instructions, since translated code last took them */
     uint32_t multi_turn_stall; /* the same, in all */
@@ -32,6 +34,25 @@ static inline uint64_t tally_of(const struct isa_insn *main, const struct isa_in
     return aux ? 1 | (uint64_t)(main != NULL) << TALLY_BUNDLES_SHIFT |
                      (uint64_t)sim_aux_flop(aux) << TALLY_FLOP_SHIFT
                : 0;
+}
+
+/* The same for what only some groups do. A window has at most 2^15 turns. */
+enum { ACTIVITY_STORES_SHIFT = 17, ACTIVITY_AMP_SHIFT = 33, ACTIVITY_STALL_SHIFT = 49 };
+
+static inline uint64_t loads_of(const struct isa_insn *main) {
+    struct isa_pace_access accesses[3];
+    if (main->form->action == ISA_DO_PACE)
+        return isa_pace_accesses(main, accesses) - ((main->form->classes & ISA_CLASS_STORE) != 0);
+    return main->form->action == ISA_DO_LOAD_DELTA ? 2
+                                                   : (main->form->classes & ISA_CLASS_LOAD) != 0;
+}
+
+static inline uint64_t activity_of(const struct sim_target *target, const struct isa_insn *main,
+                                   const struct isa_insn *aux) {
+    bool stores = main && main->form->classes & ISA_CLASS_STORE;
+    return (main ? loads_of(main) : 0) | (uint64_t)stores << ACTIVITY_STORES_SHIFT |
+           (uint64_t)sim_is_amp(aux) << ACTIVITY_AMP_SHIFT |
+           (uint64_t)(sim_unit_turns(target, main, aux) - 1) << ACTIVITY_STALL_SHIFT;
 }
 
 /* Translated code lets raised flags pile up. This makes them sticky, or notes that one trapped. */

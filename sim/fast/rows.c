@@ -35,12 +35,12 @@ static uint64_t fetched_banks(const struct sim_tile *tile) {
 }
 
 static void store_words(struct sim_tile *tile, uint64_t slot, const uint32_t *words, uint32_t count,
-                        uint32_t lane) {
+                        uint32_t item_bytes, uint32_t lane) {
     struct sim_port *port = tile->port;
     uint32_t address = port->incoming_base + port->deferred.cursor;
-    platform_copy_cold(sim_at(tile, address), words, 4 * (size_t)count);
-    port->deferred.cursor += 4 * count;
-    sim_port_count_stores(tile, slot, count, 4, address, lane);
+    platform_copy_cold(sim_at(tile, address), words, item_bytes * (size_t)count);
+    port->deferred.cursor += item_bytes * count;
+    sim_port_count_stores(tile, slot, count, item_bytes, address, lane);
 }
 
 static bool store_window(struct sim_tile *tile, const struct sim_window *window) {
@@ -56,7 +56,7 @@ static bool store_window(struct sim_tile *tile, const struct sim_window *window)
     if (fabric->has_wide_items) {
         for (uint32_t word; cycle < end; cycle++)
             if (sim_fabric_hear(tile, tile->physical, window->lane, cycle + flight, &word))
-                store_words(tile, cycle + flight, &word, 1, window->lane);
+                store_words(tile, cycle + flight, &word, 1, 4, window->lane);
         return true;
     }
     const struct sim_port *sender = fabric->ports[window->lane];
@@ -67,9 +67,10 @@ static bool store_window(struct sim_tile *tile, const struct sim_window *window)
             break;
         uint64_t first = max_u64(cycle, burst->start);
         cycle = min_u64(end, burst->start + burst->cycles);
+        unsigned item_words = sim_item_words(burst->sctl);
         if (burst->sctl & route.direction)
-            store_words(tile, first + flight, words + (first - burst->start),
-                        (uint32_t)(cycle - first), window->lane);
+            store_words(tile, first + flight, words + item_words * (first - burst->start),
+                        (uint32_t)(cycle - first), 4 * item_words, window->lane);
     }
     return true;
 }
@@ -127,7 +128,8 @@ static void defer_listening(struct sim_tile *tile, uint32_t slots, uint64_t bank
     }
     window->slots += slots;
     port->deferred.pointer_is_fresh = false;
-    window->reach = port->deferred.pointer_slack += 4 * slots;
+    window->reach = port->deferred.pointer_slack +=
+        (uint32_t)tile->target->exchange_bytes_per_cycle * slots;
     port->deferred.banks |= banks;
 }
 
@@ -165,7 +167,8 @@ static bool pass_cycles(struct sim_tile *tile, uint32_t cycles) {
     uint64_t stored = 0;
     if (sim_mux_is_tile(port->heard_lane)) {
         uint32_t first = port->incoming_base + port->pointer;
-        uint32_t bytes = port->deferred.pointer_slack + 4 * cycles;
+        uint32_t bytes = port->deferred.pointer_slack +
+                         (uint32_t)tile->target->exchange_bytes_per_cycle * cycles;
         if (!sim_in_memory(tile, first, bytes))
             return false;
         stored = banks_between(first, first + bytes - 1);
@@ -175,7 +178,8 @@ static bool pass_cycles(struct sim_tile *tile, uint32_t cycles) {
     if (sim_port_is_sending(tile)) {
         uint32_t first = port->outgoing_base + port->cursor;
         uint32_t item_bytes = 4 * sim_item_words(port->sctl);
-        if (!sim_in_memory(tile, first, item_bytes * cycles) || first & (item_bytes - 1))
+        if (!sim_in_memory(tile, first, item_bytes * cycles) ||
+            first & (sim_item_alignment(port->sctl) - 1))
             return false;
         uint64_t read = banks_between(first, first + item_bytes * cycles - 1);
         if (read & (fetched | stored | recently_stored_banks(tile)) ||

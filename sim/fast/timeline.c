@@ -1,6 +1,7 @@
 #include "sim/fast/timeline.h"
 
-void timeline_reset(struct timeline *timeline) {
+void timeline_reset(struct timeline *timeline, const struct sim_target *target) {
+    timeline->turn_cycles = (int64_t)target->workers;
     timeline->next_access = timeline->accesses;
     timeline->loop_count = timeline->run_count = 0;
     timeline->is_full = false;
@@ -21,7 +22,7 @@ void timeline_add_access(struct timeline *timeline, struct sim_access access, ui
     if (!timeline->is_on || timeline->is_full)
         return;
     int64_t turns_left =
-        (timeline->runs[timeline->run_count - 1].end - (int64_t)cycle) / SIM_WORKERS;
+        (timeline->runs[timeline->run_count - 1].end - (int64_t)cycle) / timeline->turn_cycles;
     *timeline->next_access++ = (struct logged_access){
         access.address + logged_kind(access.bytes, access.is_store), (int32_t)turns_left};
 }
@@ -40,6 +41,7 @@ struct history {
 struct review {
     const struct shared_words *shared;
     struct history earlier_runs[MOST_SHARED_WORDS], so_far[MOST_SHARED_WORDS];
+    int64_t turn_cycles;
     bool is_in_order;
 };
 
@@ -56,7 +58,7 @@ static void review_use(struct review *review, size_t number, bool is_store, int6
 static void review_access(struct review *review, const struct timeline *timeline,
                           struct logged_access access, int64_t end) {
     uint32_t word = (access.what & ISA_ADDRESS_MASK) / 4;
-    int64_t cycle = end - SIM_WORKERS * (int64_t)access.turns_left;
+    int64_t cycle = end - timeline->turn_cycles * (int64_t)access.turns_left;
     for (unsigned left = (access.what >> LOGGED_WORDS_SHIFT) & 7; left; left--, word++)
         if (timeline->shared_numbers[word])
             review_use(review, timeline->shared_numbers[word] - 1U, access.what & LOGGED_STORE,
@@ -75,7 +77,7 @@ static void review_loop(struct review *review, const struct logged_loop *loop, i
     int32_t stride = stream->stride < 0 ? -stream->stride : stream->stride;
     int32_t final = (int32_t)stream->count - 1;
     int32_t lowest = (int32_t)stream->first - (stream->stride < 0 ? stride * final : 0);
-    int64_t start = end - SIM_WORKERS * (int64_t)loop->turns_left;
+    int64_t start = end - review->turn_cycles * (int64_t)loop->turns_left;
     for (size_t number = first_shared_from(review->shared, (uint32_t)lowest / 4);
          number < review->shared->count; number++) {
         /* The accesses that overlap the word start from `below` to `above`, counted from the
@@ -91,8 +93,8 @@ static void review_loop(struct review *review, const struct logged_loop *loop, i
         int64_t first_pass = stream->stride < 0 ? final - high : low;
         int64_t last_pass = stream->stride < 0 ? final - low : high;
         review_use(review, number, stream->is_store,
-                   start + SIM_WORKERS * first_pass * loop->least_turns,
-                   start + SIM_WORKERS * ((last_pass + 1) * loop->most_turns - 1));
+                   start + review->turn_cycles * first_pass * loop->least_turns,
+                   start + review->turn_cycles * ((last_pass + 1) * loop->most_turns - 1));
     }
 }
 
@@ -101,6 +103,7 @@ bool timeline_is_in_order(struct timeline *timeline, const struct shared_words *
         return false;
     struct review review;
     review.shared = shared;
+    review.turn_cycles = timeline->turn_cycles;
     review.is_in_order = true;
     memset(review.so_far, 0, shared->count * sizeof *review.so_far);
     for (size_t number = 0; number < shared->count; number++)

@@ -6,7 +6,7 @@
 #include "sim/fast/footprint.h"
 
 enum {
-    TIMELINE_ACCESSES = 3 * (SIM_EPOCH_CYCLES + SIM_WORKERS),
+    TIMELINE_ACCESSES = 3 * (SIM_EPOCH_CYCLES + SIM_MAX_WORKERS),
     TIMELINE_LOOPS = 4096,
     TIMELINE_RUNS = 256,
     /* Where a logged access keeps its size, above its address. */
@@ -29,6 +29,7 @@ struct logged_loop {
 struct timeline {
     bool is_on; /* from the first window in which workers share a word */
     bool is_full;
+    int64_t turn_cycles;
     struct logged_access *next_access;
     size_t loop_count, run_count;
     /* One for each time that a worker ran ahead. */
@@ -46,7 +47,7 @@ static inline uint32_t logged_kind(unsigned bytes, bool is_store) {
     return (bytes + 3) / 4 << LOGGED_WORDS_SHIFT | (is_store ? LOGGED_STORE : 0);
 }
 
-void timeline_reset(struct timeline *timeline);
+void timeline_reset(struct timeline *timeline, const struct sim_target *target);
 void timeline_begin_run(struct timeline *timeline, uint64_t end);
 void timeline_add_access(struct timeline *timeline, struct sim_access access, uint64_t cycle);
 void timeline_add_loop(struct timeline *timeline, struct logged_loop loop);

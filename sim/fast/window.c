@@ -87,6 +87,7 @@ static void count_stalls(struct sim_tile *tile, enum sim_stall stall, enum sim_p
 
 static void settle_accounts(struct frame *frame, uint64_t turns) {
     struct sim_tile *tile = frame->tile;
+    frame->multi_turn_stall += (uint32_t)(frame->activity >> ACTIVITY_STALL_SHIFT);
     uint64_t instructions = turns - frame->multi_turn_stall;
     count_stalls(tile, SIM_STALL_WORKER_GET, SIM_PARAMETER_worker_get, frame->gets, &instructions);
     count_stalls(tile, SIM_STALL_WORKER_SPLIT_BUNDLE, SIM_PARAMETER_worker_split_bundle,
@@ -96,8 +97,12 @@ static void settle_accounts(struct frame *frame, uint64_t turns) {
     tile->counters.aux_instructions += (uint16_t)frame->tally;
     tile->counters.bundles += (uint16_t)(frame->tally >> TALLY_BUNDLES_SHIFT);
     tile->counters.flop += frame->tally >> TALLY_FLOP_SHIFT;
-    frame->worker->ready += SIM_WORKERS * turns;
-    frame->tally = frame->gets = frame->split_bundles = frame->multi_turn_stall = 0;
+    tile->counters.loads += frame->activity & ((1U << ACTIVITY_STORES_SHIFT) - 1);
+    tile->counters.stores += (uint16_t)(frame->activity >> ACTIVITY_STORES_SHIFT);
+    tile->counters.amp_instructions += (uint16_t)(frame->activity >> ACTIVITY_AMP_SHIFT);
+    frame->worker->ready += tile->target->workers * turns;
+    frame->activity = frame->tally = frame->gets = frame->split_bundles = frame->multi_turn_stall =
+        0;
     frame_settle_flags(frame);
 }
 
@@ -112,7 +117,8 @@ static void note_fetch(struct frame *frame) {
 static enum exit_reason run_translated(struct fast_window *window, const struct entry *entry,
                                        uint64_t end) {
     struct frame *frame = &window->frame;
-    int64_t granted = frame->turns = (int64_t)divide_up(end - frame->worker->ready, SIM_WORKERS);
+    int64_t granted = frame->turns =
+        (int64_t)sim_turns_in(frame->tile->target, end - frame->worker->ready);
     enum exit_reason reason;
     do {
         frame->footprint.code_elements |= entry->unit->code_elements;
@@ -134,7 +140,7 @@ static enum exit_reason run_translated(struct fast_window *window, const struct 
 
 static void finish_worker(struct fast_window *window) {
     struct frame *frame = &window->frame;
-    frame->tile->now = frame->worker->ready - SIM_WORKERS;
+    frame->tile->now = frame->worker->ready - frame->tile->target->workers;
     sim_worker_leave(frame->tile, frame->worker_id, frame->scratch[0] & 1);
     window->issued_until = max_u64(window->issued_until, frame->tile->now + 1);
 }
@@ -162,11 +168,13 @@ static void run_worker(struct fast_window *window, unsigned id, uint64_t end) {
     enum { STEPS_BEFORE_TRANSLATING = 32 };
     struct frame *frame = &window->frame;
     struct sim_worker *worker = frame->worker = &frame->tile->workers[id];
+    const struct sim_target *target = frame->tile->target;
     frame->worker_id = id;
     frame->worker_bits = UINT64_C(0x0101010101010101) << id;
     if (worker->ready < end)
         timeline_begin_run(&frame->timeline,
-                           worker->ready + round_up(end - worker->ready, SIM_WORKERS));
+                           worker->ready +
+                               target->workers * sim_turns_in(target, end - worker->ready));
     /* A window that starts inside a block will soon reach an entry that exists. */
     unsigned patience = worker->ready == worker->started ? 0 : STEPS_BEFORE_TRANSLATING;
     bool has_turns = true;
@@ -220,9 +228,9 @@ static bool next_is_independent(struct fast_window *window) {
 static uint64_t next_supervisor_cycle(const struct sim_tile *tile, uint64_t from) {
     uint64_t earliest = SIM_NEVER;
     from = max_u64(from, tile->supervisor.ready);
-    for (uint64_t cycle = from; tile->state == SIM_TILE_RUNNING && cycle < from + SIM_WORKERS;
-         cycle++) {
-        const struct sim_worker *worker = &tile->workers[cycle % SIM_WORKERS];
+    for (uint64_t cycle = from;
+         tile->state == SIM_TILE_RUNNING && cycle < from + tile->target->workers; cycle++) {
+        const struct sim_worker *worker = &tile->workers[sim_slot_of(tile->target, cycle)];
         if (!worker->running)
             earliest = min_u64(earliest, max_u64(cycle, worker->slot_free));
     }
@@ -235,8 +243,8 @@ static uint64_t speculate(struct fast_window *window, uint64_t end) {
     struct frame *frame = &window->frame;
     struct sim_tile *tile = frame->tile;
     for (uint64_t from = tile->now;;) {
-        for (unsigned nth = 0; nth < SIM_WORKERS; nth++) {
-            unsigned id = window->runs_upwards ? nth : SIM_WORKERS - 1 - nth;
+        for (unsigned nth = 0; nth < tile->target->workers; nth++) {
+            unsigned id = window->runs_upwards ? nth : (unsigned)tile->target->workers - 1 - nth;
             if (tile->workers[id].running)
                 run_worker(window, id, end);
         }
@@ -257,7 +265,7 @@ static uint64_t speculate(struct fast_window *window, uint64_t end) {
 
 static void copy_changeable(struct sim_tile *to, const struct sim_tile *from) {
     memcpy(to, from, offsetof(struct sim_tile, weights));
-    memcpy(to->workers, from->workers, sizeof to->workers);
+    memcpy(to->workers, from->workers, from->target->workers * sizeof *to->workers);
     to->plain_csrs[CSR_CCCSLOAD] = from->plain_csrs[CSR_CCCSLOAD];
     to->plain_csrs[CSR_FP_ICTL] = from->plain_csrs[CSR_FP_ICTL];
     to->spans.count = from->spans.count;
@@ -273,7 +281,7 @@ static void open_window(struct fast_window *window, struct sim_tile *tile) {
     frame->careful_windows -= frame->careful_windows != 0;
     window->back_end->open_window(frame);
     footprint_open(&frame->footprint, tile);
-    timeline_reset(&frame->timeline);
+    timeline_reset(&frame->timeline, tile->target);
     window->issued_until = tile->now;
     window->translations.window++;
 }

@@ -92,8 +92,8 @@ static bool same_superstep(const struct comparison *comparison, const struct tra
     if (!a || !b || !comparison->same_tiles || a->ipu != b->ipu || a->chip->count != b->chip->count)
         return false;
     for (unsigned series = 0; series < TRACE_SERIES_COUNT; series++)
-        if (memcmp(a->series[series].items, b->series[series].items,
-                   a->chip->count * sizeof(uint64_t)) != 0)
+        if (!trace_is_activity(series) && memcmp(a->series[series].items, b->series[series].items,
+                                                 a->chip->count * sizeof(uint64_t)) != 0)
             return false;
     return true;
 }
@@ -246,7 +246,9 @@ static json_t *list_totals(const struct comparison *comparison) {
         struct change change = {trace_series_name(series),
                                 .cycles = {comparison->analyses[BEFORE].whole.series[series],
                                            comparison->analyses[AFTER].whole.series[series]}};
-        if (series < TRACE_WORKER_ISSUED || weigh(&change))
+        if (series < TRACE_WORKER_ISSUED ||
+            (weigh(&change) &&
+             (!trace_is_activity(series) || (change.cycles[BEFORE] && change.cycles[AFTER]))))
             list = with_item(list, describe(&change, &kind));
     }
     return list;

@@ -31,10 +31,15 @@ static void put_steps(struct export *export, const struct trace_superstep *step)
                                                       step->end};
         if (!trace_filter_has_tile(&export->filter, tile))
             continue;
+        size_t count = LEADING;
         for (unsigned series = 0; series < TRACE_SERIES_COUNT; series++)
-            row[LEADING + series] = step->series[series].items[at];
-        put_fields(&export->sink.text, row, COUNT_OF(row));
-        end_row(export, trace_name(export->reader, step->name));
+            if (!trace_is_activity(series))
+                row[count++] = step->series[series].items[at];
+        put_fields(&export->sink.text, row, count);
+        put_csv_text(&export->sink.text, trace_name(export->reader, step->name));
+        for (unsigned series = TRACE_AMP_ISSUED; trace_is_activity(series); series++)
+            put_labelled(&export->sink.text, ",", step->series[series].items[at]);
+        end_row(export, "");
     }
 }
 
@@ -136,9 +141,15 @@ static const struct csv_table *find_table(const char *name, struct error *error)
 static void put_headings(const struct csv_table *table, struct buffer *out) {
     buffer_puts(out, table->headings ? table->headings : "superstep,ipu,tile,start,end,");
     for (unsigned series = 0; !table->headings && series < TRACE_SERIES_COUNT; series++)
-        buffer_printf(out, "%s%s,", series < TRACE_FIRST_STALL ? "" : "stall_",
-                      trace_series_name(series));
-    buffer_puts(out, table->headings ? "\n" : "name\n");
+        if (!trace_is_activity(series))
+            buffer_printf(out, "%s%s,", series < TRACE_FIRST_STALL ? "" : "stall_",
+                          trace_series_name(series));
+    buffer_puts(out, table->headings ? "" : "name");
+    /* Columns that were added later come last, so that the others keep their places. */
+    for (unsigned series = TRACE_AMP_ISSUED; !table->headings && trace_is_activity(series);
+         series++)
+        buffer_printf(out, ",%s", trace_series_name(series));
+    buffer_puts(out, "\n");
 }
 
 bool export_csv(struct export *export) {

@@ -101,7 +101,7 @@ static void put_tiles(const struct analysis *analysis, struct buffer *out) {
     for (size_t at = 0; at < reader->tiles.count; at++)
         put_labelled(out, at ? "," : "", analysis->tiles[at].barriers_held);
     buffer_puts(out, "]}");
-    put_labelled(out, ",\n\"workers\":", SIM_WORKERS);
+    put_labelled(out, ",\n\"workers\":", trace_workers(reader));
     put_list(out, "workerCycles", &reader->worker_cycles);
     put_list(out, "workerLaunches", &reader->worker_launches);
     buffer_puts(out, ",\n\"places\":[");

@@ -5,7 +5,7 @@
 #include "src/trace/text.h"
 
 /* For one tile and cycle. */
-enum { PEAK_FP32_FLOP = 32, PEAK_FP16_FLOP = 128, PEAK_FP8_FLOP = 256, PEAK_EXCHANGE_BYTES = 4 };
+enum { PEAK_FP32_FLOP = 32, PEAK_FP16_FLOP = 128, PEAK_FP8_FLOP = 256 };
 enum { LONGEST_TILE_LIST = 100 };
 
 static double tile_cycles(const uint64_t *series) {
@@ -291,7 +291,8 @@ static json_t *rates_json(const struct analysis *analysis) {
     return json_pack("{sf so sf sf sf}", "flop_per_s", (double)series[TRACE_FLOP] * per_second,
                      "peak_flop_per_s", peak, "bytes_per_s",
                      (double)series[TRACE_BYTES_RECEIVED] * per_second, "peak_bytes_per_s",
-                     tile_hz * PEAK_EXCHANGE_BYTES, "worker_slot_use",
+                     tile_hz * (double)trace_parameter(reader, "exchange.bytes_per_cycle", 4),
+                     "worker_slot_use",
                      ratio((double)series[TRACE_WORKER_ISSUED], (double)series[TRACE_COMPUTE]));
 }
 

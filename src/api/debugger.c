@@ -14,7 +14,7 @@ ipusim_status ipusim_debugger_resolve(const ipusim_debugger *debugger, uint32_t 
                                       uint32_t context, const char *location, uint32_t *address,
                                       ipusim_error **error) {
     struct error failure = {0};
-    debugger_resolve(debugger, tile, context, location, address, &failure);
+    debugger_resolve(debugger, tile, context_received(context), location, address, &failure);
     return error_publish(&failure, error);
 }
 
@@ -49,7 +49,7 @@ ipusim_status ipusim_debugger_step_superstep(ipusim_debugger *debugger, ipusim_e
 ipusim_status ipusim_debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile,
                                                uint32_t context, ipusim_error **error) {
     struct error failure = {0};
-    debugger_step_instruction(debugger, tile, context, &failure);
+    debugger_step_instruction(debugger, tile, context_received(context), &failure);
     return error_publish(&failure, error);
 }
 
@@ -77,7 +77,7 @@ ipusim_status ipusim_debugger_read_register(const ipusim_debugger *debugger, uin
                                             uint32_t context, const char *name, uint64_t *value,
                                             ipusim_error **error) {
     struct error failure = {0};
-    debugger_read_register(debugger, tile, context, name, value, &failure);
+    debugger_read_register(debugger, tile, context_received(context), name, value, &failure);
     return error_publish(&failure, error);
 }
 
@@ -85,7 +85,7 @@ ipusim_status ipusim_debugger_write_register(ipusim_debugger *debugger, uint32_t
                                              uint32_t context, const char *name, uint64_t value,
                                              ipusim_error **error) {
     struct error failure = {0};
-    debugger_write_register(debugger, tile, context, name, value, &failure);
+    debugger_write_register(debugger, tile, context_received(context), name, value, &failure);
     return error_publish(&failure, error);
 }
 
@@ -116,7 +116,7 @@ ipusim_status ipusim_debugger_describe(const ipusim_debugger *debugger, int32_t 
                                        uint32_t tile, uint32_t context, ipusim_text **text,
                                        ipusim_error **error) {
     struct error failure = {0};
-    debugger_describe(debugger, subject, tile, context, text, &failure);
+    debugger_describe(debugger, subject, tile, context_received(context), text, &failure);
     return error_publish(&failure, error);
 }
 
@@ -124,7 +124,7 @@ ipusim_status ipusim_debugger_show_register(const ipusim_debugger *debugger, uin
                                             uint32_t context, const char *name, ipusim_text **text,
                                             ipusim_error **error) {
     struct error failure = {0};
-    debugger_show_register(debugger, tile, context, name, text, &failure);
+    debugger_show_register(debugger, tile, context_received(context), name, text, &failure);
     return error_publish(&failure, error);
 }
 
@@ -140,7 +140,7 @@ ipusim_status ipusim_debugger_disassemble(const ipusim_debugger *debugger, uint3
                                           uint32_t context, uint32_t address, uint32_t count,
                                           ipusim_text **text, ipusim_error **error) {
     struct error failure = {0};
-    debugger_disassemble(debugger, tile, context, address, count, text, &failure);
+    debugger_disassemble(debugger, tile, context_received(context), address, count, text, &failure);
     return error_publish(&failure, error);
 }
 

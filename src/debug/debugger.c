@@ -68,9 +68,12 @@ bool debugger_focus(const ipusim_debugger *debugger, uint32_t tile, uint32_t con
     if (!focus->program)
         return fail_argument(error, "tile %u has no program", tile);
     focus->tile = machine_tile(debugger_machine(debugger), tile);
-    return context < SIM_CONTEXTS ||
-           fail_argument(error, "there is no context %u: 0 to 5 are workers, and 6 the supervisor",
-                         context);
+    return context == SIM_SUPERVISOR || context < debugger->executable->target.workers ||
+           fail_argument(error,
+                         "there is no context %u: the tile has workers 0 to %u, and context 6 is "
+                         "the supervisor",
+                         context_published(context),
+                         (unsigned)debugger->executable->target.workers - 1);
 }
 
 const uint8_t *debugger_peek(struct focus focus, uint32_t address, uint64_t bytes,

@@ -70,6 +70,19 @@ struct ipusim_debugger {
 extern const struct handle_type debugger_type;
 
 /* A context of a tile. */
+/* The ABI numbers the supervisor 6, and any workers beyond the real chip's after it. */
+static inline uint32_t context_published(uint32_t context) {
+    if (context == SIM_SUPERVISOR)
+        return IPUSIM_SUPERVISOR;
+    return context < SIM_SUPERVISOR ? IPUSIM_WORKER(context) : context;
+}
+
+static inline uint32_t context_received(uint32_t published) {
+    if (published == IPUSIM_SUPERVISOR)
+        return SIM_SUPERVISOR;
+    return published - (published > IPUSIM_SUPERVISOR && published < SIM_CONTEXTS);
+}
+
 struct focus {
     const struct tile_program *program;
     struct sim_tile *tile;

@@ -218,7 +218,7 @@ bool debugger_stop(const ipusim_debugger *debugger, ipusim_stop *stop, struct er
                             debugger->barriers,
                             hit->point,
                             hit->tile,
-                            hit->context,
+                            context_published(hit->context),
                             hit->pc,
                             hit->address,
                             0};

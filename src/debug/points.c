@@ -105,7 +105,7 @@ static bool supervisor_issues_in(const struct sim_tile *tile, uint64_t cycle) {
     const struct sim_supervisor *supervisor = &tile->supervisor;
     const uint8_t *code = sim_tile_peek(tile, supervisor->pc, sizeof(uint32_t));
     if (tile->state != SIM_TILE_RUNNING || !code || cycle < supervisor->ready ||
-        cycle < tile->workers[cycle % SIM_WORKERS].slot_free)
+        cycle < tile->workers[sim_slot_of(tile->target, cycle)].slot_free)
         return false;
     uint32_t word;
     struct isa_insn insn;
@@ -123,11 +123,12 @@ struct hit points_foresee(const ipusim_debugger *debugger) {
         if (debugged->triggers.count == 0)
             continue;
         const struct sim_tile *tile = machine_tile(debugger_machine(debugger), debugged->tile);
-        const struct sim_worker *worker = &tile->workers[cycle % SIM_WORKERS];
+        const struct sim_worker *worker = &tile->workers[sim_slot_of(tile->target, cycle)];
         struct hit hit = {.is_set = true,
                           .cycle = cycle,
                           .tile = debugged->tile,
-                          .context = worker->running ? cycle % SIM_WORKERS : SIM_SUPERVISOR,
+                          .context =
+                              worker->running ? sim_slot_of(tile->target, cycle) : SIM_SUPERVISOR,
                           .pc = worker->running ? worker->pc : tile->supervisor.pc};
         hit.point = breakpoint_at(debugged, hit.pc, cycle);
         if (hit.point &&

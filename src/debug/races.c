@@ -36,10 +36,10 @@ struct races {
     struct word_history **pages;
     size_t page_count;
     uint32_t launches;
-    uint32_t launched_as[SIM_WORKERS]; /* what `launches` became as each was started */
-    unsigned running;                  /* a bit for each worker */
+    uint32_t launched_as[SIM_MAX_WORKERS]; /* what `launches` became as each was started */
+    unsigned running;                      /* a bit for each worker */
     bool awaits_workers;
-    struct ancestry ancestries[SIM_WORKERS][FLOW_REGISTERS];
+    struct ancestry ancestries[SIM_MAX_WORKERS][FLOW_REGISTERS];
 };
 
 struct turn {
@@ -269,7 +269,7 @@ static void follow_main(const struct turn *turn, const struct flow *flow) {
 
 static void note_launch(struct races *races, const struct sim_tile *tile) {
     races->launches++;
-    for (unsigned worker = 0; worker < SIM_WORKERS; worker++) {
+    for (unsigned worker = 0; worker < SIM_MAX_WORKERS; worker++) {
         if (tile->workers[worker].running && !(races->running >> worker & 1)) {
             races->running |= 1U << worker;
             races->launched_as[worker] = races->launches;

@@ -17,7 +17,7 @@ struct named_register {
 };
 
 static struct sim_worker *worker_of(struct focus focus) {
-    return focus.context < SIM_WORKERS ? &focus.tile->workers[focus.context] : NULL;
+    return focus.context < SIM_MAX_WORKERS ? &focus.tile->workers[focus.context] : NULL;
 }
 
 /* Whether the name is the prefix, a number below `limit`, and the suffix. */

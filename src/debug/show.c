@@ -186,7 +186,7 @@ static void show_stop(const ipusim_debugger *debugger, struct buffer *text) {
 
 static bool is_idle(const struct sim_tile *tile, unsigned context) {
     return tile->state == SIM_TILE_HALTED ||
-           (context < SIM_WORKERS && !tile->workers[context].running);
+           (context < SIM_MAX_WORKERS && !tile->workers[context].running);
 }
 
 static void show_place(struct focus focus, struct buffer *text) {
@@ -202,10 +202,12 @@ static void show_place(struct focus focus, struct buffer *text) {
 static void show_contexts(struct focus focus, struct buffer *text) {
     for (unsigned nth = 0; nth < SIM_CONTEXTS; nth++) {
         unsigned context = (nth + SIM_SUPERVISOR) % SIM_CONTEXTS;
+        if (context != SIM_SUPERVISOR && context >= focus.tile->target->workers)
+            continue;
         buffer_printf(text, "%c %-10s  ", context == focus.context ? '*' : ' ',
                       sim_context_name(context));
         if (is_idle(focus.tile, context))
-            buffer_puts(text, context < SIM_WORKERS ? "idle" : "halted");
+            buffer_puts(text, context < SIM_MAX_WORKERS ? "idle" : "halted");
         else
             describe_place(focus.program, context_pc(focus.tile, context), text);
         buffer_puts(text, "\n");

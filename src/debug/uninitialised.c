@@ -22,7 +22,7 @@ struct shadow_context {
 
 struct tainted_item {
     uint64_t cycle;
-    struct taint words[2];
+    struct taint words[4];
 };
 
 struct shadow {
@@ -60,7 +60,7 @@ void shadow_reset(struct watched *watched) {
     *supervisor = (struct shadow_context){0};
     memcpy(supervisor->values, watched->tile->supervisor.m, sizeof watched->tile->supervisor.m);
     struct shadow *shadow = watched->shadow;
-    for (unsigned id = 0; id < SIM_WORKERS; id++) {
+    for (unsigned id = 0; id < SIM_MAX_WORKERS; id++) {
         const struct sim_worker *worker = &watched->tile->workers[id];
         struct shadow_context *own = &shadow->contexts[id];
         memcpy(own->values, worker->m, sizeof worker->m);
@@ -292,7 +292,7 @@ void shadow_send(struct watched *watched, uint64_t cycle, struct sim_access read
     struct tainted_item item = {.cycle = cycle};
     for (unsigned word = 0; word < read.bytes / 4U; word++)
         item.words[word] = read_taint(watched, read.address + 4 * word, sender);
-    if (!item.words[0].bits && !item.words[1].bits)
+    if (!(item.words[0].bits | item.words[1].bits | item.words[2].bits | item.words[3].bits))
         return;
     uv_mutex_lock(&shadow->lock);
     struct tainted_item *added = ARRAY_PUSH(shadow->sent);

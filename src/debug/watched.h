@@ -33,7 +33,7 @@ static inline struct culprit culprit_of(const struct watched *watched,
 }
 
 static inline const uint32_t *m_registers(const struct sim_tile *tile, unsigned context) {
-    return context < SIM_WORKERS ? tile->workers[context].m : tile->supervisor.m;
+    return context < SIM_MAX_WORKERS ? tile->workers[context].m : tile->supervisor.m;
 }
 
 /* uninitialised.c */

@@ -169,14 +169,13 @@ bool find_fact(const struct fact *facts, size_t count, const char *name, uint64_
 }
 
 static bool query(ipusim_device *device, const char *name, uint64_t *value, struct error *error) {
-    enum { OWN_FACTS = 5 };
+    enum { OWN_FACTS = 4 };
     const struct sim_target *target = &device->target;
     uv_mutex_lock(&device->lock);
     struct fact facts[OWN_FACTS + SIM_PARAMETER_COUNT] = {{"attached", device->is_attached},
                                                           {"chips", sim_pod_chips(target)},
                                                           {"tiles_per_chip", target->tiles},
-                                                          {"total_tiles", sim_pod_tiles(target)},
-                                                          {"workers", SIM_WORKERS}};
+                                                          {"total_tiles", sim_pod_tiles(target)}};
     uv_mutex_unlock(&device->lock);
     for (size_t i = 0; i < SIM_PARAMETER_COUNT; i++)
         facts[OWN_FACTS + i] = (struct fact){sim_parameters[i].name, target->values[i]};

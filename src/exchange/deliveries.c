@@ -42,17 +42,35 @@ bool refuse_second_write(uint32_t tile, uint32_t address, uint32_t first_sender,
     return false;
 }
 
-bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t words,
+bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t cycles,
                     struct error *error) {
-    for (int32_t left = delivery.words; left > 0; left -= delivery.words) {
+    for (int32_t left = delivery.cycles; left > 0; left -= delivery.cycles) {
         if (list->count == MAX_DELIVERIES)
             return fail_input(error, "the exchange needs more than %d messages", MAX_DELIVERIES);
         if (list->count == list->capacity && !ARRAY_RESERVE(*list, list->count + 1))
             return fail_memory(error);
-        delivery.words = min_i32(left, words);
+        delivery.cycles = min_i32(left, cycles);
         list->items[list->count++] = delivery;
         delivery.from += bytes_of(&delivery);
         delivery.to += bytes_of(&delivery);
+    }
+    return true;
+}
+
+bool deliveries_widen(const struct sim_target *target, delivery_list *list, struct error *error) {
+    int32_t lane_words = (int32_t)target->exchange_bytes_per_cycle / 4;
+    size_t count = sim_has_wide_lanes(target) ? list->count : 0;
+    for (size_t at = 0; at < count; at++) {
+        struct delivery *body = &list->items[at], rest = *body;
+        if (body->cycles < lane_words)
+            continue;
+        body->cycles /= lane_words;
+        body->item_words = (uint8_t)lane_words;
+        rest.cycles %= lane_words;
+        rest.from += bytes_of(body);
+        rest.to += bytes_of(body);
+        if (!deliveries_cut(list, rest, INT32_MAX, error))
+            return false;
     }
     return true;
 }
@@ -61,15 +79,17 @@ static int32_t words_left_in_window(uint32_t address) {
     return (int32_t)(WINDOW_BYTES - address % WINDOW_BYTES) / 4;
 }
 
-static bool append_pieces(delivery_list *list, struct delivery delivery, struct error *error) {
-    for (int32_t left = delivery.words; left > 0; left -= delivery.words) {
-        delivery.words = min_i32(
+static bool append_pieces(delivery_list *list, struct delivery delivery, int32_t lane_words,
+                          struct error *error) {
+    for (int32_t left = delivery.cycles; left > 0; left -= delivery.cycles) {
+        delivery.cycles = min_i32(
             left, min_i32(words_left_in_window(delivery.from), words_left_in_window(delivery.to)));
         /* Within one bank, a tile must stop sending before its own first word comes back. */
         bool clashes =
             delivery.sender == delivery.receiver && delivery.from != delivery.to &&
-            banks_of(delivery.from, delivery.words) & banks_of(delivery.to, delivery.words);
-        if (!deliveries_cut(list, delivery, clashes ? delivery.to_store : delivery.words, error))
+            banks_of(delivery.from, delivery.cycles) & banks_of(delivery.to, delivery.cycles);
+        if (!deliveries_cut(list, delivery,
+                            clashes ? delivery.to_store * lane_words : delivery.cycles, error))
             return false;
         delivery.from += bytes_of(&delivery);
         delivery.to += bytes_of(&delivery);
@@ -87,7 +107,8 @@ static bool append_transfer(const struct sim_target *target,
     struct delivery delivery = {
         .from = transfer->from_address,
         .to = transfer->to_address,
-        .words = (int32_t)transfer->words,
+        .item_words = 1,
+        .cycles = (int32_t)transfer->words,
         .transfer = index,
         .start = UNPLACED,
         .sender = (uint16_t)transfer->from_tile,
@@ -95,7 +116,7 @@ static bool append_transfer(const struct sim_target *target,
         .to_mux = (int16_t)route.delay,
         .to_store = (int16_t)(route.delay + (int)sim_mux_to_store(target, receiver)),
         .direction = (uint8_t)route.direction};
-    return append_pieces(list, delivery, error);
+    return append_pieces(list, delivery, (int32_t)target->exchange_bytes_per_cycle / 4, error);
 }
 
 static bool reorder(delivery_list *list, const struct sort_entry *order) {

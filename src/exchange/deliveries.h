@@ -16,14 +16,15 @@ enum {
 /* A transfer, or a piece of one. */
 struct delivery {
     uint32_t from, to; /* addresses */
-    int32_t words;
+    int32_t cycles;    /* one for each item */
     uint32_t transfer;
     int32_t start; /* the cycle of its first send */
     uint16_t sender, receiver;
     int16_t to_mux, to_store; /* cycles from a send to the receiver's mux, and to its slot */
     uint8_t direction;
-    bool overwrites; /* its destination is another's source */
-    bool follows;    /* it is one multicast with the delivery before it */
+    uint8_t item_words; /* 1 until deliveries_widen */
+    bool overwrites;    /* its destination is another's source */
+    bool follows;       /* it is one multicast with the delivery before it */
 };
 
 typedef ARRAY(struct delivery) delivery_list;
@@ -39,9 +40,12 @@ bool transfer_check(const struct sim_target *target, uint32_t tiles,
 bool refuse_second_write(uint32_t tile, uint32_t address, uint32_t first_sender,
                          uint32_t second_sender, uint32_t index, struct error *error);
 
-/* Appends a delivery in pieces of at most `words`. */
-bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t words,
+/* Appends a delivery in pieces of at most so many cycles. */
+bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t cycles,
                     struct error *error);
+/* Makes items fill the target's lanes. The words that are left over become deliveries of their own.
+ */
+bool deliveries_widen(const struct sim_target *target, delivery_list *list, struct error *error);
 bool deliveries_sort_by_destination(delivery_list *list, struct error *error);
 
 /* Addresses in one space for the whole chip. */
@@ -54,8 +58,11 @@ static inline uint32_t source_of(const struct delivery *delivery) {
 static inline uint32_t destination_of(const struct delivery *delivery) {
     return chip_address(delivery->receiver, delivery->to);
 }
+static inline int32_t words_of(const struct delivery *delivery) {
+    return delivery->cycles * delivery->item_words;
+}
 static inline uint32_t bytes_of(const struct delivery *delivery) {
-    return 4 * (uint32_t)delivery->words;
+    return 4 * (uint32_t)words_of(delivery);
 }
 
 /* A bank is an element of region 0 or an interleaved pair, which any run of words uses both of. */

@@ -49,7 +49,8 @@ static void enqueue(struct ordering *ordering, size_t piece) {
     }
 }
 
-/* Reader and writer both move a word a cycle, so the order at one word is the order at all. */
+/* A writer moves a word a cycle and a reader no fewer, so the order at the reader's first word
+ * holds at all. */
 static void hold_back_writers(struct ordering *ordering, const struct delivery *reader,
                               bool is_piece) {
     struct range writers = writers_of(ordering, reader);

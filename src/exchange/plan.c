@@ -9,8 +9,8 @@ static bool find_shared_banks(struct plan *plan, const delivery_list *list) {
     bool allocated = stored != NULL;
     for (size_t at = 0; allocated && at < list->count; at++) {
         const struct delivery *delivery = &list->items[at];
-        plan->tiles[delivery->sender].shared_banks |= banks_of(delivery->from, delivery->words);
-        stored[delivery->receiver] |= banks_of(delivery->to, delivery->words);
+        plan->tiles[delivery->sender].shared_banks |= banks_of(delivery->from, words_of(delivery));
+        stored[delivery->receiver] |= banks_of(delivery->to, words_of(delivery));
     }
     for (unsigned index = 0; allocated && index < plan->tile_count; index++) {
         struct plan_tile *tile = &plan->tiles[index];
@@ -67,17 +67,21 @@ void plan_clear(struct plan *plan) {
 struct bank_walk {
     const struct plan_tile *tile;
     uint32_t address;
-    int32_t words;
+    const struct delivery *delivery;
     struct plan_bank *bank;
-    int32_t offset, length; /* of the present part, in words */
+    int32_t words_passed;
+    int32_t offset, length; /* of the present part, in cycles; a wide item may be in two parts */
 };
 
 static bool next_shared_bank(struct bank_walk *walk) {
-    while (walk->tile->banks && (walk->offset += walk->length) < walk->words) {
-        uint32_t address = walk->address + 4 * (uint32_t)walk->offset;
+    while (walk->tile->banks && walk->words_passed < words_of(walk->delivery)) {
+        int shift = __builtin_ctz(walk->delivery->item_words);
+        uint32_t address = walk->address + 4 * (uint32_t)walk->words_passed;
         uint32_t size = address < SIM_REGION1_BASE ? SIM_ELEMENT_BYTES : PAIR_BYTES;
-        walk->length =
-            min_i32(walk->words - walk->offset, (int32_t)(size - (address & (size - 1))) / 4);
+        walk->offset = walk->words_passed >> shift;
+        walk->words_passed += min_i32(words_of(walk->delivery) - walk->words_passed,
+                                      (int32_t)(size - (address & (size - 1))) / 4);
+        walk->length = ((walk->words_passed - 1) >> shift) + 1 - walk->offset;
         unsigned bank = bank_of(address);
         if (walk->tile->shared_banks >> bank & 1) {
             walk->bank = &walk->tile->banks[bank];
@@ -88,13 +92,13 @@ static bool next_shared_bank(struct bank_walk *walk) {
 }
 
 /* A store forbids sends from its bank between its slot and its arrival in memory. */
-static int32_t forbidden_cycles(int32_t words) { return words + STORE_DRAIN - 2; }
+static int32_t forbidden_cycles(int32_t stores) { return stores + STORE_DRAIN - 2; }
 
 static int32_t suit_sender(const struct plan *plan, const struct delivery *delivery,
                            int32_t start) {
     const struct plan_tile *tile = &plan->tiles[delivery->sender];
-    start = timeline_find(&tile->lane, start, delivery->words);
-    struct bank_walk walk = {.tile = tile, .address = delivery->from, .words = delivery->words};
+    start = timeline_find(&tile->lane, start, delivery->cycles);
+    struct bank_walk walk = {.tile = tile, .address = delivery->from, .delivery = delivery};
     while (next_shared_bank(&walk))
         start = timeline_find(&walk.bank->stores, start + walk.offset, walk.length) - walk.offset;
     return start;
@@ -104,8 +108,8 @@ static int32_t suit_receiver(const struct plan *plan, const struct delivery *del
                              int32_t start) {
     const struct plan_tile *tile = &plan->tiles[delivery->receiver];
     int32_t selected = max_i32(start + delivery->to_mux, 0);
-    start = timeline_find(&tile->mux, selected, delivery->words) - delivery->to_mux;
-    struct bank_walk walk = {.tile = tile, .address = delivery->to, .words = delivery->words};
+    start = timeline_find(&tile->mux, selected, delivery->cycles) - delivery->to_mux;
+    struct bank_walk walk = {.tile = tile, .address = delivery->to, .delivery = delivery};
     while (next_shared_bank(&walk)) {
         int32_t lag = delivery->to_store + walk.offset + 1;
         start = timeline_find(&walk.bank->sends, start + lag, forbidden_cycles(walk.length)) - lag;
@@ -128,8 +132,8 @@ int32_t plan_earliest(const struct plan *plan, const struct delivery *multicast,
 
 static bool take_sender(struct plan *plan, const struct delivery *delivery) {
     struct plan_tile *tile = &plan->tiles[delivery->sender];
-    bool taken = timeline_take(&tile->lane, delivery->start, delivery->start + delivery->words);
-    struct bank_walk walk = {.tile = tile, .address = delivery->from, .words = delivery->words};
+    bool taken = timeline_take(&tile->lane, delivery->start, delivery->start + delivery->cycles);
+    struct bank_walk walk = {.tile = tile, .address = delivery->from, .delivery = delivery};
     while (taken && next_shared_bank(&walk)) {
         int32_t first = delivery->start + walk.offset;
         taken = timeline_take(&walk.bank->sends, first, first + walk.length);
@@ -140,8 +144,8 @@ static bool take_sender(struct plan *plan, const struct delivery *delivery) {
 static bool take_receiver(struct plan *plan, const struct delivery *delivery) {
     struct plan_tile *tile = &plan->tiles[delivery->receiver];
     int32_t selected = delivery->start + delivery->to_mux;
-    bool taken = timeline_take(&tile->mux, selected, selected + delivery->words);
-    struct bank_walk walk = {.tile = tile, .address = delivery->to, .words = delivery->words};
+    bool taken = timeline_take(&tile->mux, selected, selected + delivery->cycles);
+    struct bank_walk walk = {.tile = tile, .address = delivery->to, .delivery = delivery};
     while (taken && next_shared_bank(&walk)) {
         int32_t first = delivery->start + delivery->to_store + walk.offset + 1;
         taken = timeline_take(&walk.bank->stores, first, first + forbidden_cycles(walk.length));
@@ -154,7 +158,7 @@ bool plan_place(struct plan *plan, struct delivery *delivery, int32_t start) {
         return fail_input(plan->error, "the exchange would take more than %d cycles", MAX_START);
     delivery->start = start;
     plan->cycles =
-        max_i32(plan->cycles, start + delivery->to_store + delivery->words - 1 + STORE_DRAIN);
+        max_i32(plan->cycles, start + delivery->to_store + delivery->cycles - 1 + STORE_DRAIN);
     return (take_sender(plan, delivery) && take_receiver(plan, delivery)) ||
            fail_memory(plan->error);
 }

@@ -29,6 +29,7 @@ struct burst {
     int32_t start, end; /* cycles at the lane or the mux */
     uint32_t address;   /* in words from the base */
     uint32_t peer;      /* a send's sctl; a receiver's sender, physical */
+    uint32_t item_words;
 };
 
 typedef ARRAY(struct burst) burst_list;
@@ -67,9 +68,11 @@ static int32_t next_control_cycle(const struct encoder *encoder) {
     return min_i32(next_mux_cycle(encoder), next_pointer_cycle(encoder));
 }
 
-static uint32_t end_address(const struct burst *burst) {
-    return burst->address + (uint32_t)(burst->end - burst->start);
+static uint32_t address_in(const struct burst *burst, int32_t cycle) {
+    return burst->address + burst->item_words * (uint32_t)(cycle - burst->start);
 }
+
+static uint32_t end_address(const struct burst *burst) { return address_in(burst, burst->end); }
 
 /* A sender's messages that arrive back to back need one selection. */
 static void advance_mux(struct encoder *encoder, int32_t cycle) {
@@ -103,8 +106,7 @@ static uint32_t pointer_in(struct encoder *encoder, int32_t slot) {
            receives[encoder->stored + 1].start <= cycle)
         encoder->stored++;
     const struct burst *burst = &receives[encoder->stored];
-    uint32_t pointer = burst->address + (uint32_t)(min_i32(cycle, burst->end) - burst->start);
-    return pointer % (WINDOW_BYTES / 4);
+    return address_in(burst, min_i32(cycle, burst->end)) % (WINDOW_BYTES / 4);
 }
 
 static struct row_step take_controls(struct encoder *encoder, int32_t cycle) {
@@ -125,8 +127,8 @@ static struct row_step take_controls(struct encoder *encoder, int32_t cycle) {
 static struct row_step sending_step(struct encoder *encoder, int32_t now,
                                     const struct burst *send) {
     struct row_step step = take_controls(encoder, now);
-    step.sctl = (uint8_t)send->peer;
-    step.cursor = send->address + (uint32_t)(now - send->start);
+    step.sctl = (uint8_t)(send->peer | (send->item_words > 1 ? SIM_SEND_64 : 0));
+    step.cursor = address_in(send, now);
     if (now == send->start)
         step.opcode = step.sets ? SENDPICP : SEND;
     else
@@ -262,12 +264,12 @@ static const struct delivery *next_on_tile(struct timetable *table, const delive
     return &list->items[table->entries[table->next++].index];
 }
 
-static bool push_burst(burst_list *bursts, int32_t start, int32_t words, uint32_t address,
-                       uint32_t peer) {
+static bool push_burst(burst_list *bursts, const struct delivery *delivery, int32_t start,
+                       uint32_t address, uint32_t peer) {
     if (bursts->count == bursts->capacity && !ARRAY_RESERVE(*bursts, bursts->count + 1))
         return false;
-    bursts->items[bursts->count++] =
-        (struct burst){start, start + words, address % WINDOW_BYTES / 4, peer};
+    bursts->items[bursts->count++] = (struct burst){
+        start, start + delivery->cycles, address % WINDOW_BYTES / 4, peer, delivery->item_words};
     return true;
 }
 
@@ -275,10 +277,10 @@ static bool push_burst(burst_list *bursts, int32_t start, int32_t words, uint32_
 static bool add_send(burst_list *sends, const struct delivery *delivery) {
     struct burst *last = sends->count ? &sends->items[sends->count - 1] : NULL;
     if (!last || last->end < delivery->start ||
-        (last->end == delivery->start && end_address(last) != delivery->from % WINDOW_BYTES / 4))
-        return push_burst(sends, delivery->start, delivery->words, delivery->from,
-                          delivery->direction);
-    last->end = delivery->start + delivery->words;
+        (last->end == delivery->start && (end_address(last) != delivery->from % WINDOW_BYTES / 4 ||
+                                          last->item_words != delivery->item_words)))
+        return push_burst(sends, delivery, delivery->start, delivery->from, delivery->direction);
+    last->end = delivery->start + delivery->cycles;
     last->peer |= delivery->direction;
     return true;
 }
@@ -293,7 +295,7 @@ static bool encode_rows(struct encoder *encoder, const struct sim_target *target
         while (ok && (delivery = next_on_tile(sends, list, tile)))
             ok = add_send(&encoder->sends, delivery);
         while (ok && (delivery = next_on_tile(receives, list, tile)))
-            ok = push_burst(&encoder->receives, delivery->start + delivery->to_mux, delivery->words,
+            ok = push_burst(&encoder->receives, delivery, delivery->start + delivery->to_mux,
                             delivery->to, sim_physical_tile(delivery->sender));
         encoder->lead = (int32_t)sim_mux_to_store(target, sim_physical_tile(tile));
         ok = ok && encode_row(encoder, &rows[tile]);

@@ -61,7 +61,8 @@ static bool schedule_phase(const struct sim_target *target, delivery_list *list,
     struct plan plan;
     delivery_list overwrites = {0};
     bool ok = plan_init(&plan, list, error) && split_off_overwrites(list, &overwrites, error) &&
-              plan_place_all(&plan, list) && plan_place_overwrites(&plan, list, &overwrites);
+              deliveries_widen(target, list, error) && plan_place_all(&plan, list) &&
+              plan_place_overwrites(&plan, list, &overwrites);
     plan_free(&plan);
     free(overwrites.items);
     return ok && rows_encode(target, list, schedule, error);

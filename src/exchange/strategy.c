@@ -41,7 +41,7 @@ struct want {
 };
 
 struct tile_work {
-    int32_t unsent; /* words, counting a multicast once */
+    int32_t unsent; /* cycles, counting a multicast once */
     int32_t cursor; /* as a receiver: its mux is not considered before this cycle */
     int32_t first_want;
     uint16_t sender_rank, receiver_rank;
@@ -80,8 +80,8 @@ static bool survey(struct search *search) {
     for (size_t at = 0; at < search->count; at++) {
         const struct delivery *delivery = &search->deliveries[at];
         search->has_multicast |= delivery->follows;
-        loads[delivery->sender].sent += delivery->follows ? 0 : delivery->words;
-        loads[delivery->receiver].received += delivery->words;
+        loads[delivery->sender].sent += delivery->follows ? 0 : delivery->cycles;
+        loads[delivery->receiver].received += delivery->cycles;
         loads[delivery->receiver].lead = delivery->to_store - delivery->to_mux;
     }
     uint16_t senders = 0, receivers = 0;
@@ -124,7 +124,7 @@ static bool place_multicast(struct search *search, struct multicast multicast, i
     for (struct delivery *delivery = first; delivery < first + multicast.count; delivery++)
         if (delivery->start == UNPLACED && !plan_place(search->plan, delivery, start))
             return false;
-    search->tiles[first->sender].unsent -= first->words;
+    search->tiles[first->sender].unsent -= first->cycles;
     return true;
 }
 
@@ -155,7 +155,7 @@ static void list_wants(struct search *search) {
     for (size_t at = search->multicast_count; at-- > 0;) {
         struct multicast multicast = multicast_at(search, search->order[at].index);
         const struct delivery *first = &search->deliveries[multicast.first];
-        tiles[first->sender].unsent += first->words;
+        tiles[first->sender].unsent += first->cycles;
         for (uint32_t member = 0; member < multicast.count; member++) {
             struct tile_work *tile = &tiles[first[member].receiver];
             search->wants[--tile->cursor] =
@@ -185,7 +185,7 @@ static bool may_split(const struct search *search, const struct strategy *strate
         return false;
     const struct delivery *delivery = &search->deliveries[want->delivery];
     int64_t busy_until = max_i32(cycle, search->plan->tiles[delivery->sender].lane.end);
-    return busy_until + search->tiles[delivery->sender].unsent + delivery->words <= search->bound;
+    return busy_until + search->tiles[delivery->sender].unsent + delivery->cycles <= search->bound;
 }
 
 struct choice {
@@ -238,14 +238,14 @@ static bool place_split(struct search *search, struct choice choice) {
             continue;
         int32_t idle = choice.start + other->to_mux - search->plan->tiles[other->receiver].mux.end;
         if (other == chosen ||
-            (idle <= other->words / 4 &&
+            (idle <= other->cycles / 4 &&
              plan_earliest(search->plan, other, 1, choice.start, choice.start) == choice.start))
             ready[ready_count++] = other;
         else
             finished = false;
     }
     if (finished)
-        search->tiles[first->sender].unsent -= first->words;
+        search->tiles[first->sender].unsent -= first->cycles;
     for (size_t at = 0; at < ready_count; at++)
         if (!plan_place(search->plan, ready[at], choice.start))
             return false;
@@ -274,7 +274,7 @@ static bool place_by_receiver(struct search *search, const struct strategy *stra
             if (choice.split ? !place_split(search, choice)
                              : !place_multicast(search, choice.want->multicast, choice.start))
                 return false;
-            free_from = choice.selected + search->deliveries[choice.want->delivery].words;
+            free_from = choice.selected + search->deliveries[choice.want->delivery].cycles;
         }
         tile->cursor = max_i32(tile->cursor, free_from);
         uint64_t slot = (uint64_t)tile->cursor + 2 * (sim_physical_tile(receiver) >> 6);

@@ -65,7 +65,7 @@ static void describe_registers(char bank, const uint32_t *values, unsigned count
 
 void describe_context(const struct tile_program *program, const struct sim_tile *tile,
                       unsigned context, struct buffer *text) {
-    const struct sim_worker *worker = context < SIM_WORKERS ? &tile->workers[context] : NULL;
+    const struct sim_worker *worker = context < SIM_MAX_WORKERS ? &tile->workers[context] : NULL;
     buffer_printf(text, "tile %u, %s%s, pc 0x%x, ", program->tile, sim_context_name(context),
                   worker && !worker->running ? " (idle)" : "", context_pc(tile, context));
     describe_place(program, context_pc(tile, context), text);
@@ -83,7 +83,7 @@ void describe_context(const struct tile_program *program, const struct sim_tile 
 void describe_tile(const struct tile_program *program, const struct sim_tile *tile,
                    struct buffer *text) {
     describe_context(program, tile, SIM_SUPERVISOR, text);
-    for (unsigned worker = 0; worker < SIM_WORKERS; worker++)
+    for (unsigned worker = 0; worker < SIM_MAX_WORKERS; worker++)
         if (tile->workers[worker].entry)
             describe_context(program, tile, worker, text);
 }

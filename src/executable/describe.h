@@ -22,5 +22,5 @@ void describe_tile(const struct tile_program *program, const struct sim_tile *ti
                    struct buffer *text);
 
 static inline uint32_t context_pc(const struct sim_tile *tile, unsigned context) {
-    return context < SIM_WORKERS ? tile->workers[context].pc : tile->supervisor.pc;
+    return context < SIM_MAX_WORKERS ? tile->workers[context].pc : tile->supervisor.pc;
 }

@@ -87,7 +87,9 @@ static void archive_image(struct archive *archive, struct image *image) {
                            &image->data_start,         &image->data_end};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         archive_u32(archive, numbers[i]);
-    archive_bytes(archive, image->worker_bases, sizeof image->worker_bases);
+    archive_bytes(archive, image->worker_bases,
+                  min_u64(archive->executable->target.workers, SIM_MAX_WORKERS) *
+                      sizeof *image->worker_bases);
     ARCHIVE_ARRAY(archive, image->segments);
     for (size_t i = 0; i < image->segments.count; i++) {
         struct image_segment *segment = &image->segments.items[i];

@@ -12,9 +12,14 @@ static bool recognises(const struct load_request *request) {
 /* Timing may change, but not what the layout and the rows were made for. */
 static bool retarget(const struct load_request *request, struct sim_target *compiled,
                      struct error *error) {
-    static const enum sim_parameter_id fixed[] = {
-        SIM_PARAMETER_tiles, SIM_PARAMETER_memory_bytes, SIM_PARAMETER_exchange_latency,
-        SIM_PARAMETER_pod_x, SIM_PARAMETER_pod_y,        SIM_PARAMETER_pod_z};
+    static const enum sim_parameter_id fixed[] = {SIM_PARAMETER_tiles,
+                                                  SIM_PARAMETER_memory_bytes,
+                                                  SIM_PARAMETER_exchange_latency,
+                                                  SIM_PARAMETER_pod_x,
+                                                  SIM_PARAMETER_pod_y,
+                                                  SIM_PARAMETER_pod_z,
+                                                  SIM_PARAMETER_workers,
+                                                  SIM_PARAMETER_exchange_bytes_per_cycle};
     struct sim_target wanted;
     if (!load_request_target(request, compiled, &wanted, error))
         return false;

@@ -86,6 +86,7 @@ void graph_add_codelets(struct graph *graph, const char *name, const struct buff
     struct error *error = &graph->error;
     size_t first = objects->count;
     options.arch = (enum isa_arch)graph->target.arch;
+    options.workers = graph_workers(graph);
     bool ok = text ? load_text(name, text, &options, objects, error) &&
                          vertex_classes_from_objects(objects, first, &classes, error)
                    : load_objects(name, &options, objects, error) &&

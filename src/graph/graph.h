@@ -37,6 +37,9 @@ struct tensor {
 struct graph *graph_create(const struct sim_target *target);
 void graph_destroy(struct graph *graph);
 const struct sim_target *graph_target(const struct graph *graph);
+static inline unsigned graph_workers(const struct graph *graph) {
+    return (unsigned)graph_target(graph)->workers;
+}
 /* Of all chips, or of one replica, or of the virtual graph in use (tile_set.h). */
 unsigned graph_tile_count(const struct graph *graph);
 

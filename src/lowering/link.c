@@ -65,7 +65,8 @@ static void expand(const char *text, const struct embedded_file *files, unsigned
 static bool assemble_sources(struct layout *layout, struct lowered_programs *lowered,
                              struct object_list *objects) {
     struct error *error = graph_error(layout->graph);
-    struct assembler_options options = {.arch = (enum isa_arch)layout->graph->target.arch};
+    struct assembler_options options = {.arch = (enum isa_arch)layout->graph->target.arch,
+                                        .workers = (unsigned)layout->graph->target.workers};
     bool ok = true;
     for (size_t i = 0; ok && i < lowered->codelets.count; i++) {
         const struct codelet *codelet = lowered->codelets.items[i];
@@ -273,6 +274,7 @@ static bool open_linker(struct linking *linking, const struct object_list *built
         .worker_stack_bytes = stack,
         .data_at_top = true,
         .omit_unused_objects = true,
+        .workers = (uint32_t)layout->graph->target.workers,
         .memory_bytes = (uint32_t)layout->graph->target.memory_bytes,
     };
     linking->linker = link_open(objects, count, &options, graph_error(layout->graph));

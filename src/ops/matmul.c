@@ -38,7 +38,7 @@ struct product {
 static struct amp_state amp_state_for(const struct matmul_plan *plan, bool left_depth_major,
                                       bool right_depth_major) {
     const struct amp_mode *mode = plan->mode;
-    uint32_t worker_rows = (uint32_t)(plan->padded_rows / SIM_WORKERS);
+    uint32_t worker_rows = (uint32_t)(plan->padded_rows / plan->target->workers);
     uint32_t groups = (uint32_t)(plan->cell.depth / amp_unit_elements(mode));
     uint32_t blocks = (uint32_t)(plan->cell.columns / mode->columns);
     uint32_t x_row = AMP_UNIT_BYTES * (left_depth_major ? 1 : groups);
@@ -179,7 +179,7 @@ static const struct tensor *multiply(struct product *product, const struct tenso
                                      const struct tensor *b, unsigned halvings) {
     if (!a || !b)
         return NULL;
-    struct matmul_plan plan = {product->mode, a->shape[0],
+    struct matmul_plan plan = {product->mode, a->shape[0], graph_target(a->graph),
                                .whole = {a->shape[1], b->shape[2], a->shape[2]}};
     bool fits = matmul_choose_plan(&plan, product->room);
     if (!fits && choose_cut(&plan) != CUT_NOTHING && halvings < MOST_HALVINGS)

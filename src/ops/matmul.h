@@ -25,6 +25,7 @@ struct product_size {
 struct matmul_plan {
     const struct amp_mode *mode;
     uint64_t batch;
+    const struct sim_target *target;
     struct product_size whole;
     struct product_size cell;  /* columns and depth are whole passes */
     struct product_size parts; /* cells along each axis */
@@ -38,8 +39,8 @@ struct matmul_room {
     uint64_t interleaved; /* bytes of a tile that can hold weights and partials */
 };
 
-/* Fills in the rest of a plan that has its mode, batch and whole size, none of them 0. Gives
- * whether the temporaries of a tile stay within the room; if not, they are the least. */
+/* Fills in the rest of a plan that has its mode, batch, target and whole size, none of them 0.
+ * Gives whether the temporaries of a tile stay within the room; if not, they are the least. */
 bool matmul_choose_plan(struct matmul_plan *plan, struct matmul_room room);
 
 static inline uint64_t plan_cell_count(const struct matmul_plan *plan) {

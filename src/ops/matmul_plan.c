@@ -7,7 +7,6 @@ enum {
     MAX_CELL_COLUMNS = 512,
     MAX_CELL_DEPTH_UNITS = 128,
 
-    EXCHANGE_BYTES_PER_CYCLE = 4,
     MESSAGE_CYCLES = 16,
     STAGE_CYCLES = 600,
     PASS_CYCLES = 110, /* beyond the rows and the weights */
@@ -32,10 +31,11 @@ static struct estimate estimate(const struct matmul_plan *plan, struct matmul_ro
     uint64_t partial_bytes = plan->padded_rows * cell.columns * type_size(mode->partials);
 
     uint64_t passes = cell.columns / mode->columns * (cell.depth / amp_unit_elements(mode));
-    uint64_t pass_cycles =
-        (plan->padded_rows + 2 * SIM_WORKERS) * mode->phases + 2 * mode->columns + PASS_CYCLES;
+    uint64_t pass_cycles = (plan->padded_rows + 2 * plan->target->workers) * mode->phases *
+                               max_u64(plan->target->worker_amp, plan->target->worker_load) +
+                           2 * mode->columns + PASS_CYCLES;
     uint64_t cycles = passes * pass_cycles + packed * CYCLES_PER_PACKED_ELEMENT +
-                      (panel_bytes + packed_bytes) / EXCHANGE_BYTES_PER_CYCLE +
+                      (panel_bytes + packed_bytes) / plan->target->exchange_bytes_per_cycle +
                       (parts.rows + parts.columns) * MESSAGE_CYCLES;
     if (parts.depth > 1) {
         uint64_t summed = cell.rows * cell.columns, size = type_size(mode->partials);
@@ -75,11 +75,12 @@ static void set_parts(struct matmul_plan *plan, struct product_size parts) {
                                         divide_up(whole.columns, plan->cell.columns),
                                         divide_up(whole.depth, plan->cell.depth)};
     plan->padded_rows =
-        SIM_WORKERS * max_u64(divide_up(plan->cell.rows, SIM_WORKERS), AMP_LEAST_WORKER_ROWS);
+        plan->target->workers *
+        max_u64(divide_up(plan->cell.rows, plan->target->workers), AMP_LEAST_WORKER_ROWS);
 }
 
 bool matmul_choose_plan(struct matmul_plan *plan, struct matmul_room room) {
-    struct product_size units = {divide_up(plan->whole.rows, SIM_WORKERS),
+    struct product_size units = {divide_up(plan->whole.rows, plan->target->workers),
                                  divide_up(plan->whole.columns, plan->mode->columns),
                                  divide_up(plan->whole.depth, amp_unit_elements(plan->mode))};
     struct product_size least = {1, divide_up(plan->whole.columns, MAX_CELL_COLUMNS),

@@ -32,7 +32,7 @@ struct reduce_job {
     const struct tensor *x;
     const struct tensor *y;
     const struct tensor *result;
-    bool split; /* each worker reduces a sixth of the length, into [6][outer][inner] */
+    bool split; /* each worker reduces a share of the length, into [workers][outer][inner] */
 };
 
 struct box {
@@ -116,9 +116,10 @@ static void add_vertex(struct compute_set *set, const struct reduce_job *job) {
                                  .inner = (uint32_t)extent.inner,
                                  .identity = {identity, identity}};
     if (job->split)
-        state.share = (uint32_t)round_up(divide_up(extent.length, SIM_WORKERS), 4);
+        state.share = (uint32_t)round_up(divide_up(extent.length, graph_workers(job->x->graph)), 4);
     else if (is_short(job))
-        state.share = (uint32_t)divide_up(extent.inner * type_size(type) / 8, SIM_WORKERS);
+        state.share =
+            (uint32_t)divide_up(extent.inner * type_size(type) / 8, graph_workers(job->x->graph));
     if (job->y && job->y->elements != extent.length)
         state.y_row_bytes = state.length * type_size(type);
 
@@ -246,7 +247,7 @@ static bool needs_split(const struct stage *stage, struct extent size) {
     uint64_t jobs = size.inner == 1
                         ? size.outer
                         : size.outer * size.inner >> lane_shift(stage->fold, stage->x->type, size);
-    return jobs <= SIM_WORKERS / 2 && size.length >= LEAST_SPLIT_LENGTH;
+    return jobs <= graph_workers(stage->graph) / 2 && size.length >= LEAST_SPLIT_LENGTH;
 }
 
 static void add_box_vertices(const struct stage *stage, const struct box *box,
@@ -261,11 +262,12 @@ static void add_box_vertices(const struct stage *stage, const struct box *box,
     if (job.split && result) {
         uint64_t count = result->elements;
         job.result = graph_add_variable(stage->graph, result->type, 1,
-                                        (uint64_t[]){SIM_WORKERS * count}, "worker_partials");
+                                        (uint64_t[]){graph_workers(stage->graph) * count},
+                                        "worker_partials");
         tensor_map(job.result, box->tile);
         add_vertex(sets[1], &(struct reduce_job){fold_of_partials(stage->fold),
                                                  box->tile,
-                                                 {1, SIM_WORKERS, count},
+                                                 {1, graph_workers(stage->graph), count},
                                                  job.result,
                                                  .result = result});
     }

@@ -260,7 +260,7 @@ json_t *diagnose_faults_json(const ipusim_executable *executable, const struct m
 
 static unsigned first_running_worker(const struct sim_tile *tile) {
     unsigned worker = 0;
-    while (worker < SIM_WORKERS && !tile->workers[worker].running)
+    while (worker < SIM_MAX_WORKERS && !tile->workers[worker].running)
         worker++;
     return worker;
 }
@@ -301,7 +301,7 @@ static void tell_state(struct member member, struct buffer *story) {
         pc = tile->sync_pc;
         break;
     case SIM_TILE_RUNNING:
-        buffer_puts(story, tile->workers_running == SIM_WORKERS
+        buffer_puts(story, tile->workers_running == tile->target->workers
                                ? "waiting for workers to free a slot at "
                                : "running at ");
         break;
@@ -312,7 +312,7 @@ static void tell_state(struct member member, struct buffer *story) {
     }
     describe_place(member.program, pc, story);
     unsigned worker = first_running_worker(tile);
-    if (worker < SIM_WORKERS) {
+    if (worker < SIM_MAX_WORKERS) {
         buffer_printf(story, "; %s is at ", sim_context_name(worker));
         describe_place(member.program, tile->workers[worker].pc, story);
     }
@@ -391,7 +391,7 @@ bool fail_with_cycle_limit(const ipusim_executable *executable, const struct mac
 }
 
 static bool left_workers_running(const struct sim_tile *tile) {
-    return tile->state == SIM_TILE_HALTED && first_running_worker(tile) < SIM_WORKERS;
+    return tile->state == SIM_TILE_HALTED && first_running_worker(tile) < SIM_MAX_WORKERS;
 }
 
 static void tell_halt(struct member member, struct buffer *story) {

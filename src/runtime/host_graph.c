@@ -4,7 +4,6 @@
 
 #include "src/runtime/host_state.h"
 
-enum { TILE_BYTES_PER_CYCLE = 4 };
 #define NANOSECONDS 1000000000
 
 struct graph_host {
@@ -87,7 +86,7 @@ static void charge(struct host *host, struct simulation *simulation, unsigned ip
         state->tile_traffic[tile] = 0;
         total += bytes;
         uint64_t cycles = max_u64(scale_up(total, target->clock_hz, rate),
-                                  divide_up(bytes, TILE_BYTES_PER_CYCLE));
+                                  divide_up(bytes, target->exchange_bytes_per_cycle));
         sim_tile_hold(sim_chip_tile(chip, tile), start + cycles, is_in ? 0 : bytes,
                       is_in ? bytes : 0);
     }

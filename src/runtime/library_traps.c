@@ -28,7 +28,7 @@ static bool name_caller(struct trap trap, const char *words, uint32_t back, stru
 
 static void tell_overflow(struct trap trap, struct buffer *text) {
     const struct image *image = trap.program->image;
-    bool is_worker = trap.context < SIM_WORKERS;
+    bool is_worker = trap.context < SIM_MAX_WORKERS;
     uint32_t top = is_worker ? image->worker_bases[trap.context] : image->stack_pointer;
     uint32_t size = is_worker ? image->worker_stack_bytes : image->supervisor_stack_bytes;
     int32_t needed = (int32_t)(top - trap.m[ISA_M_SP]);
@@ -79,7 +79,7 @@ bool describe_library_trap(const struct tile_program *program, const struct sim_
                            struct buffer *text) {
     unsigned context = tile->fault.context;
     struct trap trap = {program, context,
-                        context < SIM_WORKERS ? tile->workers[context].m : tile->supervisor.m};
+                        context < SIM_MAX_WORKERS ? tile->workers[context].m : tile->supervisor.m};
     struct tile_symbol symbol;
     if (tile->fault.kind != SIM_PBRK0 || !tile_program_symbol_at(program, tile->fault.pc, &symbol))
         return false;

@@ -170,6 +170,9 @@ void counters_add(struct sim_counters *sum, const struct sim_counters *more) {
     sum->worker_instructions += more->worker_instructions;
     sum->aux_instructions += more->aux_instructions;
     sum->bundles += more->bundles;
+    sum->amp_instructions += more->amp_instructions;
+    sum->loads += more->loads;
+    sum->stores += more->stores;
     sum->flop += more->flop;
     sum->bytes_sent += more->bytes_sent;
     sum->bytes_received += more->bytes_received;

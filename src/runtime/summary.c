@@ -7,6 +7,7 @@
 #include "src/support/document.h"
 #include "src/support/figures.h"
 #include "src/support/suggest.h"
+#include "src/target/target.h"
 
 enum { CYCLES, INSTRUCTIONS, SUPERSTEPS, FLOP, SENT, RECEIVED, COMPUTE, SYNC, EXCHANGE, TOTALS };
 
@@ -55,6 +56,34 @@ static void print_assumed(sim_parameter_set assumed, struct buffer *text) {
     }
     if (assumed)
         buffer_puts(text, "\n");
+}
+
+static void print_changes(const struct sim_target *target, struct buffer *text) {
+    sim_parameter_set changes = target_changes(target);
+    const char *separator = "  changed        not a real machine: ";
+    for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++) {
+        if (changes >> id & 1) {
+            buffer_printf(text, "%s%s = %s", separator, sim_parameters[id].name,
+                          figure_count(target->values[id]).text);
+            separator = ", ";
+        }
+    }
+    if (changes)
+        buffer_puts(text, "\n");
+}
+
+/* Adds nothing for a real machine. */
+static bool add_changes(json_t *summary, const struct sim_target *target) {
+    sim_parameter_set changes = target_changes(target);
+    if (!changes)
+        return true;
+    json_t *changed = json_object();
+    bool ok = true;
+    for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
+        if (changes >> id & 1)
+            ok &= json_object_set_new(changed, sim_parameters[id].name,
+                                      json_integer((json_int_t)target->values[id])) == 0;
+    return json_object_set_new(summary, "changed", changed) == 0 && ok;
 }
 
 static void print_small_outputs(const struct simulation *simulation, struct buffer *text) {
@@ -108,6 +137,7 @@ void summary_print(const struct simulation *simulation, double seconds, struct b
                       figure_count(executable->target.memory_bytes).text);
     if (sim_pod_chips(&executable->target) > 1)
         pod_print(machine_network(simulation_machine(simulation)), values[CYCLES], text);
+    print_changes(&executable->target, text);
     print_assumed(totals.assumed, text);
     if (seconds > 0)
         buffer_printf(text, "  simulated in   %s (%s instructions a second)\n",
@@ -148,6 +178,7 @@ json_t *summary_json(const struct simulation *simulation) {
         ok &= json_object_set_new(summary, "pod",
                                   pod_json(machine_network(simulation_machine(simulation)),
                                            totals.values[CYCLES])) == 0;
+    ok &= add_changes(summary, &executable->target);
     if (ok && add_totals(summary, &totals, FLOP, TOTALS))
         return summary;
     json_decref(summary);

@@ -158,6 +158,23 @@ bool target_open(const char *name_or_path, struct sim_target *target, struct err
     return ok;
 }
 
+sim_parameter_set target_changes(const struct sim_target *target) {
+    sim_parameter_set changes = 0;
+    for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
+        if (target->values[id] != sim_parameters[id].standard && id != SIM_PARAMETER_tiles &&
+            strncmp(sim_parameters[id].name, "pod.", strlen("pod.")) != 0)
+            changes |= (sim_parameter_set)1 << id;
+    for (const struct embedded_file *file = built_in_targets; changes && file->name; file++) {
+        struct sim_target real;
+        struct error error = {0};
+        if (target_parse(file->name, file->data, file->size, &real, &error))
+            for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
+                changes &= ~((sim_parameter_set)(target->values[id] == real.values[id]) << id);
+        error_clear(&error);
+    }
+    return changes;
+}
+
 bool target_set(struct sim_target *target, const char *setting, struct error *error) {
     const char *equals = strchr(setting, '=');
     if (!equals)

@@ -27,6 +27,10 @@ bool target_find_parameter(const char *key, enum sim_parameter_id *id, struct er
 const char *target_built_in_name(size_t index);
 json_t *target_built_in_json(const char *name);
 
+/* The parameters whose values no built-in target has, apart from those that only say how many tiles
+ * and chips there are. */
+sim_parameter_set target_changes(const struct sim_target *target);
+
 /* The parameters behind a public handle, or null with the error set. */
 const struct sim_target *target_of(const ipusim_target *handle, struct error *error);
 bool target_publish(const struct sim_target *target, ipusim_target **handle, struct error *error);

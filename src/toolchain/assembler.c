@@ -35,7 +35,8 @@ static bool run_defines(struct assembler *as) {
 
 static bool start(struct assembler *as) {
     if (!asm_register_directives(as) || !asm_select_section(as, ".text") ||
-        !asm_predefine(as, "__IPU_ARCH_VERSION__", as->options.arch))
+        !asm_predefine(as, "__IPU_ARCH_VERSION__", as->options.arch) ||
+        !asm_predefine(as, "__IPU_WORKERS__", options_workers(&as->options)))
         return false;
     for (size_t index = 0; index < as->options.symbol_count; index++)
         if (!asm_predefine(as, as->options.symbols[index].name, as->options.symbols[index].value))

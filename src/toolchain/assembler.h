@@ -1,6 +1,7 @@
 /* Turns Colossus assembly into objects. */
 #pragma once
 
+#include "sim/target.h"
 #include "src/toolchain/object.h"
 
 struct named_value {
@@ -11,6 +12,7 @@ struct named_value {
 /* May be all zeros, or null. */
 struct assembler_options {
     enum isa_arch arch; /* 0 stands for ISA_IPU2 */
+    unsigned workers;   /* __IPU_WORKERS__; 0 stands for the real chip's */
     const char *const *include_folders;
     size_t include_folder_count;
     /* NAME or NAME=VALUE. Macros for the preprocessor; where it does not run, `.set` symbols. */
@@ -24,6 +26,10 @@ struct assembler_options {
     bool
         is_compiled; /* the text is the compiler's, so its own line numbers mean nothing to users */
 };
+
+static inline unsigned options_workers(const struct assembler_options *options) {
+    return options && options->workers ? options->workers : SIM_REAL_WORKERS;
+}
 
 /* Runs no other program and reads no file. `name` stands for the file in messages and lines. */
 bool assemble_text(const char *name, const char *text, size_t size,

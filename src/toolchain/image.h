@@ -34,7 +34,7 @@ struct image_line {
 /* Starts as {0}. Every array but `files` is sorted by address. */
 struct image {
     enum isa_arch arch;
-    uint32_t entry, stack_pointer, worker_bases[SIM_WORKERS];
+    uint32_t entry, stack_pointer, worker_bases[SIM_MAX_WORKERS];
     uint32_t supervisor_stack_bytes, worker_stack_bytes; /* below those pointers */
     uint32_t code_end;
     uint32_t data_start, data_end; /* of all data and stacks; without slack for overreading */

@@ -98,6 +98,7 @@ static void add_arguments(struct string_list *command, const struct inputs *inpu
     for (size_t index = 0; index < COUNT_OF(fixed); index++)
         string_list_add(command, "%s", fixed[index]);
     string_list_add(command, "-D__IPU_ARCH_VERSION__=%d", options->arch);
+    string_list_add(command, "-D__IPU_WORKERS__=%u", options_workers(options));
     for (size_t index = 0; index < options->define_count; index++)
         string_list_add(command, "-D%s", *options->defines[index] ? options->defines[index] : "=");
     for (size_t index = 0; index < options->include_folder_count; index++) {

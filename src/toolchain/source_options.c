@@ -24,6 +24,7 @@ bool source_options_read(const ipusim_source_options *given, struct sim_target *
         *target = *chosen;
     *options =
         (struct assembler_options){.arch = (enum isa_arch)target->arch,
+                                   .workers = (unsigned)target->workers,
                                    .include_folders = ours.include_folders,
                                    .include_folder_count = string_count(ours.include_folders),
                                    .defines = ours.defines,

@@ -17,11 +17,19 @@ enum trace_series {
     TRACE_WORKER_ISSUED, /* from here on, an array of zeros is left out */
     TRACE_AUX_ISSUED,
     TRACE_BUNDLES,
+    TRACE_AMP_ISSUED,
+    TRACE_LOADS,
+    TRACE_STORES,
     TRACE_FIRST_STALL, /* these are in the object "stalls" */
     TRACE_SERIES_COUNT = TRACE_FIRST_STALL + SIM_STALL_COUNT
 };
 
 enum { TRACE_PHASES = TRACE_SYNC + 1 };
+
+/* Series that traces of release 1 lack, although their values were not 0. */
+static inline bool trace_is_activity(unsigned series) {
+    return series >= TRACE_AMP_ISSUED && series < TRACE_FIRST_STALL;
+}
 
 static inline const char *trace_series_name(unsigned series) {
     static const char *const names[TRACE_FIRST_STALL] = {"exchange",
@@ -33,7 +41,10 @@ static inline const char *trace_series_name(unsigned series) {
                                                          "bytes_received",
                                                          "worker_instructions",
                                                          "aux_instructions",
-                                                         "bundles"};
+                                                         "bundles",
+                                                         "amp_instructions",
+                                                         "loads",
+                                                         "stores"};
     return series < TRACE_FIRST_STALL ? names[series] : sim_stall_name(series - TRACE_FIRST_STALL);
 }
 

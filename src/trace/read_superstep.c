@@ -75,7 +75,7 @@ static void read_span(struct trace_reader *reader) {
                                                {"vertex", FIELD_NUMBER, &span.vertex},
                                                {"function", FIELD_NAME, &span.function},
                                                {0}});
-    if (span.worker >= SIM_WORKERS || span.end < span.start)
+    if (span.worker >= SIM_MAX_WORKERS || span.end < span.start)
         stream_refuse(&reader->json, "a span has a bad \"worker\", or ends before it starts");
     if (trace_reader_ok(reader))
         reader->listener.span(reader->listener.user, &span);

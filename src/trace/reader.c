@@ -299,7 +299,7 @@ bool trace_reader_open_bytes(struct trace_reader *reader, const char *name, cons
 static void check_ending(struct trace_reader *reader) {
     struct json_stream *json = &reader->json;
     size_t tiles = reader->code.count ? reader->tiles.count : 0;
-    size_t workers = reader->worker_cycles.count ? SIM_WORKERS * reader->tiles.count : 0;
+    size_t workers = reader->worker_cycles.count ? trace_workers(reader) * reader->tiles.count : 0;
     if (!reader->has_cycles || !reader->status)
         stream_refuse(json, "the trace lacks \"cycles\" or \"status\"");
     if (reader->cycles < reader->latest_end)
@@ -313,7 +313,7 @@ static void check_ending(struct trace_reader *reader) {
         if (reader->layout.items[at] >= reader->layout_ends.count)
             stream_refuse(json, "\"memory\" has no layout %" PRIu64, reader->layout.items[at]);
     if (reader->worker_cycles.count != workers || reader->worker_launches.count != workers)
-        stream_refuse(json, "the lists in \"workers\" need six values for each tile");
+        stream_refuse(json, "the lists in \"workers\" need a value for each worker of each tile");
 }
 
 const struct trace_superstep *trace_reader_next(struct trace_reader *reader) {

@@ -106,7 +106,8 @@ struct trace_reader {
     struct trace_issue issue;
     uint64_t superstep_count, latest_end;
 
-    /* Known at the end. A list is empty or has an item for each tile; those of workers have six. */
+    /* Known at the end. A list is empty or has an item for each tile; those of workers have one for
+     * each worker. */
     bool has_cycles, read_ahead;
     uint64_t cycles, status;
     number_list gaps; /* empty if the trace has no account of them */
@@ -147,6 +148,12 @@ static inline uint32_t trace_tile_limit(const struct trace_reader *reader) {
 }
 
 uint64_t trace_parameter(const struct trace_reader *reader, const char *name, uint64_t otherwise);
+
+/* Traces from before the parameter existed are of the real chip. */
+static inline unsigned trace_workers(const struct trace_reader *reader) {
+    return (unsigned)max_u64(
+        1, min_u64(trace_parameter(reader, "workers", SIM_REAL_WORKERS), SIM_MAX_WORKERS));
+}
 
 /* The tile's place in `tiles`, or SIZE_MAX. */
 size_t trace_tile_index(const struct trace_reader *reader, uint64_t tile);

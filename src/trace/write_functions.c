@@ -42,7 +42,7 @@ static bool add_open_spans(struct trace_writer *writer, const struct traced_chip
                            const struct traced_tile *traced, const struct sim_span **spans,
                            size_t *count) {
     const struct sim_tile *tile = traced->tile;
-    if (!ARRAY_RESERVE(writer->tile_spans, *count + SIM_WORKERS))
+    if (!ARRAY_RESERVE(writer->tile_spans, *count + writer->target->workers))
         return false;
     struct sim_span *all = writer->tile_spans.items;
     if (*count)
@@ -50,7 +50,7 @@ static bool add_open_spans(struct trace_writer *writer, const struct traced_chip
     *spans = all;
     bool has_stopped = tile->state == SIM_TILE_FAULTED || tile->state == SIM_TILE_HALTED;
     uint64_t stop = has_stopped ? min_u64(tile->wait_start, chip->end) : chip->end;
-    for (unsigned at = 0; at < SIM_WORKERS; at++) {
+    for (unsigned at = 0; at < writer->target->workers; at++) {
         const struct sim_worker *worker = &tile->workers[at];
         if (worker->running && max_u64(worker->started, chip->start) < stop)
             all[(*count)++] = (struct sim_span){worker->started, stop, worker->entry,
@@ -75,8 +75,9 @@ static uint32_t supervisor_address(const struct traced_tile *traced) {
 static bool share_compute(struct trace_writer *writer, const struct traced_chip *chip, size_t index,
                           uint32_t *longest, struct error *error) {
     struct traced_tile *traced = &chip->tiles[index];
-    uint64_t *busy = &writer->worker_totals[(size_t)(traced - writer->tiles) * SIM_WORKERS];
-    uint64_t *launches = busy + writer->tile_count * SIM_WORKERS;
+    uint64_t *busy =
+        &writer->worker_totals[(size_t)(traced - writer->tiles) * writer->target->workers];
+    uint64_t *launches = busy + writer->tile_count * writer->target->workers;
     uint64_t left = writer->series[TRACE_COMPUTE][index];
     uint64_t covered_from = chip->end, longest_stretch = 0;
     const struct sim_span *spans = traced->spans;

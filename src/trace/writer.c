@@ -21,7 +21,7 @@ static bool parse_level(const char *name, enum trace_level *level, struct error 
 }
 
 static size_t worker_total_count(const struct trace_writer *writer) {
-    return 2 * SIM_WORKERS * writer->tile_count;
+    return 2 * writer->target->workers * writer->tile_count;
 }
 
 static bool allocate(struct trace_writer *writer, struct error *error) {
@@ -149,6 +149,9 @@ static void list_totals(const struct sim_counters *counters, uint64_t totals[TRA
     totals[TRACE_WORKER_ISSUED] = counters->worker_instructions;
     totals[TRACE_AUX_ISSUED] = counters->aux_instructions;
     totals[TRACE_BUNDLES] = counters->bundles;
+    totals[TRACE_AMP_ISSUED] = counters->amp_instructions;
+    totals[TRACE_LOADS] = counters->loads;
+    totals[TRACE_STORES] = counters->stores;
     memcpy(&totals[TRACE_FIRST_STALL], counters->stalls, sizeof counters->stalls);
 }
 
@@ -293,7 +296,8 @@ static void write_workers(const struct trace_writer *writer, struct buffer *out)
         if (at % writer->tile_count == 0)
             buffer_puts(out, at ? "],\"launches\":[" : ",\n\"workers\":{\"cycles\":[");
         put_separator(out);
-        put_numbers(out, &writer->worker_totals[at * SIM_WORKERS], SIM_WORKERS);
+        put_numbers(out, &writer->worker_totals[at * writer->target->workers],
+                    writer->target->workers);
     }
     buffer_puts(out, writer->tile_count ? "]}" : "");
 }

@@ -124,7 +124,7 @@ def test_a_fault_can_be_looked_into_and_mended(ipusim, tmp_path):
     ("watch 0", "not all in memory"), ("p $a0", "the supervisor has no register $a0"),
     ("x squares flaot32", "did you mean 'float32'?"), ("x squares 99999999", "not all in memory"),
     ("set $m15 1", "cannot be written"), ("set squares int8 256", "not a value of int8"),
-    ("set $m0 int64 -1", "does not fit"), ("worker 6", "up to 5"), ("tile 9", "no program"),
+    ("set $m0 int64 -1", "does not fit"), ("worker 6", "workers 0 to 5"), ("tile 9", "no program"),
     ("step -1", "expected a number"), ("info all", "usage"), ("c\nc", "the run has ended")])
 def test_a_bad_command_ends_a_script(ipusim, command, message):
     stderr = debug(ipusim, HELLO, "# a remark", command, "quit", status=2).stderr

@@ -26,7 +26,7 @@ struct sim_tile *rig_load_rows(struct rig *rig, unsigned number, const uint32_t 
     if (!tile)
         ck_abort_msg("no memory for tile %u", number);
     memcpy(sim_tile_bytes(tile, RIG_CODE, 4 * count), words, 4 * count);
-    sim_tile_start(tile, RIG_CODE, 0, (uint32_t[SIM_WORKERS]){0});
+    sim_tile_start(tile, RIG_CODE, 0, (uint32_t[SIM_MAX_WORKERS]){0});
     return tile;
 }
 

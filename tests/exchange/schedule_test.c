@@ -209,6 +209,27 @@ START_TEST(random_exchanges_deliver) {
 }
 END_TEST
 
+START_TEST(random_exchanges_deliver_on_wide_lanes) {
+    struct exchange exchange = new_exchange();
+    exchange.target.exchange_bytes_per_cycle = _i % 2 ? 8 : 16;
+    if (_i % 5 == 0)
+        exchange.target.memory_bytes = 1785856;
+    add_random_transfers(&exchange, _i, (uint32_t[]){LOW, _i % 5 ? INTERLEAVED : 0x100000},
+                         _i % 5 && _i % 3 == 1);
+    run_exchange(&exchange);
+}
+END_TEST
+
+/* From the manual's example: T is -23 and G is 52, and the last word lands 7 cycles after its slot.
+ */
+START_TEST(a_wide_lane_carries_several_words_a_cycle) {
+    struct exchange exchange = new_exchange();
+    exchange.target.exchange_bytes_per_cycle = 4U << _i;
+    add(&exchange, 0, LOW + 4, 1286, HIGH + 12, 1024);
+    ck_assert_uint_eq(run_exchange(&exchange), 52 + (1024 >> _i) - 1 + 7);
+}
+END_TEST
+
 START_TEST(a_larger_memory_is_reached_through_the_bases) {
     struct exchange exchange = new_exchange();
     exchange.target.memory_bytes = 1785856;
@@ -320,6 +341,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, crossing_multicasts_keep_receivers_busy);
     tcase_add_test(tests, long_transfers_and_waits_span_several_instructions);
     tcase_add_loop_test(tests, random_exchanges_deliver, 0, 300);
+    tcase_add_loop_test(tests, random_exchanges_deliver_on_wide_lanes, 0, 150);
+    tcase_add_loop_test(tests, a_wide_lane_carries_several_words_a_cycle, 0, 3);
     tcase_add_loop_test(tests, a_larger_memory_is_reached_through_the_bases, 0, 24);
     tcase_add_loop_test(tests, a_ring_turns_in_place, 0, 2);
     tcase_add_test(tests, a_chain_shifts_in_place_on_all_its_tiles_at_once);

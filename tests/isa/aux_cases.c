@@ -68,7 +68,7 @@ static void randomise(struct rig_state *state, const char *mnemonic, unsigned ra
     bool uses_weights = strstr(mnemonic, "amp") || strstr(mnemonic, "slic");
     if (uses_weights)
         fill(state->weights, sizeof state->weights, format, 8 * rarity, seed);
-    for (unsigned index = 0; index < SIM_WORKERS; index++) {
+    for (unsigned index = 0; index < SIM_REAL_WORKERS; index++) {
         struct rig_context *context = &state->contexts[index];
         context->fpu = shared;
         context->fpu.prng[0] = test_random(seed);
@@ -84,7 +84,8 @@ static void check_run(struct rig *rig, const struct written *insn, unsigned repe
                       const struct rig_state *state) {
     struct rig_state expected = *state;
     bool trapped = false;
-    for (unsigned index = 0; index < (rig->runner == RIG_SIX_WORKERS ? SIM_WORKERS : 1); index++)
+    for (unsigned index = 0; index < (rig->runner == RIG_SIX_WORKERS ? SIM_REAL_WORKERS : 1);
+         index++)
         for (unsigned repeat = 0; repeat < repeats && !trapped; repeat++)
             rig_require(model_aux(insn, state->weights, &expected.contexts[index], &trapped),
                         "%s has no model", insn->form->mnemonic);

@@ -108,7 +108,7 @@ static uint32_t launch_workers(struct rig *rig, bool all, uint32_t control, uint
     for (unsigned at = 32; at < RIG_WINDOW_BYTES; at += 4)
         memcpy(before.windows[0] + at, &condition, 4);
     struct rig_state after = before;
-    for (uint32_t address = first; address < first + 4 * (all ? SIM_WORKERS : 1); address += 4)
+    for (uint32_t address = first; address < first + 4 * (all ? SIM_REAL_WORKERS : 1); address += 4)
         memcpy(after.windows[0] + address - base, &address, 4);
     struct rig_outcome outcome;
     rig_run(rig, &before, &outcome);

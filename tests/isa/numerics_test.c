@@ -212,7 +212,7 @@ START_TEST(only_ordinary_arguments_take_several_turns) {
     uint64_t one_turn = run("fnop", (struct rig_context){0}).cycles;
     ck_assert_uint_eq(run(code, (struct rig_context){.a = {timings[_i].special}}).cycles, one_turn);
     ck_assert_uint_eq(run(code, (struct rig_context){.a = {timings[_i].ordinary}}).cycles,
-                      one_turn + SIM_WORKERS * (timings[_i].turns - 1));
+                      one_turn + SIM_REAL_WORKERS * (timings[_i].turns - 1));
 }
 END_TEST
 

@@ -9,9 +9,9 @@
 
 enum { LAUNCHER = RIG_CODE + 0x1000, CYCLE_LIMIT = 10000000 };
 
-static const uint32_t worker_bases[SIM_WORKERS] = {RIG_WORKER_BASE, RIG_WORKER_BASE,
-                                                   RIG_WORKER_BASE, RIG_WORKER_BASE,
-                                                   RIG_WORKER_BASE, RIG_WORKER_BASE};
+static const uint32_t worker_bases[SIM_MAX_WORKERS] = {RIG_WORKER_BASE, RIG_WORKER_BASE,
+                                                       RIG_WORKER_BASE, RIG_WORKER_BASE,
+                                                       RIG_WORKER_BASE, RIG_WORKER_BASE};
 
 struct rig_code rig_assemble(const char *format, ...) {
     char text[2048];
@@ -121,7 +121,7 @@ void rig_load(struct rig *rig, enum rig_runner runner, struct rig_code code) {
 }
 
 static unsigned context_count(const struct rig *rig) {
-    return rig->runner == RIG_SIX_WORKERS ? SIM_WORKERS : 1;
+    return rig->runner == RIG_SIX_WORKERS ? SIM_REAL_WORKERS : 1;
 }
 
 static void set_state(const struct rig *rig, struct sim_tile *tile, const struct rig_state *state) {
@@ -134,7 +134,7 @@ static void set_state(const struct rig *rig, struct sim_tile *tile, const struct
     sim_tile_put_csr(tile, SIM_SUPERVISOR, CSR_FP_INFMT, first->fpu.nfmt);
     sim_tile_put_csr(tile, SIM_SUPERVISOR, CSR_FP_ISCL, first->fpu.scl);
     /* A lone worker may be any of the six. */
-    for (unsigned index = 0; index < SIM_WORKERS; index++) {
+    for (unsigned index = 0; index < SIM_REAL_WORKERS; index++) {
         const struct rig_context *context = &state->contexts[index % context_count(rig)];
         struct sim_worker *worker = &tile->workers[index];
         const uint64_t *weights = worker->fpu.weights;
@@ -154,7 +154,7 @@ static void get_state(const struct rig *rig, const struct sim_tile *tile, struct
     struct rig_context *context = state->contexts;
     if (rig->runner == RIG_SUPERVISOR)
         memcpy(context->m, tile->supervisor.m, 4 * ISA_M_WRITABLE);
-    for (unsigned index = 0; index < SIM_WORKERS && rig->runner != RIG_SUPERVISOR; index++) {
+    for (unsigned index = 0; index < SIM_REAL_WORKERS && rig->runner != RIG_SUPERVISOR; index++) {
         const struct sim_worker *worker = &tile->workers[index];
         if (worker->entry != RIG_CODE)
             continue;

@@ -32,7 +32,7 @@ struct rig_context {
 
 /* Only six workers use more than the first context. All take its $FP_CTL, $FP_NFMT and $FP_SCL. */
 struct rig_state {
-    struct rig_context contexts[SIM_WORKERS];
+    struct rig_context contexts[SIM_REAL_WORKERS];
     uint64_t weights[ISA_WEIGHT_WORDS];
     uint8_t windows[RIG_WINDOWS][RIG_WINDOW_BYTES];
 };

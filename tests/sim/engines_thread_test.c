@@ -43,6 +43,20 @@ START_TEST(workers_agree_on_each_host_instruction_set) {
 }
 END_TEST
 
+START_TEST(workers_agree_on_other_machines) {
+    struct sim_target target;
+    sim_target_init(&target);
+    target.workers = _i;
+    target.worker_amp = 1 + _i % 3;
+    target.worker_load = 1 + _i % 2 * 2;
+    struct pair pair;
+    pair_start_on(&pair, target, SIM_HOST_BEST, 1);
+    run_compute_programs(&pair, 1000 * (uint64_t)_i, seeds(40), 1);
+    ck_assert_uint_gt(pair.endings[SIM_STOP_HALTED], 0);
+    pair_stop(&pair);
+}
+END_TEST
+
 /* Among any other data, an AMP loop soon meets an unusual value and stops being bold. */
 START_TEST(each_amp_agrees_in_a_bold_loop) {
     if (!host_can_run(_i, __func__))
@@ -103,6 +117,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, workers_agree_on_each_host_instruction_set, SIM_HOST_PORTABLE,
                         SIM_HOST_AVX512 + 1);
     tcase_add_loop_test(tests, each_amp_agrees_in_a_bold_loop, SIM_HOST_AVX2, SIM_HOST_AVX512 + 1);
+    tcase_add_loop_test(tests, workers_agree_on_other_machines, 2, SIM_MAX_WORKERS + 1);
     tcase_add_test(tests, workers_agree_on_many_threads);
     tcase_add_loop_test(tests, exchanges_agree, 0, 2);
 }

@@ -62,7 +62,7 @@ static void check_loops(const struct footprint_loops *loops) {
     for (unsigned window = 0; window < 300; window++) {
         struct marks marks = {0};
         footprint_open(&footprint, &tile);
-        for (unsigned worker = 0; worker < SIM_WORKERS; worker++) {
+        for (unsigned worker = 0; worker < SIM_REAL_WORKERS; worker++) {
             struct stream stream = random_stream(&seed);
             footprint_add(&footprint, &tile, worker, stream);
             perform(stream, worker, &tile, &marks);

@@ -9,6 +9,11 @@
 void pair_start(struct pair *pair, enum sim_host_isa host_isa, unsigned threads) {
     struct sim_target target;
     sim_target_init(&target);
+    pair_start_on(pair, target, host_isa, threads);
+}
+
+void pair_start_on(struct pair *pair, struct sim_target target, enum sim_host_isa host_isa,
+                   unsigned threads) {
     target.arch = ISA_IPU21;
     target.tiles = 48;
     *pair = (struct pair){.longest_run = 30000};
@@ -37,7 +42,7 @@ void pair_load(struct pair *pair, unsigned logical, const struct random_program 
         memcpy(sim_tile_bytes(tile, SIM_MEMORY_BASE, 4 * program->count), program->words,
                4 * program->count);
         random_fill_data(tile, pair->seed * 64 + logical, program->data_is_tame);
-        sim_tile_start(tile, SIM_MEMORY_BASE, 0, (const uint32_t[SIM_WORKERS]){0});
+        sim_tile_start(tile, SIM_MEMORY_BASE, 0, (const uint32_t[SIM_MAX_WORKERS]){0});
     }
 }
 
@@ -95,7 +100,7 @@ static void compare_tiles(struct pair *pair, struct sim_tile *a, struct sim_tile
     EXPECT_SAME(fault.pc);
     EXPECT_SAME(fault.context);
     EXPECT_SAME(state);
-    for (unsigned id = 0; id < SIM_WORKERS; id++)
+    for (unsigned id = 0; id < SIM_MAX_WORKERS; id++)
         compare_workers(pair, &a->workers[id], &b->workers[id]);
     EXPECT_SAME(supervisor.pc);
     EXPECT_SAME(supervisor.m);

@@ -16,6 +16,8 @@ struct pair {
 };
 
 void pair_start(struct pair *pair, enum sim_host_isa host_isa, unsigned threads);
+void pair_start_on(struct pair *pair, struct sim_target target, enum sim_host_isa host_isa,
+                   unsigned threads);
 void pair_stop(struct pair *pair);
 
 void pair_create_chips(struct pair *pair, uint64_t seed, unsigned tiles);

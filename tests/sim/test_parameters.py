@@ -9,7 +9,7 @@ RANGES = {
     "supervisor.branch": (1, 9), "supervisor.csr": (1, 9), "supervisor.put_base": (1, 15),
     "supervisor.hazard": (0, 9), "supervisor.runall": (1, 14), "supervisor.run": (1, 14),
     "worker.get": (1, 100), "worker.split_bundle": (1, 100), "worker.shortcut": (1, 100),
-    "worker.f32_sqrt": (1, 100),
+    "worker.f32_sqrt": (1, 100), "workers": (2, 8), "worker.amp": (1, 4), "worker.load": (1, 4),
 }
 # The supervisor sums in $m5 what it sees. Both contexts keep RESULTS in $m9.
 SUPERVISOR = [
@@ -27,6 +27,8 @@ WORKER = [
     "f32sqrt $a0, $a1", "f32exp $a1, $a0", "bri 1f; 1: { nop; fnop }", "nop", "exitnz $m0",
     "setzi $m3, 20; 1: { brnzdec $m3, 1b; f32sqrt $a0, $a1 }",
     ".p2align 3; { rpt 40, 0; fnop }\n{ nop; f32sqrt $a2, $a1 }",
+    "{ ld32 $m1, $m9, 1; f32sqrt $a0, $a1 }", "{ get $m0, $WSR; f32sisoamp $a2:3, $a0, $a4:5, 0 }",
+    ".p2align 3; { rpt 40, 0; fnop }\n{ ld32 $a0, $m9, 1; f32sisoamp $a2:3, $a0, $a4:5, 0 }",
 ]
 
 

@@ -107,7 +107,7 @@ START_TEST(stacks_and_scratch_do_not_overlap) {
         START ".long __supervisor_base, __worker_stack_max_growth_plus_one, x\n.data\nx: .long 1"));
     ck_assert_uint_ge(image.stack_pointer - 100, image.data_start);
     uint32_t taken = image.stack_pointer;
-    for (unsigned worker = 0; worker < SIM_WORKERS; worker++) {
+    for (unsigned worker = 0; worker < SIM_REAL_WORKERS; worker++) {
         ck_assert_uint_ge(image.worker_bases[worker] - 2048, taken);
         ck_assert_uint_eq(image.worker_bases[worker] % 8, 0);
         taken = image.worker_bases[worker] + LINK_WORKER_SCRATCH_BYTES;

@@ -208,14 +208,17 @@ static bool run_info(struct request *request) {
     return complain_of_usage(request->command);
 }
 
+enum { MOST_WORKERS = 8 };
 enum { CHOOSE_TILE, CHOOSE_WORKER, CHOOSE_SUPERVISOR };
 
 static bool run_choose(struct request *request) {
     struct debug_session *session = request->session;
     bool is_tile = request->command->variant == CHOOSE_TILE;
     uint64_t number = IPUSIM_SUPERVISOR;
-    if (!parse_count(request->words[0], is_tile ? UINT32_MAX : IPUSIM_SUPERVISOR - 1, &number))
+    if (!parse_count(request->words[0], is_tile ? UINT32_MAX : MOST_WORKERS - 1, &number))
         return false;
+    if (request->command->variant == CHOOSE_WORKER)
+        number = IPUSIM_WORKER(number);
     struct debug_session before = *session;
     *(is_tile ? &session->tile : &session->context) = (uint32_t)number;
     if (describe(request, IPUSIM_DESCRIBE_PLACE))

@@ -40,7 +40,7 @@ _start:
         br     $halt
         .size  _start, . - _start
 
-// A worker takes every sixth row, two cells at a time.
+// The workers take the rows in turn, two cells at a time.
 #define row    m0
 #define above  m1 // the address of the row above the tile's first
 #define out    m2
@@ -80,7 +80,7 @@ diffuse:
 2:      f32add $a2, $west, $a1
         setzi  $a3, 0                                   // nothing lies east of the last cell
         finish_pair
-        add    $row, $row, 6
+        add    $row, $row, __IPU_WORKERS__
 3:      cmpult $more, $row, ROWS
         brnz   $more, 1b
         exitz  $mzero

@@ -111,7 +111,7 @@ escape_times:
         { brnz $test, 4f;               f32sub $x, $a4, $a5 }
         { add  $total, $total, 1;       f32add $y, $y, $y }
         { brnzdec $left, 3b;            f32v2add $a0:1, $a0:1, $a2:3 }
-4:      add    $column, $column, 6
+4:      add    $column, $column, __IPU_WORKERS__
         cmpult $test, $column, COLUMNS
         brnz   $test, 1b
         setzi  $test, iterations
@@ -130,5 +130,5 @@ views:  .float -2.0, 0.125,  -2.0,  0.00275
         .balign 8
 view:       .space 16
 next_view:  .space 16
-iterations: .space 4 * 6
+iterations: .space 4 * __IPU_WORKERS__
 first_line: .space 4

@@ -32,7 +32,7 @@ add_up:
         add    $m1, $m1, $m2
         add    $m1, $m1, $m3
         stm32  $m1, $mvertex_base, $m0
-        add    $m0, $m0, 6
+        add    $m0, $m0, __IPU_WORKERS__
         cmpult $m1, $m0, WORDS
         brnz   $m1, 1b
         exitz  $mzero

@@ -2,7 +2,12 @@
 #ifndef IPUSIM_GC_TILE_DEFINES_H
 #define IPUSIM_GC_TILE_DEFINES_H
 
+/* ipusim gives __IPU_WORKERS__ the value of the target's parameter `workers`. */
+#ifdef __IPU_WORKERS__
+#define CTXT_WORKERS __IPU_WORKERS__
+#else
 #define CTXT_WORKERS 6
+#endif
 #define TEXCH_SYNCZONE_LOCAL 2
 #define TEXCH_SYNCZONE_INTERNAL 3
 

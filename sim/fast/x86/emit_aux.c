@@ -54,8 +54,7 @@ uint32_t group_worst_turns(const struct sim_target *target, const struct group *
         group->aux.form ? sim_aux_turns_rule(group->aux.form->op) : SIM_PARAMETER_COUNT;
     if (rule != SIM_PARAMETER_COUNT)
         return (uint32_t)max_u64(target->values[rule], target->worker_shortcut);
-    return group->main.form && group->main.form->action == ISA_DO_GET ? (uint32_t)target->worker_get
-                                                                      : 1;
+    return group_fixed_turns(target, group);
 }
 
 static unsigned opcode_of(enum isa_op op) {

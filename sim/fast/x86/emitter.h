@@ -58,6 +58,20 @@ struct group {
     struct isa_insn main, aux;
 };
 
+static inline uint64_t group_activity(const struct sim_target *target, const struct group *group) {
+    return activity_of(target, group->main.form ? &group->main : NULL,
+                       group->aux.form ? &group->aux : NULL);
+}
+
+/* The turns of a group, apart from multi-turn instructions and branches. */
+static inline uint32_t group_fixed_turns(const struct sim_target *target,
+                                         const struct group *group) {
+    if (group->main.form && group->main.form->action == ISA_DO_GET)
+        return (uint32_t)target->worker_get;
+    return sim_unit_turns(target, group->main.form ? &group->main : NULL,
+                          group->aux.form ? &group->aux : NULL);
+}
+
 static inline uint64_t group_tally(const struct group *group) {
     return tally_of(group->main.form ? &group->main : NULL, group->aux.form ? &group->aux : NULL);
 }

@@ -32,8 +32,8 @@ struct loop {
     loop_body *careful_body, *bold_body; /* the second may be null */
     struct boldness boldness;
     bool delays_input; /* through $TAS */
-    uint32_t length, worst_turns;
-    uint64_t tally;
+    uint32_t length, fixed_turns, worst_turns;
+    uint64_t tally, activity;
     unsigned packed_pairs; /* a bit for the first register of each */
     size_t move_count, stream_count, cursor_count;
     uint8_t cursors[MAX_LOOP_STREAMS]; /* by stream */
@@ -255,7 +255,9 @@ struct loop *loop_translate(struct emitter *emitter, const struct group *body, s
     for (size_t index = 0; qualifies && index < length; index++) {
         qualifies = describe(&body[index].main, loop);
         loop->worst_turns += group_worst_turns(emitter->target, &body[index]);
+        loop->fixed_turns += group_fixed_turns(emitter->target, &body[index]);
         loop->tally += group_tally(&body[index]);
+        loop->activity += group_activity(emitter->target, &body[index]);
         loop->delays_input |= body[index].aux.form->op == ISA_OP_F32SISOV2AMP;
         aux_add_to_boldness(&body[index].aux, &loop->boldness);
     }
@@ -387,7 +389,7 @@ static void add_to_footprint(struct frame *frame, const struct loop *loop, struc
         if (frame->timeline.is_on)
             timeline_add_loop(&frame->timeline,
                               (struct logged_loop){streams[index], (int32_t)frame->turns,
-                                                   loop->length, loop->worst_turns});
+                                                   loop->fixed_turns, loop->worst_turns});
     }
 }
 
@@ -461,6 +463,7 @@ void loop_run(struct frame *frame, const struct loop *loop) {
     run_body(frame, loop);
     step_registers(worker->m, loop, variables, gains, passes);
     worker->repeat_count -= passes;
-    frame->turns -= passes * loop->length + (frame->multi_turn_stall - earlier_stall);
+    frame->turns -= passes * loop->fixed_turns + (frame->multi_turn_stall - earlier_stall);
     frame->tally += passes * loop->tally;
+    frame->activity += passes * loop->activity;
 }

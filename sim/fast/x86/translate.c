@@ -58,13 +58,22 @@ static bool can_emit_main(const struct isa_insn *insn, const struct isa_insn *au
     }
 }
 
+/* Whether a slow load or AMP instruction shares its bundle with something else that may be slow. */
+static bool has_rival_turns(const struct sim_target *target, const struct sim_group *group) {
+    bool main_may_stall = group->main && (group->main->form->action == ISA_DO_GET ||
+                                          group->main->form->action == ISA_DO_BRANCH);
+    return sim_unit_turns(target, group->main, group->aux) > 1 &&
+           (main_may_stall || is_multi_turn(group->aux));
+}
+
 /* Gives the group's size, or 0 if it is left to the stepper. */
 static uint32_t fetch_group(const struct sim_tile *tile, struct sim_stepper *stepper, uint32_t pc,
                             bool in_rpt, struct group *group) {
     struct sim_group fetched;
     if (!sim_is_executable(pc) || sim_worker_fetch(tile, stepper, pc, in_rpt, &fetched))
         return 0;
-    if (fetched.main && !can_emit_main(fetched.main, fetched.aux))
+    if (fetched.main &&
+        (!can_emit_main(fetched.main, fetched.aux) || has_rival_turns(tile->target, &fetched)))
         return 0;
     if (fetched.aux && fetched.aux->form->classes & ISA_CLASS_SYSTEM &&
         !isa_csr_exists(ISA_WORKER, ISA_CSR_UPPER, fetched.aux->i, tile->target->arch))
@@ -253,18 +262,15 @@ static void emit_jump(struct region *region, enum x86_condition condition, uint3
 /* What a run of groups costs, apart from multi-turn instructions and branches. */
 struct cost {
     uint32_t turns, worst_turns;
-    uint64_t tally;
+    uint64_t tally, activity;
 };
-
-static uint32_t fixed_turns(const struct sim_target *target, const struct group *group) {
-    return is_action(group, ISA_DO_GET) ? (uint32_t)target->worker_get : 1;
-}
 
 static void add_cost(struct cost *cost, const struct sim_target *target,
                      const struct group *group) {
-    cost->turns += fixed_turns(target, group);
+    cost->turns += group_fixed_turns(target, group);
     cost->worst_turns += group_worst_turns(target, group);
     cost->tally += group_tally(group);
+    cost->activity += group_activity(target, group);
 }
 
 /* Takes the turns of a whole block at its start, or leaves if the window might end within it. */
@@ -280,6 +286,10 @@ static void emit_cost(struct emitter *emitter, struct cost cost, uint32_t pc) {
     if (cost.tally) {
         x86_constant(code, RAX, cost.tally);
         x86_op(code, X86_ADD_TO | X86_WIDE, RAX, IN_FRAME(tally));
+    }
+    if (cost.activity) {
+        x86_constant(code, RAX, cost.activity);
+        x86_op(code, X86_ADD_TO | X86_WIDE, RAX, IN_FRAME(activity));
     }
 }
 
@@ -299,7 +309,7 @@ static void emit_group(struct emitter *emitter, const struct group *group) {
     }
     if (is_held)
         emit_aux_result(emitter, group);
-    emitter->prepaid_turns -= fixed_turns(emitter->target, group);
+    emitter->prepaid_turns -= group_fixed_turns(emitter->target, group);
 }
 
 static enum x86_condition emit_condition(struct emitter *emitter, const struct isa_insn *insn,

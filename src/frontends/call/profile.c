@@ -39,13 +39,12 @@ static void count_supervisor(struct profile *profile, const struct sim_issue *is
 static void on_issue(void *user, const struct sim_tile *tile, const struct sim_issue *issue) {
     struct profile *profile = user;
     struct line_counts *counts = counts_at(profile, issue->pc);
-    (void)tile;
     counts->executions++;
     if (issue->context == SIM_SUPERVISOR) {
         count_supervisor(profile, issue);
     } else {
-        counts->cycles += SIM_WORKERS * (1 + (uint64_t)issue->stall_length);
-        counts->stalls[issue->stall] += SIM_WORKERS * (uint64_t)issue->stall_length;
+        counts->cycles += tile->target->workers * (1 + (uint64_t)issue->stall_length);
+        counts->stalls[issue->stall] += tile->target->workers * (uint64_t)issue->stall_length;
     }
 }
 

@@ -224,6 +224,7 @@ static bool link_program(struct build *build, struct image *image) {
                                    .reserved_count = build->reserved.count,
                                    .supervisor_stack_bytes = build->options->stack_bytes,
                                    .worker_stack_bytes = build->options->stack_bytes,
+                                   .workers = (uint32_t)call->executable->target.workers,
                                    .memory_bytes = (uint32_t)call->executable->target.memory_bytes};
     if (link_objects(build->objects.items, build->objects.count, &options, image, call->error))
         return true;
@@ -342,7 +343,7 @@ static bool check_context(const struct build *build) {
         !is_worker_code(call->executable->images.items[0]))
         return true;
     return fail_input(call->error,
-                      "'%s' is worker code: add --on worker, or --on workers to run it on all six",
+                      "'%s' is worker code: add --on worker, or --on workers to run it on all",
                       call->entry);
 }
 

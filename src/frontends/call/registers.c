@@ -126,7 +126,7 @@ static bool prepare_workers(ipusim_call *call, const struct frame *frame, const 
     /* runall takes the state's address, and run its offset from the bottom of memory. */
     tile->supervisor.m[1] = (state ? state->address : image->stack_pointer) -
                             (call->context == IPUSIM_CALL_WORKER ? SIM_MEMORY_BASE : 0);
-    for (unsigned id = 0; id < SIM_WORKERS; id++) {
+    for (unsigned id = 0; id < tile->target->workers; id++) {
         struct sim_worker *worker = &tile->workers[id];
         worker->m[ISA_M_LR] = image_find_symbol(image, "__call_return")->address;
         worker->m[ISA_M_SP] = image->worker_bases[id];

@@ -19,7 +19,8 @@ static bool has_returned(const ipusim_call *call) {
 /* The worker whose registers are reported: the first that ran. Null for the supervisor. */
 static const struct sim_worker *reporting_worker(const ipusim_call *call) {
     const struct sim_tile *tile = call_tile(call);
-    for (unsigned id = 0; id < SIM_WORKERS && call->context != IPUSIM_CALL_SUPERVISOR; id++)
+    for (unsigned id = 0;
+         id < call->executable->target.workers && call->context != IPUSIM_CALL_SUPERVISOR; id++)
         if (tile->workers[id].started)
             return &tile->workers[id];
     return NULL;
@@ -85,7 +86,7 @@ static void print_result(const ipusim_call *call, struct buffer *text) {
     const struct sim_worker *worker = reporting_worker(call);
     if (tile->counters.worker_instructions) {
         buffer_puts(text, "cycles of each worker:");
-        for (unsigned id = 0; id < SIM_WORKERS; id++)
+        for (unsigned id = 0; id < call->executable->target.workers; id++)
             if (worker_cycles(&tile->workers[id]))
                 buffer_printf(text, " %" PRIu64, worker_cycles(&tile->workers[id]));
         buffer_puts(text, "\n");
@@ -174,7 +175,7 @@ static bool add_call_json(const ipusim_call *call, json_t *report, struct error 
     const struct sim_tile *tile = call_tile(call);
     const struct sim_worker *worker = reporting_worker(call);
     bool ok = put(report, "worker_cycles", json_array());
-    for (unsigned id = 0; ok && id < SIM_WORKERS; id++)
+    for (unsigned id = 0; ok && id < call->executable->target.workers; id++)
         ok =
             json_array_append_new(json_object_get(report, "worker_cycles"),
                                   json_integer((json_int_t)worker_cycles(&tile->workers[id]))) == 0;

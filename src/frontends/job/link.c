@@ -54,6 +54,7 @@ static const struct loaded_source *load_source(struct job *job, const struct job
     }
     *source = (struct loaded_source){.key = key.data, .first = job->objects.count};
     struct assembler_options options = {.arch = (enum isa_arch)job->executable->target.arch,
+                                        .workers = (unsigned)job->executable->target.workers,
                                         .include_folders =
                                             (const char *const *)program->include_folders.items,
                                         .include_folder_count = program->include_folders.count,
@@ -320,6 +321,7 @@ static bool link_program(const struct job *job, struct job_program *program, str
                                    .supervisor_stack_bytes = program->supervisor_stack_bytes,
                                    .worker_stack_bytes = program->worker_stack_bytes,
                                    .has_one_worker = program->has_main,
+                                   .workers = (uint32_t)job->executable->target.workers,
                                    .memory_bytes = (uint32_t)job->executable->target.memory_bytes};
     image_free(&program->image);
     program->image = (struct image){0};

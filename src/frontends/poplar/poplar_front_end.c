@@ -21,6 +21,18 @@ static bool choose_target(const struct load_request *request, const struct popla
         return fail_input(error, "%s: it is built for %u tiles of ipu%d, but %s has %u of ipu%u",
                           request->path, exec->tile_count, (int)exec->arch, target->name,
                           (unsigned)target->tiles, (unsigned)target->arch);
+    if (target->workers != SIM_REAL_WORKERS)
+        return fail_input(
+            error,
+            "%s: Poplar shared its work among the real chip's 6 workers, so it cannot "
+            "run with workers = %u; build the program from source with 'ipusim sdk'",
+            request->path, (unsigned)target->workers);
+    if (sim_has_wide_lanes(target))
+        return fail_input(error,
+                          "%s: Poplar timed its exchanges for the real chip's 4-byte lanes, so it "
+                          "cannot run with exchange.bytes_per_cycle = %u; build the program from "
+                          "source with 'ipusim sdk'",
+                          request->path, (unsigned)target->exchange_bytes_per_cycle);
     return true;
 }
 

@@ -294,21 +294,22 @@ static bool write_vertex(struct writer *writer, struct move *first, const struct
         touch(layout, lowered, move->to.chunk);
     }
     qsort(first, (size_t)(end - first), sizeof *first, by_destination);
-    uint32_t lists[SIM_WORKERS];
+    unsigned workers = graph_workers(layout->graph);
+    uint32_t lists[SIM_MAX_WORKERS];
     moves share = {0};
     launch->tile = writer->tile;
     bool ok = use_codelet(layout, lowered, &copy_vertex, &launch->codelet) &&
-              add_state(layout, writer->tile, sizeof lists, &launch->state);
-    for (unsigned worker = 0; ok && worker < SIM_WORKERS; worker++) {
+              add_state(layout, writer->tile, workers * sizeof *lists, &launch->state);
+    for (unsigned worker = 0; ok && worker < workers; worker++) {
         lists[worker] = (uint32_t)state->size - launch->state;
-        ok = take_share(layout, &first, end, divide_up(remaining, SIM_WORKERS - worker), &remaining,
+        ok = take_share(layout, &first, end, divide_up(remaining, workers - worker), &remaining,
                         &share) &&
              write_list(writer, &share);
     }
     free(share.items);
     if (!ok || state->failed)
         return out_of_memory(layout);
-    memcpy(state->data + launch->state, lists, sizeof lists);
+    memcpy(state->data + launch->state, lists, workers * sizeof *lists);
     return true;
 }
 

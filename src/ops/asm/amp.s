@@ -1,7 +1,7 @@
 // A tile's part of a matrix product: partials[rows][columns] = x[rows][depth] * weights.
 //
 // A pass loads one block of weights (32 bytes of depth for 8 or 16 columns) and streams every row
-// through the AMP; each worker has a sixth of the rows. The workers keep their pointers in
+// through the AMP; each worker has an equal share of the rows. The workers keep their pointers in
 // registers from pass to pass. The state is struct amp_state of matmul.c.
 
 .equ STATE_X, 0

@@ -25,7 +25,7 @@
   ld32 $m8, $m3, $mzero, $m0
   mul $m9, $m0, $m5
   shl $m9, $m9, 2
-  add $m0, $m0, 6
+  add $m0, $m0, __IPU_WORKERS__
   brpos $m8, 1f
   ld32 $m10, $mvertex_base, $mzero, STATE_TABLE_ROWS
   add $m8, $m8, $m10

@@ -74,7 +74,7 @@
   load_word \bytes, \contiguous
   { st64step $a0:1, $mzero, $m1+=, $m4; fnop }
 2:
-  add $m0, $m0, 6
+  add $m0, $m0, __IPU_WORKERS__
   brz $m6, .Lline
 
   // Zeros to the end of the line, then the elements of the unit that is not full.

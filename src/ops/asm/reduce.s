@@ -26,7 +26,7 @@
   ld32 $m1, $mvertex_base, $mzero, STATE_X
   ld32 $m3, $mvertex_base, $mzero, STATE_LENGTH
   ld32 $m5, $mvertex_base, $mzero, STATE_SHARE
-  setzi $m4, 6
+  setzi $m4, __IPU_WORKERS__
   brz $m5, 1f
   mul $m6, $m5, $m2
   sub $m3, $m3, $m6

@@ -38,10 +38,10 @@ static const struct tensor *chunk_of(const struct tensor *rows, uint64_t index, 
 struct reflect_state {
     uint32_t from, to, place;
     uint32_t chunks, chunk_bytes;
-    uint32_t units[SIM_WORKERS]; /* of a chunk, for each worker */
+    uint32_t units[SIM_MAX_WORKERS]; /* of a chunk, for each worker */
 };
 
-/* A worker copies every sixth unit of each chunk. */
+/* A worker copies the units of each chunk in turn with the others. */
 static const struct codelet *reflect_codelet(struct graph *graph) {
     const struct code_operand worker = m_reg(0), units = m_reg(1), rows = m_reg(2),
                               result = m_reg(3), chunk = m_reg(4), chunks = m_reg(5),
@@ -66,8 +66,8 @@ static const struct codelet *reflect_codelet(struct graph *graph) {
     EMIT(&code, ISA_OP_ADD, from, from, rows);
     EMIT(&code, ISA_OP_OR, to, result, imm(0));
     struct block copy = {0};
-    PACK(&copy, ISA_OP_LD64STEP, a_pair(0), worker, from, imm(SIM_WORKERS));
-    PACK(&copy, ISA_OP_ST64STEP, a_pair(0), worker, to, imm(SIM_WORKERS));
+    PACK(&copy, ISA_OP_LD64STEP, a_pair(0), worker, from, imm(graph_workers(graph)));
+    PACK(&copy, ISA_OP_ST64STEP, a_pair(0), worker, to, imm(graph_workers(graph)));
     code_repeat(&code, units, &copy);
     block_free(&copy);
     EMIT(&code, ISA_OP_ADD, result, result, chunk_bytes);
@@ -95,12 +95,13 @@ static const struct tensor *reflect(struct passes *passes, const struct tensor *
     struct reflect_state state = {.chunks = ring->length,
                                   .chunk_bytes =
                                       (uint32_t)(length / ring->length * type_size(passes->type))};
-    for (unsigned worker = 0; worker < SIM_WORKERS; worker++)
-        state.units[worker] =
-            (state.chunk_bytes / UNIT_BYTES + SIM_WORKERS - 1 - worker) / SIM_WORKERS;
+    unsigned workers = graph_workers(passes->graph);
+    size_t state_bytes = offsetof(struct reflect_state, units) + workers * sizeof *state.units;
+    for (unsigned worker = 0; worker < workers; worker++)
+        state.units[worker] = (state.chunk_bytes / UNIT_BYTES + workers - 1 - worker) / workers;
     for (unsigned tile = 0; tile < passes->tiles && graph_ok(passes->graph); tile++) {
-        struct vertex *vertex = graph_add_vertex(set, codelet, tile, sizeof state);
-        vertex_set(vertex, 0, &state, sizeof state);
+        struct vertex *vertex = graph_add_vertex(set, codelet, tile, state_bytes);
+        vertex_set(vertex, 0, &state, state_bytes);
         vertex_connect_range(vertex, KERNEL_INPUT(offsetof(struct reflect_state, from)), rows,
                              tile * length, (tile + 1) * length);
         vertex_connect_range(vertex, KERNEL_OUTPUT(offsetof(struct reflect_state, to)), result,

@@ -75,8 +75,9 @@ static void add_vertex(const struct evaluation *work, const struct tile_range *r
     const struct loop *loop = work->loop;
     struct vertex *vertex = graph_add_vertex(work->set, work->codelet, ranges->tile,
                                              loop_constant_offset(loop, loop->constant_count));
-    struct loop_state state = {.elements = (uint32_t)elements,
-                               .share = (uint32_t)round_up(divide_up(elements, SIM_WORKERS), 4)};
+    struct loop_state state = {
+        .elements = (uint32_t)elements,
+        .share = (uint32_t)round_up(divide_up(elements, graph_workers(work->set->graph)), 4)};
     vertex_set(vertex, 0, &state, sizeof state);
     for (unsigned i = 0; i < loop->constant_count; i++) {
         uint32_t twice[] = {loop->constants[i], loop->constants[i]};

@@ -100,7 +100,7 @@ static void keep_clear_of_code(struct space *space, uint64_t start, uint64_t end
 }
 
 static uint64_t stack_bytes(const struct link_options *options) {
-    uint64_t workers = options->has_one_worker ? 1 : SIM_WORKERS;
+    uint64_t workers = options->has_one_worker ? 1 : options->workers;
     return options->supervisor_stack_bytes +
            workers * (options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES);
 }
@@ -122,7 +122,7 @@ static bool place_stacks(struct space *space, const struct link_options *options
     image->stack_pointer = address + options->supervisor_stack_bytes;
     uint32_t pitch =
         options->has_one_worker ? 0 : options->worker_stack_bytes + LINK_WORKER_SCRATCH_BYTES;
-    for (uint32_t worker = 0; worker < SIM_WORKERS; worker++)
+    for (uint32_t worker = 0; worker < options->workers; worker++)
         image->worker_bases[worker] =
             image->stack_pointer + options->worker_stack_bytes + worker * pitch;
     note_data(image, address, size);

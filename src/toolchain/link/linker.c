@@ -13,6 +13,8 @@ enum { LARGEST_MEMORY_BYTES = 0x200000 - SIM_MEMORY_BASE, LARGEST_GAP_IN_SEGMENT
 bool link_complete_options(const struct link_options *given, struct link_options *options,
                            struct error *error) {
     *options = given ? *given : (struct link_options){0};
+    if (!options->workers)
+        options->workers = SIM_REAL_WORKERS;
     if (!options->memory_bytes)
         options->memory_bytes = LINK_DEFAULT_MEMORY_BYTES;
     if (options->memory_bytes > LARGEST_MEMORY_BYTES)

@@ -42,7 +42,7 @@ struct link_options {
     bool has_one_worker;              /* so all six get the same stack */
     bool data_at_top;                 /* leaves the middle of memory free, where it can */
     bool omit_unused_objects;         /* from the image's constants and source files */
-    uint32_t memory_bytes;
+    uint32_t memory_bytes, workers;
     uint32_t code_room; /* bytes after image.code_end that stay free for the caller's own code */
 };
 
