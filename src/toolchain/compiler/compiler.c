@@ -71,7 +71,7 @@ static bool make_command(const char *path, const struct assembler_options *optio
     free(program);
     string_list_add(command, "--list-inputs");
     string_list_add(command, "--cpu=ipu%d", options->arch ? (int)options->arch : ISA_IPU2);
-    string_list_add(command, "-D__IPU_WORKERS__=%u", options_workers(options));
+    string_list_add(command, "--workers=%u", options_workers(options));
     for (size_t index = 0; index < options->define_count; index++)
         string_list_add(command, "-D%s", *options->defines[index] ? options->defines[index] : "=");
     for (size_t index = 0; index < options->include_folder_count; index++) {
