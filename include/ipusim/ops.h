@@ -111,6 +111,12 @@ IPUSIM_API ipusim_status ipusim_op_map(ipusim_program *program, const char *expr
                                        const char *name, ipusim_tensor **result,
                                        ipusim_error **error);
 
+/* The same into `destination`, to whose shape the expression broadcasts. It may be an operand. */
+IPUSIM_API ipusim_status ipusim_op_map_into(ipusim_program *program, const char *expression,
+                                            ipusim_tensor *const *operands, uint32_t count,
+                                            const ipusim_tensor *destination, const char *name,
+                                            ipusim_error **error);
+
 /* ---- Reductions. A negative axis counts from the last. ---- */
 
 typedef int32_t ipusim_reduction;
@@ -119,7 +125,12 @@ enum {
     IPUSIM_REDUCE_MEAN = 1, /* of bool or integers: float */
     IPUSIM_REDUCE_MIN = 2,
     IPUSIM_REDUCE_MAX = 3,
-    IPUSIM_REDUCE_COUNT = 4 /* of the elements that are not zero: int32 */
+    IPUSIM_REDUCE_COUNT = 4, /* of the elements that are not zero: int32 */
+    IPUSIM_REDUCE_PRODUCT = 5, /* has the type of a sum; so has the sum of squares */
+    IPUSIM_REDUCE_ALL = 6, /* bool: whether no element is zero */
+    IPUSIM_REDUCE_ANY = 7, /* bool: whether some element is not */
+    IPUSIM_REDUCE_SUM_OF_SQUARES = 8,
+    IPUSIM_REDUCE_LOG_SUM_EXP = 9
 };
 
 /* Removes `count` axes, or all of them if `axes` is null. */
@@ -155,6 +166,13 @@ IPUSIM_API ipusim_status ipusim_op_distance(ipusim_program *program, ipusim_metr
                                             const char *name, ipusim_tensor **result,
                                             ipusim_error **error);
 
+/* Compares each row of queries[Q][D] with each of vectors[N][D], on the AMP, and gives [Q][N] as
+ * floats. Neither is repeated in memory. */
+IPUSIM_API ipusim_status ipusim_op_pairwise_distance(ipusim_program *program, ipusim_metric metric,
+                                                     const ipusim_tensor *queries,
+                                                     const ipusim_tensor *vectors, const char *name,
+                                                     ipusim_tensor **result, ipusim_error **error);
+
 /* ---- Indexing and products ---- */
 
 /* NumPy's take: the integer `indices`, read at run time, replace an axis of `table`. A negative
@@ -169,13 +187,25 @@ typedef struct ipusim_matmul_options {
     uint32_t float_partials; /* 1: sum half products in float, at half the peak rate */
     uint32_t float_result;   /* 1: the same, and the result is float */
     uint32_t memory_percent; /* the share of a tile's SRAM for temporaries; 0 for 50 */
+    int32_t fp8_scale; /* a product of FP8 operands is multiplied by 2 to this power */
 } ipusim_matmul_options;
 
 /* NumPy's matmul of float or half, on the AMP: [..., M, K] by [..., K, N], where the leading axes
- * broadcast and either operand may be a vector. */
+ * broadcast and either operand may be a vector. On a C600 both may be FP8, which gives half. */
 IPUSIM_API ipusim_status ipusim_op_matmul(ipusim_program *program, const ipusim_tensor *a,
                                           const ipusim_tensor *b,
                                           const ipusim_matmul_options *options, const char *name,
                                           ipusim_tensor **result, ipusim_error **error);
+
+typedef int32_t ipusim_matmul_operand;
+enum { IPUSIM_MATMUL_LEFT = 0, IPUSIM_MATMUL_RIGHT = 1 };
+
+/* A variable for one operand of a product of these shapes and options, in the order and on the
+ * tiles where the product wants it. */
+IPUSIM_API ipusim_status ipusim_graph_add_matmul_operand(
+    ipusim_graph *graph, ipusim_matmul_operand operand, ipusim_type type,
+    const uint64_t *left_shape, uint32_t left_rank, const uint64_t *right_shape,
+    uint32_t right_rank, const ipusim_matmul_options *options, const char *name,
+    ipusim_tensor **tensor, ipusim_error **error);
 
 #endif
