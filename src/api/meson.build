@@ -11,7 +11,6 @@ library_sources += files(
   'graph.c',
   'onnx.c',
   'onnx_session.c',
-  'ops.c',
   'pod.c',
   'program.c',
   'sweep.c',
@@ -27,3 +26,4 @@ library_sources += files(
 )
 
 subdir('inspect')
+subdir('ops')

@@ -1,9 +1,13 @@
 #include "src/ops/common.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "isa/fpu/formats.h"
+#include "src/graph/variable.h"
+#include "src/support/figures.h"
 
 extern const struct embedded_file kernel_sources[];
 
@@ -16,8 +20,29 @@ struct cached_codelet {
     struct codelet codelet;
 };
 
+struct noted_layout {
+    struct noted_layout *next;
+    struct digest view;
+    const void *kind, *plan;
+};
+
+/* What the operations keep with a graph. */
+struct kernel_cache {
+    struct cached_codelet *codelets;
+    struct noted_layout *layouts;
+};
+
+/* Null if memory runs out. */
+static struct kernel_cache *cache_of(struct graph *graph) {
+    void **cache = graph_kernel_cache(graph);
+    if (!*cache)
+        *cache = graph_allocate(graph, 1, sizeof(struct kernel_cache));
+    return *cache;
+}
+
 static const struct codelet *find_codelet(struct graph *graph, const void *identity, size_t size) {
-    for (struct cached_codelet *known = *graph_kernel_cache(graph); known; known = known->next)
+    const struct kernel_cache *cache = cache_of(graph);
+    for (struct cached_codelet *known = cache ? cache->codelets : NULL; known; known = known->next)
         if (known->identity_size == size && memcmp(known->identity, identity, size) == 0)
             return &known->codelet;
     return NULL;
@@ -33,8 +58,10 @@ static const void *keep(struct graph *graph, const void *bytes, size_t size) {
 static struct cached_codelet *add_codelet(struct graph *graph, const char *stem,
                                           ipusim_vertex_kind kind, const void *identity,
                                           size_t size) {
-    void **cache = graph_kernel_cache(graph);
-    struct cached_codelet *latest = *cache, *made = graph_allocate(graph, 1, sizeof *made);
+    struct kernel_cache *cache = cache_of(graph);
+    if (!cache)
+        return NULL;
+    struct cached_codelet *latest = cache->codelets, *made = graph_allocate(graph, 1, sizeof *made);
     unsigned number = latest ? latest->number + 1 : 0;
     const char *entry = graph_format(graph, "ipusim_%s_%u", stem, number);
     const void *kept = keep(graph, identity, size);
@@ -46,8 +73,31 @@ static struct cached_codelet *add_codelet(struct graph *graph, const char *stem,
                                 .identity = kept,
                                 .identity_size = size,
                                 .codelet = {.entry = entry, .kind = kind, .source = &made->source}};
-    *cache = made;
+    cache->codelets = made;
     return made;
+}
+
+void layout_note(const struct tensor *tensor, const void *kind, const void *plan, size_t size) {
+    struct kernel_cache *cache = tensor ? cache_of(tensor->graph) : NULL;
+    struct noted_layout *note = cache ? graph_allocate(tensor->graph, 1, sizeof *note) : NULL;
+    if (!note)
+        return;
+    *note = (struct noted_layout){cache->layouts, tensor->view->digest, kind,
+                                  keep(tensor->graph, plan, size)};
+    cache->layouts = note;
+}
+
+const void *layout_noted(const struct tensor *tensor, const void *kind) {
+    const struct kernel_cache *cache = tensor ? cache_of(tensor->graph) : NULL;
+    for (const struct noted_layout *note = cache ? cache->layouts : NULL; note; note = note->next)
+        if (note->kind == kind && digest_equal(note->view, tensor->view->digest))
+            return note->plan;
+    return NULL;
+}
+
+unsigned kernel_workers(const struct graph *graph) {
+    (void)graph;
+    return SIM_WORKERS;
 }
 
 struct code kernel_code(const struct graph *graph, enum isa_context context) {
@@ -100,15 +150,26 @@ const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipus
     const char *file = graph_format(graph, "%s.s", entry);
     const char *text = graph_format(
         graph,
-        ".section .text.%s, \"ax\"\n.%s\n.global %s\n.type %s, @function\n.p2align 3\n%s:\n%s"
+        ".equ WORKERS, %u\n.equ WORKER_MASK, 7\n.include \"common.s\"\n"
+        ".section .text.%s, \"ax\"\n.%s\n.global %s\n.type %s, @function\n.p2align 3\n%s:\n%s\n"
         ".size %s, . - %s\n",
-        entry, kind == IPUSIM_SUPERVISOR_VERTEX ? "supervisor" : "worker", entry, entry, entry,
+        kernel_workers(graph), entry, kind == IPUSIM_SUPERVISOR_VERTEX ? "supervisor" : "worker", entry, entry, entry,
         body, entry, entry);
     if (!graph_ok(graph))
         return NULL;
     made->source = (struct embedded_file){file, text, strlen(text)};
     made->codelet.includes = kernel_sources;
     return &made->codelet;
+}
+
+const struct codelet *kernel_macro(struct graph *graph, const char *stem, const char *format, ...) {
+    char body[256];
+    int length = snprintf(body, sizeof body, ".include \"%s.s\"\n", stem);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(body + length, sizeof body - (size_t)length, format, arguments);
+    va_end(arguments);
+    return kernel_codelet(graph, stem, IPUSIM_MULTI_VERTEX, body);
 }
 
 struct vertex *kernel_vertex(struct compute_set *set, const struct codelet *codelet, unsigned tile,
@@ -172,6 +233,72 @@ const struct tensor *operation_fill(struct program *steps, struct graph *graph, 
     return filled;
 }
 
+bool check_room(struct graph *graph, const char *what, const char *name, uint64_t bytes) {
+    uint64_t room = graph_target(graph)->memory_bytes * graph_tile_count(graph);
+    if (bytes <= room || !graph_ok(graph))
+        return graph_ok(graph);
+    struct error *error = graph_error(graph);
+    error->class_name = "graph_memory_allocation_error";
+    error_set(error, IPUSIM_DOES_NOT_FIT,
+              "%s '%s' would take %s bytes, but the SRAM of all %s tiles holds %s", what, name,
+              figure_count(bytes).text, figure_count(graph_tile_count(graph)).text,
+              figure_count(room).text);
+    error_add_field(error, "bytes_needed", (int64_t)bytes);
+    error_add_field(error, "bytes_available", (int64_t)room);
+    return false;
+}
+
+uint64_t shape_bytes(const struct shape *shape, ipusim_type type) {
+    return min_u64(shape_elements(shape), INT64_MAX / 8) * type_size(type);
+}
+
+bool operand_fits(const struct tensor *x, const char *operation) {
+    return check_room(x->graph, "an operand of", operation, x->elements * type_size(x->type));
+}
+
+bool operand_has_axis(const struct tensor *x, unsigned axis, const char *operation) {
+    if (axis >= x->rank)
+        graph_fail(x->graph, "shape_error", "%s: a tensor of shape %s has no axis %u", operation,
+                   graph_shape_text(x), axis);
+    return axis < x->rank;
+}
+
+static bool refuse_type(const struct tensor *x, const char *operation) {
+    graph_fail(x->graph, "type_error", "%s does not take %s; cast the operand", operation,
+               type_name(x->type));
+    return false;
+}
+
+bool operand_is_floating(const struct tensor *x, const char *operation) {
+    return x->type == IPUSIM_FLOAT || x->type == IPUSIM_HALF || refuse_type(x, operation);
+}
+
+bool operand_is_number(const struct tensor *x, const char *operation) {
+    return (!type_is_fp8(x->type) && x->type != IPUSIM_DOUBLE) || refuse_type(x, operation);
+}
+
+const struct tensor *tensor_padded(const struct tensor *x, unsigned axis, uint64_t length) {
+    if (!x || x->shape[axis] >= length)
+        return x;
+    static const uint64_t zero = 0;
+    struct shape rest = shape_of(x, x->rank);
+    rest.sizes[axis] = length - x->shape[axis];
+    const struct tensor *parts[] = {
+        x, graph_add_constant(x->graph, x->type, rest.rank, rest.sizes, &zero, true, "padding")};
+    return tensor_concat(parts, COUNT_OF(parts), axis);
+}
+
+const struct tensor *tensor_move_axis(const struct tensor *x, unsigned from, unsigned to) {
+    if (!x || from == to)
+        return x;
+    unsigned order[TENSOR_MAX_RANK];
+    for (unsigned place = 0, next = 0; place < x->rank; place++) {
+        next += next == from;
+        order[place] = place == to ? from : next++;
+    }
+    return tensor_shuffle(x, order);
+}
+
 struct shape shape_of(const struct tensor *tensor, unsigned leading_axes) {
     return shape_from(leading_axes, tensor->shape);
 }
@@ -200,6 +327,15 @@ void type_range(ipusim_type type, double *least, double *most) {
     double values = (double)((uint64_t)1 << 8 * type_size(type));
     *least = type_is_floating(type) ? -INFINITY : type_is_signed(type) ? -values / 2 : 0;
     *most = type_is_floating(type) ? INFINITY : type == IPUSIM_BOOL ? 1 : *least + values - 1;
+}
+
+ipusim_type type_of_bits(ipusim_type type) {
+    switch (type_size(type)) {
+    case 1: return IPUSIM_UINT8;
+    case 2: return IPUSIM_UINT16;
+    case 4: return IPUSIM_UINT32;
+    default: return IPUSIM_UINT64;
+    }
 }
 
 enum isa_op type_integer_load(ipusim_type type) {

@@ -60,6 +60,9 @@ const struct tensor *op_softmax(struct program *program, const struct tensor *x,
                                 bool logarithm, const char *name);
 const struct tensor *op_distance(struct program *program, ipusim_metric metric,
                                  const struct tensor *a, const struct tensor *b, const char *name);
+const struct tensor *op_pairwise_distance(struct program *program, ipusim_metric metric,
+                                          const struct tensor *queries,
+                                          const struct tensor *vectors, const char *name);
 
 /* ---- Indexing and products ---- */
 

@@ -6,20 +6,6 @@
 
 #include "src/ops/layout.h"
 
-static bool has_axis(const struct tensor *x, unsigned axis, const char *operation) {
-    if (axis >= x->rank)
-        graph_fail(x->graph, "shape_error", "%s: a tensor of shape %s has no axis %u", operation,
-                   graph_shape_text(x), axis);
-    return axis < x->rank;
-}
-
-static bool is_floating(const struct tensor *x, const char *operation) {
-    if (!type_is_floating(x->type))
-        graph_fail(x->graph, "type_error", "%s does not take %s; cast the operand", operation,
-                   type_name(x->type));
-    return type_is_floating(x->type);
-}
-
 static struct shape shape_without(const struct tensor *x, uint32_t axes, bool keep) {
     struct shape shape = {0};
     for (unsigned axis = 0; axis < x->rank; axis++)
@@ -52,6 +38,9 @@ static const struct tensor *fold_axes(struct program *steps, enum fold fold, con
 static ipusim_type reduction_type(ipusim_reduction reduction, ipusim_type type) {
     switch (reduction) {
     case IPUSIM_REDUCE_COUNT: return IPUSIM_INT32;
+    case IPUSIM_REDUCE_ALL:
+    case IPUSIM_REDUCE_ANY: return IPUSIM_BOOL;
+    case IPUSIM_REDUCE_PRODUCT:
     case IPUSIM_REDUCE_SUM: return type_is_floating(type) ? type : fold_result_type(type);
     case IPUSIM_REDUCE_MEAN: return type_is_floating(type) ? type : IPUSIM_FLOAT;
     default: return type;
@@ -66,49 +55,107 @@ static const struct tensor *finish_reduction(struct program *steps, ipusim_reduc
     const struct expr *value = expr_tensor(folded);
     if (reduction == IPUSIM_REDUCE_MEAN)
         value = expr_scalar(IPUSIM_OP_DIV, value, (double)length);
-    else if (reduction != IPUSIM_REDUCE_SUM && type == IPUSIM_HALF)
+    else if ((reduction == IPUSIM_REDUCE_MIN || reduction == IPUSIM_REDUCE_MAX) && type == IPUSIM_HALF)
         /* The tile's own conversion would make a NaN of an infinite extreme. */
         return op_map(steps, "select(a == inf, inf, select(a == -inf, -inf, float16(a)))", &folded,
                       1, "finish");
     return op_evaluate(steps, expr_cast(value, type), "finish");
 }
 
+static const struct tensor *widened(struct program *steps, const struct tensor *x) {
+    ipusim_type type = fold_result_type(x->type);
+    return x->type == type ? x : op_evaluate(steps, expr_convert(expr_tensor(x), type), NULL);
+}
+
+static const struct tensor *sum_of_squares(struct program *steps, const struct tensor *x,
+                                           uint32_t axes, bool keep) {
+    const struct expr *wide = expr_cast(expr_tensor(x), fold_result_type(x->type));
+    const struct tensor *squares = op_evaluate(steps, expr_unary(IPUSIM_OP_SQUARE, wide), NULL);
+    const struct tensor *sum = op_reduce(steps, IPUSIM_REDUCE_SUM, squares, axes, keep, NULL);
+    return x->type == IPUSIM_HALF ? op_cast(steps, sum, IPUSIM_HALF, NULL) : sum;
+}
+
+/* An infinite maximum is not subtracted: that would make NaNs. */
+static const struct tensor *log_sum_exp(struct program *steps, const struct tensor *x,
+                                        uint32_t axes, bool keep) {
+    if (!operand_is_floating(x, "log_sum_exp"))
+        return NULL;
+    const struct tensor *wide = widened(steps, x);
+    const struct tensor *shift = op_reduce(steps, IPUSIM_REDUCE_MAX, wide, axes, true, NULL);
+    shift = op_map(steps, "select(is_finite(a), a, 0)", &shift, 1, "shift");
+    const struct tensor *powers =
+        op_map(steps, "exp(a - b)", (const struct tensor *[]){wide, shift}, 2, "exp");
+    const struct tensor *sum = op_reduce(steps, IPUSIM_REDUCE_SUM, powers, axes, true, NULL);
+    const struct expr *value =
+        expr_binary(IPUSIM_OP_ADD, expr_unary(IPUSIM_OP_LOG, expr_tensor(sum)), expr_tensor(shift));
+    struct shape shape = shape_without(x, axes, keep);
+    return tensor_reshape(op_evaluate(steps, expr_convert(value, x->type), "log"), shape.rank,
+                          shape.sizes);
+}
+
+static const struct tensor *reduce_nothing(struct program *steps, const struct tensor *x,
+                                           ipusim_reduction reduction, enum fold fold,
+                                           const struct shape *shape) {
+    ipusim_type type = reduction_type(reduction, x->type);
+    if (reduction == IPUSIM_REDUCE_MEAN)
+        return operation_fill(steps, x->graph, type, shape->rank, shape->sizes, NAN);
+    uint64_t bits = fold_identity(fold, type);
+    return op_cast(steps,
+                   graph_add_constant(x->graph, type, shape->rank, shape->sizes, &bits, true, "fill"),
+                   type, NULL);
+}
+
+/* The operand in a type that the fold takes. */
+static const struct tensor *terms_of(struct program *steps, ipusim_reduction reduction,
+                                     const struct tensor *x) {
+    bool tests = reduction == IPUSIM_REDUCE_COUNT || reduction == IPUSIM_REDUCE_ALL ||
+                 reduction == IPUSIM_REDUCE_ANY;
+    if (tests && x->type != IPUSIM_BOOL)
+        return op_cast(steps, x, IPUSIM_BOOL, NULL);
+    if (reduction == IPUSIM_REDUCE_MEAN && !type_is_floating(x->type))
+        return op_cast(steps, x, IPUSIM_FLOAT, NULL);
+    if (reduction == IPUSIM_REDUCE_PRODUCT && x->type == IPUSIM_HALF)
+        return widened(steps, x);
+    return operand_in_order(steps, x);
+}
+
 const struct tensor *op_reduce(struct program *program, ipusim_reduction reduction,
                                const struct tensor *x, uint32_t axes, bool keep, const char *name) {
-    static const char *const names[] = {"sum", "mean", "min", "max", "count"};
-    static const enum fold folds[] = {FOLD_ADD, FOLD_ADD, FOLD_MIN, FOLD_MAX, FOLD_ADD};
-    if (!operand_prepare(x))
+    static const char *const names[] = {"sum",     "mean", "min", "max", "count",
+                                        "product", "all",  "any", "sum_of_squares", "log_sum_exp"};
+    static const enum fold folds[] = {FOLD_ADD, FOLD_ADD, FOLD_MIN, FOLD_MAX,
+                                      FOLD_ADD, FOLD_MUL, FOLD_MIN, FOLD_MAX};
+    if (!operand_map(x))
         return NULL;
     if (reduction < 0 || (size_t)reduction >= COUNT_OF(names))
         return graph_fail(x->graph, "unknown_operator", "%d is not a reduction", reduction);
-    if (axes && !has_axis(x, 31 - __builtin_clz(axes), names[reduction]))
+    if (!operand_is_number(x, names[reduction]) ||
+        (axes && !operand_has_axis(x, 31 - __builtin_clz(axes), names[reduction])))
         return NULL;
 
     struct program *steps = graph_add_program(x->graph);
+    name = name ? name : names[reduction];
+    if (reduction == IPUSIM_REDUCE_SUM_OF_SQUARES)
+        return operation_finish(program, steps, name, sum_of_squares(steps, x, axes, keep));
+    if (reduction == IPUSIM_REDUCE_LOG_SUM_EXP)
+        return operation_finish(program, steps, name, log_sum_exp(steps, x, axes, keep));
+
     struct shape shape = shape_without(x, axes, keep);
-    ipusim_type type = reduction_type(reduction, x->type);
-    const struct tensor *result = x;
+    const struct tensor *result;
     if (!x->elements) {
-        double empty =
-            reduction == IPUSIM_REDUCE_MEAN ? NAN : fold_identity(folds[reduction], type);
-        result = operation_fill(steps, x->graph, type, shape.rank, shape.sizes, empty);
+        result = reduce_nothing(steps, x, reduction, folds[reduction], &shape);
     } else {
-        if (reduction == IPUSIM_REDUCE_COUNT && x->type != IPUSIM_BOOL)
-            result = op_cast(steps, x, IPUSIM_BOOL, NULL);
-        else if (reduction == IPUSIM_REDUCE_MEAN && !type_is_floating(x->type))
-            result = op_cast(steps, x, IPUSIM_FLOAT, NULL);
-        else
-            result = operand_in_order(steps, x);
+        result = terms_of(steps, reduction, x);
         result = result ? fold_axes(steps, folds[reduction], result, axes) : NULL;
         uint64_t length = x->elements / shape_product(&shape, 0, shape.rank);
-        result = finish_reduction(steps, reduction, result, type, length);
+        result = finish_reduction(steps, reduction, result, reduction_type(reduction, x->type), length);
     }
     struct operation operation = {OPERATION_REDUCE,
                                   tensor_reshape(result, shape.rank, shape.sizes),
                                   {x},
                                   .variant = reduction,
                                   .axis = axes};
-    return operation_record(program, steps, name ? name : names[reduction], operation);
+    return operation_record(program, steps, name, operation);
 }
 
 const struct tensor *positions_along(const struct tensor *x, unsigned axis) {
@@ -130,7 +177,7 @@ const struct tensor *op_arg_extreme(struct program *program, ipusim_reduction ex
                                     const struct tensor *x, unsigned axis, bool last,
                                     const char *name) {
     const char *own_name = extreme == IPUSIM_REDUCE_MIN ? "argmin" : "argmax";
-    if (!operand_prepare(x) || !has_axis(x, axis, own_name))
+    if (!operand_map(x) || !operand_has_axis(x, axis, own_name))
         return NULL;
     if (!x->shape[axis] || x->shape[axis] > INT32_MAX)
         return graph_fail(x->graph, "shape_error", "%s: axis %u of %s is %s", own_name, axis,
@@ -163,7 +210,7 @@ static const struct tensor *fold_keeping(struct program *steps, enum fold fold,
 const struct tensor *op_softmax(struct program *program, const struct tensor *x, unsigned axis,
                                 bool logarithm, const char *name) {
     const char *own_name = logarithm ? "log_softmax" : "softmax";
-    if (!operand_prepare(x) || !has_axis(x, axis, own_name) || !is_floating(x, own_name))
+    if (!operand_prepare(x) || !operand_has_axis(x, axis, own_name) || !operand_is_floating(x, own_name))
         return NULL;
     name = name ? name : own_name;
     if (!x->elements)
@@ -188,68 +235,4 @@ const struct tensor *op_softmax(struct program *program, const struct tensor *x,
                              expr_constant(x->graph, -65504), value);
     operation.result = op_evaluate(steps, expr_cast(value, x->type), "normalise");
     return operation_record(program, steps, name, operation);
-}
-
-/* ---- Distances ---- */
-
-/* Folds the rows of two operands whose other axes broadcast. */
-static const struct tensor *fold_rows(struct program *steps, enum fold fold, const struct tensor *a,
-                                      const struct tensor *b) {
-    struct shape shape = shape_of(a, a->rank), other = shape_of(b, b->rank);
-    shape_broadcast(&shape, &other);
-    unsigned last = shape.rank - 1;
-    struct extent extent = {shape_product(&shape, 0, last), shape.sizes[last], 1};
-    if (!extent.outer || !extent.length)
-        return operation_fill(steps, a->graph, IPUSIM_FLOAT, last, shape.sizes, 0);
-    const struct tensor *many = a->elements < b->elements ? b : a, *few = many == a ? b : a;
-    many = tensor_broadcast(many, shape.rank, shape.sizes);
-    if (few->elements != extent.length)
-        few = tensor_broadcast(few, shape.rank, shape.sizes);
-    return tensor_reshape(reduce_middle(steps, fold, extent, many, few), last, shape.sizes);
-}
-
-static const struct expr *cosine_distance(struct program *steps, const struct tensor *a,
-                                          const struct tensor *b) {
-    const struct tensor *sums[3];
-    sums[0] = fold_rows(steps, FOLD_PRODUCTS, a, b);
-    sums[1] = fold_rows(steps, FOLD_PRODUCTS, a, a);
-    sums[2] = fold_rows(steps, FOLD_PRODUCTS, b, b);
-    static const char text[] = "select(b == 0 | c == 0, 1, 1 - a * rsqrt(b) * rsqrt(c))";
-    return expr_parse(a->graph, text, sizeof text - 1, sums, COUNT_OF(sums));
-}
-
-static bool rows_match(const struct tensor *a, const struct tensor *b, const char *name) {
-    struct shape shape = shape_of(a, a->rank), other = shape_of(b, b->rank);
-    if (a->type != b->type)
-        graph_fail(a->graph, "type_error", "%s: the operands are %s and %s; cast one of them", name,
-                   type_name(a->type), type_name(b->type));
-    else if (!a->rank || !b->rank || a->shape[a->rank - 1] != b->shape[b->rank - 1] ||
-             !shape_broadcast(&shape, &other))
-        graph_fail(a->graph, "shape_error",
-                   "%s: %s and %s need rows of one length, and other axes that broadcast", name,
-                   graph_shape_text(a), graph_shape_text(b));
-    return graph_ok(a->graph) && is_floating(a, name);
-}
-
-const struct tensor *op_distance(struct program *program, ipusim_metric metric,
-                                 const struct tensor *a, const struct tensor *b, const char *name) {
-    static const char *const names[] = {"dot", "l2", "squared_l2", "cosine"};
-    if (!operand_prepare(a) || !operand_prepare(b))
-        return NULL;
-    if (metric < 0 || (size_t)metric >= COUNT_OF(names))
-        return graph_fail(a->graph, "unknown_operator", "%d is not a metric", metric);
-    if (!rows_match(a, b, names[metric]))
-        return NULL;
-    struct operation operation = {OPERATION_DISTANCE, .operands = {a, b}, .variant = metric};
-    struct program *steps = graph_add_program(a->graph);
-    if (!(a = operand_in_order(steps, a)) || !(b = operand_in_order(steps, b)))
-        return NULL;
-    enum fold fold = metric == IPUSIM_METRIC_DOT ? FOLD_PRODUCTS : FOLD_SQUARED_DIFFERENCES;
-    const struct expr *value = metric == IPUSIM_METRIC_COSINE
-                                   ? cosine_distance(steps, a, b)
-                                   : expr_tensor(fold_rows(steps, fold, a, b));
-    if (metric == IPUSIM_METRIC_L2)
-        value = expr_unary(IPUSIM_OP_SQRT, value);
-    operation.result = op_evaluate(steps, expr_cast(value, a->type), "finish");
-    return operation_record(program, steps, name ? name : names[metric], operation);
 }

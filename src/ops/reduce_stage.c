@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "src/ops/costs.h"
 #include "src/ops/reduce.h"
 
 enum {
@@ -10,9 +11,7 @@ enum {
     LEAST_SPLIT_LENGTH = 96, /* below this, sharing a result between workers costs more */
     MOST_UNROLLED_LENGTH = 32,
     LEAST_UNROLLED_INNER = 24,
-    /* Rough cycles, for choosing between plans. */
-    MESSAGE_CYCLES = 12,
-    STAGE_CYCLES = 600
+    MOST_FEW_LENGTH = 64 /* of a sum that one worker does sooner than all */
 };
 
 /* As asm/reduce.s has it. */
@@ -21,7 +20,7 @@ struct reduce_state {
     uint32_t outer, length, inner;
     uint32_t share; /* each worker's stretch of an axis; 0 if they take the results by turns */
     uint32_t y_row_bytes;
-    uint32_t identity[2];
+    uint64_t identity;
 };
 
 /* The work of one vertex. */
@@ -32,7 +31,7 @@ struct reduce_job {
     const struct tensor *x;
     const struct tensor *y;
     const struct tensor *result;
-    bool split; /* each worker reduces a share of the length, into [workers][outer][inner] */
+    bool split; /* each worker reduces a stretch of the length, into [workers][outer][inner] */
 };
 
 struct box {
@@ -46,6 +45,7 @@ struct stage {
     enum fold fold;
     struct extent extent;
     const struct tensor *x, *y;
+    struct costs costs;
     uint64_t parts;
     ARRAY(struct box) boxes;
 };
@@ -53,17 +53,47 @@ struct stage {
 ipusim_type fold_result_type(ipusim_type type) {
     if (type_is_floating(type))
         return IPUSIM_FLOAT;
+    if (type_size(type) == 8)
+        return type;
     return type_is_signed(type) || type == IPUSIM_BOOL ? IPUSIM_INT32 : IPUSIM_UINT32;
 }
 
-double fold_identity(enum fold fold, ipusim_type type) {
-    double least, most;
-    type_range(type, &least, &most);
-    return fold == FOLD_MIN ? most : fold == FOLD_MAX ? least : 0;
+static uint64_t wide_identity(enum fold fold, ipusim_type type) {
+    uint64_t least = type == IPUSIM_INT64 ? (uint64_t)1 << 63 : 0;
+    if (fold == FOLD_MIN || fold == FOLD_MAX)
+        return fold == FOLD_MIN ? ~least : least;
+    return fold == FOLD_MUL;
 }
 
-static enum fold fold_of_partials(enum fold fold) {
-    return fold == FOLD_MIN || fold == FOLD_MAX ? fold : FOLD_ADD;
+uint64_t fold_identity(enum fold fold, ipusim_type type) {
+    if (type_size(type) == 8)
+        return wide_identity(fold, type);
+    double least, most, value = fold == FOLD_MUL;
+    type_range(type, &least, &most);
+    if (fold == FOLD_MIN || fold == FOLD_MAX)
+        value = fold == FOLD_MIN ? most : least;
+    uint64_t word = (uint32_t)type_encode(type, value) * (type == IPUSIM_HALF ? 0x10001U : 1);
+    return word << 32 | word;
+}
+
+const char *fold_name(enum fold fold, ipusim_type type) {
+    static const char *const names[] = {"add", "min", "max", "mul", "or"};
+    if ((type == IPUSIM_UINT32 || type == IPUSIM_UINT64) && (fold == FOLD_MIN || fold == FOLD_MAX))
+        return fold == FOLD_MIN ? "unsigned_min" : "unsigned_max";
+    return names[fold];
+}
+
+static enum fold fold_of_partials(enum fold fold) { return fold >= FOLD_PRODUCTS ? FOLD_ADD : fold; }
+
+/* The kernel sees the bits that it ORs as floats. */
+static ipusim_type kernel_type(enum fold fold, ipusim_type type) {
+    return fold == FOLD_OR ? IPUSIM_FLOAT : type;
+}
+
+static struct extent kernel_extent(enum fold fold, ipusim_type type, struct extent extent) {
+    if (fold == FOLD_OR)
+        extent.inner = extent.inner * type_size(type) / sizeof(uint32_t);
+    return extent;
 }
 
 /* Whole 64-bit words are loaded where every row starts on one. */
@@ -74,61 +104,83 @@ static unsigned lane_shift(enum fold fold, ipusim_type type, struct extent exten
     return (rows ? extent.length : extent.inner) % (1U << shift) ? 0 : shift;
 }
 
-static bool is_short(const struct reduce_job *job) {
-    struct extent extent = job->extent;
+static bool is_short(enum fold fold, ipusim_type type, struct extent extent) {
     return extent.length > 1 && extent.length <= MOST_UNROLLED_LENGTH &&
-           extent.inner >= LEAST_UNROLLED_INNER && lane_shift(job->fold, job->x->type, extent);
+           extent.inner >= LEAST_UNROLLED_INNER && lane_shift(fold, type, extent);
 }
 
-static const struct codelet *reduce_codelet(const struct reduce_job *job) {
-    static const char *const operations[] = {"add", "min", "max"};
-    struct graph *graph = job->x->graph;
-    ipusim_type type = job->x->type;
-    unsigned shift = lane_shift(job->fold, type, job->extent);
+static bool is_few(enum fold fold, ipusim_type type, struct extent extent) {
+    return fold == FOLD_ADD && type == IPUSIM_FLOAT && extent.outer * extent.inner == 1 &&
+           extent.length >= 4 && extent.length <= MOST_FEW_LENGTH;
+}
+
+static const struct codelet *reduce_codelet(struct graph *graph, enum fold fold, ipusim_type type,
+                                            struct extent extent) {
+    unsigned shift = lane_shift(fold, type, extent), length = (unsigned)extent.length;
+    if (is_few(fold, type, extent)) {
+        char body[64];
+        snprintf(body, sizeof body, ".include \"reduce.s\"\nsum_few %u", length);
+        return kernel_codelet(graph, "reduce", IPUSIM_WORKER_VERTEX, body);
+    }
+    if (is_short(fold, type, extent))
+        return kernel_macro(graph, "reduce", "reduce_short %u, %u, %s", type_size(type), length,
+                            fold_name(fold, type));
     const char *format = type == IPUSIM_HALF ? "half" : "float";
-    char fold[64], body[160];
-    if (job->y)
-        snprintf(fold, sizeof fold, "fold_%s_products %d", format, job->fold != FOLD_PRODUCTS);
+    char macro[64];
+    if (fold >= FOLD_PRODUCTS)
+        snprintf(macro, sizeof macro, "fold_%s_products %d", format, fold != FOLD_PRODUCTS);
+    else if (type_size(type) == 8)
+        snprintf(macro, sizeof macro, "fold_wide %s", fold_name(fold, type));
     else if (type_is_floating(type))
-        snprintf(fold, sizeof fold, "fold_%s %s", format, operations[job->fold]);
+        snprintf(macro, sizeof macro, "fold_%s %s", format, fold_name(fold, type));
     else
-        snprintf(fold, sizeof fold, "fold_integer %s, %s, %d", operations[job->fold],
+        snprintf(macro, sizeof macro, "fold_integer %s, %s, %d", fold_name(fold, IPUSIM_INT32),
                  isa_first_form(shift ? ISA_OP_LD32 : type_integer_load(type))->mnemonic,
-                 type == IPUSIM_UINT32 && job->fold != FOLD_ADD);
-    if (is_short(job))
-        snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_short %u, %u, %s\n",
-                 type_size(type), (unsigned)job->extent.length, operations[job->fold]);
-    else
-        snprintf(body, sizeof body, ".include \"reduce.s\"\nreduce_%s %u, %u, %s\n",
-                 job->extent.inner == 1 ? "rows" : "columns", type_size(type), shift, fold);
-    return kernel_codelet(graph, "reduce", IPUSIM_MULTI_VERTEX, body);
+                 type == IPUSIM_UINT32 && (fold == FOLD_MIN || fold == FOLD_MAX));
+    return kernel_macro(graph, "reduce", "reduce_%s %u, %u, %s",
+                        extent.inner == 1 ? "rows" : "columns", type_size(type), shift, macro);
 }
 
 static void add_vertex(struct compute_set *set, const struct reduce_job *job) {
     if (!job->x || !graph_ok(job->x->graph))
         return;
-    ipusim_type type = job->x->type;
-    struct extent extent = job->extent;
-    uint32_t identity = type_encode(type, fold_identity(job->fold, type));
-    identity *= type == IPUSIM_HALF ? 0x10001 : 1;
+    struct graph *graph = job->x->graph;
+    ipusim_type type = kernel_type(job->fold, job->x->type);
+    struct extent extent = kernel_extent(job->fold, job->x->type, job->extent);
     struct reduce_state state = {.outer = (uint32_t)extent.outer,
                                  .length = (uint32_t)extent.length,
                                  .inner = (uint32_t)extent.inner,
-                                 .identity = {identity, identity}};
+                                 .identity = fold_identity(job->fold, type)};
     if (job->split)
-        state.share = (uint32_t)round_up(divide_up(extent.length, graph_workers(job->x->graph)), 4);
-    else if (is_short(job))
+        state.share = (uint32_t)round_up(divide_up(extent.length, kernel_workers(graph)), 4);
+    else if (is_short(job->fold, type, extent))
         state.share =
-            (uint32_t)divide_up(extent.inner * type_size(type) / 8, graph_workers(job->x->graph));
+            (uint32_t)divide_up(extent.inner * type_size(type) / 8, kernel_workers(graph));
     if (job->y && job->y->elements != extent.length)
         state.y_row_bytes = state.length * type_size(type);
 
-    struct vertex *vertex =
-        kernel_vertex(set, reduce_codelet(job), job->tile, &state, sizeof state);
+    struct edge x_edge = *KERNEL_INPUT(offsetof(struct reduce_state, x));
+    if (is_few(job->fold, type, extent)) {
+        x_edge.alignment = 16;
+        x_edge.interleaved = true;
+    }
+    struct vertex *vertex = kernel_vertex(set, reduce_codelet(graph, job->fold, type, extent),
+                                          job->tile, &state, sizeof state);
     vertex_connect(vertex, KERNEL_OUTPUT(offsetof(struct reduce_state, result)), job->result);
-    vertex_connect(vertex, KERNEL_INPUT(offsetof(struct reduce_state, x)), job->x);
+    vertex_connect(vertex, &x_edge, job->x);
     if (job->y)
         vertex_connect(vertex, KERNEL_INPUT(offsetof(struct reduce_state, y)), job->y);
+}
+
+/* Whether a box has too few results to keep the workers busy. */
+static bool needs_split(const struct stage *stage, struct extent size) {
+    ipusim_type type = kernel_type(stage->fold, stage->x->type);
+    size = kernel_extent(stage->fold, stage->x->type, size);
+    if (is_short(stage->fold, type, size) || is_few(stage->fold, type, size))
+        return false;
+    uint64_t jobs = size.inner == 1 ? size.outer
+                                    : size.outer * size.inner >> lane_shift(stage->fold, type, size);
+    return jobs <= stage->costs.workers / 2 && size.length >= LEAST_SPLIT_LENGTH;
 }
 
 /* ---- Planning ---- */
@@ -179,15 +231,48 @@ static bool plan_in_place(struct stage *stage) {
     return suits;
 }
 
-static uint64_t box_cycles(struct extent whole, struct extent box, uint64_t tiles) {
-    uint64_t parts = divide_up(whole.length, box.length);
+/* To fetch a box whose rows come in `pieces` messages, and to reduce it. */
+static uint64_t box_cycles(const struct stage *stage, struct extent box, uint64_t pieces) {
+    enum { JOB_TURNS = 10, WIDE_TURNS = 7 };
+    const struct costs *costs = &stage->costs;
+    ipusim_type type = kernel_type(stage->fold, stage->x->type);
+    uint64_t fetch =
+        exchange_cycles(costs, box.length * box.inner * type_size(stage->x->type), pieces);
+    struct extent seen = kernel_extent(stage->fold, stage->x->type, box);
+    if (is_few(stage->fold, type, seen))
+        return fetch + vertex_cycles(costs, 1, divide_up(seen.length, 4) + seen.length % 4 * 2) -
+               JOB_TURNS * costs->workers;
+    unsigned shift = lane_shift(stage->fold, type, seen);
+    uint64_t jobs = seen.inner == 1 ? 1 : seen.inner >> shift;
+    uint64_t turns = seen.inner == 1 ? seen.length >> shift : seen.length;
+    turns *= type_size(type) == 8 ? WIDE_TURNS : type_is_floating(type) ? 1 : 2;
+    if (needs_split(stage, box))
+        return fetch + vertex_cycles(costs, costs->workers, jobs * (turns / costs->workers + JOB_TURNS)) +
+               vertex_cycles(costs, jobs, costs->workers + JOB_TURNS);
+    return fetch +
+           vertex_cycles(costs, jobs, turns + (is_short(stage->fold, type, seen) ? 2 : JOB_TURNS));
+}
+
+/* With the stages that are left, which are taken to be one or two of equal length. */
+static uint64_t plan_cycles(const struct stage *stage, struct extent box) {
+    enum { MESSAGES_PER_CYCLE_SAVED = 512 }; /* they take memory, and time to compile */
+    struct extent whole = stage->extent;
+    uint64_t tiles = stage->costs.tiles, parts = divide_up(whole.length, box.length);
     uint64_t boxes = whole.outer * parts * divide_up(whole.inner, box.inner);
-    uint64_t cycles = box.length * (box.inner + (box.inner < whole.inner ? MESSAGE_CYCLES : 0));
-    cycles = divide_up(boxes, tiles) * max_u64(cycles, LEAST_BOX_ELEMENTS);
-    if (parts > 1)
-        cycles += STAGE_CYCLES + min_u64(parts, 128) * MESSAGE_CYCLES +
-                  2 * parts * whole.outer * whole.inner / tiles;
-    return cycles;
+    uint64_t pieces = box.inner < whole.inner ? box.length : 1;
+    uint64_t cycles = divide_up(boxes, tiles) * box_cycles(stage, box, pieces) +
+                      boxes * pieces / MESSAGES_PER_CYCLE_SAVED + boxes / stage->costs.workers / 8;
+    if (parts == 1)
+        return cycles;
+    uint64_t root = 1, results = whole.outer * whole.inner;
+    while (root * root < parts)
+        root++;
+    uint64_t width = min_u64(whole.inner, round_up(divide_up(results, tiles), 4));
+    uint64_t waves = divide_up(results, tiles * width);
+    uint64_t one = box_cycles(stage, (struct extent){1, parts, width}, parts);
+    uint64_t two = box_cycles(stage, (struct extent){1, root, width}, root);
+    two *= 1 + divide_up(root * results, tiles * width * waves);
+    return cycles + waves * min_u64(one, two);
 }
 
 /* A step that cuts `total` in about `parts`, and keeps the pieces on word boundaries. */
@@ -195,27 +280,43 @@ static uint64_t step_for(uint64_t total, uint64_t parts) {
     return min_u64(total, round_up(divide_up(total, parts), 4));
 }
 
-static struct extent choose_box(struct extent whole, uint64_t tiles) {
-    uint64_t slab = whole.length * whole.inner, budget = divide_up(tiles, whole.outer);
+static struct extent choose_box(const struct stage *stage) {
+    struct extent whole = stage->extent, best = whole;
+    uint64_t tiles = stage->costs.tiles, budget = divide_up(tiles, whole.outer);
     uint64_t least_parts = divide_up(whole.length, MAX_REPEAT_COUNT - 3), best_cycles = UINT64_MAX;
-    struct extent best = whole;
-    for (uint64_t columns = 1; columns <= budget; columns += divide_up(columns, 8))
-        for (uint64_t parts = max_u64(tiles / whole.outer / columns, 1); parts; parts /= 2) {
+    for (uint64_t columns = 1; columns <= budget; columns = next_trial(columns)) {
+        uint64_t most_parts = max_u64(tiles / whole.outer / columns, 1);
+        for (uint64_t parts = most_parts; parts; parts -= divide_up(parts, 8)) {
             struct extent box = {1, step_for(whole.length, max_u64(parts, least_parts)),
                                  step_for(whole.inner, columns)};
-            uint64_t cycles = box_cycles(whole, box, tiles);
-            if (cycles <= best_cycles) {
+            uint64_t cycles = plan_cycles(stage, box);
+            if (cycles < best_cycles) {
                 best = box;
                 best_cycles = cycles;
             }
         }
+    }
+    uint64_t slab = whole.length * whole.inner;
     if (best.length * best.inner == slab)
         best.outer = max_u64(divide_up(whole.outer, tiles), LEAST_BOX_ELEMENTS / slab);
     return best;
 }
 
+/* A tile that holds some of a small box would spend longer on copying that than on the sum. */
+static void move_off_sources(const struct stage *stage, struct box *box) {
+    tile_ranges ranges = {0};
+    uint64_t begin = box->first.length;
+    if (tensor_mapping(tensor_slice(tensor_flatten(stage->x), 0, begin, begin + box->size.length),
+                       &ranges) &&
+        ranges.count > 1 && ranges.items[ranges.count - 1].tile != IPUSIM_UNMAPPED) {
+        unsigned first = ranges.items[0].tile, last = ranges.items[ranges.count - 1].tile;
+        box->tile = last + 1 < stage->costs.tiles ? last + 1 : first - (first > 0);
+    }
+    free(ranges.items);
+}
+
 static void plan_evenly(struct stage *stage) {
-    struct extent whole = stage->extent, step = choose_box(whole, graph_tile_count(stage->graph));
+    struct extent whole = stage->extent, step = choose_box(stage);
     stage->parts = divide_up(whole.length, step.length);
     struct extent at;
     for (at.outer = 0; at.outer < whole.outer && graph_ok(stage->graph); at.outer += step.outer)
@@ -226,8 +327,11 @@ static void plan_evenly(struct stage *stage) {
                                       part_length(whole.inner, at.inner, step.inner)};
                 add_box(stage, (struct box){at, size, at.length / step.length, 0});
             }
-    for (size_t i = 0; i < stage->boxes.count; i++)
+    for (size_t i = 0; i < stage->boxes.count; i++) {
         stage->boxes.items[i].tile = tile_for_job(stage->graph, i, stage->boxes.count);
+        if (whole.outer * whole.inner == 1 && step.length <= MOST_FEW_LENGTH)
+            move_off_sources(stage, &stage->boxes.items[i]);
+    }
 }
 
 /* ---- Building ---- */
@@ -242,14 +346,6 @@ static const struct tensor *box_of(const struct tensor *tensor, struct extent wh
     return tensor_strided(tensor, offset, 3, sizes, (int64_t[]){slab, whole.inner, 1});
 }
 
-/* Whether a box has too few results to keep the workers busy. */
-static bool needs_split(const struct stage *stage, struct extent size) {
-    uint64_t jobs = size.inner == 1
-                        ? size.outer
-                        : size.outer * size.inner >> lane_shift(stage->fold, stage->x->type, size);
-    return jobs <= graph_workers(stage->graph) / 2 && size.length >= LEAST_SPLIT_LENGTH;
-}
-
 static void add_box_vertices(const struct stage *stage, const struct box *box,
                              const struct tensor *result, struct compute_set *const sets[2]) {
     struct reduce_job job = {stage->fold,
@@ -262,12 +358,11 @@ static void add_box_vertices(const struct stage *stage, const struct box *box,
     if (job.split && result) {
         uint64_t count = result->elements;
         job.result = graph_add_variable(stage->graph, result->type, 1,
-                                        (uint64_t[]){graph_workers(stage->graph) * count},
-                                        "worker_partials");
+                                        (uint64_t[]){stage->costs.workers * count}, "worker_partials");
         tensor_map(job.result, box->tile);
         add_vertex(sets[1], &(struct reduce_job){fold_of_partials(stage->fold),
                                                  box->tile,
-                                                 {1, graph_workers(stage->graph), count},
+                                                 {1, stage->costs.workers, count},
                                                  job.result,
                                                  .result = result});
     }
@@ -278,8 +373,8 @@ static void add_box_vertices(const struct stage *stage, const struct box *box,
 static const struct tensor *build_stage(struct program *steps, const struct stage *stage) {
     struct extent whole = stage->extent;
     uint64_t count = whole.outer * stage->parts * whole.inner;
-    const struct tensor *results =
-        graph_add_variable(stage->graph, fold_result_type(stage->x->type), 1, &count, "reduced");
+    ipusim_type type = stage->fold == FOLD_OR ? stage->x->type : fold_result_type(stage->x->type);
+    const struct tensor *results = graph_add_variable(stage->graph, type, 1, &count, "reduced");
     struct compute_set *sets[] = {graph_add_compute_set(stage->graph, "tiles"),
                                   graph_add_compute_set(stage->graph, "workers")};
     bool any_split = false;
@@ -302,7 +397,7 @@ static const struct tensor *build_stage(struct program *steps, const struct stag
 const struct tensor *reduce_middle(struct program *steps, enum fold fold, struct extent extent,
                                    const struct tensor *x, const struct tensor *y) {
     while (x && graph_ok(x->graph)) {
-        struct stage stage = {x->graph, fold, extent, .x = x, .y = y};
+        struct stage stage = {x->graph, fold, extent, .x = x, .y = y, .costs = costs_of(x->graph)};
         if (!plan_in_place(&stage))
             plan_evenly(&stage);
         x = build_stage(steps, &stage);

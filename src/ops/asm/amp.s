@@ -25,7 +25,6 @@
 .equ STAY, 3
 
 .equ ALL_ENGINES, 48
-.equ ZERO_ACCUMULATORS, 8
 .equ SYNC_WORKERS, 2
 
 // The accesses of the bundle that holds AMP instruction `step`. It loads the x of the next step and

@@ -1,51 +1,72 @@
-// Looks indices up in a block of a table. Each gives a row of 32-bit words: the elements of that
-// row if the block has it, and otherwise zeros. The state is struct gather_state of gather.c.
+// Looks indices up in a block of a table. Each gives that row if the block has it, and otherwise
+// zeros. A row is copied in units of `bytes`; one of less than a word is widened to a word. The
+// state is struct gather_state of indexing/gather.c.
 
 .equ STATE_RESULT, 0
 .equ STATE_TABLE, 1
 .equ STATE_INDICES, 2
 .equ STATE_INDEX_COUNT, 3
-.equ STATE_COLUMNS, 4
-.equ STATE_FIRST_ROW, 5
-.equ STATE_ROWS, 6
-.equ STATE_TABLE_ROWS, 7
+.equ STATE_UNITS, 4        // of a row of the table
+.equ STATE_RESULT_BYTES, 5 // of a row of the result, which may be longer
+.equ STATE_FIRST_ROW, 6
+.equ STATE_ROWS, 7
+.equ STATE_SHARE, 8        // indices for each worker
 
 .macro gather bytes, load
-  get $m0, $WSR
-  and $m0, $m0, 7
-  ld32 $m1, $mvertex_base, $mzero, STATE_RESULT
-  ld32 $m2, $mvertex_base, $mzero, STATE_TABLE
-  ld32 $m3, $mvertex_base, $mzero, STATE_INDICES
-  ld32 $m4, $mvertex_base, $mzero, STATE_INDEX_COUNT
-  ld32 $m5, $mvertex_base, $mzero, STATE_COLUMNS
-  ld32 $m6, $mvertex_base, $mzero, STATE_FIRST_ROW
-  ld32 $m7, $mvertex_base, $mzero, STATE_ROWS
-  bri .Ltest
+  worker_number $m0
+  state $m4, STATE_SHARE
+  mul $m0, $m0, $m4
+  state $m8, STATE_INDEX_COUNT
+  sub $m8, $m8, $m0
+  min $m4, $m4, $m8
+  max $m4, $m4, 0
+  state $m3, STATE_INDICES
+  shl $m8, $m0, 2
+  add $m3, $m3, $m8
+  state $m11, STATE_RESULT_BYTES
+  mul $m0, $m0, $m11
+  state $m1, STATE_RESULT
+  add $m1, $m1, $m0
+
+  // This worker's rows are cleared first, so that a miss costs little.
+  mul $m8, $m4, $m11
+  shr $m8, $m8, 2 + \bytes / 8
+  mov $m9, $m1
+  repeat $m8
+  .if \bytes == 8
+    { st64step $azeros, $mzero, $m9+=, 1; fnop }
+  .else
+    { st32step $mzero, $mzero, $m9+=, 1; fnop }
+  .endif
+9:
+  state $m2, STATE_TABLE
+  state $m5, STATE_UNITS
+  state $m6, STATE_FIRST_ROW
+  state $m7, STATE_ROWS
+  add $m0, $m4, -1
+  bri .Lnext
 .Lindex:
-  ld32 $m8, $m3, $mzero, $m0
-  mul $m9, $m0, $m5
-  shl $m9, $m9, 2
-  add $m0, $m0, __IPU_WORKERS__
-  brpos $m8, 1f
-  ld32 $m10, $mvertex_base, $mzero, STATE_TABLE_ROWS
-  add $m8, $m8, $m10
-1:
+  ld32step $m8, $mzero, $m3+=, 1
   sub $m8, $m8, $m6
   cmpult $m10, $m8, $m7
-  brz $m10, .Lelsewhere
+  brnz $m10, .Lhit
+.Lnext:
+  brnzdec $m4, .Lindex
+  exitz $mzero
+
+.Lhit:
   mul $m8, $m8, $m5
   mul $m8, $m8, \bytes
-  .p2align 3
-  { rpt $m5, 1; fnop }
-  { \load\()step $m10, $m2, $m8+=, 1; fnop }
-  { st32step $m10, $m1, $m9+=, 1; fnop }
-  bri .Ltest
-  .p2align 3
-.Lelsewhere:
-  { rpt $m5, 0; fnop }
-  { st32step $mzero, $m1, $m9+=, 1; fnop }
-.Ltest:
-  cmpult $m8, $m0, $m4
-  brnz $m8, .Lindex
-  exitz $mzero
+  sub $m9, $m0, $m4
+  mul $m9, $m9, $m11
+  repeat $m5
+  .if \bytes == 8
+    { ld64step $a0:1, $m2, $m8+=, 1; fnop }
+    { st64step $a0:1, $m1, $m9+=, 1; fnop }
+  .else
+    { \load\()step $m10, $m2, $m8+=, 1; fnop }
+    { st32step $m10, $m1, $m9+=, 1; fnop }
+  .endif
+9:
+  bri .Lnext
 .endm

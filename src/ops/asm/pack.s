@@ -33,8 +33,7 @@
 .endm
 
 .macro pack bytes, contiguous
-  get $m0, $WSR
-  and $m0, $m0, 7
+  worker_number $m0
   ld32 $m3, $mvertex_base, $mzero, STATE_DEPTH_STRIDE
   ld32 $m4, $mvertex_base, $mzero, STATE_GROUP_GAP
 .Lline:
@@ -74,7 +73,7 @@
   load_word \bytes, \contiguous
   { st64step $a0:1, $mzero, $m1+=, $m4; fnop }
 2:
-  add $m0, $m0, __IPU_WORKERS__
+  add $m0, $m0, WORKERS
   brz $m6, .Lline
 
   // Zeros to the end of the line, then the elements of the unit that is not full.

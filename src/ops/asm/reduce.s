@@ -1,4 +1,4 @@
-// Reduces the middle axis of x[outer][length][inner] to floats or 32-bit integers. The workers
+// Reduces the middle axis of x[outer][length][inner] to floats or to integers of 32 or 64 bits. The workers
 // share out the results, or else each reduces a stretch of the axis into results of its own.
 // The state is struct reduce_state of reduce_stage.c.
 //
@@ -15,18 +15,25 @@
 .equ STATE_Y_ROW_BYTES, 7
 .equ STATE_IDENTITY, 8
 
-.equ ZERO_ACCUMULATORS, 8
+.macro f32or operands:vararg
+  or \operands
+.endm
+
+.macro f32v2or operands:vararg
+  or64 \operands
+.endm
 
 // Leaves this worker's results in $m0, its elements in $m1 and how many of them each result takes
 // in $m3; its first job in $m2, and the step between its jobs in $m4.
 .macro begin_reduction bytes
+  .set result_bytes, 4 + 4 * (\bytes / 8)
   { get $m2, $WSR; setzi $a0, ZERO_ACCUMULATORS }
-  { and $m2, $m2, 7; uput $FP_CLR, $a0 }
+  { and $m2, $m2, WORKER_MASK; uput $FP_CLR, $a0 }
   ld32 $m0, $mvertex_base, $mzero, STATE_RESULT
   ld32 $m1, $mvertex_base, $mzero, STATE_X
   ld32 $m3, $mvertex_base, $mzero, STATE_LENGTH
   ld32 $m5, $mvertex_base, $mzero, STATE_SHARE
-  setzi $m4, __IPU_WORKERS__
+  setzi $m4, WORKERS
   brz $m5, 1f
   mul $m6, $m5, $m2
   sub $m3, $m3, $m6
@@ -39,7 +46,7 @@
   ld32 $m6, $mvertex_base, $mzero, STATE_OUTER
   mul $m6, $m6, $m7
   mul $m6, $m6, $m2
-  shl $m6, $m6, 2
+  mul $m6, $m6, result_bytes
   add $m0, $m0, $m6
   setzi $m2, 0
   setzi $m4, 1
@@ -53,7 +60,7 @@
   begin_reduction \bytes
   shr $m3, $m3, \lane_shift
   setzi $m7, 1
-  shl $m5, $m2, 2
+  mul $m5, $m2, result_bytes
   add $m0, $m0, $m5
   ld32 $m5, $mvertex_base, $mzero, STATE_LENGTH
   mul $m5, $m5, \bytes
@@ -63,7 +70,7 @@
   mul $m6, $m2, $m5
   add $m6, $m6, $m1
   \fold
-  shl $m6, $m4, 2
+  mul $m6, $m4, result_bytes
   add $m0, $m0, $m6
   add $m2, $m2, $m4
 .Ltest:
@@ -82,7 +89,7 @@
   mul $m5, $m5, $m7
   mul $m5, $m5, \bytes
   shr $m7, $m7, \lane_shift
-  mul $m6, $m2, 4 * lanes
+  mul $m6, $m2, result_bytes * lanes
   add $m0, $m0, $m6
   ld32 $m11, $mvertex_base, $mzero, STATE_OUTER
   bri .Louter
@@ -90,7 +97,7 @@
   mul $m6, $m2, \bytes * lanes
   add $m6, $m6, $m1
   \fold
-  mul $m6, $m4, 4 * lanes
+  mul $m6, $m4, result_bytes * lanes
   add $m0, $m0, $m6
   add $m2, $m2, $m4
 .Ltest:
@@ -125,7 +132,7 @@
 // worker takes a stretch of that, STATE_SHARE words long.
 .macro reduce_short bytes, length, operation
   { get $m2, $WSR; setzi $a0, ZERO_ACCUMULATORS }
-  { and $m2, $m2, 7; uput $FP_CLR, $a0 }
+  { and $m2, $m2, WORKER_MASK; uput $FP_CLR, $a0 }
   ld32 $m7, $mvertex_base, $mzero, STATE_INNER
   shr $m7, $m7, 3 - \bytes / 2
   ld32 $m5, $mvertex_base, $mzero, STATE_SHARE
@@ -267,6 +274,52 @@
     xor $m9, $m9, $m8
   .endif
   st32 $m9, $m0, $mzero, 0
+.endm
+
+// It borrows five registers, and counts its loads in halves of an element.
+.macro fold_wide operation
+  spill $m1, 0
+  spill $m2, 1
+  spill $m3, 2
+  spill $m4, 3
+  spill $m5, 4
+  state $m9, STATE_IDENTITY
+  state $m10, STATE_IDENTITY + 1
+  shl $m5, $m7, 1
+  bri 2f
+1:
+  ld32 $m2, $m6, $mzero, 1
+  ld32step $m1, $mzero, $m6+=, $m5
+  wide_\operation $m9, $m10, $m1, $m2, $m4, $m8
+2:
+  brnzdec $m3, 1b
+  st32 $m9, $m0, $mzero, 0
+  st32 $m10, $m0, $mzero, 1
+  reload $m1, 0
+  reload $m2, 1
+  reload $m3, 2
+  reload $m4, 3
+  reload $m5, 4
+.endm
+
+// A worker vertex that sums four floats or a few more, in interleaved memory, with as little else as can be.
+.macro sum_few length
+  { ld32 $m1, $mvertex_base, $mzero, STATE_X; setzi $a0, ZERO_ACCUMULATORS }
+  { ld128step $a0:3, $mzero, $m1+=, 1; uput $FP_CLR, $a0 }
+  .rept \length / 4 - 1
+    { ld128step $a0:3, $mzero, $m1+=, 1; f32v4acc $a0:3 }
+  .endr
+  { ld32 $m0, $mvertex_base, $mzero, STATE_RESULT; f32v4acc $a0:3 }
+  f32v2gina $a4:5, $azeros, 0
+  f32v2gina $a6:7, $azeros, 0
+  f32v2add $a4:5, $a4:5, $a6:7
+  .rept \length % 4
+    ld32step $a0, $mzero, $m1+=, 1
+    f32add $a4, $a4, $a0
+  .endr
+  f32add $a4, $a4, $a5
+  st32 $a4, $m0, $mzero, 0
+  exitz $mzero
 .endm
 
 // Sums x * y, or with `difference` (x - y)^2, along rows.

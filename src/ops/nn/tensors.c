@@ -3,22 +3,6 @@
 #include <math.h>
 
 #include "src/ops/common.h"
-#include "src/support/figures.h"
-
-bool check_room(struct graph *graph, const char *what, const char *name, uint64_t bytes) {
-    uint64_t room = graph_target(graph)->memory_bytes * graph_tile_count(graph);
-    if (bytes <= room || !graph_ok(graph))
-        return graph_ok(graph);
-    struct error *error = graph_error(graph);
-    error->class_name = "graph_memory_allocation_error";
-    error_set(error, IPUSIM_DOES_NOT_FIT,
-              "%s '%s' would take %s bytes, but the SRAM of all %s tiles holds %s", what, name,
-              figure_count(bytes).text, figure_count(graph_tile_count(graph)).text,
-              figure_count(room).text);
-    error_add_field(error, "bytes_needed", (int64_t)bytes);
-    error_add_field(error, "bytes_available", (int64_t)room);
-    return false;
-}
 
 const struct tensor *filled(struct graph *graph, ipusim_type type, const struct shape *shape,
                             double value) {

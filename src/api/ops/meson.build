@@ -1,0 +1,6 @@
+library_sources += files(
+  'indexing.c',
+  'op_request.c',
+  'ops.c',
+  'random.c',
+)

@@ -1,0 +1,59 @@
+#include "src/api/ops/op_request.h"
+
+#include "src/graph/model.h"
+
+bool op_begin_optional(struct op_request *op, const ipusim_program *program,
+                       const ipusim_tensor *const *operands, uint32_t count,
+                       ipusim_tensor **result) {
+    *op = (struct op_request){.result = result};
+    clear_result(result);
+    op->steps = request_program(&op->request, program);
+    if (count > MAX_OP_OPERANDS)
+        return fail_argument(&op->request.error, "an expression takes at most %d operands, not %u",
+                             MAX_OP_OPERANDS, count);
+    if (count && !request_require(&op->request, operands, "the list of operands"))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        op->operands[i] = request_tensor(&op->request, operands[i]);
+    return request_ok(&op->request);
+}
+
+bool op_begin(struct op_request *op, const ipusim_program *program,
+              const ipusim_tensor *const *operands, uint32_t count, ipusim_tensor **result) {
+    return op_begin_optional(op, program, operands, count, result) &&
+           request_require(&op->request, result, "the place for the result");
+}
+
+ipusim_status op_end(struct op_request *op, const struct tensor *result, ipusim_error **error) {
+    op_give(op, result, op->result);
+    return request_end(&op->request, error);
+}
+
+const struct tensor *op_optional(struct op_request *op, const ipusim_tensor *tensor) {
+    return tensor ? request_tensor(&op->request, tensor) : NULL;
+}
+
+void op_give(struct op_request *op, const struct tensor *tensor, ipusim_tensor **place) {
+    if (tensor && place)
+        request_give_tensor(&op->request, tensor, place);
+}
+
+bool op_find_axis(struct op_request *op, int32_t axis, unsigned *found) {
+    const struct tensor *x = op->operands[0];
+    int64_t from_start = axis < 0 ? (int64_t)axis + x->rank : axis;
+    *found = (unsigned)from_start;
+    if (from_start >= 0 && from_start < x->rank)
+        return true;
+    graph_fail(x->graph, "shape_error", "a tensor of shape %s has no axis %d", graph_shape_text(x),
+               axis);
+    return false;
+}
+
+bool request_shape(struct graph_request *request, const uint64_t *sizes, uint32_t rank, struct shape *shape) {
+    uint64_t elements;
+    if (!request_ok(request) || (rank && !request_require(request, sizes, "the shape")) ||
+        !graph_check_shape(request->graph, rank, sizes, &elements))
+        return false;
+    *shape = shape_from(rank, sizes);
+    return true;
+}
