@@ -324,7 +324,7 @@ uint32_t type_encode(ipusim_type type, double value) {
 }
 
 void type_range(ipusim_type type, double *least, double *most) {
-    double values = (double)((uint64_t)1 << 8 * type_size(type));
+    double values = 2 * (double)((uint64_t)1 << (8 * type_size(type) - 1));
     *least = type_is_floating(type) ? -INFINITY : type_is_signed(type) ? -values / 2 : 0;
     *most = type_is_floating(type) ? INFINITY : type == IPUSIM_BOOL ? 1 : *least + values - 1;
 }

@@ -3,7 +3,12 @@ check_files += [
   'ops/reduce_test.c',
   'ops/wide_test.c',
 ]
-pytest_files += ['ops/test_examples.py']
+pytest_files += [
+  'ops/test_examples.py',
+  'ops/test_indexing.py',
+  'ops/test_random.py',
+  'ops/test_reductions.py',
+]
 test_support_sources += files('bench.c')
 
 foreach name : ['nearest', 'product', 'query']
