@@ -1,7 +1,8 @@
 /* Built-in operations that order, accumulate and index. They keep the conventions of ops.h.
  *
  * Indices are tensors of any integer type, which the tiles read at run time. A negative index
- * counts from the end. Reading at one that is out of range gives zeros, and writing does nothing. */
+ * counts from the end. Reading at one that is out of range gives zeros, and writing does nothing.
+ */
 #ifndef IPUSIM_INDEXING_H
 #define IPUSIM_INDEXING_H
 

@@ -125,10 +125,10 @@ enum {
     IPUSIM_REDUCE_MEAN = 1, /* of bool or integers: float */
     IPUSIM_REDUCE_MIN = 2,
     IPUSIM_REDUCE_MAX = 3,
-    IPUSIM_REDUCE_COUNT = 4, /* of the elements that are not zero: int32 */
+    IPUSIM_REDUCE_COUNT = 4,   /* of the elements that are not zero: int32 */
     IPUSIM_REDUCE_PRODUCT = 5, /* has the type of a sum; so has the sum of squares */
-    IPUSIM_REDUCE_ALL = 6, /* bool: whether no element is zero */
-    IPUSIM_REDUCE_ANY = 7, /* bool: whether some element is not */
+    IPUSIM_REDUCE_ALL = 6,     /* bool: whether no element is zero */
+    IPUSIM_REDUCE_ANY = 7,     /* bool: whether some element is not */
     IPUSIM_REDUCE_SUM_OF_SQUARES = 8,
     IPUSIM_REDUCE_LOG_SUM_EXP = 9
 };
@@ -187,7 +187,7 @@ typedef struct ipusim_matmul_options {
     uint32_t float_partials; /* 1: sum half products in float, at half the peak rate */
     uint32_t float_result;   /* 1: the same, and the result is float */
     uint32_t memory_percent; /* the share of a tile's SRAM for temporaries; 0 for 50 */
-    int32_t fp8_scale; /* a product of FP8 operands is multiplied by 2 to this power */
+    int32_t fp8_scale;       /* a product of FP8 operands is multiplied by 2 to this power */
 } ipusim_matmul_options;
 
 /* NumPy's matmul of float or half, on the AMP: [..., M, K] by [..., K, N], where the leading axes

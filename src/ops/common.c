@@ -95,11 +95,6 @@ const void *layout_noted(const struct tensor *tensor, const void *kind) {
     return NULL;
 }
 
-unsigned kernel_workers(const struct graph *graph) {
-    (void)graph;
-    return SIM_WORKERS;
-}
-
 struct code kernel_code(const struct graph *graph, enum isa_context context) {
     return (struct code){.context = context, .arch = (enum isa_arch)graph_target(graph)->arch};
 }
@@ -150,10 +145,10 @@ const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipus
     const char *file = graph_format(graph, "%s.s", entry);
     const char *text = graph_format(
         graph,
-        ".equ WORKERS, %u\n.equ WORKER_MASK, 7\n.include \"common.s\"\n"
+        ".include \"common.s\"\n"
         ".section .text.%s, \"ax\"\n.%s\n.global %s\n.type %s, @function\n.p2align 3\n%s:\n%s\n"
         ".size %s, . - %s\n",
-        kernel_workers(graph), entry, kind == IPUSIM_SUPERVISOR_VERTEX ? "supervisor" : "worker", entry, entry, entry,
+        entry, kind == IPUSIM_SUPERVISOR_VERTEX ? "supervisor" : "worker", entry, entry, entry,
         body, entry, entry);
     if (!graph_ok(graph))
         return NULL;

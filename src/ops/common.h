@@ -10,9 +10,6 @@ enum {
     MAX_REPEAT_COUNT = 0xffff /* of one rpt loop */
 };
 
-/* The workers of each tile. */
-unsigned kernel_workers(const struct graph *graph);
-
 /* Empty code for the graph's target. */
 struct code kernel_code(const struct graph *graph, enum isa_context context);
 

@@ -8,14 +8,14 @@ enum {
 
 struct costs costs_of(const struct graph *graph) {
     const struct sim_target *target = graph_target(graph);
-    return (struct costs){
-        .tiles = graph_tile_count(graph),
-        .workers = kernel_workers(graph),
-        .memory = target->memory_bytes,
-        .bytes_per_cycle = sizeof(uint32_t),
-        .barrier = target->sync_internal + target->exchange_latency + MEAN_ROUTE_CYCLES,
-        .launch = target->supervisor_hazard + target->supervisor_runall + target->sync_issue +
-                  target->sync_exit};
+    return (struct costs){.tiles = graph_tile_count(graph),
+                          .workers = graph_workers(graph),
+                          .memory = target->memory_bytes,
+                          .bytes_per_cycle = target->exchange_bytes_per_cycle,
+                          .barrier =
+                              target->sync_internal + target->exchange_latency + MEAN_ROUTE_CYCLES,
+                          .launch = target->supervisor_hazard + target->supervisor_runall +
+                                    target->sync_issue + target->sync_exit};
 }
 
 uint64_t exchange_cycles(const struct costs *costs, uint64_t bytes, uint64_t messages) {
@@ -23,5 +23,6 @@ uint64_t exchange_cycles(const struct costs *costs, uint64_t bytes, uint64_t mes
 }
 
 uint64_t vertex_cycles(const struct costs *costs, uint64_t jobs, uint64_t turns) {
-    return costs->launch + (SET_UP_TURNS + divide_up(jobs, costs->workers) * turns) * costs->workers;
+    return costs->launch +
+           (SET_UP_TURNS + divide_up(jobs, costs->workers) * turns) * costs->workers;
 }

@@ -78,10 +78,9 @@ static const struct tensor *squared_norms(struct program *steps, const struct te
 const struct tensor *op_pairwise_distance(struct program *program, ipusim_metric metric,
                                           const struct tensor *queries,
                                           const struct tensor *vectors, const char *name) {
-    static const char *const formulas[] = {
-        [IPUSIM_METRIC_L2] = "sqrt(max(b + c - 2 * a, 0))",
-        [IPUSIM_METRIC_SQUARED_L2] = "max(b + c - 2 * a, 0)",
-        [IPUSIM_METRIC_COSINE] = "1 - a * b * c"};
+    static const char *const formulas[] = {[IPUSIM_METRIC_L2] = "sqrt(max(b + c - 2 * a, 0))",
+                                           [IPUSIM_METRIC_SQUARED_L2] = "max(b + c - 2 * a, 0)",
+                                           [IPUSIM_METRIC_COSINE] = "1 - a * b * c"};
     if (!operand_prepare(queries) || !operand_prepare(vectors) ||
         !is_metric(queries->graph, metric))
         return NULL;

@@ -30,7 +30,7 @@ static struct vertex *add_vertex(struct graph *graph, struct compute_set *set,
                                  const struct codelet *codelet, unsigned tile,
                                  struct random_state state, struct seed seed) {
     state.modifier = seed.words ? seed.modifier : 0;
-    state.stream = graph_whole_tile(graph, tile) * kernel_workers(graph);
+    state.stream = graph_whole_tile(graph, tile) * graph_workers(graph);
     struct vertex *vertex = kernel_vertex(set, codelet, tile, &state, sizeof state);
     if (seed.words)
         vertex_connect(vertex, KERNEL_ELEMENTS(offsetof(struct random_state, seed)), seed.words);
@@ -59,7 +59,8 @@ static int by_tile(const void *left, const void *right) {
 static const struct tensor *draw(struct program *steps, const struct tensor *like, ipusim_type type,
                                  struct random_state state, struct seed seed) {
     struct graph *graph = like->graph;
-    const struct tensor *numbers = tensor_clone(like, type, "random"), *flat = tensor_flatten(numbers);
+    const struct tensor *numbers = tensor_clone(like, type, "random"),
+                        *flat = tensor_flatten(numbers);
     tile_ranges ranges = {0};
     if (operand_map(numbers) && tensor_mapping(numbers, &ranges) && ranges.count)
         qsort(ranges.items, ranges.count, sizeof *ranges.items, by_tile);
@@ -76,7 +77,7 @@ static const struct tensor *draw(struct program *steps, const struct tensor *lik
             count += ranges.items[end].end - ranges.items[end].begin;
         }
         state.count = (uint32_t)count;
-        state.share = (uint32_t)divide_up(count, kernel_workers(graph));
+        state.share = (uint32_t)divide_up(count, graph_workers(graph));
         vertex_connect(add_vertex(graph, set, codelet, tile, state, seed),
                        KERNEL_OUTPUT(offsetof(struct random_state, result)),
                        tensor_concat(parts + first, end - first, 0));
@@ -106,7 +107,8 @@ static const struct expr *draw_booleans(struct program *steps, const struct tens
         return graph_fail(like->graph, "invalid_option", "random: %g is not a probability",
                           probability);
     const struct tensor *words = draw_integers(steps, like, IPUSIM_UINT32, 0, INT32_MAX, seed);
-    return expr_scalar(IPUSIM_OP_LESS, expr_tensor(words), (double)(uint32_t)(probability * 0x1p31));
+    return expr_scalar(IPUSIM_OP_LESS, expr_tensor(words),
+                       (double)(uint32_t)(probability * 0x1p31));
 }
 
 /* The ends of the 64-bit types are the nearest that a double can say. */
@@ -125,9 +127,9 @@ static const struct tensor *uniform_integers(struct program *steps, const struct
         options->least != floor(options->least) || options->most != floor(options->most))
         return graph_fail(like->graph, "invalid_option", "random: %g to %g is not a range of %s",
                           options->least, options->most, type_name(type));
-    const struct tensor *numbers = draw_integers(
-        steps, like, type_size(type) < 4 ? IPUSIM_INT32 : type, integer_bits(options->least, type),
-        integer_bits(options->most, type), seed);
+    const struct tensor *numbers =
+        draw_integers(steps, like, type_size(type) < 4 ? IPUSIM_INT32 : type,
+                      integer_bits(options->least, type), integer_bits(options->most, type), seed);
     return type_size(type) < 4 ? op_cast(steps, numbers, type, NULL) : numbers;
 }
 
@@ -191,16 +193,18 @@ static const struct expr *floats_of(struct program *steps, const struct tensor *
     if (options->distribution == IPUSIM_UNIFORM) {
         double least = options->least, most = options->most;
         if (!(least <= most) || !isfinite((float)(most - least)))
-            return graph_fail(graph, "invalid_option", "random: %g to %g is not a range", least, most);
+            return graph_fail(graph, "invalid_option", "random: %g to %g is not a range", least,
+                              most);
         return clipped(scaled(draw_floats(steps, like, seed), most - least, (least + most) / 2),
                        least, most);
     }
     double bound = options->distribution == IPUSIM_NORMAL ? INFINITY : options->bound;
     if (!(options->deviation >= 0) || !(bound > 0))
-        return graph_fail(graph, "invalid_option",
-                          "random: the deviation (%g) must not be negative, and the bound (%g) must "
-                          "be positive",
-                          options->deviation, bound);
+        return graph_fail(
+            graph, "invalid_option",
+            "random: the deviation (%g) must not be negative, and the bound (%g) must "
+            "be positive",
+            options->deviation, bound);
     return scaled(standard_normal(steps, draw_floats(steps, like, seed), bound), options->deviation,
                   options->mean);
 }
@@ -219,7 +223,8 @@ const struct tensor *op_random(struct program *program, const struct tensor *lik
         return graph_fail(graph, "type_error", "random: %d is not a type that tiles hold", type);
     bool is_integer = !type_is_floating(type) && !type_is_fp8(type);
     if (is_integer && which != IPUSIM_UNIFORM && which != IPUSIM_BERNOULLI)
-        return graph_fail(graph, "type_error", "%s does not give %s", names[which], type_name(type));
+        return graph_fail(graph, "type_error", "%s does not give %s", names[which],
+                          type_name(type));
 
     struct program *steps = graph_add_program(graph);
     const struct tensor *result;
@@ -229,7 +234,8 @@ const struct tensor *op_random(struct program *program, const struct tensor *lik
     else if (is_integer)
         result = uniform_integers(steps, like, type, options, seed);
     else
-        result = op_evaluate(steps, expr_cast(floats_of(steps, like, options, seed), type), "scale");
+        result =
+            op_evaluate(steps, expr_cast(floats_of(steps, like, options, seed), type), "scale");
     return operation_finish(program, steps, name ? name : names[which], result);
 }
 
@@ -245,7 +251,7 @@ struct dropout op_dropout(struct program *program, const struct tensor *x, doubl
     const struct expr *value =
         expr_ternary(IPUSIM_OP_SELECT, expr_tensor(mask),
                      expr_scalar(IPUSIM_OP_MUL, expr_tensor(x), scale), expr_constant(x->graph, 0));
-    const struct tensor *result =
-        operation_finish(program, steps, name ? name : "dropout", op_evaluate(steps, value, "drop"));
+    const struct tensor *result = operation_finish(program, steps, name ? name : "dropout",
+                                                   op_evaluate(steps, value, "drop"));
     return (struct dropout){result, result ? mask : NULL};
 }

@@ -55,7 +55,8 @@ static const struct tensor *finish_reduction(struct program *steps, ipusim_reduc
     const struct expr *value = expr_tensor(folded);
     if (reduction == IPUSIM_REDUCE_MEAN)
         value = expr_scalar(IPUSIM_OP_DIV, value, (double)length);
-    else if ((reduction == IPUSIM_REDUCE_MIN || reduction == IPUSIM_REDUCE_MAX) && type == IPUSIM_HALF)
+    else if ((reduction == IPUSIM_REDUCE_MIN || reduction == IPUSIM_REDUCE_MAX) &&
+             type == IPUSIM_HALF)
         /* The tile's own conversion would make a NaN of an infinite extreme. */
         return op_map(steps, "select(a == inf, inf, select(a == -inf, -inf, float16(a)))", &folded,
                       1, "finish");
@@ -100,9 +101,9 @@ static const struct tensor *reduce_nothing(struct program *steps, const struct t
     if (reduction == IPUSIM_REDUCE_MEAN)
         return operation_fill(steps, x->graph, type, shape->rank, shape->sizes, NAN);
     uint64_t bits = fold_identity(fold, type);
-    return op_cast(steps,
-                   graph_add_constant(x->graph, type, shape->rank, shape->sizes, &bits, true, "fill"),
-                   type, NULL);
+    return op_cast(
+        steps, graph_add_constant(x->graph, type, shape->rank, shape->sizes, &bits, true, "fill"),
+        type, NULL);
 }
 
 /* The operand in a type that the fold takes. */
@@ -121,8 +122,9 @@ static const struct tensor *terms_of(struct program *steps, ipusim_reduction red
 
 const struct tensor *op_reduce(struct program *program, ipusim_reduction reduction,
                                const struct tensor *x, uint32_t axes, bool keep, const char *name) {
-    static const char *const names[] = {"sum",     "mean", "min", "max", "count",
-                                        "product", "all",  "any", "sum_of_squares", "log_sum_exp"};
+    static const char *const names[] = {
+        "sum", "mean",           "min",        "max", "count", "product", "all",
+        "any", "sum_of_squares", "log_sum_exp"};
     static const enum fold folds[] = {FOLD_ADD, FOLD_ADD, FOLD_MIN, FOLD_MAX,
                                       FOLD_ADD, FOLD_MUL, FOLD_MIN, FOLD_MAX};
     if (!operand_map(x))
@@ -148,7 +150,8 @@ const struct tensor *op_reduce(struct program *program, ipusim_reduction reducti
         result = terms_of(steps, reduction, x);
         result = result ? fold_axes(steps, folds[reduction], result, axes) : NULL;
         uint64_t length = x->elements / shape_product(&shape, 0, shape.rank);
-        result = finish_reduction(steps, reduction, result, reduction_type(reduction, x->type), length);
+        result =
+            finish_reduction(steps, reduction, result, reduction_type(reduction, x->type), length);
     }
     struct operation operation = {OPERATION_REDUCE,
                                   tensor_reshape(result, shape.rank, shape.sizes),
@@ -210,7 +213,8 @@ static const struct tensor *fold_keeping(struct program *steps, enum fold fold,
 const struct tensor *op_softmax(struct program *program, const struct tensor *x, unsigned axis,
                                 bool logarithm, const char *name) {
     const char *own_name = logarithm ? "log_softmax" : "softmax";
-    if (!operand_prepare(x) || !operand_has_axis(x, axis, own_name) || !operand_is_floating(x, own_name))
+    if (!operand_prepare(x) || !operand_has_axis(x, axis, own_name) ||
+        !operand_is_floating(x, own_name))
         return NULL;
     name = name ? name : own_name;
     if (!x->elements)

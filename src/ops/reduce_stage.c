@@ -83,7 +83,9 @@ const char *fold_name(enum fold fold, ipusim_type type) {
     return names[fold];
 }
 
-static enum fold fold_of_partials(enum fold fold) { return fold >= FOLD_PRODUCTS ? FOLD_ADD : fold; }
+static enum fold fold_of_partials(enum fold fold) {
+    return fold >= FOLD_PRODUCTS ? FOLD_ADD : fold;
+}
 
 /* The kernel sees the bits that it ORs as floats. */
 static ipusim_type kernel_type(enum fold fold, ipusim_type type) {
@@ -152,10 +154,9 @@ static void add_vertex(struct compute_set *set, const struct reduce_job *job) {
                                  .inner = (uint32_t)extent.inner,
                                  .identity = fold_identity(job->fold, type)};
     if (job->split)
-        state.share = (uint32_t)round_up(divide_up(extent.length, kernel_workers(graph)), 4);
+        state.share = (uint32_t)round_up(divide_up(extent.length, graph_workers(graph)), 4);
     else if (is_short(job->fold, type, extent))
-        state.share =
-            (uint32_t)divide_up(extent.inner * type_size(type) / 8, kernel_workers(graph));
+        state.share = (uint32_t)divide_up(extent.inner * type_size(type) / 8, graph_workers(graph));
     if (job->y && job->y->elements != extent.length)
         state.y_row_bytes = state.length * type_size(type);
 
@@ -178,8 +179,9 @@ static bool needs_split(const struct stage *stage, struct extent size) {
     size = kernel_extent(stage->fold, stage->x->type, size);
     if (is_short(stage->fold, type, size) || is_few(stage->fold, type, size))
         return false;
-    uint64_t jobs = size.inner == 1 ? size.outer
-                                    : size.outer * size.inner >> lane_shift(stage->fold, type, size);
+    uint64_t jobs = size.inner == 1
+                        ? size.outer
+                        : size.outer * size.inner >> lane_shift(stage->fold, type, size);
     return jobs <= stage->costs.workers / 2 && size.length >= LEAST_SPLIT_LENGTH;
 }
 
@@ -247,7 +249,8 @@ static uint64_t box_cycles(const struct stage *stage, struct extent box, uint64_
     uint64_t turns = seen.inner == 1 ? seen.length >> shift : seen.length;
     turns *= type_size(type) == 8 ? WIDE_TURNS : type_is_floating(type) ? 1 : 2;
     if (needs_split(stage, box))
-        return fetch + vertex_cycles(costs, costs->workers, jobs * (turns / costs->workers + JOB_TURNS)) +
+        return fetch +
+               vertex_cycles(costs, costs->workers, jobs * (turns / costs->workers + JOB_TURNS)) +
                vertex_cycles(costs, jobs, costs->workers + JOB_TURNS);
     return fetch +
            vertex_cycles(costs, jobs, turns + (is_short(stage->fold, type, seen) ? 2 : JOB_TURNS));
@@ -357,8 +360,9 @@ static void add_box_vertices(const struct stage *stage, const struct box *box,
                              needs_split(stage, box->size)};
     if (job.split && result) {
         uint64_t count = result->elements;
-        job.result = graph_add_variable(stage->graph, result->type, 1,
-                                        (uint64_t[]){stage->costs.workers * count}, "worker_partials");
+        job.result =
+            graph_add_variable(stage->graph, result->type, 1,
+                               (uint64_t[]){stage->costs.workers * count}, "worker_partials");
         tensor_map(job.result, box->tile);
         add_vertex(sets[1], &(struct reduce_job){fold_of_partials(stage->fold),
                                                  box->tile,

@@ -62,11 +62,13 @@ def test_sort_of_special_floats_and_with_values():
                                           ("int64", "int64"), ("bool", "int32")])
 def test_prefix_sum(dtype, total):
     with Tiles(5) as tiles:
-        cases = [((5001,), 0), ((3, 200, 2), 1), ((7, 45), 0), ((50, 3), 1), ((0, 3), 1), ((1,), 0)]
+        cases = [((5001,), 0), ((3, 200, 2), 1), ((7, 45), 0), ((50, 3), 1), ((0, 3), 1),
+                 ((1,), 0)]
         for number, (shape, axis) in enumerate(cases + cases[:3]):
             exclusive, reverse = number % 2, number // 2 % 2
             x = tiles.sample(dtype, *shape)
-            terms = (np.flip(x, axis) if reverse else x).astype(float if "float" in dtype else total)
+            terms = np.flip(x, axis) if reverse else x
+            terms = terms.astype(float if "float" in dtype else total)
             sums = np.cumsum(terms, axis, terms.dtype) - (terms if exclusive else 0)
             tiles.expect(tiles.op("prefix_sum", tiles.put(x), axis, flags(exclusive, reverse)),
                          (np.flip(sums, axis) if reverse else sums).astype(total),
@@ -132,7 +134,8 @@ def test_a_table_in_its_own_layout_is_read_sooner():
     cycles = []
     for own in False, True:
         with Tiles(32) as tiles:
-            table, indices = tiles.sample("float16", 4000, 52), tiles.sample("uint32", 64, span=4000)
+            table = tiles.sample("float16", 4000, 52)
+            indices = tiles.sample("uint32", 64, span=4000)
             tensor = tiles.put(table, evenly=True)
             if own:
                 tensor = tiles.fill(tiles.call("graph_add_table", tiles.graph, type_of("float16"),

@@ -44,7 +44,8 @@ def test_floats(dtype):
             tiles.expect(reduce(tiles, ANY, rare, axis), rare.any(axis))
             tiles.expect(reduce(tiles, ALL, 1 - rare, axis), (1 - rare).all(axis))
         x = np.array([[-np.inf, -np.inf], [900, 900], [-np.inf, 2]], dtype)
-        tiles.expect(reduce(tiles, LOG_SUM_EXP, x, 1), np.logaddexp.reduce(x, 1), tolerance_of(dtype))
+        tiles.expect(reduce(tiles, LOG_SUM_EXP, x, 1), np.logaddexp.reduce(x, 1),
+                     tolerance_of(dtype))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
@@ -55,8 +56,8 @@ def test_pairwise_distances(dtype):
         squares = ((q[:, None] - v) ** 2).sum(2)
         cosines = q @ v.T / np.outer(np.linalg.norm(q, axis=1), np.linalg.norm(v, axis=1))
         for metric, wanted in enumerate([q @ v.T, np.sqrt(squares), squares, 1 - cosines]):
-            tiles.expect(tiles.op("pairwise_distance", metric, tiles.put(queries), tiles.put(vectors)),
-                         wanted.astype("float32"), 2e-5)
+            found = tiles.op("pairwise_distance", metric, tiles.put(queries), tiles.put(vectors))
+            tiles.expect(found, wanted.astype("float32"), 2e-5)
 
 
 def test_an_expression_goes_into_its_own_operand():

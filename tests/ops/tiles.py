@@ -99,8 +99,8 @@ class Tiles:
 
     def run(self):
         engine = self.call("engine_compile", self.graph, byref(self.program), 1, None, OUT)
-        self.call("engine_load", engine, self.device,
-                  options(c_uint32(1), c_uint32(), c_uint32(), c_uint64(10**8), c_uint32(self.check)))
+        how = options(c_uint32(1), c_uint32(), c_uint32(), c_uint64(10**8), c_uint32(self.check))
+        self.call("engine_load", engine, self.device, how)
         if self.trace:
             self.call("engine_set_trace", engine, self.trace)
         self.call("engine_run", engine, 0)

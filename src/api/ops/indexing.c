@@ -26,7 +26,8 @@ static ipusim_status sort(ipusim_program *program, const ipusim_tensor *keys, in
 
     struct program *steps = graph_add_program(x->graph);
     bool descending = (count != NULL) != (chosen.reversed != 0);
-    struct sorted made = op_sort(steps, x, found, count ? *count : x->shape[found], descending, name);
+    struct sorted made =
+        op_sort(steps, x, found, count ? *count : x->shape[found], descending, name);
     const struct tensor *followers = made.positions;
     if (values && companions)
         followers = op_gather_elements(steps, values, made.positions, found, name);
@@ -58,7 +59,8 @@ ipusim_status ipusim_op_prefix_sum(ipusim_program *program, const ipusim_tensor 
         !OP_OPTIONS(&op, &chosen, options))
         return op_end(&op, NULL, error);
     return op_end(
-        &op, op_prefix_sum(op.steps, op.operands[0], found, chosen.exclusive, chosen.reversed, name),
+        &op,
+        op_prefix_sum(op.steps, op.operands[0], found, chosen.exclusive, chosen.reversed, name),
         error);
 }
 
@@ -74,25 +76,30 @@ ipusim_status ipusim_op_scatter(ipusim_program *program, ipusim_combine combine,
     const struct tensor *const *given = op.operands;
     if (!result)
         op_scatter_in_place(op.steps, combine, given[0], given[1], given[2], found, name);
-    return op_end(
-        &op, result ? op_scatter(op.steps, combine, given[0], given[1], given[2], found, name) : NULL,
-        error);
+    return op_end(&op,
+                  result ? op_scatter(op.steps, combine, given[0], given[1], given[2], found, name)
+                         : NULL,
+                  error);
 }
 
 ipusim_status ipusim_op_gather_elements(ipusim_program *program, const ipusim_tensor *table,
-                                        const ipusim_tensor *indices, int32_t axis, const char *name,
-                                        ipusim_tensor **result, ipusim_error **error) {
+                                        const ipusim_tensor *indices, int32_t axis,
+                                        const char *name, ipusim_tensor **result,
+                                        ipusim_error **error) {
     struct op_request op;
     unsigned found;
-    if (!op_begin(&op, program, OPERANDS(table, indices), result) || !op_find_axis(&op, axis, &found))
+    if (!op_begin(&op, program, OPERANDS(table, indices), result) ||
+        !op_find_axis(&op, axis, &found))
         return op_end(&op, NULL, error);
-    return op_end(&op, op_gather_elements(op.steps, op.operands[0], op.operands[1], found, name), error);
+    return op_end(&op, op_gather_elements(op.steps, op.operands[0], op.operands[1], found, name),
+                  error);
 }
 
 ipusim_status ipusim_op_scatter_elements(ipusim_program *program, ipusim_combine combine,
                                          const ipusim_tensor *table, const ipusim_tensor *indices,
-                                         const ipusim_tensor *updates, int32_t axis, const char *name,
-                                         ipusim_tensor **result, ipusim_error **error) {
+                                         const ipusim_tensor *updates, int32_t axis,
+                                         const char *name, ipusim_tensor **result,
+                                         ipusim_error **error) {
     struct op_request op;
     unsigned found;
     if (!op_begin_optional(&op, program, OPERANDS(table, indices, updates), result) ||
@@ -114,7 +121,8 @@ ipusim_status ipusim_graph_add_table(ipusim_graph *graph, ipusim_type type, uint
     struct graph *own = request_graph(&request, graph);
     clear_result(table);
     if (request_require(&request, table, "the place for the table") && request_ok(&request))
-        request_give_tensor(&request, graph_add_table(own, type, rows, columns, lookups, name), table);
+        request_give_tensor(&request, graph_add_table(own, type, rows, columns, lookups, name),
+                            table);
     return request_end(&request, error);
 }
 
@@ -122,10 +130,12 @@ ipusim_status ipusim_graph_add_table(ipusim_graph *graph, ipusim_type type, uint
 static bool read_slice(struct op_request *op, const int32_t *axes, uint32_t count,
                        const ipusim_slice_options *options, struct dynamic_slice *slice) {
     ipusim_slice_options chosen = {0};
-    if (!OP_OPTIONS(op, &chosen, options) || (count && !request_require(&op->request, axes, "the axes")))
+    if (!OP_OPTIONS(op, &chosen, options) ||
+        (count && !request_require(&op->request, axes, "the axes")))
         return false;
     if (count > op->operands[0]->rank)
-        return graph_fail(op->request.graph, "shape_error", "a tensor of shape %s has fewer than %u axes",
+        return graph_fail(op->request.graph, "shape_error",
+                          "a tensor of shape %s has fewer than %u axes",
                           graph_shape_text(op->operands[0]), count);
     *slice = (struct dynamic_slice){op->operands[1], count, .wraps = chosen.wraps};
     for (uint32_t i = 0; i < count; i++)
@@ -160,8 +170,9 @@ ipusim_status ipusim_op_dynamic_update(ipusim_program *program, const ipusim_ten
     if (!op_begin_optional(&op, program, OPERANDS(x, offsets, update), result) ||
         !read_slice(&op, axes, count, options, &slice))
         return op_end(&op, NULL, error);
-    return op_end(&op, op_dynamic_update(op.steps, op.operands[0], op.operands[2], &slice, !result, name),
-                  error);
+    return op_end(
+        &op, op_dynamic_update(op.steps, op.operands[0], op.operands[2], &slice, !result, name),
+        error);
 }
 
 ipusim_status ipusim_op_segment_reduce(ipusim_program *program, ipusim_reduction reduction,
@@ -172,17 +183,20 @@ ipusim_status ipusim_op_segment_reduce(ipusim_program *program, ipusim_reduction
     const ipusim_tensor *rows = !x && reduction == IPUSIM_REDUCE_COUNT ? groups : x;
     if (!op_begin(&op, program, OPERANDS(rows, groups), result))
         return op_end(&op, NULL, error);
-    return op_end(&op, op_segment_reduce(op.steps, reduction, op.operands[0], op.operands[1], count, name),
-                  error);
+    return op_end(
+        &op, op_segment_reduce(op.steps, reduction, op.operands[0], op.operands[1], count, name),
+        error);
 }
 
 ipusim_status ipusim_op_sparse_matmul(ipusim_program *program, const ipusim_sparse_pattern *pattern,
                                       const ipusim_tensor *values, const ipusim_tensor *dense,
-                                      const char *name, ipusim_tensor **result, ipusim_error **error) {
+                                      const char *name, ipusim_tensor **result,
+                                      ipusim_error **error) {
     struct op_request op;
     ipusim_sparse_pattern chosen = {0};
     if (!op_begin(&op, program, OPERANDS(values, dense), result) ||
         !request_require(&op.request, pattern, "the pattern") || !OP_OPTIONS(&op, &chosen, pattern))
         return op_end(&op, NULL, error);
-    return op_end(&op, op_sparse_matmul(op.steps, &chosen, op.operands[0], op.operands[1], name), error);
+    return op_end(&op, op_sparse_matmul(op.steps, &chosen, op.operands[0], op.operands[1], name),
+                  error);
 }

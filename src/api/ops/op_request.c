@@ -49,7 +49,8 @@ bool op_find_axis(struct op_request *op, int32_t axis, unsigned *found) {
     return false;
 }
 
-bool request_shape(struct graph_request *request, const uint64_t *sizes, uint32_t rank, struct shape *shape) {
+bool request_shape(struct graph_request *request, const uint64_t *sizes, uint32_t rank,
+                   struct shape *shape) {
     uint64_t elements;
     if (!request_ok(request) || (rank && !request_require(request, sizes, "the shape")) ||
         !graph_check_shape(request->graph, rank, sizes, &elements))

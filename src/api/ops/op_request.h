@@ -26,7 +26,8 @@ bool op_begin(struct op_request *op, const ipusim_program *program,
               const ipusim_tensor *const *operands, uint32_t count, ipusim_tensor **result);
 /* The same where the caller may want no result. */
 bool op_begin_optional(struct op_request *op, const ipusim_program *program,
-                       const ipusim_tensor *const *operands, uint32_t count, ipusim_tensor **result);
+                       const ipusim_tensor *const *operands, uint32_t count,
+                       ipusim_tensor **result);
 ipusim_status op_end(struct op_request *op, const struct tensor *result, ipusim_error **error);
 
 /* An operand that may be null. */
@@ -35,10 +36,12 @@ const struct tensor *op_optional(struct op_request *op, const ipusim_tensor *ten
 void op_give(struct op_request *op, const struct tensor *tensor, ipusim_tensor **place);
 /* Counts an axis of the first operand from its start. */
 bool op_find_axis(struct op_request *op, int32_t axis, unsigned *found);
-#define OP_OPTIONS(op, ours, theirs) options_copy(ours, sizeof *(ours), theirs, &(op)->request.error)
+#define OP_OPTIONS(op, ours, theirs)                                                               \
+    options_copy(ours, sizeof *(ours), theirs, &(op)->request.error)
 
 /* Takes a caller's shape, or fails the request. */
-bool request_shape(struct graph_request *request, const uint64_t *sizes, uint32_t rank, struct shape *shape);
+bool request_shape(struct graph_request *request, const uint64_t *sizes, uint32_t rank,
+                   struct shape *shape);
 
 static inline void clear_result(ipusim_tensor **place) {
     if (place)

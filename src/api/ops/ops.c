@@ -61,7 +61,8 @@ ipusim_status ipusim_op_map_into(ipusim_program *program, const char *expression
     const struct tensor *to = request_tensor(&op.request, destination);
     if (to) {
         struct program *steps = graph_add_program(op.request.graph);
-        op_assign(steps, expr_parse(op.request.graph, expression, strlen(expression), op.operands, count),
+        op_assign(steps,
+                  expr_parse(op.request.graph, expression, strlen(expression), op.operands, count),
                   to, name);
         operation_finish(op.steps, steps, NULL, to);
     }
@@ -100,7 +101,8 @@ static ipusim_status arg_extreme(ipusim_program *program, ipusim_reduction extre
     unsigned found;
     if (!op_begin(&op, program, &x, 1, result) || !op_find_axis(&op, axis, &found))
         return op_end(&op, NULL, error);
-    return op_end(&op, op_arg_extreme(op.steps, extreme, op.operands[0], found, false, name), error);
+    return op_end(&op, op_arg_extreme(op.steps, extreme, op.operands[0], found, false, name),
+                  error);
 }
 
 ipusim_status ipusim_op_argmax(ipusim_program *program, const ipusim_tensor *x, int32_t axis,
@@ -144,9 +146,9 @@ ipusim_status ipusim_op_distance(ipusim_program *program, ipusim_metric metric,
 }
 
 ipusim_status ipusim_op_pairwise_distance(ipusim_program *program, ipusim_metric metric,
-                                          const ipusim_tensor *queries, const ipusim_tensor *vectors,
-                                          const char *name, ipusim_tensor **result,
-                                          ipusim_error **error) {
+                                          const ipusim_tensor *queries,
+                                          const ipusim_tensor *vectors, const char *name,
+                                          ipusim_tensor **result, ipusim_error **error) {
     struct op_request op;
     if (!op_begin(&op, program, OPERANDS(queries, vectors), result))
         return op_end(&op, NULL, error);

@@ -1,5 +1,7 @@
-// Macros that the kernels share. kernel_codelet includes this file, and defines WORKERS.
+// Macros that the kernels share. kernel_codelet includes this file.
 
+.equ WORKERS, __IPU_WORKERS__
+.equ WORKER_MASK, 7
 .equ ZERO_ACCUMULATORS, 8
 
 .macro worker_number to

@@ -34,7 +34,8 @@ static uint64_t gather_cycles(const struct lookup *lookup, const struct costs *c
         vertex_cycles(costs, step.indices, MISS_TURNS + units) +
         vertex_cycles(costs, divide_up(step.indices, lookup->parts.rows), HIT_TURNS + 2 * units);
     if (lookup->parts.rows > 1)
-        cycles += exchange_cycles(costs, bytes, lookup->parts.rows) + vertex_cycles(costs, bytes / 8, 1);
+        cycles +=
+            exchange_cycles(costs, bytes, lookup->parts.rows) + vertex_cycles(costs, bytes / 8, 1);
     /* What is too large for a tile must lose to anything that is not. */
     bytes = 2 * bytes + step.rows * step.columns * lookup->element_bytes + 4 * step.indices;
     return cycles + (bytes > costs->memory / 2 ? 16 * bytes : 0);
@@ -51,7 +52,7 @@ static void add_vertex(struct compute_set *set, const struct lookup *lookup,
         .result_bytes = (uint32_t)found_row_bytes(lookup),
         .first_row = (uint32_t)block->at.rows,
         .rows = (uint32_t)block->size.rows,
-        .share = (uint32_t)divide_up(block->size.indices, kernel_workers(graph))};
+        .share = (uint32_t)divide_up(block->size.indices, graph_workers(graph))};
     const char *load = unit == 1 ? "ldz8" : unit == 2 ? "ldz16" : "ld32";
     struct vertex *vertex =
         kernel_vertex(set, kernel_macro(graph, "gather", "gather %u, %s", unit, load), block->tile,
@@ -110,7 +111,8 @@ const struct tensor *graph_add_table(struct graph *graph, ipusim_type type, uint
     const struct tensor *plain = VARIABLE(graph, type, name, 0);
     if (!plain || !rows || !columns)
         return RESHAPE(plain, rows, columns);
-    if (!check_room(graph, "the table", name ? name : "", shape_bytes(&(struct shape){2, {rows, columns}}, type)))
+    if (!check_room(graph, "the table", name ? name : "",
+                    shape_bytes(&(struct shape){2, {rows, columns}}, type)))
         return NULL;
     struct lookup lookup = {{rows, columns, min_u64(max_u64(lookups, 1), INT32_MAX)},
                             .batches = 1,
@@ -151,9 +153,10 @@ const struct tensor *op_gather_elements(struct program *program, const struct te
         const struct tensor *like = tensor_move_axis(indices, axis, indices->rank - 1);
         if (!like || !(lookup.table = operand_in_order(steps, lookup.table)))
             return NULL;
-        result = gather_rows(steps, RESHAPE(lookup.table, lookup.table->elements, 1), lookup.indices,
-                             lookup.batches);
-        result = tensor_move_axis(tensor_reshape(result, like->rank, like->shape), like->rank - 1, axis);
+        result = gather_rows(steps, RESHAPE(lookup.table, lookup.table->elements, 1),
+                             lookup.indices, lookup.batches);
+        result =
+            tensor_move_axis(tensor_reshape(result, like->rank, like->shape), like->rank - 1, axis);
     } else {
         result = operation_fill(steps, table->graph, table->type, indices->rank, indices->shape, 0);
     }

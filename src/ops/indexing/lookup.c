@@ -1,8 +1,8 @@
 #include "src/ops/indexing/lookup.h"
 
 enum {
-    JOBS_PER_CYCLE_SAVED = 2,      /* keeps a small lookup on few tiles */
-    PIECES_PER_CYCLE_SAVED = 128,  /* parts of rows take time to compile, and to send to a host */
+    JOBS_PER_CYCLE_SAVED = 2,     /* keeps a small lookup on few tiles */
+    PIECES_PER_CYCLE_SAVED = 128, /* parts of rows take time to compile, and to send to a host */
     LEAST_CUT_ROW_BYTES = 16
 };
 
@@ -118,7 +118,8 @@ const struct tensor *lookup_add_table(const struct lookup *lookup, struct graph 
     const struct tensor *head = tensor_slice(flat, 0, 0, full * rows * step);
     const struct tensor *parts[] = {
         RESHAPE(SHUFFLE(RESHAPE(head, full, rows, step), 1, 0, 2), rows, full * step),
-        RESHAPE(tensor_slice(flat, 0, full * rows * step, rows * lookup->whole.columns), rows, rest)};
+        RESHAPE(tensor_slice(flat, 0, full * rows * step, rows * lookup->whole.columns), rows,
+                rest)};
     const struct tensor *table = rest ? tensor_concat(parts, COUNT_OF(parts), 1) : parts[0];
     layout_note(table, &table_layout, lookup, sizeof *lookup);
     return table;
@@ -171,7 +172,8 @@ const struct tensor *rows_as_axes(const struct tensor *rows, const struct shape 
                                   unsigned first, unsigned end) {
     uint64_t outer = shape_product(shape, 0, first), length = shape_product(shape, first, end);
     if (outer > 1)
-        rows = SHUFFLE(RESHAPE(rows, length, outer, shape_product(shape, end, shape->rank)), 1, 0, 2);
+        rows =
+            SHUFFLE(RESHAPE(rows, length, outer, shape_product(shape, end, shape->rank)), 1, 0, 2);
     return tensor_reshape(rows, shape->rank, shape->sizes);
 }
 

@@ -43,7 +43,8 @@ static inline uint64_t lookup_block_count(const struct lookup *lookup) {
 
 struct lookup_block lookup_block(const struct lookup *lookup, const struct graph *graph,
                                  uint64_t number);
-const struct tensor *lookup_table_block(const struct tensor *table, const struct lookup_block *block);
+const struct tensor *lookup_table_block(const struct tensor *table,
+                                        const struct lookup_block *block);
 /* Views [column parts][rows][a step of columns] as [rows][columns]. */
 const struct tensor *lookup_join_columns(const struct lookup *lookup, const struct tensor *blocks,
                                          uint64_t rows);

@@ -38,11 +38,12 @@ static const struct tensor *run_along(struct program *steps, const struct tensor
 
     unsigned bytes = type_size(x->type);
     const char *kind = x->type == IPUSIM_FLOAT ? "float" : bytes == 8 ? "wide" : "integer";
-    const struct codelet *codelet =
-        kernel_macro(graph, "prefix_sum", "prefix_sum %s, %u, %d", kind, bytes, direction.exclusive);
+    const struct codelet *codelet = kernel_macro(graph, "prefix_sum", "prefix_sum %s, %u, %d", kind,
+                                                 bytes, direction.exclusive);
     struct compute_set *set = graph_add_compute_set(graph, "totals");
     const struct tensor *result = graph_add_variable(graph, x->type, 3, x->shape, "totals");
-    uint64_t job = 0, jobs = divide_up(whole.outer, step.outer) * divide_up(whole.inner, step.inner);
+    uint64_t job = 0,
+             jobs = divide_up(whole.outer, step.outer) * divide_up(whole.inner, step.inner);
     for (; at.outer < whole.outer && graph_ok(graph); at.outer += step.outer)
         for (at.inner = 0; at.inner < whole.inner; at.inner += step.inner) {
             struct extent size = {part_length(whole.outer, at.outer, step.outer), whole.length,
@@ -52,7 +53,8 @@ static const struct tensor *run_along(struct program *steps, const struct tensor
                 .slabs = (uint32_t)size.outer,
                 .length = (uint32_t)size.length,
                 .inner = (uint32_t)size.inner,
-                .first = direction.reversed ? (uint32_t)((size.length - 1) * size.inner * bytes) : 0,
+                .first =
+                    direction.reversed ? (uint32_t)((size.length - 1) * size.inner * bytes) : 0,
                 .step = direction.reversed ? -words : words};
             unsigned tile = tile_for_job(graph, job++, jobs);
             struct vertex *vertex = kernel_vertex(set, codelet, tile, &state, sizeof state);

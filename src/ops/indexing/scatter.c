@@ -24,8 +24,8 @@ struct scattering {
     struct lookup lookup;
     bool replaces;
     struct accumulation work;
-    bool has_layers;  /* or else the table is updated */
-    bool has_copies;  /* of the block, one for each worker */
+    bool has_layers; /* or else the table is updated */
+    bool has_copies; /* of the block, one for each worker */
 };
 
 static const enum fold combine_folds[] = {[IPUSIM_COMBINE_ADD] = FOLD_ADD,
@@ -55,14 +55,17 @@ static uint64_t scatter_cycles(const struct lookup *lookup, const struct costs *
     uint64_t hits = divide_up(step.indices, parts.rows), hit_turns = HIT_TURNS + units * unit_turns;
     uint64_t busy = job->has_copies ? costs->workers : min_u64(costs->workers, step.rows);
     uint64_t misses = job->has_copies ? divide_up(step.indices, busy) : step.indices;
-    uint64_t cycles = exchange_cycles(costs, fetched, parts.columns > 1 ? step.indices : 1) +
-                      vertex_cycles(costs, 1, misses * MISS_TURNS + divide_up(hits, busy) * hit_turns);
+    uint64_t cycles =
+        exchange_cycles(costs, fetched, parts.columns > 1 ? step.indices : 1) +
+        vertex_cycles(costs, 1, misses * MISS_TURNS + divide_up(hits, busy) * hit_turns);
     uint64_t block = step.rows * row_bytes, copies = job->has_copies ? costs->workers : 1;
     uint64_t fold_turns = lookup->element_bytes == 8 ? WIDE_UNIT_TURNS : 2;
     if (job->has_layers)
-        cycles += vertex_cycles(costs, copies * block / 8, job->has_copies ? 1 + 2 * fold_turns : 1);
+        cycles +=
+            vertex_cycles(costs, copies * block / 8, job->has_copies ? 1 + 2 * fold_turns : 1);
     if (parts.indices > 1)
-        cycles += exchange_cycles(costs, block, 1) + vertex_cycles(costs, block / 8, 2 * fold_turns);
+        cycles +=
+            exchange_cycles(costs, block, 1) + vertex_cycles(costs, block / 8, 2 * fold_turns);
     /* What is too large for a tile must lose to anything that is not. */
     uint64_t bytes = (copies + 1) * block + fetched + 4 * step.indices;
     return cycles + (bytes > costs->memory / 2 ? 64 * bytes : 0);
@@ -78,7 +81,8 @@ static const struct codelet *scatter_codelet(const struct scattering *job, uint6
     else if (work->type == IPUSIM_HALF)
         snprintf(apply, sizeof apply, "floating f16v%u%s, %u", unit / 2, operation, unit);
     else if (work->type == IPUSIM_FLOAT)
-        snprintf(apply, sizeof apply, "floating f32%s%s, %u", unit == 8 ? "v2" : "", operation, unit);
+        snprintf(apply, sizeof apply, "floating f32%s%s, %u", unit == 8 ? "v2" : "", operation,
+                 unit);
     else if (unit == 8 && update_bytes(job) == 8)
         snprintf(apply, sizeof apply, "wide %s, wide", operation);
     else if (unit == 8)
@@ -92,13 +96,13 @@ static const struct codelet *scatter_codelet(const struct scattering *job, uint6
 
 static struct scatter_share share_of(const struct scattering *job, const struct lookup_block *block,
                                      uint64_t row_bytes, uint64_t worker) {
-    uint64_t workers = kernel_workers(job->graph);
+    uint64_t workers = graph_workers(job->graph);
     struct lookup_size size = block->size;
     if (job->has_copies) {
         uint64_t step = divide_up(size.indices, workers), rows = job->lookup.step.rows;
-        return (struct scatter_share){(uint32_t)(worker * rows * row_bytes), (uint32_t)block->at.rows,
-                                      (uint32_t)rows, (uint32_t)(worker * step),
-                                      (uint32_t)part_length(size.indices, worker * step, step)};
+        return (struct scatter_share){
+            (uint32_t)(worker * rows * row_bytes), (uint32_t)block->at.rows, (uint32_t)rows,
+            (uint32_t)(worker * step), (uint32_t)part_length(size.indices, worker * step, step)};
     }
     uint64_t total = job->has_layers ? job->lookup.step.rows : size.rows;
     uint64_t step = divide_up(total, workers), rows = part_length(total, worker * step, step);
@@ -111,7 +115,7 @@ static struct scatter_share share_of(const struct scattering *job, const struct 
 static struct vertex *add_vertex(struct compute_set *set, const struct scattering *job,
                                  const struct lookup_block *block) {
     const struct lookup *lookup = &job->lookup;
-    uint64_t workers = kernel_workers(job->graph), columns = block->size.columns;
+    uint64_t workers = graph_workers(job->graph), columns = block->size.columns;
     struct scatter_state state = {
         .units = (uint32_t)(columns * lookup->element_bytes / unit_bytes(job)),
         .table_bytes =
@@ -156,7 +160,8 @@ static uint64_t plan_layers(struct scattering *job) {
     struct scattering copies = *job;
     copies.has_copies = true;
     uint64_t cycles = lookup_choose_plan(&job->lookup, job->graph, NULL, true, scatter_cycles, job);
-    uint64_t other = lookup_choose_plan(&copies.lookup, job->graph, NULL, true, scatter_cycles, &copies);
+    uint64_t other =
+        lookup_choose_plan(&copies.lookup, job->graph, NULL, true, scatter_cycles, &copies);
     if (other < cycles)
         *job = copies;
     return min_u64(cycles, other);
@@ -170,7 +175,7 @@ const struct tensor *accumulate_rows(struct program *steps, const struct accumul
     const struct lookup *lookup = &job.lookup;
     struct lookup_size parts = lookup->parts;
     uint64_t blocks = lookup_block_count(lookup), size = lookup->step.rows * lookup->step.columns;
-    uint64_t copies = job.has_copies ? kernel_workers(job.graph) : 1;
+    uint64_t copies = job.has_copies ? graph_workers(job.graph) : 1;
     /* [column parts][groups][row parts][index parts][copies][size] */
     const struct tensor *layers = VARIABLE(job.graph, work->type, "layers", blocks * copies * size);
     struct compute_set *set = graph_add_compute_set(job.graph, "accumulate");
@@ -180,14 +185,17 @@ const struct tensor *accumulate_rows(struct program *steps, const struct accumul
         uint64_t begin = place * copies * size, end = begin + copies * size;
         tensor_map_range(layers, begin, end, block.tile);
         vertex_connect_range(add_vertex(set, &job, &block),
-                             KERNEL_OUTPUT(offsetof(struct scatter_state, table)), layers, begin, end);
+                             KERNEL_OUTPUT(offsetof(struct scatter_state, table)), layers, begin,
+                             end);
     }
     program_execute(steps, set);
     if (copies > 1)
-        layers = reduce_middle(steps, work->fold, (struct extent){blocks, copies, size}, layers, NULL);
+        layers =
+            reduce_middle(steps, work->fold, (struct extent){blocks, copies, size}, layers, NULL);
     if (parts.indices > 1)
         layers = reduce_middle(steps, work->fold,
-                               (struct extent){blocks / parts.indices, parts.indices, size}, layers, NULL);
+                               (struct extent){blocks / parts.indices, parts.indices, size}, layers,
+                               NULL);
     layers = RESHAPE(layers, parts.columns, lookup->groups, parts.rows * lookup->step.rows,
                      lookup->step.columns);
     layers = tensor_slice(layers, 2, 0, lookup->group.rows);
@@ -199,7 +207,8 @@ const struct tensor *accumulate_rows(struct program *steps, const struct accumul
 static const struct tensor *update_blocks(struct program *steps, const struct scattering *job,
                                           const struct tensor *table, bool copies) {
     if (copies) {
-        const struct tensor *copy = lookup_add_table(&job->lookup, job->graph, table->type, "table");
+        const struct tensor *copy =
+            lookup_add_table(&job->lookup, job->graph, table->type, "table");
         program_copy_many(steps, &table, &copy, 1, "copy");
         table = copy;
     }
@@ -228,7 +237,8 @@ static const struct tensor *replace_by_winners(struct program *steps, const stru
     ipusim_type bits = type_of_bits(table->type);
     const struct tensor *operands[] = {winners, tensor_reinterpret(found, bits),
                                        tensor_reinterpret(table, bits)};
-    return tensor_reinterpret(op_map(steps, "select(a < 0, c, b)", operands, 3, "merge"), table->type);
+    return tensor_reinterpret(op_map(steps, "select(a < 0, c, b)", operands, 3, "merge"),
+                              table->type);
 }
 
 static const struct tensor *combine_layers(struct program *steps, const struct tensor *table,
@@ -275,9 +285,12 @@ static const struct tensor *scatter_rows(struct program *steps, struct scatter s
     if (type_size(table->type) < 4 && !(whole_words && (replaces || table->type == IPUSIM_HALF)))
         return scatter_widened(steps, scatter);
 
-    struct accumulation work = {combine_folds[scatter.combine], table->type,
-                                operand_in_order(steps, scatter.updates), scatter.indices,
-                                table->shape[0], scatter.batches};
+    struct accumulation work = {combine_folds[scatter.combine],
+                                table->type,
+                                operand_in_order(steps, scatter.updates),
+                                scatter.indices,
+                                table->shape[0],
+                                scatter.batches};
     if (!work.updates)
         return NULL;
     struct scattering direct = scattering_for(&work), layered = direct;

@@ -15,11 +15,13 @@ static const struct tensor *fold_groups(struct program *steps, enum fold fold, i
                                         uint64_t count) {
     uint64_t shape[] = {count, rows ? rows->shape[1] : 1}, bits = fold_identity(fold, type);
     if (!groups->elements || !shape[0] || !shape[1])
-        return op_cast(steps, graph_add_constant(groups->graph, type, 2, shape, &bits, true, "fill"),
-                       type, NULL);
+        return op_cast(steps,
+                       graph_add_constant(groups->graph, type, 2, shape, &bits, true, "fill"), type,
+                       NULL);
     if (rows) {
         ipusim_type wide = fold_result_type(rows->type);
-        rows = wide == rows->type ? operand_in_order(steps, rows) : op_cast(steps, rows, wide, NULL);
+        rows =
+            wide == rows->type ? operand_in_order(steps, rows) : op_cast(steps, rows, wide, NULL);
     }
     return accumulate_rows(steps, &(struct accumulation){fold, type, rows, groups, count, 1});
 }
@@ -51,7 +53,8 @@ static const struct tensor *reduce_groups(struct program *steps, ipusim_reductio
     const struct tensor *sums = fold_groups(steps, FOLD_ADD, type, rows, groups, count);
     if (reduction == IPUSIM_REDUCE_SUM)
         return sums;
-    return op_map(steps, "float32(a) / float32(b)", (const struct tensor *[]){sums, sizes}, 2, "mean");
+    return op_map(steps, "float32(a) / float32(b)", (const struct tensor *[]){sums, sizes}, 2,
+                  "mean");
 }
 
 const struct tensor *op_segment_reduce(struct program *program, ipusim_reduction reduction,
@@ -77,8 +80,9 @@ const struct tensor *op_segment_reduce(struct program *program, ipusim_reduction
     if (!check_room(graph, "the result of", own_name, shape_bytes(&shape, IPUSIM_INT64)))
         return NULL;
     struct program *steps = graph_add_program(graph);
-    const struct tensor *result = reduce_groups(steps, reduction, axes_as_rows(x, 0, 1),
-                                                indices_as_rows(steps, groups, count, false), count);
+    const struct tensor *result =
+        reduce_groups(steps, reduction, axes_as_rows(x, 0, 1),
+                      indices_as_rows(steps, groups, count, false), count);
     return operation_finish(program, steps, name ? name : own_name,
                             tensor_reshape(result, shape.rank, shape.sizes));
 }

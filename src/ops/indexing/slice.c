@@ -1,7 +1,8 @@
 /* Slices at offsets that the program computes, as gathers and scatters of consecutive indices. */
 #include "src/ops/indexing/lookup.h"
 
-static bool slice_suits(const struct tensor *x, const struct dynamic_slice *slice, const char *name) {
+static bool slice_suits(const struct tensor *x, const struct dynamic_slice *slice,
+                        const char *name) {
     if (!operand_map(x) || !operand_map(slice->offsets) ||
         !indices_are_integers(slice->offsets, name) || !operand_fits(x, name))
         return false;

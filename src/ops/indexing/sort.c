@@ -88,19 +88,21 @@ static void make_runs(struct sorter *sorter, const struct tensor *keys) {
         begin_stage(sorter, "runs", (plan->tile_rows << plan->piece_shift) * sorter->run);
     const struct codelet *codelet = key_codelet(sorter, "make_runs");
     for (uint64_t i = 0; i < sorter->count && graph_ok(sorter->graph); i++) {
-        uint64_t row = i / plan->blocks * plan->tile_rows, first = i % plan->blocks * plan->block_keys;
+        uint64_t row = i / plan->blocks * plan->tile_rows,
+                 first = i % plan->blocks * plan->block_keys;
         struct block *block = &sorter->blocks[i];
         block->rows = part_length(plan->rows, row, plan->tile_rows);
         block->tile = tile_for_job(sorter->graph, i, sorter->count);
-        struct runs_state state = {
-            .flip = sorter->flip,
-            .pieces = (uint32_t)(block->rows << plan->piece_shift),
-            .piece_shift = plan->piece_shift,
-            .piece_keys = (uint32_t)plan->piece_keys,
-            .row_keys = (uint32_t)part_length(plan->length, first, plan->block_keys),
-            .run_bytes = (uint32_t)(sorter->run * plan->item_bytes),
-            .first_position = (uint32_t)first};
-        struct vertex *vertex = kernel_vertex(stage.set, codelet, block->tile, &state, sizeof state);
+        struct runs_state state = {.flip = sorter->flip,
+                                   .pieces = (uint32_t)(block->rows << plan->piece_shift),
+                                   .piece_shift = plan->piece_shift,
+                                   .piece_keys = (uint32_t)plan->piece_keys,
+                                   .row_keys =
+                                       (uint32_t)part_length(plan->length, first, plan->block_keys),
+                                   .run_bytes = (uint32_t)(sorter->run * plan->item_bytes),
+                                   .first_position = (uint32_t)first};
+        struct vertex *vertex =
+            kernel_vertex(stage.set, codelet, block->tile, &state, sizeof state);
         vertex_connect(vertex, KERNEL_ELEMENTS(offsetof(struct runs_state, keys)),
                        tensor_block(keys, row, block->rows, first, state.row_keys));
         renew_block(sorter, &stage, vertex, block, state.pieces * sorter->run);
@@ -116,12 +118,12 @@ struct merge {
 
 static void add_merge(struct sorter *sorter, const struct stage *stage, struct block *block,
                       struct merge merge) {
-    uint64_t size = sorter->plan.item_bytes, workers = kernel_workers(sorter->graph);
+    uint64_t size = sorter->plan.item_bytes, workers = graph_workers(sorter->graph);
     struct merge_state state = {.run = (uint32_t)(sorter->run * size),
                                 .begin = (uint32_t)(merge.begin * size),
                                 .end = (uint32_t)((merge.begin + merge.kept) * size)};
-    const struct codelet *codelet = kernel_macro(sorter->graph, "sort", "merge_runs %u",
-                                                 (unsigned)size / 2);
+    const struct codelet *codelet =
+        kernel_macro(sorter->graph, "sort", "merge_runs %u", (unsigned)size / 2);
     struct vertex *vertex = graph_add_vertex(stage->set, codelet, block->tile,
                                              sizeof state + workers * sizeof(struct merge_share));
     vertex_set(vertex, 0, &state, sizeof state);
@@ -154,7 +156,8 @@ static void merge_pieces(struct sorter *sorter) {
 static const struct tensor *padding_run(const struct sorter *sorter) {
     static const uint32_t largest = INT32_MAX;
     return graph_add_constant(sorter->graph, IPUSIM_UINT32, 1,
-                              (uint64_t[]){words_of(sorter, sorter->run)}, &largest, true, "padding");
+                              (uint64_t[]){words_of(sorter, sorter->run)}, &largest, true,
+                              "padding");
 }
 
 /* Leaves the result in the first block of each row. */
@@ -189,7 +192,8 @@ static void pass_network(struct sorter *sorter) {
         for (uint64_t distance = span; distance && graph_ok(sorter->graph); distance /= 2) {
             struct stage stage = begin_stage(sorter, "network", run);
             for (uint64_t i = 0; i < sorter->count; i++) {
-                if (i % blocks + distance >= blocks || !is_lower_partner(i % blocks, span, distance))
+                if (i % blocks + distance >= blocks ||
+                    !is_lower_partner(i % blocks, span, distance))
                     continue;
                 struct block *lower = &sorter->blocks[i], *upper = lower + distance;
                 struct merge merge = {lower->items, upper->items, 1, 0, run};
@@ -285,8 +289,8 @@ struct sorted op_sort(struct program *program, const struct tensor *keys, unsign
         result.keys = VARIABLE(graph, keys->type, "sorted", 0);
         result.positions = VARIABLE(graph, IPUSIM_INT32, "positions", 0);
     }
-    result.keys =
-        tensor_move_axis(tensor_reshape(result.keys, shape.rank, shape.sizes), shape.rank - 1, axis);
+    result.keys = tensor_move_axis(tensor_reshape(result.keys, shape.rank, shape.sizes),
+                                   shape.rank - 1, axis);
     result.positions = tensor_move_axis(tensor_reshape(result.positions, shape.rank, shape.sizes),
                                         shape.rank - 1, axis);
     name = name ? name : count < length ? "top_k" : "sort";

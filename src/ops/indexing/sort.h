@@ -3,7 +3,8 @@
  *
  * The exchange cannot depend on the keys, so blocks meet in a fixed pattern. In a tournament two
  * blocks merge into one, which drops what is not wanted. Where the result is too long for a tile,
- * the blocks pass through Batcher's odd-even network, in which each pair merges and splits again. */
+ * the blocks pass through Batcher's odd-even network, in which each pair merges and splits again.
+ */
 #pragma once
 
 #include "src/ops/costs.h"

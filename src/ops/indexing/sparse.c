@@ -44,7 +44,8 @@ static uint64_t cell_cycles(const struct sparse_product *product, const struct c
     uint64_t cycles = exchange_cycles(costs, dense + 4 * entries, pieces) +
                       vertex_cycles(costs, cell.rows, row_turns);
     if (parts.depth > 1)
-        cycles += exchange_cycles(costs, results, parts.depth) + vertex_cycles(costs, results / 8, 2);
+        cycles +=
+            exchange_cycles(costs, results, parts.depth) + vertex_cycles(costs, results / 8, 2);
     /* What is too large for a tile, or for a place's 16 bits, must lose to anything that is not. */
     uint64_t bytes = dense + 2 * results + 6 * entries;
     if (bytes > costs->memory / 2 || dense / 4 > UINT16_MAX)
@@ -97,21 +98,23 @@ static bool list_entries(const struct sparse_product *product, struct product_si
     const ipusim_sparse_pattern *pattern = product->pattern;
     uint64_t first = product->first_rows[at.rows], end = product->first_rows[at.rows + 1];
     uint64_t entries = pattern->row_starts[end] - pattern->row_starts[first];
-    if (!ARRAY_RESERVE(block->starts, end - first + 1) || !ARRAY_RESERVE(block->places, entries + 1) ||
-        !ARRAY_RESERVE(block->values, entries + 1))
+    if (!ARRAY_RESERVE(block->starts, end - first + 1) ||
+        !ARRAY_RESERVE(block->places, entries + 1) || !ARRAY_RESERVE(block->values, entries + 1))
         return fail_memory(graph_error(product->graph));
     block->starts.count = block->places.count = block->values.count = 0;
     uint64_t row_units = product->lanes == 1 ? 1 : product->cell.columns / 2;
     uint64_t begin = 0, next = 0; /* the stretch of values at hand */
     for (uint64_t row = first; row < end; row++) {
         block->starts.items[block->starts.count++] = (uint32_t)block->places.count;
-        for (uint64_t entry = pattern->row_starts[row]; entry < pattern->row_starts[row + 1]; entry++) {
+        for (uint64_t entry = pattern->row_starts[row]; entry < pattern->row_starts[row + 1];
+             entry++) {
             uint64_t depth = pattern->entry_columns[entry] - at.depth * product->cell.depth;
             if (depth >= product->cell.depth)
                 continue;
             block->places.items[block->places.count++] = (uint16_t)(depth * row_units);
             if (entry != next && begin < next)
-                block->values.items[block->values.count++] = tensor_slice(product->values, 0, begin, next);
+                block->values.items[block->values.count++] =
+                    tensor_slice(product->values, 0, begin, next);
             begin = entry == next ? begin : entry;
             next = entry + 1;
         }
@@ -136,15 +139,18 @@ static void add_cells(struct compute_set *set, const struct sparse_product *prod
     const struct tensor *values = tensor_concat(block->values.items, block->values.count, 0);
     for (at.columns = 0; at.columns < parts.columns && state.rows; at.columns++) {
         uint64_t number = (at.rows * parts.depth + at.depth) * parts.columns + at.columns;
-        unsigned tile = tile_for_job(product->graph, number, parts.rows * parts.depth * parts.columns);
+        unsigned tile =
+            tile_for_job(product->graph, number, parts.rows * parts.depth * parts.columns);
         struct vertex *vertex = graph_add_vertex(set, codelet, tile, state.places + places_bytes);
         vertex_set(vertex, 0, &state, sizeof state);
         vertex_set(vertex, sizeof state, block->starts.items, starts_bytes);
         uint64_t layer = at.columns * parts.depth + at.depth;
-        uint64_t begin = (layer * product->pattern->rows + product->first_rows[at.rows]) * cell.columns;
+        uint64_t begin =
+            (layer * product->pattern->rows + product->first_rows[at.rows]) * cell.columns;
         uint64_t end = begin + state.rows * cell.columns;
         tensor_map_range(sums, begin, end, tile);
-        vertex_connect_range(vertex, KERNEL_OUTPUT(offsetof(struct sparse_state, result)), sums, begin, end);
+        vertex_connect_range(vertex, KERNEL_OUTPUT(offsetof(struct sparse_state, result)), sums,
+                             begin, end);
         if (!places_bytes)
             continue;
         vertex_set(vertex, state.places, block->places.items, places_bytes);
@@ -198,11 +204,13 @@ static bool pattern_is_sound(struct graph *graph, const ipusim_sparse_pattern *p
             return graph_fail(graph, "invalid_option",
                               "sparse_matmul: row %llu runs from entry %u to entry %u; a row has 0 "
                               "to %d entries",
-                              (unsigned long long)row, starts[row], starts[row + 1], MAX_REPEAT_COUNT);
+                              (unsigned long long)row, starts[row], starts[row + 1],
+                              MAX_REPEAT_COUNT);
     if (starts[0] || starts[pattern->rows] != entries)
-        return graph_fail(graph, "shape_error",
-                          "sparse_matmul: the rows have entries %u up to %u, but there are %llu values",
-                          starts[0], starts[pattern->rows], (unsigned long long)entries);
+        return graph_fail(
+            graph, "shape_error",
+            "sparse_matmul: the rows have entries %u up to %u, but there are %llu values",
+            starts[0], starts[pattern->rows], (unsigned long long)entries);
     for (uint64_t entry = 0; entry < entries; entry++)
         if (pattern->entry_columns[entry] >= pattern->columns)
             return graph_fail(graph, "invalid_option",
@@ -241,7 +249,8 @@ const struct tensor *op_sparse_matmul(struct program *program, const ipusim_spar
     struct program *steps = graph_add_program(graph);
     const struct tensor *result;
     if (values->elements && dense->elements) {
-        const struct tensor *matrix = RESHAPE(dense, pattern->columns, dense->elements / pattern->columns);
+        const struct tensor *matrix =
+            RESHAPE(dense, pattern->columns, dense->elements / pattern->columns);
         const struct tensor *entries = as_float(steps, tensor_flatten(values));
         result = multiply(steps, pattern, entries, as_float(steps, matrix));
         if (dense->type != IPUSIM_FLOAT)
