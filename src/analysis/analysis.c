@@ -58,7 +58,11 @@ static struct step_totals add_to_tiles(struct analysis *analysis,
             totals[series] += step->series[series].items[at];
             sum.series[series] += step->series[series].items[at];
         }
-        most_compute = max_u64(most_compute, step->series[TRACE_COMPUTE].items[at]);
+        uint64_t compute = step->series[TRACE_COMPUTE].items[at];
+        uint64_t flop = step->series[TRACE_FLOP].items[at];
+        most_compute = max_u64(most_compute, compute);
+        if (compute && flop)
+            sum.most_flop_per_cycle = max_u64(sum.most_flop_per_cycle, divide_up(flop, compute));
     }
     sum.balanced_compute = most_compute * step->chip->count;
     return sum;
@@ -69,6 +73,7 @@ static void add_totals(struct step_totals *totals, const struct step_totals *ste
     totals->count++;
     totals->cycles += step->cycles;
     totals->balanced_compute += step->balanced_compute;
+    totals->most_flop_per_cycle = max_u64(totals->most_flop_per_cycle, step->most_flop_per_cycle);
     for (unsigned series = 0; series < TRACE_SERIES_COUNT; series++)
         totals->series[series] += step->series[series];
     if (!totals->has_straggler || barrier->excess > totals->worst_excess) {
@@ -81,13 +86,13 @@ static void add_totals(struct step_totals *totals, const struct step_totals *ste
 
 static void blame_straggler(struct analysis *analysis, struct tile_totals *tile,
                             const struct barrier *barrier) {
+    if (!barrier->excess)
+        return;
     if (tile->barriers_held++ == 0 || barrier->excess > tile->worst_excess) {
         tile->worst_excess = barrier->excess;
         tile->function = barrier->function;
     }
     tile->excess += barrier->excess;
-    if (!barrier->excess)
-        return;
     size_t at = analysis->worst_count;
     for (; at > 0 && analysis->worst[at - 1].excess < barrier->excess; at--)
         if (at < ANALYSIS_WORST_BARRIERS)
@@ -118,8 +123,11 @@ static void add_to_stages(struct analysis *analysis, const struct trace_superste
 bool analysis_add(struct analysis *analysis, const struct trace_superstep *step) {
     struct trace_reader *reader = analysis->reader;
     struct step_totals *named = totals_for(analysis, step->name);
-    if (!named)
+    struct chip_time *on_chip = named ? ARRAY_AT(named->chips, step->ipu) : NULL;
+    if (!on_chip)
         return fail_memory(reader->json.error);
+    on_chip->supersteps++;
+    on_chip->cycles += step->end - step->start;
     for (size_t at = 0; at < step->functions.count; at++)
         if (!add_function(analysis, &step->functions.items[at]))
             return fail_memory(reader->json.error);
@@ -165,6 +173,8 @@ const struct trace_function *analysis_function(const struct analysis *analysis, 
 
 void analysis_free(struct analysis *analysis) {
     free(analysis->tiles);
+    for (size_t at = 0; at < analysis->steps.count; at++)
+        free(analysis->steps.items[at].chips.items);
     free(analysis->steps.items);
     free(analysis->functions.items);
     free(analysis->step_of_name.items);

@@ -13,9 +13,16 @@ struct tile_totals {
     uint64_t worst_excess;
 };
 
+struct chip_time {
+    uint64_t supersteps, cycles;
+};
+typedef ARRAY(struct chip_time) chip_times; /* by chip */
+
 /* Of the supersteps that have one name. */
 struct step_totals {
-    uint64_t count, cycles;
+    uint64_t count, cycles; /* over all chips */
+    chip_times chips;
+    uint64_t most_flop_per_cycle; /* of any tile's compute time in one superstep, rounded up */
     uint64_t series[TRACE_SERIES_COUNT];
     uint64_t balanced_compute; /* the tiles' compute if each had as much as the busiest */
     uint64_t straggler, function, worst_excess; /* of its least balanced superstep */

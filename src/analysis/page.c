@@ -7,7 +7,7 @@
 #include "src/support/embedded.h"
 #include "src/trace/text.h"
 
-enum { MOST_SPANS = 300000, MOST_TRAFFIC_CELLS = 150000, PAGE_ROWS = 2000, LAYOUT_ROWS = 12 };
+enum { MOST_SPANS = 300000, MOST_TRAFFIC_CELLS = 150000, PAGE_ROWS = 100000, LAYOUT_ROWS = 12 };
 
 extern const struct embedded_file trace_page_files[];
 
@@ -160,6 +160,9 @@ static void put_data(struct page *page, const struct analysis *analysis, struct 
     if (!report || json_dump_callback(report, append_for_script, out, JSON_COMPACT))
         out->failed = true;
     json_decref(report);
+    put_labelled(out, ",\n\"mostRows\":", PAGE_ROWS);
+    buffer_puts(out, ",\"trace\":");
+    put_json_string(out, path_basename(page->reader->json.name));
     buffer_puts(out, ",\n\"names\":[");
     for (size_t id = 0; id < page->reader->names.texts.count; id++) {
         put_separator(out);

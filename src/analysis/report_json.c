@@ -19,6 +19,30 @@ static json_t *with_series(json_t *object, const uint64_t *series, unsigned firs
     return object;
 }
 
+/* The widest format whose peak no tile exceeded. A trace does not say which ones were used. */
+static const char *widest_format(const struct step_totals *totals) {
+    if (totals->most_flop_per_cycle <= PEAK_FP32_FLOP)
+        return "fp32";
+    return totals->most_flop_per_cycle <= PEAK_FP16_FLOP ? "fp16" : "fp8";
+}
+
+static struct chip_time longest_of(const chip_times *chips) {
+    struct chip_time longest = {0};
+    for (size_t ipu = 0; ipu < chips->count; ipu++)
+        if (chips->items[ipu].cycles > longest.cycles || !longest.supersteps)
+            longest = chips->items[ipu];
+    return longest;
+}
+
+/* Chips run side by side, so only one chip's time can be set against the run's. */
+static json_t *with_longest_chip(json_t *row, const chip_times *chips, uint64_t run_cycles) {
+    struct chip_time longest = longest_of(chips);
+    row = with_member(row, "chip_supersteps", json_integer(whole(longest.supersteps)));
+    row = with_member(row, "chip_cycles", json_integer(whole(longest.cycles)));
+    return with_member(row, "chip_share",
+                       json_real(ratio((double)longest.cycles, (double)run_cycles)));
+}
+
 static json_t *with_totals(json_t *object, const struct step_totals *totals) {
     static const char *const shares[TRACE_PHASES] = {"exchange_share", "compute_share",
                                                      "sync_share"};
@@ -27,12 +51,13 @@ static json_t *with_totals(json_t *object, const struct step_totals *totals) {
     for (unsigned phase = 0; phase < TRACE_PHASES; phase++)
         object = with_member(object, shares[phase],
                              json_real(ratio((double)series[phase], tile_cycles(series))));
+    object = with_member(object, "widest_format", json_string(widest_format(totals)));
     double balance = ratio((double)series[TRACE_COMPUTE], (double)totals->balanced_compute);
     return with_member(object, "balance", json_real(totals->balanced_compute ? balance : 1));
 }
 
 static uint64_t weigh_step(const void *source, size_t index) {
-    return ((const struct analysis *)source)->steps.items[index].cycles + 1;
+    return longest_of(&((const struct analysis *)source)->steps.items[index].chips).cycles + 1;
 }
 
 static json_t *describe_step(const void *source, size_t index) {
@@ -44,7 +69,8 @@ static json_t *describe_step(const void *source, size_t index) {
                   "supersteps", whole(step->count), "cycles", whole(step->cycles), "share",
                   ratio((double)step->cycles, (double)analysis->whole.cycles), "straggler",
                   whole(step->straggler), "function", trace_name(analysis->reader, step->function));
-    return with_totals(row, step);
+    row = with_member(row, "excess", json_integer(whole(step->worst_excess)));
+    return with_totals(with_longest_chip(row, &step->chips, analysis->reader->cycles), step);
 }
 
 static uint64_t weigh_straggler(const void *source, size_t index) {
@@ -139,25 +165,53 @@ static json_t *memory_json(const struct trace_reader *reader, size_t rows) {
 /* A node, such as one of an ONNX model, owns the steps and symbols named "NODE/anything". */
 struct node {
     uint64_t supersteps, cycles, flop, bytes;
+    chip_times chips;
 };
 
 struct nodes {
     const struct analysis *analysis;
     struct lexicon names;
+    struct name_table owners; /* what stands before the last slash of some name */
     ARRAY(struct node) totals;
     struct buffer name;
 };
 
+static struct span owner_of(const char *name) {
+    const char *slash = strrchr(name, '/');
+    return (struct span){name, slash ? (size_t)(slash - name) : 0};
+}
+
+static bool list_owners(struct nodes *nodes) {
+    const struct analysis *analysis = nodes->analysis;
+    const struct trace_reader *reader = analysis->reader;
+    for (size_t at = 0; at < analysis->steps.count + reader->symbols.count; at++) {
+        uint64_t name = at < analysis->steps.count
+                            ? analysis->step_names.items[at]
+                            : reader->symbols.items[at - analysis->steps.count].name;
+        struct span owner = owner_of(trace_name(reader, name));
+        if (owner.length && !names_set(&nodes->owners, owner, 0))
+            return false;
+    }
+    return true;
+}
+
+/* An operation names its parts "mm/pack" and "mm/sum/tiles", and is one node. */
+static struct span outermost_owner(const struct nodes *nodes, struct span owner) {
+    for (struct span outer = {owner.text, 1}; outer.length < owner.length; outer.length++)
+        if (owner.text[outer.length] == '/' && names_find(&nodes->owners, outer) >= 0)
+            return outer;
+    return owner;
+}
+
 /* Null if the name has no node, or on failure. */
 static struct node *node_of(struct nodes *nodes, uint64_t name) {
     const struct trace_reader *reader = nodes->analysis->reader;
-    const char *text = trace_name(reader, name);
-    const char *slash = strrchr(text, '/');
+    struct span owner = outermost_owner(nodes, owner_of(trace_name(reader, name)));
     uint32_t id;
-    if (!slash || slash == text)
+    if (!owner.length)
         return NULL;
     nodes->name.size = 0;
-    buffer_append(&nodes->name, text, (size_t)(slash - text));
+    buffer_append(&nodes->name, owner.text, owner.length);
     struct node *node =
         lexicon_intern(&nodes->names, buffer_text(&nodes->name), &id, reader->json.error)
             ? ARRAY_AT(nodes->totals, id)
@@ -167,28 +221,42 @@ static struct node *node_of(struct nodes *nodes, uint64_t name) {
 }
 
 static uint64_t weigh_node(const void *source, size_t index) {
-    return ((const struct nodes *)source)->totals.items[index].cycles + 1;
+    return longest_of(&((const struct nodes *)source)->totals.items[index].chips).cycles + 1;
 }
 
 static json_t *describe_node(const void *source, size_t index) {
     const struct nodes *nodes = source;
     const struct node *node = &nodes->totals.items[index];
-    return json_pack("{ss sI sI sf sI sI}", "name", lexicon_text(&nodes->names, index),
+    json_t *row = json_pack("{ss sI sI sf sI sI}", "name", lexicon_text(&nodes->names, index),
                      "supersteps", whole(node->supersteps), "cycles", whole(node->cycles), "share",
                      ratio((double)node->cycles, (double)nodes->analysis->whole.cycles), "flop",
                      whole(node->flop), "bytes", whole(node->bytes));
+    return with_longest_chip(row, &node->chips, nodes->analysis->reader->cycles);
+}
+
+static bool add_step_to_node(struct node *node, const struct step_totals *step) {
+    node->supersteps += step->count;
+    node->cycles += step->cycles;
+    node->flop += step->series[TRACE_FLOP];
+    for (size_t ipu = 0; ipu < step->chips.count; ipu++) {
+        struct chip_time *on_chip = ARRAY_AT(node->chips, ipu);
+        if (!on_chip)
+            return false;
+        on_chip->supersteps += step->chips.items[ipu].supersteps;
+        on_chip->cycles += step->chips.items[ipu].cycles;
+    }
+    return true;
 }
 
 static json_t *list_nodes(const struct analysis *analysis, size_t rows) {
     const struct trace_reader *reader = analysis->reader;
     struct nodes nodes = {.analysis = analysis};
+    /* The nodes of a model are separate, even where one's name starts with another's. */
+    if (!path_has_suffix(trace_name(reader, reader->program), ".onnx"))
+        nodes.name.failed = !list_owners(&nodes);
     for (size_t at = 0; at < analysis->steps.count; at++) {
         struct node *node = node_of(&nodes, analysis->step_names.items[at]);
-        if (node) {
-            node->supersteps += analysis->steps.items[at].count;
-            node->cycles += analysis->steps.items[at].cycles;
-            node->flop += analysis->steps.items[at].series[TRACE_FLOP];
-        }
+        nodes.name.failed |= node && !add_step_to_node(node, &analysis->steps.items[at]);
     }
     for (size_t at = 0; at < reader->symbols.count; at++) {
         struct node *node = node_of(&nodes, reader->symbols.items[at].name);
@@ -198,6 +266,9 @@ static json_t *list_nodes(const struct analysis *analysis, size_t rows) {
     struct listing listing = {&nodes, nodes.totals.count, rows, weigh_node, describe_node};
     json_t *list = nodes.name.failed ? NULL : list_heaviest(&listing);
     lexicon_free(&nodes.names);
+    names_free(&nodes.owners);
+    for (size_t at = 0; at < nodes.totals.count; at++)
+        free(nodes.totals.items[at].chips.items);
     free(nodes.totals.items);
     buffer_free(&nodes.name);
     return list;
@@ -331,6 +402,9 @@ json_t *report_json(const struct analysis *analysis, size_t rows) {
     report = with_member(
         report, "stalls",
         with_series(json_object(), analysis->whole.series, TRACE_FIRST_STALL, TRACE_SERIES_COUNT));
+    if (reader->diagnosis)
+        report =
+            with_member(report, "diagnosis", json_string(trace_name(reader, reader->diagnosis)));
     report = with_member(report, "rates", rates_json(analysis));
     report = with_member(report, "steps", list_heaviest(&steps));
     report = with_member(report, "nodes", list_nodes(analysis, rows));

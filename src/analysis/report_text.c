@@ -6,9 +6,9 @@
 enum { BAR_WIDTH = 40 };
 
 static const struct column step_columns[] = {{"step", "name", COLUMN_TEXT},
-                                             {"runs", "supersteps", COLUMN_COUNT},
-                                             {"cycles", "cycles", COLUMN_COUNT},
-                                             {"of run", "share", COLUMN_PERCENT},
+                                             {"runs", "chip_supersteps", COLUMN_COUNT},
+                                             {"cycles", "chip_cycles", COLUMN_COUNT},
+                                             {"of run", "chip_share", COLUMN_PERCENT},
                                              {"compute", "compute_share", COLUMN_PERCENT},
                                              {"sync", "sync_share", COLUMN_PERCENT},
                                              {"exchange", "exchange_share", COLUMN_PERCENT},
@@ -17,9 +17,9 @@ static const struct column step_columns[] = {{"step", "name", COLUMN_TEXT},
                                              {"in", "function", COLUMN_TEXT},
                                              {0}};
 static const struct column node_columns[] = {{"node", "name", COLUMN_TEXT},
-                                             {"supersteps", "supersteps", COLUMN_COUNT},
-                                             {"cycles", "cycles", COLUMN_COUNT},
-                                             {"of run", "share", COLUMN_PERCENT},
+                                             {"supersteps", "chip_supersteps", COLUMN_COUNT},
+                                             {"cycles", "chip_cycles", COLUMN_COUNT},
+                                             {"of run", "chip_share", COLUMN_PERCENT},
                                              {"FLOP", "flop", COLUMN_COUNT},
                                              {"memory", "bytes", COLUMN_BYTES},
                                              {0}};
@@ -97,11 +97,15 @@ static void put_rates(const json_t *report, struct buffer *out) {
     const json_t *rates = json_object_get(report, "rates");
     double flop = real_in(rates, "flop_per_s"), bytes = real_in(rates, "bytes_per_s");
     const char *format;
+    const char *separator = NULL;
     json_t *peak;
     buffer_printf(out, "\nAgainst the peak of the tiles in use\n  arithmetic  %s:",
                   figure_si(flop, "FLOP/s").text);
     json_object_foreach(json_object_get(rates, "peak_flop_per_s"), format, peak) {
-        buffer_printf(out, "%s %s of %s for %s", strcmp(format, "fp32") == 0 ? "" : ",",
+        if (!separator && strcmp(format, text_in(report, "widest_format")) != 0)
+            continue;
+        separator = separator ? "," : "";
+        buffer_printf(out, "%s %s of %s for %s", separator,
                       figure_percent(ratio(flop, json_number_value(peak))).text,
                       figure_si(json_number_value(peak), "FLOP/s").text, format);
     }
@@ -166,9 +170,26 @@ static void put_pipeline(const json_t *pipeline, struct buffer *out) {
     buffer_puts(out, "\n");
 }
 
+static void put_diagnosis(const char *text, struct buffer *out) {
+    struct buffer line = {0};
+    buffer_puts(out, *text ? "\n" : "");
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        line.size = 0;
+        buffer_append(&line, text, length);
+        put_printable(out, buffer_text(&line));
+        buffer_puts(out, "\n");
+        text += length + (text[length] == '\n');
+    }
+    out->failed |= line.failed;
+    buffer_free(&line);
+}
+
 void report_text(const json_t *report, struct buffer *out) {
     const json_t *memory = json_object_get(report, "memory");
     put_outline(report, out);
+    bool is_pod = count_in(json_object_get(report, "target"), "ipus") > 1;
+    put_diagnosis(text_in(report, "diagnosis"), out);
     put_table(out, "Faults", json_object_get(report, "faults"), fault_columns);
     buffer_puts(out, "\nTime of the average tile\n");
     put_phase("compute", real_in(report, "compute_share"), out);
@@ -176,7 +197,7 @@ void report_text(const json_t *report, struct buffer *out) {
     put_phase("exchange", real_in(report, "exchange_share"), out);
     put_rates(report, out);
     put_stalls(report, out);
-    put_table(out, "Steps", json_object_get(report, "steps"), step_columns);
+    put_table(out, is_pod ? "Steps, each on the chip where it took longest" : "Steps", json_object_get(report, "steps"), step_columns);
     put_table(out, "Nodes", json_object_get(report, "nodes"), node_columns);
     put_table(out, "Stragglers: the last at a barrier, and how long after the average tile",
               json_object_get(report, "stragglers"), straggler_columns);

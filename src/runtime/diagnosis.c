@@ -368,16 +368,21 @@ static void say_who_waits(const ipusim_executable *executable, const struct mach
     free(gone.items);
 }
 
+void diagnose_deadlock(const ipusim_executable *executable, const struct machine *machine,
+                       const char *remark, struct buffer *text) {
+    buffer_printf(text, "deadlock in cycle %" PRIu64 ": ", machine_cycle(machine));
+    if (remark)
+        buffer_puts(text, remark);
+    else
+        say_who_waits(executable, machine, text);
+    buffer_puts(text, "\n");
+    diagnose_tiles(executable, machine, text);
+}
+
 bool fail_with_deadlock(const ipusim_executable *executable, const struct machine *machine,
                         const char *remark, struct error *error) {
     struct buffer text = {0};
-    buffer_printf(&text, "deadlock in cycle %" PRIu64 ": ", machine_cycle(machine));
-    if (remark)
-        buffer_puts(&text, remark);
-    else
-        say_who_waits(executable, machine, &text);
-    buffer_puts(&text, "\n");
-    diagnose_tiles(executable, machine, &text);
+    diagnose_deadlock(executable, machine, remark, &text);
     return fail_with_report(&text, "deadlock", machine_cycle(machine), error);
 }
 

@@ -27,6 +27,9 @@ bool diagnose_is_unimplemented(const ipusim_executable *executable, const struct
 /* A line for each group of tiles: what it is doing, or waiting for. */
 void diagnose_tiles(const ipusim_executable *executable, const struct machine *machine,
                     struct buffer *text);
+/* Who waits for whom, and then those lines. */
+void diagnose_deadlock(const ipusim_executable *executable, const struct machine *machine,
+                       const char *remark, struct buffer *text);
 /* A line for each way in which tiles halted suspiciously. */
 void diagnose_warnings(const ipusim_executable *executable, const struct machine *machine,
                        struct buffer *text);

@@ -80,10 +80,16 @@ static bool write_ending(struct simulation *simulation, uint64_t cycles, struct 
     char *faults = json_write_string(list, 0);
     char *pod = json_write_string(pod_figures, JSON_COMPACT);
     trace_links links = {0};
-    bool ok = faults && (!is_pod || (pod && pod_list_links(network, cycles, &links)));
+    struct buffer diagnosis = {0};
+    if (simulation->outcome == OUTCOME_DEADLOCK)
+        diagnose_deadlock(simulation->executable, simulation->machine, NULL, &diagnosis);
+    else if (simulation->outcome == OUTCOME_CYCLE_LIMIT)
+        diagnose_tiles(simulation->executable, simulation->machine, &diagnosis);
+    bool ok = faults && !diagnosis.failed && (!is_pod || (pod && pod_list_links(network, cycles, &links)));
     struct trace_ending ending = {.status = outcome_name(simulation->outcome),
                                   .rules_used = simulation_rules_used(simulation),
                                   .faults = faults,
+.diagnosis = diagnosis.data,
                                   .pod = pod,
                                   .cycles = cycles,
                                   .links = links.items,
@@ -92,6 +98,7 @@ static bool write_ending(struct simulation *simulation, uint64_t cycles, struct 
     json_decref(list);
     json_decref(pod_figures);
     free(faults);
+    buffer_free(&diagnosis);
     free(pod);
     free(links.items);
     return ok;

@@ -109,7 +109,7 @@ struct trace_reader {
     /* Known at the end. A list is empty or has an item for each tile; those of workers have one for
      * each worker. */
     bool has_cycles, read_ahead;
-    uint64_t cycles, status;
+    uint64_t cycles, status, diagnosis;
     number_list gaps; /* empty if the trace has no account of them */
     number_list code, data, stack, layout, worker_cycles, worker_launches;
     number_list layout_ends; /* in layout_symbols */

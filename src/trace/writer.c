@@ -332,6 +332,10 @@ bool trace_finish(struct trace_writer *writer, const struct trace_ending *ending
         }
     }
     buffer_printf(out, "],\"faults\":%s", ending->faults ? ending->faults : "[]");
+    if (ending->diagnosis) {
+        buffer_puts(out, ",\n\"diagnosis\":");
+        put_json_string(out, ending->diagnosis);
+    }
     put_labelled(out, ",\n\"cycles\":", max_u64(writer->cycles, writer->origin + ending->cycles));
     buffer_printf(out, ",\"status\":\"%s\"}\n", ending->status);
     return sink_commit(&writer->sink, error);

@@ -1,132 +1,243 @@
-"""The HTML report, in a real browser."""
+"""The HTML report, in real browsers at a device scale of 2."""
 import json
+import math
 import re
 import shutil
 
 import pytest
 
-from conftest import full_size
+from conftest import SANITIZED, SOURCE, full_size
+from programs import write_job
 from sample_traces import (AWKWARD_NAMES, PHASES, made_up, minimal, pipeline_on_two_chips, save,
                            tile_total)
 
 pytest.importorskip("selenium")
-from selenium.webdriver import ActionChains  # noqa: E402
-from selenium.webdriver.common.by import By  # noqa: E402
+from selenium.webdriver.common.keys import Keys  # noqa: E402
 
-from browser import chromium, load  # noqa: E402
+from browser import chromium, firefox, wait_for  # noqa: E402
+from page import Page  # noqa: E402
+
+BROWSERS = {"chromium": (chromium, "chromedriver"), "firefox": (firefox, "firefox-esr")}
+in_both = pytest.mark.parametrize("name", ["chromium"] if SANITIZED else BROWSERS)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium") or not shutil.which("chromedriver"):
-        pytest.skip("chromium and chromedriver are not installed")
-    with chromium() as driver:
-        yield driver
+def browsers():
+    """Starts each when it is first asked for."""
+    started = {}
 
-
-class Page:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def find(self, selector):
-        return self.driver.find_element(By.CSS_SELECTOR, selector)
-
-    def texts(self, selector):
-        """After the next frame, when pending drawing is done."""
-        return self.driver.execute_async_script(
-            "const [selector, done] = arguments; requestAnimationFrame(() => done("
-            "[...document.querySelectorAll(selector)].map((found) => found.textContent)))",
-            selector)
-
-    def numbers(self, selector):
-        return [int(digits.replace(",", ""))
-                for digits in re.findall(r"\d[\d,]*", self.texts(selector)[0])]
-
-    def point_at(self, selector, x, y):
-        """Moves to a place in a canvas's plot, from 0 to 1 each way."""
-        canvas = self.find(selector)
-        offset = self.driver.execute_script(
-            "const [canvas, x, y] = arguments, {left, top, width, height} = canvas.area;"
-            "canvas.scrollIntoView({block: 'center'});"
-            "return [left + x * width - canvas.clientWidth / 2,"
-            "        top + y * height - canvas.clientHeight / 2]", canvas, x, y)
-        return ActionChains(self.driver, 0).move_to_element_with_offset(canvas, *map(round, offset))
-
-    def colour_at(self, x, y):
-        return self.driver.execute_script(
-            "const [canvas, x, y] = arguments, {left, top, width, height} = canvas.area;"
-            "const pen = new OffscreenCanvas(1, 1).getContext('2d');"
-            "pen.drawImage(canvas, -Math.round(left + x * width), -Math.round(top + y * height));"
-            "return [...pen.getImageData(0, 0, 1, 1).data].slice(0, 3)",
-            self.find("#timeline"), x, y)
+    def browser(name):
+        start, program = BROWSERS[name]
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+        if name not in started:
+            manager = start(scale=2)
+            started[name] = manager, manager.__enter__()
+        return started[name][1]
+    yield browser
+    for manager, _ in started.values():
+        manager.__exit__(None, None, None)
 
 
 @pytest.fixture
-def show(browser, ipusim, tmp_path):
-    def run(trace):
-        ipusim("report", save(trace, tmp_path / "t.json"), "--html", "page.html")
-        load(browser, tmp_path / "page.html")
-        return Page(browser)
+def show(browsers, ipusim, tmp_path):
+    pages = []
+
+    def run(trace, name="chromium"):
+        path = trace if isinstance(trace, str) else save(trace, tmp_path / "t.json")
+        ipusim("report", path, "--html", "page.html")
+        pages.append(Page(browsers(name), tmp_path / "page.html"))
+        return pages[-1]
     yield run
-    assert browser.get_log("browser") == []
-    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+    for page in pages:
+        assert page.browser.complaints() == []
+        assert page.evaluate("return performance.getEntriesByType('resource')") == []
 
 
-def test_zooming_clicking_and_sorting(show):
+def step_figures(page):
+    return [page.numbers(f"#step-{phase}")[0] for phase in PHASES]
+
+
+@in_both
+def test_zooming_clicking_and_sorting(show, name):
     trace = made_up(40, 12, AWKWARD_NAMES)
-    page, cycles = show(trace), trace["cycles"]
+    page, cycles = show(trace, name), trace["cycles"]
+    assert page.evaluate("return devicePixelRatio") == 2
     assert page.numbers("#figures .value") == [cycles]
     assert page.numbers("#view") == [0, cycles, 0, 39]
 
-    page.find("#zoom-in").click()
-    assert page.numbers("#view")[:2] == pytest.approx([cycles / 4, 3 * cycles / 4], abs=1)
-    page.driver.execute_script(
-        "const {left, top} = arguments[0].getBoundingClientRect();"
-        "arguments[0].dispatchEvent(new WheelEvent('wheel', {deltaY: -200, shiftKey: true,"
-        "clientX: left + 300, clientY: top}))", page.find("#timeline"))
-    assert page.numbers("#view")[2:] == [0, 19]
-
+    page.click("#zoom-in")
+    page.click("#tiles-in")
+    assert page.numbers("#view") == pytest.approx([cycles / 4, 3 * cycles / 4, 10, 29], abs=0.6)
     step = trace["supersteps"][5]
-    x = ((step["start"] + step["end"]) / 2 - cycles / 4) / (cycles / 2)
-    page.point_at("#timeline", x, 13.5 / 20).click().perform()
-    assert page.numbers("#tile-number") == [13]
-    assert ", ".join(f"{phase} {step[phase][13]:,}" for phase in PHASES) in page.texts("#tip")[0]
+    middle = (step["start"] + step["end"]) / 2
+    page.click("#timeline", (middle - cycles / 4) / (cycles / 2), 3.5 / 20)
+    assert page.numbers("#tile-number") == [13] and page.numbers("#step-title") == [5]
+    assert step_figures(page) == [step[phase][13] for phase in PHASES]
+    assert ", ".join(f"{phase} {step[phase][13]:,}" for phase in PHASES) in page.text("#tip")
     for key in [*PHASES, "instructions", "flop"]:
         assert page.numbers(f"#tile-{key}") == [tile_total(trace, key, 13)]
     assert page.numbers("#worker-4") == [trace["workers"][key][13][4]
                                          for key in ["cycles", "launches"]]
+    page.press(Keys.DOWN)
+    assert page.numbers("#view")[2:] == [14, 33] and page.text("#tip").startswith("Tile 17\n")
 
     # Tile 0 is next to the spine, at the west end of the upper half.
-    page.point_at("#floor", 0.5 / 35.5, 22.5 / 48).click().perform()
+    page.click("#floor", 0.5 / 35.5, 22.5 / 48)
     assert page.numbers("#tile-number") == [0]
-    page.point_at("#traffic", 39.5 / 40, 0.5 / 40).perform()
+    page.hover("#traffic", 39.5 / 40, 0.5 / 40)
     assert page.numbers("#tip") == [0, 39, 12 * 64]
-
-    page.find("#steps th").click()
+    page.click("#steps th")
     assert page.texts("#steps td:first-child") == sorted(AWKWARD_NAMES)
-    page.find("#grouping option[value=superstep]").click()
-    page.find("#steps th:nth-child(4)").click()
-    lengths = sorted((s["end"] - s["start"] for s in trace["supersteps"]), reverse=True)
-    assert page.texts("#steps td:nth-child(4)") == [f"{length:,}" for length in lengths]
 
     assert page.texts("#title") == AWKWARD_NAMES[:1]
     assert page.texts("#tile-symbols td:first-child") == AWKWARD_NAMES
     assert len(page.texts("script, img")) == 2
+    for table in ["#tile-symbols .scroller", "#symbols .scroller"]:
+        assert page.property(table, "scrollWidth") <= page.property(table, "clientWidth")
 
 
-def test_the_picture_shows_the_phases(show):
+@in_both
+def test_the_keyboard_alone_reaches_every_view(show, name):
+    trace = made_up(4, 40)
+    page, steps = show(trace, name), trace["supersteps"]
+    page.tab_to("#timeline")
+    page.press(Keys.UP * 3 + Keys.DOWN * 2 + Keys.RIGHT * 7, holding=Keys.SHIFT)
+    assert page.numbers("#tile-number") == [2]
+    assert step_figures(page) == [steps[7][phase][2] for phase in PHASES]
+    page.tab_to("#tile-choice")
+    page.press("0" + Keys.ENTER)
+    page.tab_to("#floor")
+    page.press(Keys.END)
+    tile, compute = page.numbers("#tip")
+    assert compute == tile_total(trace, "compute", tile) and page.numbers("#tile-number") == [tile]
+    page.tab_to("#traffic")
+    page.press(Keys.RIGHT)
+    assert page.numbers("#tip") == [0, 3, 40 * 64]
+    page.tab_to("#roofline")
+    names = set()
+    for _ in range(3):
+        page.press(Keys.RIGHT)
+        names.add(page.text("#tip").split("\n")[0])
+        assert "% of fp" in page.text("#tip")
+    assert names == {step["name"] for step in steps}
+
+    page.tab_to("#grouping")
+    page.press(Keys.DOWN)
+    page.tab_to("#steps th:nth-child(4) button")
+    page.evaluate("find('#steps .scroller').scrollTop = 200")
+    page.press(Keys.ENTER)
+    by_length = sorted(steps, key=lambda step: step["start"] - step["end"])
+    assert page.texts("#steps td:nth-child(4)") == [f"{s['end'] - s['start']:,}" for s in by_length]
+    assert page.has_focus("#steps th[aria-sort=descending] button")
+    assert page.property("#steps .scroller", "scrollTop") == 200
+    page.tab_to("#steps tbody tr")
+    page.press(Keys.DOWN + Keys.ENTER)
+    assert page.has_focus("#steps tr:nth-child(2)[aria-selected=true]")
+    assert page.numbers("#step-title") == [steps.index(by_length[1])]
+    assert page.numbers("#tile-number") == [by_length[1]["straggler"]["tile"]]
+    page.tab_to("#memory")
+    page.press(Keys.END)
+    assert page.text("#tip").startswith("Tile 3: ")
+
+
+def test_a_click_picks_the_tile_that_the_tip_names(show):
+    page = show(made_up(1472, 1))
+    x, y = page.locate("#timeline")
+    tiles = []
+    for offset in [0, 0.5]:
+        page.browser.click_between_pixels(round(x), round(y) + offset)
+        tiles += page.numbers("#tile-number")
+        assert page.numbers("#tip")[0] == tiles[-1]
+    assert tiles[0] != tiles[1]
+
+
+def test_touch_and_the_wheel(show):
     page = show(minimal())
     blue, orange = [0x2f, 0x74, 0xd0], [0xf0, 0x91, 0x3f]
     assert page.colour_at(700 / 1100, 0.25) == blue
     assert page.colour_at(1050 / 1100, 0.75) == orange
     assert page.colour_at(700 / 1100, 0.75) == page.colour_at(1050 / 1100, 0.25) != blue
+    page.click("#timeline", 0.95, 0.75, kind="touch")
+    assert step_figures(page) == [180, 20, 0] and not page.property("#tip", "hidden")
+    assert "pan-y" in page.evaluate("return getComputedStyle(find('#timeline')).touchAction")
+    before = page.evaluate("return scrollY")
+    page.scroll("#timeline", 200)
+    wait_for(lambda: page.evaluate("return scrollY") > before)
+    assert page.numbers("#view")[:2] == [0, 1100]
+    page.evaluate("find('#timeline').dispatchEvent(new WheelEvent('wheel', {deltaY: -200,"
+                  "ctrlKey: true, clientX: 400}))")
+    start, end = page.numbers("#view")[:2]
+    assert end - start == pytest.approx(550, abs=1)
 
 
-def test_pods(show):
-    page = show(pipeline_on_two_chips())
+@in_both
+def test_a_pod_whose_chips_differ(show, name):
+    trace = pipeline_on_two_chips()
+    trace["target"].update(ipus=3, parameters={"memory.bytes": 624 * 1024})
+    trace["memory"] = {"code": [0] * 4, "data": [kib * 1024 for kib in [106, 50, 20, 594]],
+                       "stack": [0] * 4, "layout": [0] * 4, "layouts": [[]], "symbols": []}
+    page = show(trace, name)
     assert page.numbers("#pipeline") == [1000, 2000, 1000]
-    page.find("#chip").send_keys("1\t")
-    assert page.numbers("#view")[2:] == [2, 3] and page.numbers("#tile-compute") == [2400]
+    assert page.texts("#steps td")[1:4] == ["4", "4,000", "100.0%"]
+    assert page.texts("#fullest td")[:3] == ["3", "1", "594.0 KiB"]
+    for chip, kib, compute in [(0, 106, 900), (1, 594, 2400)]:
+        page.enter("#tile-choice", str(2 * chip))
+        assert page.text("#memory-note") == (
+            "The fullest tile of the run, tile 3 on chip 1, uses 594.0 KiB of its 624.0 KiB. "
+            f"On chip {chip} the fullest uses {kib}.0 KiB.")
+        assert set(page.texts(".of-chip")) == {f" \u00b7 chip {chip}"}
+        assert page.numbers("#view")[2:] == [2 * chip, 2 * chip + 1]
+        assert page.numbers("#tile-compute") == [compute]
+    for box, text, kept, refusal in [("chip", "2", "1", "No program ran on chip 2."),
+                                     ("chip", "7", "1", "There is no chip 7; the last is 2."),
+                                     ("tile-choice", "5", "2", "No program ran on tile 5.")]:
+        page.enter(f"#{box}", text)
+        assert (page.property(f"#{box}", "value"), page.text(f"#{box}-refusal")) == (kept, refusal)
+    page.enter("#chip", "0")
+    assert page.numbers("#tile-number") == [0]
+
+
+def test_tiles_that_send_only_over_links_and_arrive_together(show, ipusim):
+    ipusim("run", SOURCE / "docs/examples/allreduce/small.json", "--trace", "sum.json")
+    page = show("sum.json")
+    assert "960.0 KiB to other chips" in page.text("#traffic-note")  # 32 tiles of 30,720 bytes
+    assert page.text("#stragglers .note").startswith("None")
+    assert page.numbers("#tile-barriers") == [0] and page.text("#step-straggler") == "none"
+
+
+def test_every_link_can_be_sorted(show):
+    trace = pipeline_on_two_chips()
+    trace["target"]["ipus"] = 60
+    trace["links"] = [{"from": a, "to": b, "bytes": 1 + 60 * a + b, "busy_cycles": 1 + 60 * a + b}
+                      for a in range(60) for b in range(60)]
+    page = show(trace)
+    assert page.numbers("#links .note") == [300, 3600]
+    page.click("#links th:nth-child(3)")
+    page.click("#links th:nth-child(3)")
+    assert page.texts("#links td")[:3] == ["0", "0", "1 B"]
+
+
+def test_the_roofline_names_the_nearest_step_and_a_peak_that_can_apply(show):
+    steps = [{"start": 1000 * n, "end": 1000 * n + 1000, "name": name, "exchange": [0],
+              "compute": [1000], "sync": [0], "flop": [flop], "bytes_received": [flop // 10]}
+             for n, (name, flop) in enumerate([("mm/multiply", 64000), ("mm/sum/tiles", 56000)])]
+    page = show({**minimal(), "tiles": [0], "supersteps": steps, "cycles": 2000})
+    assert page.texts("#figures .note")[2] == "46.9% of fp16 peak"  # 60 of 128 FLOP a cycle
+    assert "169.6 GFLOP/s for fp16" in page.text("#roofline-note")
+    assert page.texts("#nodes td:first-child") == ["mm"]
+    for name, per_cycle in [("mm/multiply", 64), ("mm/sum/tiles", 56)]:
+        # The axes run from 0.1 to 1,000 FLOP a byte, and from 100 MFLOP/s to 1 TFLOP/s.
+        page.hover("#roofline", 0.5, (12 - math.log10(per_cycle * 1.325e9)) / 4)
+        assert page.text("#tip").split("\n")[0] == name
+
+
+def test_a_deadlock_says_who_waits_for_whom(show, ipusim, tmp_path):
+    job = write_job(tmp_path, "_start: get $m0, $TILE_ID\nbrz $m0, 1f\nsync 3\n1: br $lr\n", "0-2")
+    ipusim("run", job, "--trace", "stuck.json", status=1)
+    page = show("stuck.json")
+    assert "2 tiles (1-2) wait for tile 0, which has halted" in page.text("#diagnosis")
+    assert page.text("#title") == "stuck: _start"
 
 
 @full_size
@@ -135,8 +246,8 @@ def test_long_runs_merge_their_supersteps(show):
     steps = [{"start": 10 * n, "end": 10 * n + 10, "exchange": [1], "compute": [2], "sync": [7]}
              for n in range(count)]
     page = show({**minimal(), "tiles": [0], "supersteps": steps, "cycles": 10 * count})
-    page.point_at("#timeline", 0.5, 0.5).perform()
-    assert re.search("2 supersteps from .*exchange 2, compute 4, sync 14", page.texts("#tip")[0],
+    page.hover("#timeline")
+    assert re.search("2 supersteps from .*exchange 2, compute 4, sync 14", page.text("#tip"),
                      re.DOTALL)
 
 

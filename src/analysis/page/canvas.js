@@ -62,22 +62,13 @@ function placeOf(event) {
   return { x, y, isInside: x >= 0 && x < 1 && y >= 0 && y < 1 };
 }
 
-// `probe` turns a place into {lines, tile} or nothing: the lines make a tip, a click picks the tile.
-function explore(id, probe) {
-  const canvas = byId(id);
-  const tip = byId("tip");
-  const found = (event) => (placeOf(event).isInside ? probe(placeOf(event)) : undefined);
-  canvas.addEventListener("pointermove", (event) => {
-    const hit = found(event);
-    tip.hidden = !hit;
-    if (!hit) return;
-    tip.textContent = hit.lines.join("\n");
-    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
-    tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8)}px`;
-  });
-  canvas.addEventListener("pointerleave", () => { tip.hidden = true; });
-  canvas.addEventListener("click", (event) => {
-    const tile = canvas.wasDragged ? undefined : found(event)?.tile;
-    if (tile !== undefined) selectTile(tile);
-  });
+// The item nearest to a place in a canvas, if it is within `reach` pixels. Items have x and y.
+function nearestTo(id, items, { x, y }, reach) {
+  const { width, height } = byId(id).area;
+  let nearest;
+  for (const item of items) {
+    const distance = Math.hypot((item.x - x) * width, (item.y - y) * height);
+    if (distance < reach) [nearest, reach] = [item, distance];
+  }
+  return nearest;
 }

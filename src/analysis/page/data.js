@@ -9,8 +9,11 @@ const WORKERS = data.workers;
 const PHASES = ["exchange", "compute", "sync"];
 const indexOfTile = new Map(data.tiles.map((tile, index) => [tile, index]));
 
-// `tile` is a place in data.tiles; `top` and `bottom` count within the chip.
-const state = { chip: 0, tile: 0, start: 0, end: 1, top: 0, bottom: 1 };
+const IS_POD = data.lanes.length > 1;
+const chipOfTile = (tile) => Math.floor(tile / report.target.tiles);
+
+// `tile` is a place in data.tiles; `column`, `top` and `bottom` count within the chip.
+const state = { chip: 0, tile: 0, column: 0, start: 0, end: 1, top: 0, bottom: 1 };
 const currentLane = () => data.lanes[state.chip];
 
 // Undoes pack_times in timeline.c, and gives the place of the next byte.
@@ -33,8 +36,10 @@ async function unpackLanes() {
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
   let at = 0;
   for (const lane of data.lanes) {
-    lane.columns = lane.columns.map(([start, end, first, count, name, straggler, where]) => ({
-      start, end, first, count, straggler,
+    let passed = 0;
+    lane.columns = lane.columns.map(([start, end, , count, name, straggler, where], index) => ({
+      start, end, count, straggler, index,
+      first: (passed += count) - count,
       name: data.names[name] || "(unnamed)",
       function: data.names[where],
     }));
@@ -50,6 +55,22 @@ function phasesOf(lane, column, row) {
   const compute = lane.times[at + 1];
   return { exchange, compute, sync: end - start - exchange - compute };
 }
+
+// Whether the tiles came to the column's barrier together, so that none can be blamed.
+function isTie(lane, column) {
+  const waitOf = (row) => phasesOf(lane, column, row).sync;
+  for (let row = 1; row < lane.count; row++) if (waitOf(row) !== waitOf(0)) return false;
+  return true;
+}
+
+// The peaks, as [format, FLOP/s], that can apply to the run or a step: no tile beats its format's.
+function possiblePeaks({ widest_format: widest }) {
+  const peaks = Object.entries(report.rates.peak_flop_per_s);
+  return peaks.slice(peaks.findIndex(([format]) => format === widest));
+}
+
+const peakShares = (rate, of) => possiblePeaks(of)
+  .map(([format, peak]) => `${percent(ratio(rate, peak))} of ${format} peak`).join(", ");
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const ratio = (part, whole) => (whole > 0 ? part / whole : 0);

@@ -1,45 +1,102 @@
 // Sortable tables. A column is [heading, key, format]; one with no format holds text.
 
-const MOST_ROWS = 300;
+const ROWS_AT_ONCE = 300;
 
-function tableRow(row, columns, onPick) {
+function tableRow(row, columns) {
   const cells = columns.map(([, key, format]) => (format
     ? element("td", {}, format(row[key], row))
-    : element("td", { className: "text", title: row[key] }, row[key])));
-  return element("tr", onPick ? { className: "active", onclick: () => onPick(row) } : {}, ...cells);
+    : element("td", { className: "text" }, row[key])));
+  return element("tr", { row }, ...cells);
 }
 
-function showTable(id, rows, columns, onPick, order = {}) {
-  const sign = order.isRising ? 1 : -1;
-  const compare = (a, b) => sign * ((a[order.key] > b[order.key]) - (a[order.key] < b[order.key]));
-  const shown = (order.key ? [...rows].sort(compare) : rows).slice(0, MOST_ROWS);
-  const headings = columns.map(([heading, key, format]) => {
-    const isRising = key === order.key ? !order.isRising : !format;
-    const onclick = () => showTable(id, rows, columns, onPick, { key, isRising });
-    const cell = element("th", { className: format ? "" : "text", onclick },
-      element("button", {}, heading));
-    if (key === order.key) cell.setAttribute("aria-sort", order.isRising ? "ascending" : "descending");
-    return cell;
+// One row of a table is a stop for Tab, and the arrow keys move between the rows.
+function wireRows(body, onChoice) {
+  const focus = (line) => {
+    for (const other of body.rows) other.tabIndex = other === line ? 0 : -1;
+    line.focus();
+  };
+  body.addEventListener("click", (event) => {
+    const line = event.target.closest("tr");
+    if (!line) return;
+    focus(line);
+    onChoice(line.row);
   });
-  const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)),
-    element("tbody", {}, ...shown.map((row) => tableRow(row, columns, onPick))));
-  const note = !rows.length ? "None." : rows.length > shown.length
-    ? `The first ${MOST_ROWS} of ${count(rows.length)}; sort to see others.` : "";
-  byId(id).replaceChildren(element("div", { className: "scroller", hidden: !rows.length }, table),
-    element("p", { className: "note" }, note));
+  body.addEventListener("keydown", (event) => {
+    const at = event.target.sectionRowIndex;
+    const next = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: Infinity }[event.key];
+    if (next !== undefined) focus(body.rows[clamp(next, 0, body.rows.length - 1)]);
+    else if (event.key === "Enter" || event.key === " ") onChoice(event.target.row);
+    else return;
+    event.preventDefault();
+  });
+}
+
+function tableNote(rows, shown, none) {
+  const cut = rows.length >= data.mostRows
+    ? ` The page holds only the ${count(data.mostRows)} largest; the run has more.` : "";
+  if (!rows.length) return none;
+  return (rows.length > shown ? `The first ${count(shown)} of ${count(rows.length)}.` : "") + cut;
+}
+
+// Sorting replaces only the rows, so that the focus and the scrolling stay.
+function showTable(id, rows, columns, { onPick, none = "None." } = {}) {
+  const view = { rows, shown: ROWS_AT_ONCE };
+  const body = element("tbody", { className: onPick ? "active" : "" });
+  const note = element("span", {});
+  const more = element("button", {}, "Show more");
+  const markChosen = () => {
+    for (const line of body.rows) line.ariaSelected = String(line.row === view.chosen);
+  };
+  const fill = () => {
+    const { scrollTop, scrollLeft } = scroller;
+    body.replaceChildren(...view.rows.slice(0, view.shown).map((row) => tableRow(row, columns)));
+    for (const line of body.rows) line.tabIndex = line.sectionRowIndex ? -1 : 0;
+    markChosen();
+    note.textContent = tableNote(rows, view.shown, none);
+    more.hidden = rows.length <= view.shown;
+    scroller.scrollTo(scrollLeft, scrollTop);
+  };
+  const sortBy = (cell, key, isText) => {
+    const isRising = cell.ariaSort ? cell.ariaSort === "descending" : isText;
+    for (const other of headings) other.removeAttribute("aria-sort");
+    cell.ariaSort = isRising ? "ascending" : "descending";
+    view.rows = [...rows].sort((a, b) => (isRising ? 1 : -1) * ((a[key] > b[key]) - (a[key] < b[key])));
+    fill();
+  };
+  const headings = columns.map(([heading, key, format]) => (!heading ? element("th", {})
+    : element("th", { className: format ? "" : "text",
+      onclick: (event) => sortBy(event.currentTarget, key, !format) }, element("button", {}, heading))));
+  const table = element("table", { role: "grid" },
+    element("thead", {}, element("tr", {}, ...headings)), body);
+  const scroller = element("div", { className: "scroller", hidden: !rows.length }, table);
+  wireRows(body, (row) => {
+    view.chosen = row;
+    markChosen();
+    onPick?.(row);
+  });
+  more.addEventListener("click", () => {
+    const firstNew = view.shown;
+    view.shown *= 2;
+    fill();
+    body.rows[firstNew].focus();
+  });
+  byId(id).replaceChildren(scroller, element("p", { className: "note" }, note, " ", more));
+  fill();
 }
 
 const phaseBar = (_, row) => splitBar({ exchange: row.exchange_share, compute: row.compute_share });
+const stragglerText = (tile, row) => (row.isTie ? "none" : String(tile));
+const chipColumn = IS_POD ? [["chip", "tile", (tile) => String(chipOfTile(tile))]] : [];
 
 const SPLIT_COLUMNS = [
-  ["cycles", "cycles", count],
-  ["of run", "share", percent],
+  ["cycles", "chip_cycles", count],
+  ["of run", "chip_share", percent],
   ["", "busy", phaseBar],
   ["exchange", "exchange_share", percent],
   ["compute", "compute_share", percent],
   ["sync", "sync_share", percent],
   ["balance", "balance", percent],
-  ["straggler", "straggler", String],
+  ["straggler", "straggler", stragglerText],
   ["in", "function"],
 ];
 
@@ -53,8 +110,10 @@ function superstepRows(lane) {
     }
     const cycles = column.end - column.start;
     const all = cycles * lane.count;
-    return { ...column, cycles,
-      share: ratio(cycles, report.cycles),
+    return { ...column,
+      isTie: isTie(lane, at),
+      chip_cycles: cycles,
+      chip_share: ratio(cycles, report.cycles),
       exchange_share: ratio(exchange, all),
       compute_share: ratio(compute, all),
       sync_share: ratio(all - exchange - compute, all),
@@ -62,41 +121,46 @@ function superstepRows(lane) {
   });
 }
 
-const pickTile = (tile) => indexOfTile.has(tile) && selectTile(indexOfTile.get(tile));
+const pickTile = (tile, column) => indexOfTile.has(tile) && selectTile(indexOfTile.get(tile), column);
+const picksTile = { onPick: (row) => pickTile(row.tile) };
+const LONGEST_CHIP = IS_POD ? " \u00b7 cycles on the chip that took longest, the rest over all chips" : "";
 
 function showSteps() {
-  if (byId("grouping").value === "name") {
-    const columns = [["step", "name"], ["runs", "supersteps", count], ...SPLIT_COLUMNS,
+  const isByName = byId("grouping").value === "name";
+  byId("steps-scope").textContent = isByName ? LONGEST_CHIP : ` of chip ${state.chip}`;
+  byId("steps-scope").hidden = !IS_POD;
+  if (isByName) {
+    const columns = [["step", "name"], ["runs", "chip_supersteps", count], ...SPLIT_COLUMNS,
       ["FLOP", "flop", count], ["received", "bytes_received", bytesText]];
-    showTable("steps", report.steps, columns, (row) => pickTile(row.straggler));
+    showTable("steps", report.steps.map((step) => ({ ...step, isTie: !step.excess })), columns,
+      { onPick: (row) => pickTile(row.straggler) });
     return;
   }
   const columns = [["superstep", "first", count], ["step", "name"], ["start", "start", count],
     ...SPLIT_COLUMNS];
-  showTable("steps", superstepRows(currentLane()), columns, (row) => {
-    pickTile(row.straggler);
-    setView(row.start - 0.05 * row.cycles, 1.1 * row.cycles);
-    byId("timeline").scrollIntoView({ behavior: "smooth", block: "center" });
-  });
+  const onPick = (row) => {
+    pickTile(row.straggler, row.index);
+    setView(row.start - 0.05 * row.chip_cycles, 1.1 * row.chip_cycles);
+  };
+  showTable("steps", superstepRows(currentLane()), columns, { onPick });
 }
 
-function showOptionalTable(id, rows, columns, onPick) {
+function showOptionalTable(id, rows, columns, options) {
   byId(`${id}-card`).hidden = !rows.length;
-  showTable(id, rows, columns, onPick);
+  showTable(id, rows, columns, options);
 }
 
-function showTables() {
+function showMemoryTables() {
+  const { fullest_tiles: fullest, symbols } = report.memory;
+  showOptionalTable("fullest", fullest, [["tile", "tile", String], ...chipColumn,
+    ["used", "bytes", bytesText], ["of SRAM", "share", percent], ["code", "code", bytesText],
+    ["data", "data", bytesText], ["largest symbol", "largest_symbol"]], picksTile);
+  showOptionalTable("symbols", symbols, [["symbol", "name"], ["kind", "kind"],
+    ["size", "bytes", bytesText], ["tiles", "tiles", count]]);
+}
+
+function showPodTables() {
   const { pipeline, failures } = report;
-  showTable("stragglers", report.stragglers, [["tile", "tile", String], ["function", "function"],
-    ["barriers held", "barriers", count], ["cycles after the average", "excess", count],
-    ["of run", "share", percent]], (row) => pickTile(row.tile));
-  showTable("functions", report.functions, [["function", "name"], ["tile cycles", "cycles", count],
-    ["of compute", "share", percent], ["launches", "launches", count]]);
-  showOptionalTable("faults", report.faults, [["kind", "kind"], ["tile", "tile", String],
-    ["context", "context"], ["at", "symbol"], ["cycle", "cycle", count]], (row) => pickTile(row.tile));
-  showOptionalTable("nodes", report.nodes, [["node", "name"], ["supersteps", "supersteps", count],
-    ["cycles", "cycles", count], ["of run", "share", percent], ["FLOP", "flop", count],
-    ["memory", "bytes", bytesText]]);
   showOptionalTable("links", report.links, [["from chip", "from", String], ["to chip", "to", String],
     ["carried", "bytes", bytesText], ["load", "load", percent], ["state", "state"]]);
   showOptionalTable("stages", pipeline?.stages ?? [], [["stage", "name"], ["tiles", "tiles", count],
@@ -111,4 +175,21 @@ function showTables() {
       `${count(pipeline.steady)}, drain ${count(pipeline.drain)} cycles. ` +
       `The slowest stage is ${pipeline.slowest_stage}.`;
   }
+}
+
+function showTables() {
+  showTable("stragglers", report.stragglers, [["tile", "tile", String], ...chipColumn,
+    ["function", "function"], ["barriers held", "barriers", count],
+    ["cycles after the average", "excess", count], ["of run", "share", percent]],
+  { ...picksTile, none: "None: no tile came to a barrier later than the others of its chip." });
+  showTable("functions", report.functions, [["function", "name"], ["tile cycles", "cycles", count],
+    ["of compute", "share", percent], ["launches", "launches", count]]);
+  showOptionalTable("faults", report.faults, [["kind", "kind"], ["tile", "tile", String],
+    ...chipColumn, ["context", "context"], ["at", "symbol"], ["cycle", "cycle", count]], picksTile);
+  byId("nodes-scope").textContent = LONGEST_CHIP;
+  showOptionalTable("nodes", report.nodes, [["node", "name"], ["supersteps", "chip_supersteps", count],
+    ["cycles", "chip_cycles", count], ["of run", "chip_share", percent], ["FLOP", "flop", count],
+    ["memory", "bytes", bytesText]]);
+  showMemoryTables();
+  showPodTables();
 }

@@ -94,6 +94,13 @@ function drawStepNames(pen, area, lane) {
   }
 }
 
+function markChosenColumn(pen, area, column) {
+  if (!column || column.end <= state.start || column.start >= state.end) return;
+  const left = xOfCycle(area, Math.max(column.start, state.start));
+  const right = xOfCycle(area, Math.min(column.end, state.end));
+  box(pen, colour("mark"), left, area.top - 4, Math.max(right - left, 3), 3);
+}
+
 function drawTimeline() {
   const [pen, area] = prepare("timeline", TIME_MARGINS);
   const lane = currentLane();
@@ -117,6 +124,7 @@ function drawTimeline() {
     box(pen, colour("mark"), area.left - 6, yOfRow(chosen + 0.5) - height / 2, 5, height);
   }
   drawStepNames(pen, area, lane);
+  markChosenColumn(pen, area, lane.columns[state.column]);
   drawTimeAxis(pen, area);
   const merged = lane.columns[0]?.count > 1 ? `, ${lane.columns[0].count} supersteps a column` : "";
   byId("view").textContent = `Cycles ${count(state.start)} to ${count(state.end)}, tiles ` +
@@ -126,10 +134,13 @@ function drawTimeline() {
 const columnTitle = ({ first, count: steps }) =>
   steps > 1 ? `${steps} supersteps from ${first}` : `Superstep ${first}`;
 
-function probeTimeline({ x, y }) {
+function lastToArrive(lane, column) {
+  const { straggler, function: where } = lane.columns[column];
+  return isTie(lane, column) ? "none" : `tile ${straggler}${where ? ` in ${where}` : ""}`;
+}
+
+function describeCell(at, row) {
   const lane = currentLane();
-  const row = Math.floor(state.top + y * (state.bottom - state.top));
-  const at = columnAt(lane, cycleAt(x));
   const column = lane.columns[at];
   if (!column) return undefined;
   const phases = phasesOf(lane, at, row);
@@ -138,9 +149,31 @@ function probeTimeline({ x, y }) {
     `${columnTitle(column)}: ${column.name}`,
     `cycles ${count(column.start)} to ${count(column.end)}`,
     PHASES.map((phase) => `${phase} ${count(phases[phase])}`).join(", "),
-    `held by tile ${column.straggler}${column.function ? ` in ${column.function}` : ""}`,
+    `straggler: ${lastToArrive(lane, at)}`,
   ];
-  return { lines, tile: lane.first + row };
+  return { lines, tile: lane.first + row, column: at };
+}
+
+const probeTimeline = ({ x, y }) => describeCell(columnAt(currentLane(), cycleAt(x)),
+  Math.floor(state.top + y * (state.bottom - state.top)));
+
+// Pans as little as it takes to show the chosen tile and superstep.
+function revealChoice() {
+  const { start, end } = currentLane().columns[state.column] ?? state;
+  const [length, tiles] = [state.end - state.start, state.bottom - state.top];
+  const row = state.tile - currentLane().first;
+  const isInView = end > state.start && start < state.end;
+  setView(isInView ? state.start : (start + end - length) / 2, length,
+    clamp(state.top, row - tiles + 1, row));
+}
+
+function moveChoice(columns, rows) {
+  const lane = currentLane();
+  if (!lane.columns.length) return;
+  hideTip();
+  selectTile(clamp(state.tile + rows, lane.first, lane.first + lane.count - 1),
+    clamp(state.column + columns, 0, lane.columns.length - 1));
+  revealChoice();
 }
 
 const spansOfTile = () => data.spans.filter(([tile]) => tile === data.tiles[state.tile]);
@@ -169,13 +202,24 @@ function drawSpans() {
     (data.spansCut ? ` among the trace's first ${count(data.spans.length)}` : "");
 }
 
+const describeSpan = ([, worker, start, end, name]) => ({
+  lines: [data.names[name], `worker ${worker}, ${plural(end - start, "cycle")} from ${count(start)}`],
+});
+
 function probeSpans({ x, y }) {
   const span = spansOfTile().find(([, worker, start, end]) =>
     worker === Math.floor(y * WORKERS) && start <= cycleAt(x) && cycleAt(x) < end);
-  if (!span) return undefined;
-  const [, , start, end, name] = span;
-  return { lines: [data.names[name], `${plural(end - start, "cycle")} from ${count(start)}`] };
+  return span && describeSpan(span);
 }
+
+const spanMarks = () => spansOfTile()
+  .filter(([, , start, end]) => end > state.start && start < state.end)
+  .map((span) => ({
+    x: Math.max(0, (span[2] - state.start) / (state.end - state.start)),
+    y: (span[1] + 0.5) / WORKERS,
+    describe: () => describeSpan(span),
+  }))
+  .sort((a, b) => a.y - b.y || a.x - b.x);
 
 let isRedrawDue = false;
 
@@ -194,6 +238,7 @@ function setView(start, length, top = state.top, tiles = state.bottom - state.to
     isRedrawDue = false;
     drawTimeline();
     drawSpans();
+    refreshTip();
   });
 }
 
@@ -232,35 +277,45 @@ function wireDragging(canvas) {
   canvas.addEventListener("lostpointercapture", () => { grip = undefined; });
 }
 
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ZOOMS = {
+  "+": () => zoomTime(0.5),
+  "-": () => zoomTime(2),
+  "]": () => zoomTiles(0.5),
+  "[": () => zoomTiles(2),
+  "0": resetView,
+};
+
+function onTimelineKey(event) {
+  const arrow = ARROWS[event.key];
+  if (!(arrow || ZOOMS[event.key]) || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  const tiles = state.bottom - state.top;
+  if (!arrow) ZOOMS[event.key]();
+  else if (event.shiftKey) moveChoice(...arrow);
+  else pan(state, 0.2 * arrow[0], Math.max(0.2, 1 / tiles) * arrow[1]);
+}
+
+// The wheel alone scrolls the page. A pinch on a touch pad comes with Ctrl.
+function onTimelineWheel(event) {
+  if (!event.ctrlKey && !event.metaKey && !event.shiftKey) return;
+  event.preventDefault();
+  const { x, y } = placeOf(event);
+  const turn = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
+  const factor = 2 ** clamp(turn / 200, -1, 1);
+  if (event.shiftKey || x < 0) zoomTiles(factor, clamp(y, 0, 1));
+  else zoomTime(factor, x);
+}
+
 function wireTimeline() {
   const canvas = byId("timeline");
-  const keys = {
-    "+": () => zoomTime(0.5),
-    "-": () => zoomTime(2),
-    "0": resetView,
-    ArrowLeft: () => pan(state, -0.2, 0),
-    ArrowRight: () => pan(state, 0.2, 0),
-    ArrowUp: () => pan(state, 0, -0.2),
-    ArrowDown: () => pan(state, 0, 0.2),
-  };
-  canvas.addEventListener("keydown", (event) => {
-    if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
-  });
-  canvas.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    const { x, y } = placeOf(event);
-    const turn = (event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1);
-    const factor = 2 ** clamp(turn / 200, -1, 1);
-    if (event.shiftKey || x < 0) zoomTiles(factor, clamp(y, 0, 1));
-    else zoomTime(factor, x);
-  }, { passive: false });
+  const buttons = { "zoom-in": "+", "zoom-out": "-", "tiles-in": "]", "tiles-out": "[",
+    "zoom-reset": "0" };
+  canvas.addEventListener("keydown", onTimelineKey);
+  canvas.addEventListener("wheel", onTimelineWheel, { passive: false });
   canvas.addEventListener("dblclick", resetView);
-  byId("zoom-in").addEventListener("click", keys["+"]);
-  byId("zoom-out").addEventListener("click", keys["-"]);
-  byId("zoom-reset").addEventListener("click", resetView);
+  for (const [id, key] of Object.entries(buttons)) byId(id).addEventListener("click", ZOOMS[key]);
   wireDragging(canvas);
-  explore("timeline", probeTimeline);
-  explore("spans", probeSpans);
+  followPointer(canvas, probeTimeline);
+  explore("spans", probeSpans, spanMarks);
 }
