@@ -85,9 +85,9 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 function scaled(value, unit) {
-  const prefixes = ["n", "\u00b5", "m", "", "k", "M", "G", "T", "P", "E"];
-  const step = value > 0 ? clamp(Math.floor(Math.log10(value) / 3), -3, 6) : 0;
-  return `${Number((value / 1000 ** step).toPrecision(4))} ${prefixes[step + 3]}${unit}`.trim();
+  const prefixes = ["p", "n", "\u00b5", "m", "", "k", "M", "G", "T", "P", "E"];
+  const step = value > 0 ? clamp(Math.floor(Math.log10(value) / 3), -4, 6) : 0;
+  return `${Number((value / 1000 ** step).toPrecision(4))} ${prefixes[step + 4]}${unit}`.trim();
 }
 
 function bytesText(bytes) {

@@ -41,6 +41,10 @@ function showHeading() {
     figure("Exchange", scaled(rates.bytes_per_s, "B/s"),
       `${percent(ratio(rates.bytes_per_s, rates.peak_bytes_per_s))} of peak`),
     figure("Tile balance", percent(report.balance), "average against busiest tile"));
+  if (report.energy) {
+    byId("figures").append(figure("Energy", scaled(report.energy.joules, "J"),
+      `${scaled(report.energy.watts, "W")}, ${report.energy.provenance}`));
+  }
 }
 
 function showDiagnosis() {

@@ -190,6 +190,10 @@ function showTables() {
   showOptionalTable("nodes", report.nodes, [["node", "name"], ["supersteps", "chip_supersteps", count],
     ["cycles", "chip_cycles", count], ["of run", "chip_share", percent], ["FLOP", "flop", count],
     ["memory", "bytes", bytesText]]);
+  showOptionalTable("critical", report.critical_path ?? [], [["part", "name"], ["kind", "kind"],
+    ["cycles", "cycles", count], ["of run", "share", percent]]);
+  showOptionalTable("energy", report.energy?.parts ?? [], [["part", "name"], ["count", "count", count],
+    ["energy", "joules", (joules) => scaled(joules, "J")], ["of all", "share", percent]]);
   showMemoryTables();
   showPodTables();
 }
