@@ -227,10 +227,11 @@ static uint64_t weigh_node(const void *source, size_t index) {
 static json_t *describe_node(const void *source, size_t index) {
     const struct nodes *nodes = source;
     const struct node *node = &nodes->totals.items[index];
-    json_t *row = json_pack("{ss sI sI sf sI sI}", "name", lexicon_text(&nodes->names, index),
-                     "supersteps", whole(node->supersteps), "cycles", whole(node->cycles), "share",
-                     ratio((double)node->cycles, (double)nodes->analysis->whole.cycles), "flop",
-                     whole(node->flop), "bytes", whole(node->bytes));
+    json_t *row =
+        json_pack("{ss sI sI sf sI sI}", "name", lexicon_text(&nodes->names, index), "supersteps",
+                  whole(node->supersteps), "cycles", whole(node->cycles), "share",
+                  ratio((double)node->cycles, (double)nodes->analysis->whole.cycles), "flop",
+                  whole(node->flop), "bytes", whole(node->bytes));
     return with_longest_chip(row, &node->chips, nodes->analysis->reader->cycles);
 }
 

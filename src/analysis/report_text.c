@@ -197,7 +197,8 @@ void report_text(const json_t *report, struct buffer *out) {
     put_phase("exchange", real_in(report, "exchange_share"), out);
     put_rates(report, out);
     put_stalls(report, out);
-    put_table(out, is_pod ? "Steps, each on the chip where it took longest" : "Steps", json_object_get(report, "steps"), step_columns);
+    put_table(out, is_pod ? "Steps, each on the chip where it took longest" : "Steps",
+              json_object_get(report, "steps"), step_columns);
     put_table(out, "Nodes", json_object_get(report, "nodes"), node_columns);
     put_table(out, "Stragglers: the last at a barrier, and how long after the average tile",
               json_object_get(report, "stragglers"), straggler_columns);

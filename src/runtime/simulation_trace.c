@@ -85,11 +85,12 @@ static bool write_ending(struct simulation *simulation, uint64_t cycles, struct 
         diagnose_deadlock(simulation->executable, simulation->machine, NULL, &diagnosis);
     else if (simulation->outcome == OUTCOME_CYCLE_LIMIT)
         diagnose_tiles(simulation->executable, simulation->machine, &diagnosis);
-    bool ok = faults && !diagnosis.failed && (!is_pod || (pod && pod_list_links(network, cycles, &links)));
+    bool ok = faults && !diagnosis.failed &&
+              (!is_pod || (pod && pod_list_links(network, cycles, &links)));
     struct trace_ending ending = {.status = outcome_name(simulation->outcome),
                                   .rules_used = simulation_rules_used(simulation),
                                   .faults = faults,
-.diagnosis = diagnosis.data,
+                                  .diagnosis = diagnosis.data,
                                   .pod = pod,
                                   .cycles = cycles,
                                   .links = links.items,

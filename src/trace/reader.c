@@ -213,7 +213,7 @@ static void read_member(struct trace_reader *reader) {
     if (!read_field(reader, (const struct field[]){{"program", FIELD_NAME, &reader->program},
                                                    {"level", FIELD_NAME, &reader->level},
                                                    {"status", FIELD_NAME, &reader->status},
-{"diagnosis", FIELD_NAME, &reader->diagnosis},
+                                                   {"diagnosis", FIELD_NAME, &reader->diagnosis},
                                                    {0}}))
         stream_skip(json);
 }

@@ -78,9 +78,9 @@ struct trace_ending {
     const char *status; /* as in the summary, such as "ok" or "cycle_limit" */
     uint64_t cycles; /* the present run's length; may be 0 if this process wrote every superstep */
     sim_parameter_set rules_used;
-    const char *faults; /* the summary's array as JSON text; may be null */
+    const char *faults;    /* the summary's array as JSON text; may be null */
     const char *diagnosis; /* who waits for whom, in a run that could not end; may be null */
-    const char *pod;    /* the summary's object as JSON text; null for one chip */
+    const char *pod;       /* the summary's object as JSON text; null for one chip */
     const struct trace_link *links;
     size_t link_count;
 };

@@ -353,13 +353,13 @@ START_TEST(an_assignment_may_read_its_target) {
     struct bench bench;
     bench_open(&bench, 3);
     struct sample x = bench_random(&bench, IPUSIM_HALF, DIMS(5, 21), -2, 2), after = x;
-    struct graph_call call = {0};
-    struct program *steps = call_program(&call, bench.program);
-    const struct tensor *target = call_tensor(&call, x.tensor);
+    struct graph_request request = {0};
+    struct program *steps = request_program(&request, bench.program);
+    const struct tensor *target = request_tensor(&request, x.tensor);
     op_assign(steps, expr_scalar(IPUSIM_OP_MUL, expr_tensor(target), 4), target, NULL);
     op_assign(steps, expr_constant(call.graph, 7), tensor_index(target, 0, 1), NULL);
-    call_give_tensor(&call, target, &after.tensor);
-    bench_ok(&bench, call_end(&call, &bench.error));
+    request_give_tensor(&request, target, &after.tensor);
+    bench_ok(&bench, request_end(&request, &bench.error));
     for (uint64_t i = 0; i < x.count; i++)
         after.values[i] = i / 21 == 1 ? 7 : 4 * x.values[i];
     bench_expect(&bench, after, 0, 0, "assigned");
