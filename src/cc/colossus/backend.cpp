@@ -74,6 +74,7 @@ bool compile_module(Module &module, const CodeOptions &options, raw_pwrite_strea
     pass_structures_by_pointer(module);
     clone_for_supervisors(module);
     optimise(module, *machine, options.level);
+    compare_floats_as_integers(module);
     if (!check_module(module))
         return false;
     if (!options.debug_info)

@@ -31,10 +31,13 @@ template <typename Test> bool involves(const Instruction &operation, Test test) 
 bool only_moves(const Instruction &operation) {
     if (auto *call = dyn_cast<CallBase>(&operation)) {
         const Function *callee = call->getCalledFunction();
+        if (is_contained<Intrinsic::ID>({Intrinsic::fabs, Intrinsic::copysign},
+                                        call->getIntrinsicID()))
+            return true;
         return !call->isInlineAsm() &&
                (!callee || (!callee->isIntrinsic() && context_of(*callee) != Context::worker));
     }
-    return !isa<BinaryOperator, UnaryOperator, FCmpInst>(operation) &&
+    return !isa<BinaryOperator>(operation) &&
            (!isa<CastInst>(operation) || isa<BitCastInst>(operation));
 }
 

@@ -223,6 +223,18 @@ bool Instructions::expandPostRAPseudo(MachineInstr &instruction) const {
     return true;
 }
 
+/* Arguments can fill three of the four aux pairs, so nothing may come between their copies. */
+bool Instructions::isSchedulingBoundary(const MachineInstr &instruction,
+                                        const MachineBasicBlock *block,
+                                        const MachineFunction &function) const {
+    auto is_argument = [&](const MachineOperand &operand) {
+        return operand.getReg().isPhysical() &&
+               function.getRegInfo().isAllocatable(operand.getReg());
+    };
+    return (instruction.isCopy() && any_of(instruction.explicit_operands(), is_argument)) ||
+           TargetInstrInfo::isSchedulingBoundary(instruction, block, function);
+}
+
 namespace {
 
 /* 0 for any other instruction. */

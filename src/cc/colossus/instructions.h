@@ -74,6 +74,8 @@ class Instructions : public ColossusGenInstrInfo {
     unsigned isLoadFromStackSlot(const MachineInstr &instruction, int &slot) const override;
     unsigned isStoreToStackSlot(const MachineInstr &instruction, int &slot) const override;
     bool expandPostRAPseudo(MachineInstr &instruction) const override;
+    bool isSchedulingBoundary(const MachineInstr &instruction, const MachineBasicBlock *block,
+                              const MachineFunction &function) const override;
 
     bool analyzeBranch(MachineBasicBlock &block, MachineBasicBlock *&taken,
                        MachineBasicBlock *&otherwise, SmallVectorImpl<MachineOperand> &condition,

@@ -46,8 +46,9 @@ class Lowering : public TargetLowering {
     bool shouldExpandBuildVectorWithShuffles(EVT, unsigned) const override { return false; }
     bool shouldFormOverflowOp(unsigned, EVT, bool) const override { return false; }
     bool canMergeStoresTo(unsigned, EVT type, const MachineFunction &) const override {
-        return type.getSizeInBits() >= 32;
+        return type == MVT::i32 || (type.isVector() && in_aux(type));
     }
+    bool mergeStoresAfterLegalization(EVT) const override { return false; }
 
     /* lower_calls.cpp */
     SDValue LowerFormalArguments(SDValue chain, CallingConv::ID convention, bool is_variadic,

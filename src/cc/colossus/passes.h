@@ -18,6 +18,7 @@ namespace colossus {
 /* On LLVM's IR. */
 void pass_structures_by_pointer(Module &module);
 void clone_for_supervisors(Module &module);
+void compare_floats_as_integers(Module &module);
 bool check_module(Module &module);
 PreservedAnalyses choose_vector_loops(Function &function, FunctionAnalysisManager &analyses);
 PreservedAnalyses guard_vector_loops(Function &function, FunctionAnalysisManager &analyses);

@@ -1,5 +1,4 @@
-/* What must be settled before the optimiser runs: how structures are passed, and which functions
- * the supervisor needs. */
+/* Adapts a whole module to the tile: how structures are passed, and what the supervisor needs. */
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -61,7 +60,48 @@ void copy_unnamed_arguments(CallBase &call) {
     }
 }
 
+Value *compare_as_integers(FCmpInst &comparison) {
+    IRBuilder<> builder(&comparison);
+    Type *real = comparison.getOperand(0)->getType();
+    Type *integer = real->getWithNewType(builder.getIntNTy(real->getScalarSizeInBits()));
+    Value *infinity = builder.CreateBitCast(ConstantFP::getInfinity(real), integer);
+    Value *ranks[2], *is_unordered = ConstantInt::getFalse(comparison.getType());
+    for (unsigned side = 0; side < 2; side++) {
+        Value *bits = builder.CreateBitCast(comparison.getOperand(side), integer);
+        Value *size =
+            builder.CreateAnd(bits, APInt::getSignedMaxValue(real->getScalarSizeInBits()));
+        ranks[side] =
+            builder.CreateSelect(builder.CreateIsNeg(bits), builder.CreateNeg(size), size);
+        is_unordered = builder.CreateOr(builder.CreateICmpUGT(size, infinity), is_unordered);
+    }
+    /* A predicate has a bit for each outcome in which it holds. */
+    auto holds_if = [&](CmpInst::Predicate outcome) {
+        return ConstantInt::getBool(comparison.getType(), comparison.getPredicate() & outcome);
+    };
+    Value *if_unequal =
+        builder.CreateSelect(builder.CreateICmpSLT(ranks[0], ranks[1]), holds_if(CmpInst::FCMP_OLT),
+                             holds_if(CmpInst::FCMP_OGT));
+    Value *if_ordered = builder.CreateSelect(builder.CreateICmpEQ(ranks[0], ranks[1]),
+                                             holds_if(CmpInst::FCMP_OEQ), if_unequal);
+    return builder.CreateSelect(is_unordered, holds_if(CmpInst::FCMP_UNO), if_ordered);
+}
+
 } // namespace
+
+/* The supervisor has no floating-point unit, but a comparison needs none. */
+void compare_floats_as_integers(Module &module) {
+    for (Function &function : module) {
+        if (context_of(function) == Context::worker)
+            continue;
+        for (Instruction &each : make_early_inc_range(instructions(function))) {
+            auto *comparison = dyn_cast<FCmpInst>(&each);
+            if (!comparison || comparison->getOperand(0)->getType()->getScalarSizeInBits() > 32)
+                continue;
+            comparison->replaceAllUsesWith(compare_as_integers(*comparison));
+            comparison->eraseFromParent();
+        }
+    }
+}
 
 /* The callee gets a pointer and makes its own copy, which the optimiser can often drop. */
 void pass_structures_by_pointer(Module &module) {
