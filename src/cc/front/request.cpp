@@ -51,6 +51,8 @@ bool take_own_flag(StringRef flag, Request &request) {
         request.lists_inputs = true;
     else if (flag == "-msupervisor" || flag == "-mworker")
         request.for_supervisor = flag == "-msupervisor";
+    else if (flag == "-mboth")
+        request.for_both = true;
     else if (flag == "-E")
         request.product = Product::preprocessed;
     else if (flag == "-fsyntax-only")

@@ -22,7 +22,7 @@ struct Request {
     llvm::OptimizationLevel level = llvm::OptimizationLevel::O2;
     Product product = Product::assembly;
     bool debug_info = false;
-    bool for_supervisor = false;
+    bool for_supervisor = false, for_both = false;
     bool shows_warnings = true;
     bool reads_standard_input = false; /* and `source` only names the text */
     bool lists_inputs = false;         /* after the product and a null; see inputs.h */

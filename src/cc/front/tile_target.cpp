@@ -29,6 +29,8 @@ class TileTarget : public TargetInfo {
         options.FeatureMap[request.for_supervisor ? "supervisor" : "worker"] = true;
         if (request.for_supervisor)
             options.Features = {"+supervisor"};
+        else if (request.for_both)
+            options.Features = {"+both"};
     }
 
     void getTargetDefines(const LangOptions &, MacroBuilder &macros) const override {

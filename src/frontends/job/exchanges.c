@@ -1,96 +1,12 @@
-/* A job's exchanges: from its lists of copies to a routine on each tile. */
-#include <inttypes.h>
+/* A job's exchanges: from its moves to a routine on each tile. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "sim/geometry.h"
 #include "src/exchange/pod_exchange.h"
 #include "src/frontends/job/job.h"
-#include "src/support/document.h"
 
-enum { WORD_BYTES = 4, MOST_EXCHANGES = 4096, LONGEST_KEY = 160 };
-
-static bool read_end(struct job *job, json_t *copy, const char *key, const char *end, size_t *place,
-                     struct error *error) {
-    static const char *const keys[] = {"tiles", "at", NULL};
-    char path[LONGEST_KEY + 8];
-    snprintf(path, sizeof path, "%s: %s", key, end);
-    json_t *object = json_object_get(copy, end);
-    *place = job->places.count;
-    bool ok = document_check_keys(object, keys, error) &&
-              job_read_place(job, object, path, strcmp(end, "from") == 0, error);
-    return document_within(end, ok, error);
-}
-
-static bool read_bytes(const struct job *job, json_t *value, uint64_t *bytes, struct error *error) {
-    if (!document_number(value, bytes, error))
-        return false;
-    if (*bytes > job->executable->target.memory_bytes)
-        return fail_input(error, "%" PRIu64 " bytes are more than a tile has", *bytes);
-    return (*bytes && *bytes % WORD_BYTES == 0) ||
-           fail_input(error,
-                      "the exchange moves one or more words of 4 bytes, not %" PRIu64 " bytes",
-                      *bytes);
-}
-
-static bool read_copy(struct job *job, json_t *object, const char *key, struct job_copy *copy,
-                      struct error *error) {
-    static const char *const keys[] = {"from", "to", "bytes", NULL};
-    uint64_t bytes = 0;
-    if (!document_check_keys(object, keys, error) ||
-        !read_end(job, object, key, "from", &copy->from, error) ||
-        !read_end(job, object, key, "to", &copy->to, error) ||
-        !document_within("bytes", read_bytes(job, json_object_get(object, "bytes"), &bytes, error),
-                         error))
-        return false;
-    struct job_place *from = &job->places.items[copy->from];
-    struct job_place *to = &job->places.items[copy->to];
-    from->bytes = to->bytes = bytes;
-    return from->tiles.count == 1 || from->tiles.count == to->tiles.count ||
-           fail_input(
-               error,
-               "\"from\" lists %zu tiles and \"to\" %zu; list as many in both, or one source",
-               from->tiles.count, to->tiles.count);
-}
-
-static bool read_exchange(struct job *job, const char *name, json_t *copies, struct error *error) {
-    char key[LONGEST_KEY];
-    snprintf(key, sizeof key, "exchanges.%.100s", name);
-    if (!job_is_identifier(name))
-        return fail_input(error, "%s: a routine's name has only letters, digits and '_'", key);
-    if (!json_is_array(copies))
-        return document_within(key, document_refuse(copies, "a list of copies", error), error);
-    struct job_exchange *exchange = ARRAY_PUSH(job->exchanges);
-    if (!exchange)
-        return fail_memory(error);
-    exchange->name = name;
-    for (size_t index = 0; index < json_array_size(copies); index++) {
-        snprintf(key, sizeof key, "exchanges.%.100s[%zu]", name, index);
-        struct job_copy *copy = ARRAY_PUSH(exchange->copies);
-        if (!copy)
-            return fail_memory(error);
-        if (!document_within(key, read_copy(job, json_array_get(copies, index), key, copy, error),
-                             error))
-            return false;
-    }
-    return true;
-}
-
-bool job_read_exchanges(struct job *job, struct error *error) {
-    json_t *exchanges = json_object_get(job->document, "exchanges");
-    if (exchanges && !json_is_object(exchanges))
-        return document_within("exchanges",
-                               document_refuse(exchanges, "an object of exchanges", error), error);
-    if (json_object_size(exchanges) > MOST_EXCHANGES)
-        return fail_input(error, "exchanges: a job has at most %d", MOST_EXCHANGES);
-    const char *name;
-    json_t *copies;
-    json_object_foreach(exchanges, name, copies) {
-        if (!read_exchange(job, name, copies, error))
-            return false;
-    }
-    return true;
-}
+enum { WORD_BYTES = 4 };
 
 typedef ARRAY(struct exchange_transfer) transfer_list;
 
@@ -100,39 +16,43 @@ struct plan {
     struct pod_exchange schedule;
 };
 
-static bool list_transfers(struct job *job, const struct job_exchange *exchange,
+static bool list_transfers(const struct job *job, const struct job_exchange *exchange,
                            transfer_list *transfers, struct error *error) {
+    if (!ARRAY_RESERVE(*transfers, exchange->moves.count))
+        return fail_memory(error);
     for (size_t index = 0; index < exchange->copies.count; index++) {
-        struct job_place *from = &job->places.items[exchange->copies.items[index].from];
-        struct job_place *to = &job->places.items[exchange->copies.items[index].to];
-        for (size_t pair = 0; pair < to->tiles.count; pair++) {
-            struct exchange_transfer *transfer = ARRAY_PUSH(*transfers);
-            if (!transfer)
-                return fail_memory(error);
-            transfer->from_tile = from->tiles.items[from->tiles.count == 1 ? 0 : pair];
-            transfer->to_tile = to->tiles.items[pair];
-            transfer->words = (uint32_t)(to->bytes / WORD_BYTES);
-            if (!job_resolve(job, from, transfer->from_tile, &transfer->from_address, error) ||
-                !job_resolve(job, to, transfer->to_tile, &transfer->to_address, error))
-                return false;
+        const struct job_copy *copy = &exchange->copies.items[index];
+        for (size_t at = copy->first; at < copy->end; at++) {
+            const struct job_move *move = &exchange->moves.items[at];
+            struct exchange_transfer *transfer = &transfers->items[transfers->count++];
+            *transfer = (struct exchange_transfer){.from_tile = move->from.tile,
+                                                   .to_tile = move->to.tile,
+                                                   .words = move->to.bytes / WORD_BYTES};
+            if (job_resolve(job, copy->from, move->from, &transfer->from_address, error) &&
+                job_resolve(job, copy->to, move->to, &transfer->to_address, error))
+                continue;
+            if (copy->file)
+                error_prefix(error, "row %u of %s: ", move->row, copy->file);
+            return false;
         }
     }
     return true;
 }
 
 /* Puts the key of the copy that the scheduler refused in front of its message. */
-static void blame_copy(const struct job *job, const struct job_exchange *exchange,
-                       struct error *error) {
-    int64_t transfer = -1;
+static void blame_copy(const struct job_exchange *exchange, struct error *error) {
+    size_t move = SIZE_MAX;
     for (unsigned field = 0; field < error->field_count; field++)
         if (strcmp(error->fields[field].name, "transfer") == 0)
-            transfer = error->fields[field].value;
-    for (size_t index = 0; transfer >= 0 && index < exchange->copies.count; index++) {
-        transfer -= (int64_t)job->places.items[exchange->copies.items[index].to].tiles.count;
-        if (transfer < 0) {
-            error_prefix(error, "exchanges.%s[%zu]: ", exchange->name, index);
-            return;
-        }
+            move = (size_t)error->fields[field].value;
+    for (size_t index = 0; index < exchange->copies.count; index++) {
+        const struct job_copy *copy = &exchange->copies.items[index];
+        if (move >= copy->end)
+            continue;
+        if (copy->file)
+            error_prefix(error, "row %u of %s: ", exchange->moves.items[move].row, copy->file);
+        error_prefix(error, "exchanges.%s[%zu]: ", exchange->name, index);
+        return;
     }
     error_prefix(error, "exchanges.%s: ", exchange->name);
 }
@@ -153,7 +73,7 @@ static bool update_plan(struct job *job, const struct job_exchange *exchange, st
     if (pod_exchange_schedule(&job->executable->target, plan->transfers.items,
                               plan->transfers.count, &plan->schedule, error))
         return true;
-    blame_copy(job, exchange, error);
+    blame_copy(exchange, error);
     return false;
 }
 
@@ -238,7 +158,7 @@ static bool add_routines(struct job *job, const struct job_exchange *exchange, s
         struct tile_program *program = &job->executable->tiles.items[index];
         if (program->image != image)
             room = job_find_symbol(&job->programs.items[job->program_of_tile[program->tile]],
-                                   program->image, exchange->name);
+                                   exchange->name);
         image = program->image;
         /* The linker has dropped the room if the program never calls the routine. */
         if (room && room->is_global && !add_routine(program, plan, room->address, name))

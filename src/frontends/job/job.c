@@ -36,8 +36,13 @@ static void free_job(struct job *job) {
         free(job->places.items[index].tiles.items);
         free(job->places.items[index].symbol);
     }
-    for (size_t index = 0; index < job->exchanges.count; index++)
+    for (size_t index = 0; index < job->exchanges.count; index++) {
         free(job->exchanges.items[index].copies.items);
+        free(job->exchanges.items[index].moves.items);
+    }
+    for (size_t index = 0; index < job->tensors.count; index++)
+        free(job->tensors.items[index].rows.items);
+    free(job->tensors.items);
     free(job->programs.items);
     free(job->program_of_tile);
     free(job->places.items);
@@ -52,7 +57,7 @@ static bool compile(struct job *job, ipusim_executable **executable, struct erro
     bool ok = job->document && job_read_target(job, error);
     if (ok) {
         ok = job_read(job, error) && job_assemble(job, error) && job_build(job, error) &&
-             executable_finish(job->executable, error);
+             executable_finish(job->executable, error) && job_tell_counts(job, error);
         if (!ok && !job->is_implied)
             error_prefix(error, "%s: ", job->request->path);
     }

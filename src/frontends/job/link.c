@@ -181,19 +181,26 @@ static bool add_root(struct job_program *program, const char *name) {
     return root != NULL;
 }
 
-static bool protect(const struct job *job, struct job_program *program,
-                    const struct job_place *place, struct error *error) {
-    int64_t address = place->offset;
+static bool protect(const struct job *job, size_t index, struct job_part part,
+                    struct error *error) {
+    const struct job_place *place = &job->places.items[index];
+    struct job_program *program = &job->programs.items[job->program_of_tile[part.tile]];
+    int64_t address = place->offset + part.offset;
     if (place->symbol && !find_absolute(program, place->symbol, &address))
         return add_root(program, place->symbol) || fail_memory(error);
-    if (!job_check_address(job, address, place->bytes, error)) {
+    if (!job_check_address(job, address, part.bytes, error)) {
         error_prefix(error, "%s: ", place->key);
         return false;
     }
-    struct address_range *range = ARRAY_PUSH(program->reserved);
-    if (range)
-        *range = (struct address_range){(uint32_t)address, (uint32_t)place->bytes};
-    return range || fail_memory(error);
+    struct address_range range = {(uint32_t)address, part.bytes};
+    size_t count = program->reserved.count;
+    for (size_t at = count - min_u64(count, 2); at < count; at++)
+        if (memcmp(&program->reserved.items[at], &range, sizeof range) == 0)
+            return true;
+    struct address_range *added = ARRAY_PUSH(program->reserved);
+    if (added)
+        *added = range;
+    return added || fail_memory(error);
 }
 
 static int compare_ranges(const void *a, const void *b) {
@@ -218,17 +225,38 @@ static void merge_reserved(struct job_program *program) {
     program->reserved.count = (size_t)(last - ranges) + 1;
 }
 
-static bool protect_places(struct job *job, struct error *error) {
-    for (size_t index = 0; index < job->places.count; index++) {
-        const struct job_place *place = &job->places.items[index];
-        int32_t previous = JOB_NO_PROGRAM;
-        for (size_t at = 0; at < place->tiles.count; at++) {
-            int32_t program = job->program_of_tile[place->tiles.items[at]];
-            if (program != previous && !protect(job, &job->programs.items[program], place, error))
-                return false;
-            previous = program;
-        }
+static bool protect_tensor(const struct job *job, const struct job_tensor *tensor,
+                           struct error *error) {
+    const struct job_place *place = &job->places.items[tensor->place];
+    for (size_t at = 0; at < place->tiles.count; at++) {
+        struct job_part count = {place->tiles.items[at], 0, sizeof(uint32_t)};
+        if (!protect(job, tensor->place, job_share(tensor, place, at), error) ||
+            (tensor->count_place != JOB_NO_PLACE &&
+             !protect(job, tensor->count_place, count, error)))
+            return false;
     }
+    return true;
+}
+
+static bool protect_exchange(const struct job *job, const struct job_exchange *exchange,
+                             struct error *error) {
+    for (size_t index = 0; index < exchange->copies.count; index++) {
+        const struct job_copy *copy = &exchange->copies.items[index];
+        for (size_t at = copy->first; at < copy->end; at++)
+            if (!protect(job, copy->from, exchange->moves.items[at].from, error) ||
+                !protect(job, copy->to, exchange->moves.items[at].to, error))
+                return false;
+    }
+    return true;
+}
+
+static bool protect_places(struct job *job, struct error *error) {
+    for (size_t index = 0; index < job->tensors.count; index++)
+        if (!protect_tensor(job, &job->tensors.items[index], error))
+            return false;
+    for (size_t index = 0; index < job->exchanges.count; index++)
+        if (!protect_exchange(job, &job->exchanges.items[index], error))
+            return false;
     for (size_t index = 0; index < job->programs.count; index++)
         merge_reserved(&job->programs.items[index]);
     return true;
@@ -265,12 +293,32 @@ static bool add_routine_room(struct object *object, const char *name, uint32_t b
            object_add_symbol(object, &symbol) >= 0;
 }
 
-/* Routines differ from tile to tile, so the shared image holds only room for them. */
+/* What ipu_tile.h reads. */
+static const char identity_name[] = "__tile_identity";
+
+struct identity {
+    uint32_t tile, index, count;
+};
+
+static bool add_identity_room(struct object *object) {
+    int32_t section = object_add_section(object, ".rodata.identity", SECTION_ALLOC, 4);
+    struct object_symbol symbol = {.name = identity_name,
+                                   .section = section,
+                                   .size = sizeof(struct identity),
+                                   .binding = SYMBOL_GLOBAL,
+                                   .type = SYMBOL_DATA};
+    return section >= 0 && section_append(&object->sections.items[section], NULL, symbol.size) &&
+           object_add_symbol(object, &symbol) >= 0;
+}
+
+/* Routines and identities differ from tile to tile, so the shared image holds only room for them.
+ */
 static bool link_with_routines(const struct job *job, struct job_program *program,
                                const struct link_options *options, struct error *error) {
     struct object *routines =
         object_create("the job's exchanges", (enum isa_arch)job->executable->target.arch);
-    bool ok = routines && ARRAY_RESERVE(program->objects, program->objects.count + 1);
+    bool ok = routines && add_identity_room(routines) &&
+              ARRAY_RESERVE(program->objects, program->objects.count + 1);
     for (size_t index = 0; ok && index < job->exchanges.count; index++)
         ok = add_routine_room(routines, job->exchanges.items[index].name,
                               program->routine_bytes[index]);
@@ -325,6 +373,7 @@ static bool link_program(const struct job *job, struct job_program *program, str
                                    .memory_bytes = (uint32_t)job->executable->target.memory_bytes};
     image_free(&program->image);
     program->image = (struct image){0};
+    program->linked = &program->image;
     names_free(&program->symbol_names);
     bool ok = program->is_prelinked ? load_linked(program, &options, error)
                                     : link_with_routines(job, program, &options, error);
@@ -332,8 +381,6 @@ static bool link_program(const struct job *job, struct job_program *program, str
 }
 
 bool job_link(struct job *job, struct error *error) {
-    for (size_t index = 0; index < job->places.count; index++)
-        job->places.items[index].resolved_program = JOB_NO_PROGRAM;
     for (size_t index = 0; index < job->programs.count; index++) {
         struct job_program *program = &job->programs.items[index];
         if (!within_program(job, program, link_program(job, program, error), error))
@@ -346,9 +393,18 @@ bool job_add_tiles(struct job *job, struct error *error) {
     for (size_t index = 0; index < job->programs.count; index++) {
         struct job_program *program = &job->programs.items[index];
         const struct image *image = executable_add_image(job->executable, &program->image);
-        for (size_t at = 0; at < program->tiles.count; at++)
-            if (!image || !executable_add_tile(job->executable, program->tiles.items[at], image))
+        if (!image)
+            return fail_memory(error);
+        program->linked = image;
+        const struct image_symbol *room = job_find_symbol(program, identity_name);
+        for (uint32_t at = 0; at < program->tiles.count; at++) {
+            struct identity identity = {program->tiles.items[at], at,
+                                        (uint32_t)program->tiles.count};
+            struct tile_program *added = executable_add_tile(job->executable, identity.tile, image);
+            if (!added || (room && !tile_program_add_segment(added, room->address, &identity,
+                                                             sizeof identity)))
                 return fail_memory(error);
+        }
     }
     return true;
 }

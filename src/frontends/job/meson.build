@@ -1,4 +1,5 @@
 library_sources += files(
+  'copies.c',
   'exchanges.c',
   'job.c',
   'link.c',

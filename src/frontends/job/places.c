@@ -67,15 +67,52 @@ static bool read_place_tiles(struct job *job, json_t *value, bool may_repeat, ti
     return true;
 }
 
+static struct job_place *add_place(struct job *job, const char *key) {
+    struct job_place *place = ARRAY_PUSH(job->places);
+    return place && (place->key = strdup(key)) ? place : NULL;
+}
+
 bool job_read_place(struct job *job, json_t *object, const char *key, bool may_repeat,
                     struct error *error) {
-    struct job_place *place = ARRAY_PUSH(job->places);
-    if (!place || !(place->key = strdup(key)))
+    struct job_place *place = add_place(job, key);
+    if (!place)
         return fail_memory(error);
     json_t *tiles = json_object_get(object, "tiles");
     return document_within("tiles", read_place_tiles(job, tiles, may_repeat, &place->tiles, error),
                            error) &&
            document_within("at", read_at(json_object_get(object, "at"), place, error), error);
+}
+
+bool job_read_at(struct job *job, json_t *value, const char *key, struct error *error) {
+    struct job_place *place = add_place(job, key);
+    return place ? !value || read_at(value, place, error) : fail_memory(error);
+}
+
+static bool widen_numbers(const struct npy_array *array, uint64_t **numbers, struct error *error) {
+    ipusim_type dtype = array->type.dtype;
+    if (type_is_floating(dtype) || dtype == IPUSIM_BOOL)
+        return fail_input(error, "it holds %s, not whole numbers", type_name(dtype));
+    size_t size = type_size(dtype), count = array->data.size / size;
+    *numbers = calloc(count + 1, sizeof **numbers);
+    for (size_t at = 0; *numbers && at < count; at++) {
+        memcpy(&(*numbers)[at], array->data.data + at * size, size);
+        if (type_is_signed(dtype) && (*numbers)[at] >> (8 * size - 1))
+            return fail_input(error, "element %zu is negative", at);
+    }
+    return *numbers || fail_memory(error);
+}
+
+bool job_read_numbers(const struct job *job, const char *name, struct shape *shape,
+                      uint64_t **numbers, struct error *error) {
+    struct npy_array array = {0};
+    char *path = path_beside(job->request->path, name);
+    bool ok = (path || fail_memory(error)) && ledger_note(path, FILE_SOURCE, error) &&
+              npy_read(path, &array, error) &&
+              document_within(path, widen_numbers(&array, numbers, error), error);
+    *shape = array.type.shape;
+    npy_free(&array);
+    free(path);
+    return ok;
 }
 
 static bool fail_symbol(const struct job_program *program, const char *name, uint32_t tile,
@@ -93,23 +130,22 @@ static bool fail_symbol(const struct job_program *program, const char *name, uin
 
 /* A label without a size may mark a row inside a larger array, so only its section bounds it. */
 static bool check_bounds(const struct image *image, const struct image_symbol *symbol,
-                         const struct job_place *place, struct error *error) {
+                         int64_t offset, struct job_part part, struct error *error) {
     const struct image_section *section = image_section_at(image, symbol->address);
-    int64_t start = (int64_t)symbol->address + place->offset;
+    int64_t start = (int64_t)symbol->address + offset;
     int64_t low = section ? section->address : symbol->address;
     int64_t high = section ? (int64_t)section->address + section->size : symbol->address;
-    if (symbol->size && place->offset >= 0)
+    if (symbol->size && offset >= 0)
         high = (int64_t)symbol->address + symbol->size;
-    if (symbol->is_absolute || (start >= low && start + (int64_t)place->bytes <= high))
+    if (symbol->is_absolute || (start >= low && start + part.bytes <= high))
         return true;
     if (start < low)
         return fail_input(error, "at: the offset %" PRId64 " leads out of the section of '%s'",
-                          place->offset, symbol->name);
-    return fail_input(error,
-                      "each tile's %" PRIu64 " bytes do not fit at '%s%s%.0" PRId64
-                      "', which has room for %" PRId64,
-                      place->bytes, symbol->name, place->offset > 0 ? "+" : "", place->offset,
-                      high > start ? high - start : 0);
+                          offset, symbol->name);
+    return fail_input(
+        error, "tile %u's %u bytes do not fit at '%s%s%.0" PRId64 "', which has room for %" PRId64,
+        part.tile, part.bytes, symbol->name, offset > 0 ? "+" : "", offset,
+        high > start ? high - start : 0);
 }
 
 bool job_check_address(const struct job *job, int64_t address, uint64_t bytes,
@@ -122,37 +158,29 @@ bool job_check_address(const struct job *job, int64_t address, uint64_t bytes,
                       bytes, address, SIM_MEMORY_BASE, end - 1);
 }
 
-const struct image_symbol *job_find_symbol(const struct job_program *program,
-                                           const struct image *image, const char *name) {
+const struct image_symbol *job_find_symbol(const struct job_program *program, const char *name) {
     int32_t index = names_find(&program->symbol_names, span_of(name));
-    return index < 0 ? NULL : &image->symbols.items[index];
+    return index < 0 ? NULL : &program->linked->symbols.items[index];
 }
 
-static bool resolve(const struct job *job, const struct job_place *place, uint32_t tile,
+static bool resolve(const struct job *job, const struct job_place *place, struct job_part part,
                     uint32_t *address, struct error *error) {
-    const struct job_program *program = &job->programs.items[job->program_of_tile[tile]];
-    int64_t start = place->offset;
+    const struct job_program *program = &job->programs.items[job->program_of_tile[part.tile]];
+    int64_t start = place->offset + part.offset;
     if (place->symbol) {
-        const struct image_symbol *symbol =
-            job_find_symbol(program, &program->image, place->symbol);
+        const struct image_symbol *symbol = job_find_symbol(program, place->symbol);
         if (!symbol)
-            return fail_symbol(program, place->symbol, tile, error);
-        if (!check_bounds(&program->image, symbol, place, error))
+            return fail_symbol(program, place->symbol, part.tile, error);
+        if (!check_bounds(program->linked, symbol, start, part, error))
             return false;
         start += symbol->address;
     }
     *address = (uint32_t)start;
-    return job_check_address(job, start, place->bytes, error);
+    return job_check_address(job, start, part.bytes, error);
 }
 
-bool job_resolve(const struct job *job, struct job_place *place, uint32_t tile, uint32_t *address,
+bool job_resolve(const struct job *job, size_t place, struct job_part part, uint32_t *address,
                  struct error *error) {
-    int32_t program = job->program_of_tile[tile];
-    if (place->resolved_program != program &&
-        !document_within(place->key, resolve(job, place, tile, &place->resolved_address, error),
-                         error))
-        return false;
-    place->resolved_program = program;
-    *address = place->resolved_address;
-    return true;
+    const struct job_place *named = &job->places.items[place];
+    return document_within(named->key, resolve(job, named, part, address, error), error);
 }

@@ -36,19 +36,92 @@ static bool read_type(json_t *object, bool required, struct npy_type *type, stru
             document_within("shape", read_shape(shape, type, error), error));
 }
 
-static bool share_out(const struct job *job, const struct host_tensor *tensor,
-                      struct job_place *place, struct error *error) {
+static bool split_evenly(const struct job *job, const struct host_tensor *tensor,
+                         struct job_tensor *shares, struct error *error) {
+    size_t tiles = shares->is_broadcast ? 1 : job->places.items[shares->place].tiles.count;
     uint64_t bytes = npy_bytes(&tensor->type);
-    place->bytes = bytes / place->tiles.count;
-    if (bytes % place->tiles.count == 0 && place->bytes <= job->executable->target.memory_bytes)
+    shares->unit_bytes = bytes / tiles;
+    if (bytes % tiles == 0 && shares->unit_bytes <= job->executable->target.memory_bytes)
         return true;
     struct buffer type = {0};
     npy_describe(&tensor->type, &type);
-    fail_input(error, "%s has %" PRIu64 " bytes, which %s %zu tile%s", buffer_text(&type), bytes,
-               bytes % place->tiles.count ? "cannot be split evenly over" : "do not fit on",
-               place->tiles.count, place->tiles.count == 1 ? "" : "s");
+    fail_input(error, "%s has %" PRIu64 " bytes, which %s %zu tile%s%s", buffer_text(&type), bytes,
+               bytes % tiles ? "cannot be split evenly over" : "do not fit on", tiles,
+               tiles == 1 ? "" : "s", bytes % tiles ? "; \"counts\" gives uneven shares" : "");
     buffer_free(&type);
     return false;
+}
+
+static bool read_rows(const struct job *job, json_t *value, struct job_tensor *shares,
+                      struct error *error) {
+    if (json_is_string(value)) {
+        struct shape shape;
+        if (!job_read_numbers(job, json_string_value(value), &shape, &shares->rows.items, error))
+            return false;
+        shares->rows.count = shape.rank == 1 ? shape.sizes[0] : 0;
+        return shape.rank == 1 || fail_input(error, "%s: has %u dimensions, not one",
+                                             json_string_value(value), shape.rank);
+    }
+    if (!json_is_array(value))
+        return document_refuse(value, "a list of numbers, or the name of a .npy file", error);
+    for (size_t index = 0; index < json_array_size(value); index++) {
+        uint64_t *rows = ARRAY_PUSH(shares->rows);
+        if (!rows)
+            return fail_memory(error);
+        if (!document_number(json_array_get(value, index), rows, error))
+            return false;
+    }
+    return true;
+}
+
+static bool split_by_rows(const struct job *job, const struct host_tensor *tensor,
+                          struct job_tensor *shares, struct error *error) {
+    const tile_list *tiles = &job->places.items[shares->place].tiles;
+    uint64_t rows = tensor->type.shape.rank ? tensor->type.shape.sizes[0] : 1, sum = 0;
+    uint64_t memory = job->executable->target.memory_bytes;
+    shares->unit_bytes = rows ? npy_bytes(&tensor->type) / rows : 0;
+    if (shares->rows.count != tiles->count)
+        return fail_input(error, "there are %zu for %zu tiles", shares->rows.count, tiles->count);
+    for (size_t at = 0; at < tiles->count; at++) {
+        uint64_t own = shares->rows.items[at];
+        if (own > memory / max_u64(shares->unit_bytes, 1))
+            return fail_input(error, "%" PRIu64 " rows of %" PRIu64 " bytes do not fit on tile %u",
+                              own, shares->unit_bytes, tiles->items[at]);
+        sum += own;
+    }
+    return sum == rows ||
+           fail_input(error, "they add up to %" PRIu64 ", but the first axis has %" PRIu64, sum,
+                      rows);
+}
+
+static bool read_count_place(struct job *job, json_t *value, struct job_tensor *shares,
+                             struct error *error) {
+    char key[160];
+    snprintf(key, sizeof key, "%.128s: count_at", job->places.items[shares->place].key);
+    shares->count_place = job->places.count;
+    return job_read_at(job, value, key, error);
+}
+
+static bool share_out(struct job *job, json_t *object, const struct host_tensor *tensor,
+                      struct job_tensor *shares, struct error *error) {
+    json_t *counts = json_object_get(object, "counts");
+    json_t *count_at = json_object_get(object, "count_at");
+    json_t *broadcast = json_object_get(object, "broadcast");
+    if (broadcast && !json_is_boolean(broadcast))
+        return document_within("broadcast", document_refuse(broadcast, "true or false", error),
+                               error);
+    shares->is_broadcast = json_is_true(broadcast);
+    if (!counts)
+        return count_at ? fail_input(error, "\"count_at\" needs \"counts\"")
+                        : split_evenly(job, tensor, shares, error);
+    if (shares->is_broadcast)
+        return fail_input(error, "it cannot have both \"counts\" and \"broadcast\"");
+    return document_within("counts",
+                           read_rows(job, counts, shares, error) &&
+                               split_by_rows(job, tensor, shares, error),
+                           error) &&
+           (!count_at ||
+            document_within("count_at", read_count_place(job, count_at, shares, error), error));
 }
 
 static bool check_fill(json_t *value, struct error *error) {
@@ -77,7 +150,7 @@ static bool read_path(const struct job *job, json_t *object, char **path, struct
 }
 
 static bool read_input(const struct job *job, json_t *object, struct host_tensor *tensor,
-                       struct job_place *place, struct error *error) {
+                       struct error *error) {
     json_t *filling = json_object_get(object, "fill");
     struct input_file *given = load_request_input(job->request, tensor->name);
     char *own = NULL;
@@ -91,19 +164,19 @@ static bool read_input(const struct job *job, json_t *object, struct host_tensor
         bool ok = ledger_note(path, given ? FILE_ARRAY : FILE_SOURCE, error) &&
                   read_file(object, path, tensor, error);
         free(own);
-        return ok && share_out(job, tensor, place, error);
+        return ok;
     }
     if (!filling && (!json_object_get(object, "dtype") || !json_object_get(object, "shape")))
         return fail_input(error, "it has no \"file\"; add one, or give --in %s=FILE", tensor->name);
     if (filling)
         tensor->source.kind =
             strcmp(json_string_value(filling), "random") == 0 ? SOURCE_RANDOM : SOURCE_ZEROS;
-    return read_type(object, true, &tensor->type, error) && share_out(job, tensor, place, error);
+    return read_type(object, true, &tensor->type, error);
 }
 
 static bool read_output(const struct job *job, json_t *object, struct host_tensor *tensor,
-                        struct job_place *place, struct error *error) {
-    return read_type(object, true, &tensor->type, error) && share_out(job, tensor, place, error) &&
+                        struct error *error) {
+    return read_type(object, true, &tensor->type, error) &&
            read_path(job, object, &tensor->path, error) &&
            (!tensor->path || path_has_suffix(tensor->path, ".npy") ||
             fail_input(error, "file: the name of an output's file ends in .npy"));
@@ -111,17 +184,23 @@ static bool read_output(const struct job *job, json_t *object, struct host_tenso
 
 static bool read_tensor(struct job *job, const char *key, const char *name, bool is_output,
                         json_t *object, struct error *error) {
-    const char *const keys[] = {"tiles", "at", "dtype", "shape", "file", is_output ? NULL : "fill",
-                                NULL};
-    if (!document_check_keys(object, keys, error) ||
+    static const char *const input_keys[] = {"tiles",  "at",       "dtype", "shape",     "file",
+                                             "counts", "count_at", "fill",  "broadcast", NULL};
+    static const char *const output_keys[] = {"tiles", "at",     "dtype",    "shape",
+                                              "file",  "counts", "count_at", NULL};
+    struct job_tensor *shares = ARRAY_PUSH(job->tensors);
+    if (!shares)
+        return fail_memory(error);
+    *shares = (struct job_tensor){.place = job->places.count, .count_place = JOB_NO_PLACE};
+    if (!document_check_keys(object, is_output ? output_keys : input_keys, error) ||
         !job_read_place(job, object, key, false, error))
         return false;
     struct host_tensor *tensor =
         executable_add_tensor(job->executable, name, is_output, &(struct npy_type){0});
     if (!tensor)
         return fail_memory(error);
-    struct job_place *place = &job->places.items[job->places.count - 1];
-    return (is_output ? read_output : read_input)(job, object, tensor, place, error);
+    return (is_output ? read_output : read_input)(job, object, tensor, error) &&
+           share_out(job, object, tensor, shares, error);
 }
 
 /* A mistyped --in would otherwise be reported as the lack of the one that was meant. */
@@ -159,20 +238,52 @@ bool job_read_tensors(struct job *job, const char *key, bool are_outputs, struct
     return true;
 }
 
-bool job_place_tensors(struct job *job, struct error *error) {
-    for (size_t index = 0; index < job->executable->tensors.count; index++) {
-        struct host_tensor *tensor = &job->executable->tensors.items[index];
-        struct job_place *place = &job->places.items[index];
-        for (size_t share = 0; share < place->tiles.count; share++) {
-            struct tensor_piece *piece = ARRAY_PUSH(tensor->pieces);
-            if (!piece)
-                return fail_memory(error);
-            *piece = (struct tensor_piece){.offset = share * place->bytes,
-                                           .tile = place->tiles.items[share],
-                                           .bytes = (uint32_t)place->bytes};
-            if (!job_resolve(job, place, piece->tile, &piece->address, error))
-                return false;
-        }
+static bool place_tensor(const struct job *job, const struct job_tensor *shares,
+                         struct host_tensor *tensor, struct error *error) {
+    const struct job_place *place = &job->places.items[shares->place];
+    uint64_t offset = 0;
+    for (size_t at = 0; at < place->tiles.count; at++) {
+        struct job_part share = job_share(shares, place, at);
+        if (!share.bytes && shares->rows.count)
+            continue;
+        struct tensor_piece *piece = ARRAY_PUSH(tensor->pieces);
+        if (!piece)
+            return fail_memory(error);
+        *piece = (struct tensor_piece){.offset = offset, .tile = share.tile, .bytes = share.bytes};
+        offset += shares->is_broadcast ? 0 : share.bytes;
+        if (!job_resolve(job, shares->place, share, &piece->address, error))
+            return false;
     }
+    return true;
+}
+
+bool job_place_tensors(struct job *job, struct error *error) {
+    for (size_t index = 0; index < job->tensors.count; index++)
+        if (!place_tensor(job, &job->tensors.items[index], &job->executable->tensors.items[index],
+                          error))
+            return false;
+    return true;
+}
+
+static bool tell_counts(const struct job *job, const struct job_tensor *shares,
+                        struct error *error) {
+    const tile_list *tiles = &job->places.items[shares->place].tiles;
+    for (size_t at = 0; at < tiles->count; at++) {
+        uint32_t count = (uint32_t)shares->rows.items[at], address;
+        struct job_part part = {tiles->items[at], 0, sizeof count};
+        if (!job_resolve(job, shares->count_place, part, &address, error))
+            return false;
+        if (!tile_program_add_segment(executable_tile(job->executable, part.tile), address, &count,
+                                      sizeof count))
+            return fail_memory(error);
+    }
+    return true;
+}
+
+bool job_tell_counts(struct job *job, struct error *error) {
+    for (size_t index = 0; index < job->tensors.count; index++)
+        if (job->tensors.items[index].count_place != JOB_NO_PLACE &&
+            !tell_counts(job, &job->tensors.items[index], error))
+            return false;
     return true;
 }
