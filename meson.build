@@ -35,6 +35,7 @@ library_dependencies = [
 public_headers = [
   'base.h',
   'call.h',
+  'control.h',
   'debug.h',
   'device.h',
   'engine.h',
@@ -46,6 +47,7 @@ public_headers = [
   'ops.h',
   'pod.h',
   'random.h',
+  'regions.h',
   'run.h',
   'sweep.h',
   'target.h',

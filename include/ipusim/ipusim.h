@@ -4,6 +4,7 @@
 
 #include "ipusim/base.h"
 #include "ipusim/call.h"
+#include "ipusim/control.h"
 #include "ipusim/debug.h"
 #include "ipusim/device.h"
 #include "ipusim/engine.h"
@@ -14,6 +15,7 @@
 #include "ipusim/ops.h"
 #include "ipusim/pod.h"
 #include "ipusim/random.h"
+#include "ipusim/regions.h"
 #include "ipusim/run.h"
 #include "ipusim/sweep.h"
 #include "ipusim/target.h"

@@ -96,16 +96,18 @@ ipusim_status ipusim_engine_compile(ipusim_graph *graph, ipusim_program *const *
     return request_end(&request, error);
 }
 
-ipusim_status ipusim_engine_save(const ipusim_engine *engine, const char *path,
-                                 ipusim_error **error) {
+static bool check_can_save(const ipusim_engine *engine, struct error *error) {
+    if (!engine_lock(engine, error))
+        return false;
+    engine_unlock(engine);
+    return engine->manifest->protocol == HOST_GRAPH ||
+           fail_argument(error, "only the executable of a graph or a model can be saved");
+}
+
+ipusim_status ipusim_engine_save(const ipusim_engine *engine, const char *path, ipusim_error **error) {
     struct error failure = {0};
-    if (require_pointer(path, "the path", &failure) && engine_lock(engine, &failure)) {
-        engine_unlock(engine);
-        if (engine->manifest->protocol == HOST_GRAPH)
-            write_executable(engine->executable, path, &failure);
-        else
-            fail_argument(&failure, "only the executable of a graph or a model can be saved");
-    }
+    if (require_pointer(path, "the path", &failure) && check_can_save(engine, &failure))
+        write_executable(engine->executable, path, &failure);
     return error_publish(&failure, error);
 }
 
@@ -117,6 +119,32 @@ ipusim_status ipusim_engine_open(const char *path, ipusim_engine **engine, ipusi
             require_pointer(path, "the path", &failure) ? read_executable(path, &failure) : NULL;
         if (executable)
             engine_create(executable, engine, &failure);
+    }
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_engine_serialize(const ipusim_engine *engine, ipusim_text **bytes, ipusim_error **error) {
+    struct error failure = {0};
+    struct buffer saved = {0};
+    if (check_can_save(engine, &failure) && manifest_save(engine->executable, &saved, &failure))
+        text_publish(&saved, bytes, &failure);
+    buffer_free(&saved);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_engine_deserialize(const void *data, uint64_t bytes, ipusim_engine **engine, ipusim_error **error) {
+    struct error failure = {0};
+    ipusim_executable *executable = NULL;
+    if (engine)
+        *engine = NULL;
+    if (!require_pointer(engine, "the pointer that should receive the engine", &failure) ||
+        !require_pointer(data, "the data", &failure))
+        return error_publish(&failure, error);
+    if (manifest_load("the executable", data, bytes, &executable, &failure)) {
+        engine_create(executable, engine, &failure);
+    } else {
+        handle_release(executable);
+        failure.class_name = "file_load_error";
     }
     return error_publish(&failure, error);
 }

@@ -36,6 +36,7 @@ static void destroy_engine(struct handle *handle) {
     free(engine->faults.items);
     free(engine->tensors);
     free(engine->connections);
+    host_functions_free(engine->host_functions);
     names_free(&engine->stream_names);
     free(engine->trace_path);
     free(engine->trace_level);

@@ -5,6 +5,7 @@
 
 #include <uv.h>
 
+#include "ipusim/control.h"
 #include "ipusim/debug.h"
 #include "ipusim/engine.h"
 #include "src/engine/device.h"
@@ -76,6 +77,7 @@ struct ipusim_engine {
     size_t opened_outputs;
     struct attachment *connections; /* the manifest's streams, then the executable's tensors */
     struct name_table stream_names;
+    struct host_function *host_functions;
     ipusim_printer printer;
     void *printer_user;
     char *trace_path, *trace_level, *trace_tiles, *trace_cycles;
@@ -167,6 +169,12 @@ bool engine_write_remote(ipusim_engine *engine, const char *name, uint64_t repea
                          uint64_t bytes, struct error *error);
 bool engine_read_remote(ipusim_engine *engine, const char *name, uint64_t repeat, void *data,
                         uint64_t bytes, struct error *error);
+
+/* host_functions.c and registers.c */
+bool engine_connect_host_function(ipusim_engine *engine, const char *name,
+                                  ipusim_host_function callback, void *user, struct error *error);
+void host_functions_free(struct host_function *list);
+bool engine_set_registers(ipusim_engine *engine, uint32_t float_control, uint64_t seed, struct error *error);
 
 /* faults.c */
 const char *fault_name(ipusim_fault_code code);

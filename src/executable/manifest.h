@@ -25,6 +25,12 @@ static inline uint64_t stream_bytes(const struct stream *stream) {
     return stream->elements * type_size(stream->type);
 }
 
+/* The FIFO of a host function's argument, from the function's name, this word and a number. */
+#define HOST_ARGUMENT_FORMAT "%s#%s%zu"
+static inline const char *host_argument_word(enum stream_kind kind) {
+    return kind == STREAM_TO_HOST ? "in" : "out";
+}
+
 enum host_protocol {
     HOST_NONE,  /* one program, which runs alone */
     HOST_GRAPH, /* the tiles name an action at a barrier */
@@ -46,7 +52,7 @@ struct host_span {
 };
 
 /* Saved files hold these numbers. */
-enum action_kind { ACTION_SYNC = 0, ACTION_COPY_IN = 1, ACTION_COPY_OUT = 2, ACTION_PRINT = 3 };
+enum action_kind { ACTION_SYNC = 0, ACTION_COPY_IN = 1, ACTION_COPY_OUT = 2, ACTION_PRINT = 3, ACTION_ABORT = 4 /* its name is the message */ };
 
 struct action {
     enum action_kind kind;

@@ -200,9 +200,10 @@ static void archive_stream(struct archive *archive, struct stream *stream, uint3
 static bool action_is_consistent(const struct manifest *manifest, const struct action *action) {
     struct npy_type type = {IPUSIM_UINT8, action->shape};
     uint64_t elements = action_elements(action);
-    if (action->index.count > 1 || elements != (action->kind == ACTION_SYNC ? 0 : npy_bytes(&type)))
+    bool has_no_data = action->kind == ACTION_SYNC || action->kind == ACTION_ABORT;
+    if (action->index.count > 1 || elements != (has_no_data ? 0 : npy_bytes(&type)))
         return false;
-    if (action->kind == ACTION_SYNC || action->kind == ACTION_PRINT)
+    if (has_no_data || action->kind == ACTION_PRINT)
         return true;
     if (action->stream >= manifest->streams.count)
         return false;
@@ -213,7 +214,7 @@ static bool action_is_consistent(const struct manifest *manifest, const struct a
 
 static void archive_action(struct archive *archive, const struct manifest *manifest,
                            struct action *action) {
-    enum action_kind kind = archive_choice(archive, action->kind, ACTION_PRINT);
+    enum action_kind kind = archive_choice(archive, action->kind, ACTION_ABORT);
     if (!archive->output)
         action->kind = kind;
     archive_name(archive, &action->name);

@@ -1,11 +1,13 @@
 library_sources += files(
   'codelets.c',
+  'control.c',
   'fields.c',
   'graph.c',
   'mapping.c',
   'node.c',
   'pipeline.c',
   'program.c',
+  'regions.c',
   'replicas.c',
   'tensor.c',
   'tile_set.c',

@@ -27,6 +27,7 @@ const struct tensor *node_tensor(const struct node *node, size_t index) {
     case NODE_WHILE: return of_two(index, node->loop.predicate, NULL);
     case NODE_IF: return of_two(index, node->branch.predicate, NULL);
     case NODE_PRINT: return of_two(index, node->printed, NULL);
+    case NODE_DISCARD: return of_two(index, node->discarded, NULL);
     case NODE_COPY:
         if (pair >= node->copy.count)
             return NULL;

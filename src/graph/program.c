@@ -1,6 +1,7 @@
 /* Control programs, as lists of checked steps. */
 #include <inttypes.h>
 
+#include "src/graph/control.h"
 #include "src/graph/model.h"
 
 struct program *graph_add_program(struct graph *graph) {
@@ -172,14 +173,21 @@ void program_repeat_while(struct program *program, const struct program *conditi
                           const struct tensor *predicate, const struct program *body) {
     if (check_predicate(predicate))
         program_add_node(program, (struct node){NODE_WHILE, .loop = {body_of(condition), predicate,
-                                                                     body_of(body)}});
+                                                                     body_of(body), {0}}});
+}
+
+void program_repeat_until(struct program *program, const struct program *condition,
+                          const struct tensor *predicate, const struct program *body) {
+    struct while_node loop = {body_of(condition), predicate, body_of(body), {TEST_EQUAL, 0}};
+    if (check_predicate(predicate))
+        program_add_node(program, (struct node){NODE_WHILE, .loop = loop});
 }
 
 void program_if(struct program *program, const struct tensor *predicate,
                 const struct program *then_body, const struct program *else_body) {
     if (check_predicate(predicate))
         program_add_node(program, (struct node){NODE_IF, .branch = {predicate, body_of(then_body),
-                                                                    body_of(else_body)}});
+                                                                    body_of(else_body), {0}}});
 }
 
 void program_call(struct program *program, const struct program *body) {

@@ -25,7 +25,9 @@ enum node_kind {
     NODE_SYNC,
     NODE_PRINT,
     NODE_REPLICA_COPY,
-    NODE_SIDE_BY_SIDE
+    NODE_SIDE_BY_SIDE,
+    NODE_ABORT,
+    NODE_DISCARD
 };
 
 struct sequence_node {
@@ -49,15 +51,23 @@ struct repeat_node {
     struct body body;
 };
 
+/* When a predicate counts as true. Zeros ask that it be not zero. */
+struct test {
+    enum { TEST_NONZERO, TEST_EQUAL, TEST_LESS } kind;
+    int32_t value;
+};
+
 struct while_node {
     struct body condition;
     const struct tensor *predicate;
     struct body body;
+    struct test test;
 };
 
 struct if_node {
     const struct tensor *predicate;
     struct body then_body, else_body;
+    struct test test; /* each body of a TEST_LESS is one more test of the same predicate */
 };
 
 struct replica_copy_node {
@@ -87,6 +97,8 @@ struct node {
         const struct tensor *printed;          /* NODE_PRINT */
         struct replica_copy_node replica_copy; /* NODE_REPLICA_COPY */
         struct side_by_side_node side_by_side; /* NODE_SIDE_BY_SIDE */
+        const char *message; /* NODE_ABORT */
+        const struct tensor *discarded; /* NODE_DISCARD */
     };
 };
 

@@ -132,6 +132,9 @@ static void add_node(struct digest *digest, const struct node *node) {
     case NODE_COPY_IN:
     case NODE_COPY_OUT: digest_add(digest, node->host.stream->id); break;
     case NODE_REPEAT: digest_add(digest, node->repeat.times); break;
+    case NODE_WHILE: digest_add_bytes(digest, &node->loop.test, sizeof node->loop.test); break;
+    case NODE_IF: digest_add_bytes(digest, &node->branch.test, sizeof node->branch.test); break;
+    case NODE_ABORT: digest_add_text(digest, node->message); break;
     case NODE_SYNC: digest_add(digest, (uint64_t)node->sync); break;
     case NODE_SIDE_BY_SIDE: add_stages(digest, node->side_by_side); break;
     case NODE_REPLICA_COPY:
@@ -139,8 +142,7 @@ static void add_node(struct digest *digest, const struct node *node) {
             digest_add_digest(digest, node->replica_copy.copies[i].pairs->digest);
         break;
     case NODE_COPY:
-    case NODE_WHILE:
-    case NODE_IF:
+    case NODE_DISCARD:
     case NODE_SUBROUTINE:
     case NODE_PRINT: break;
     }

@@ -54,6 +54,17 @@ uint32_t first_used_tile(const struct layout *layout) {
     return 0;
 }
 
+static bool place_vertices(struct layout *layout, const struct compute_set *set) {
+    for (size_t i = 0; i < set->vertices.count; i++) {
+        const struct vertex *vertex = set->vertices.items[i];
+        if (vertex->tile == IPUSIM_UNMAPPED)
+            return graph_fail(layout->graph, "invalid_tile_mapping",
+                              "vertex %zu of '%s', a '%s', has no tile", i, set->name, vertex->class->name);
+        layout->tiles[vertex->tile].is_used = true;
+    }
+    return true;
+}
+
 bool place_variables(struct layout *layout) {
     struct graph *graph = layout->graph;
     layout->placements = calloc(graph->variables.count + 1, sizeof *layout->placements);
@@ -64,9 +75,8 @@ bool place_variables(struct layout *layout) {
     for (size_t i = 0; ok && i < graph->variables.count; i++)
         ok = place_variable(layout, graph->variables.items[i], latest);
     free(latest);
-    for (size_t i = 0; i < graph->sets.count; i++)
-        for (size_t k = 0; k < graph->sets.items[i]->vertices.count; k++)
-            layout->tiles[graph->sets.items[i]->vertices.items[k]->tile].is_used = true;
+    for (size_t i = 0; ok && i < graph->sets.count; i++)
+        ok = place_vertices(layout, graph->sets.items[i]);
     layout->tiles[first_used_tile(layout)].is_used = true;
     return ok;
 }

@@ -53,6 +53,7 @@ struct lowered_step {
         struct {
             struct location *predicates; /* on each tile */
             uint32_t predicate_bytes;
+            struct test passes;
         } test;              /* STEP_IF */
         uint32_t program;    /* STEP_PROGRAM: its index */
         uint32_t actions;    /* STEP_HOST: the first, and above GRAPH_ACTION_BITS how many more */

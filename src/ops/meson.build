@@ -39,6 +39,7 @@ library_sources += files(
   'random.c',
   'reduce.c',
   'reduce_stage.c',
+  'registers.c',
 )
 
 library_sources += custom_target(
@@ -53,6 +54,7 @@ library_sources += custom_target(
     'asm/scatter.s',
     'asm/sort.s',
     'asm/sparse.s',
+    'asm/registers.s',
   ),
   output: 'kernel_sources.c',
   command: [embed, 'kernel_sources', '@OUTPUT@', '@INPUT@'],

@@ -37,6 +37,11 @@ static bool move_data(struct host *host, struct simulation *simulation, const st
     const struct stream *stream = stream_of(host, action);
     if (action->kind == ACTION_SYNC)
         return true;
+    if (action->kind == ACTION_ABORT) {
+        error_set(error, IPUSIM_PROGRAM_FAILED, "the program aborted%s%s", *action->name ? ": " : "", action->name);
+        error->class_name = "abort";
+        return false;
+    }
     if (stream && stream->kind == STREAM_REMOTE)
         return move_remote(host, machine, action, error);
     if (machine_ranks(machine)->own)
@@ -169,7 +174,7 @@ static sim_parameter_set rules_of(const struct host *host) {
         const struct stream *stream = stream_of(host, action);
         if (stream && stream->kind == STREAM_REMOTE)
             rules |= SIM_PARAMETER_BIT(remote_latency_ns) | SIM_PARAMETER_BIT(remote_bytes_per_s);
-        else if (action->kind != ACTION_SYNC)
+        else if (stream || action->kind == ACTION_PRINT)
             rules |= SIM_PARAMETER_BIT(host_latency_ns) | SIM_PARAMETER_BIT(host_bytes_per_s);
     }
     return rules;

@@ -155,20 +155,23 @@ static bool spread_predicate(struct step_builder *builder, const struct tensor *
     return ok;
 }
 
-static bool lower_test(struct step_builder *builder, const struct tensor *predicate,
-                       const char *prefix) {
+/* `spread` is null, or where the tiles already have the predicate. Gives where they have it now. */
+static const struct location *lower_test(struct step_builder *builder, const struct tensor *predicate,
+                       struct test test, const struct location *spread, const char *prefix) {
     const char *name = lower_name(builder, prefix, "branch");
     struct location *places = calloc(builder->layout->tile_count, sizeof *places);
-    struct lowered_step step = {STEP_IF, .test = {places, type_size(predicate->type)}};
-    if (!name || !places || !spread_predicate(builder, predicate, name, places) ||
+    struct lowered_step step = {STEP_IF, .test = {places, type_size(predicate->type), test}};
+    if (places && spread)
+        memcpy(places, spread, builder->layout->tile_count * sizeof *places);
+    if (!name || !places || (!spread && !spread_predicate(builder, predicate, name, places)) ||
         !add_step(builder, step)) {
         free(places);
-        return out_of_memory(builder->layout);
+        return graph_fail_memory(builder->layout->graph);
     }
     for (uint32_t tile = 0; tile < builder->layout->tile_count; tile++)
         if (places[tile].chunk)
             touch(builder->layout, builder->lowered, places[tile].chunk);
-    return true;
+    return places;
 }
 
 static bool lower_in_scope(struct step_builder *builder, struct body body, const char *prefix,
@@ -183,9 +186,14 @@ static bool add_marker(struct step_builder *builder, enum step_kind kind) {
     return add_step(builder, (struct lowered_step){.kind = kind}) != NULL;
 }
 
-static bool lower_if(struct step_builder *builder, struct if_node branch, const char *prefix) {
-    if (!lower_test(builder, branch.predicate, prefix) ||
-        !lower_in_scope(builder, branch.then_body, prefix, false))
+static bool lower_if(struct step_builder *builder, struct if_node branch, const struct location *spread, const char *prefix) {
+    spread = lower_test(builder, branch.predicate, branch.test, spread, prefix);
+    if (spread && branch.test.kind == TEST_LESS)
+        return lower_if(builder, branch.then_body.program->nodes.items->branch, spread, prefix) &&
+               add_marker(builder, STEP_ELSE) &&
+               lower_if(builder, branch.else_body.program->nodes.items->branch, spread, prefix) &&
+               add_marker(builder, STEP_END_IF);
+    if (!spread || !lower_in_scope(builder, branch.then_body, prefix, false))
         return false;
     if (branch.else_body.count) {
         if (!add_marker(builder, STEP_ELSE) ||
@@ -220,7 +228,7 @@ static bool lower_while(struct step_builder *builder, struct while_node loop, co
         return false;
     uint32_t first = latest_step(builder->lowered);
     if (!lower_body(builder, loop.condition, prefix) ||
-        !lower_test(builder, loop.predicate, prefix))
+        !lower_test(builder, loop.predicate, loop.test, NULL, prefix))
         return false;
     return lower_in_scope(builder, loop.body, prefix, false) &&
            close_loop(builder, STEP_END_LOOP, first);
@@ -273,6 +281,20 @@ static bool lower_sync(struct step_builder *builder, const struct node *node, co
     return lower_action(builder, ACTION_SYNC, node->name, (struct stream_node){0}, name);
 }
 
+/* It counts as a write. What has no tile has no memory to share. */
+static bool lower_discard(struct step_builder *builder, const struct tensor *tensor) {
+    uint64_t elements = tensor_is_mapped(tensor) && tensor_is_writable(tensor) ? tensor->elements : 0;
+    struct extent extent;
+    for (uint64_t done = 0; done < elements; done += extent.count) {
+        if (!locate(builder->layout, tensor, done, elements - done, 0, &extent))
+            return false;
+        touch(builder->layout, builder->lowered, extent.chunk);
+        if (!note_write(builder, extent, type_size(tensor->type)))
+            return false;
+    }
+    return true;
+}
+
 static bool lower_node(struct step_builder *builder, const struct node *node, const char *prefix) {
     const char *name = lower_name(builder, prefix, node_label(node));
     if (!graph_ok(builder->layout->graph))
@@ -288,7 +310,9 @@ static bool lower_node(struct step_builder *builder, const struct node *node, co
                             (struct stream_node){.tensor = node->printed}, name);
     case NODE_REPEAT: return lower_repeat(builder, node->repeat, name);
     case NODE_WHILE: return lower_while(builder, node->loop, name);
-    case NODE_IF: return lower_if(builder, node->branch, name);
+    case NODE_IF: return lower_if(builder, node->branch, NULL, name);
+    case NODE_ABORT: return lower_action(builder, ACTION_ABORT, node->message, (struct stream_node){0}, name);
+    case NODE_DISCARD: return lower_discard(builder, node->discarded);
     case NODE_SUBROUTINE: return lower_subroutine(builder, node->subroutine, name);
     case NODE_REPLICA_COPY: return lower_replica_copy(builder, node->replica_copy, name);
     case NODE_SIDE_BY_SIDE: return lower_side_by_side(builder, node->side_by_side, name);
