@@ -116,6 +116,7 @@ commands = [
   'sweep',
   'debug',
   'train',
+  'sdk',
   'help',
 ]
 command_sources = files(
@@ -150,6 +151,13 @@ ipusim = executable(
 )
 
 subdir('src/cc')
+
+# Programs that are built against the SDK have no sanitizer's runtime.
+wants_sdk = get_option('sdk').disable_auto_if(get_option('b_sanitize') != 'none')
+has_sdk = wants_sdk.allowed() and add_languages('cpp', native: false, required: wants_sdk)
+if has_sdk
+  subdir('src/sdk')
+endif
 
 manuals = [] # the man page and completions
 if meson.can_run_host_binaries()

@@ -35,8 +35,10 @@ IPUSIM_API ipusim_status ipusim_engine_save(const ipusim_engine *engine, const c
 IPUSIM_API ipusim_status ipusim_engine_open(const char *path, ipusim_engine **engine,
                                             ipusim_error **error);
 /* The same with the file's bytes in memory. */
-IPUSIM_API ipusim_status ipusim_engine_serialize(const ipusim_engine *engine, ipusim_text **bytes, ipusim_error **error);
-IPUSIM_API ipusim_status ipusim_engine_deserialize(const void *data, uint64_t bytes, ipusim_engine **engine, ipusim_error **error);
+IPUSIM_API ipusim_status ipusim_engine_serialize(const ipusim_engine *engine, ipusim_text **bytes,
+                                                 ipusim_error **error);
+IPUSIM_API ipusim_status ipusim_engine_deserialize(const void *data, uint64_t bytes,
+                                                   ipusim_engine **engine, ipusim_error **error);
 /* JSON: programs, steps, streams, host tensors and each tile's memory. */
 IPUSIM_API ipusim_status ipusim_engine_describe(const ipusim_engine *engine, ipusim_text **json,
                                                 ipusim_error **error);

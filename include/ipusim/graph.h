@@ -195,7 +195,8 @@ IPUSIM_API ipusim_status ipusim_graph_codelet_field_max_size(const ipusim_graph 
 IPUSIM_API ipusim_status ipusim_graph_add_compute_set(ipusim_graph *graph, const char *name,
                                                       ipusim_compute_set **set,
                                                       ipusim_error **error);
-/* Adds a vertex of a declared class on a tile, or on IPUSIM_UNMAPPED until ipusim_vertex_set_tile. */
+/* Adds a vertex of a declared class on a tile, or on IPUSIM_UNMAPPED until ipusim_vertex_set_tile.
+ */
 IPUSIM_API ipusim_status ipusim_compute_set_add_vertex(ipusim_compute_set *set, const char *codelet,
                                                        uint32_t tile, ipusim_vertex **vertex,
                                                        ipusim_error **error);

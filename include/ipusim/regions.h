@@ -35,8 +35,8 @@ IPUSIM_API ipusim_status ipusim_graph_variable(ipusim_graph *graph, uint32_t var
                                                ipusim_tensor **tensor, const char **name,
                                                uint32_t *is_constant, ipusim_error **error);
 /* Stores 1 if no element is constant or appears twice, and otherwise 0. */
-IPUSIM_API ipusim_status ipusim_tensor_is_writable(const ipusim_tensor *tensor, uint32_t *is_writable,
-                                                   ipusim_error **error);
+IPUSIM_API ipusim_status ipusim_tensor_is_writable(const ipusim_tensor *tensor,
+                                                   uint32_t *is_writable, ipusim_error **error);
 /* What the elements hold after a load: their constants, their initial values, or zeros. */
 IPUSIM_API ipusim_status ipusim_tensor_get_initial_value(const ipusim_tensor *tensor, void *data,
                                                          uint64_t bytes, ipusim_error **error);
@@ -49,5 +49,8 @@ IPUSIM_API ipusim_status ipusim_tensor_set_mapping(const ipusim_tensor *tensor,
 /* Moves a vertex. One that was added on IPUSIM_UNMAPPED needs this before it is compiled. */
 IPUSIM_API ipusim_status ipusim_vertex_set_tile(ipusim_vertex *vertex, uint32_t tile,
                                                 ipusim_error **error);
+/* The id that a tile of this handle reads from its $TILE_ID. */
+IPUSIM_API ipusim_status ipusim_graph_physical_tile(const ipusim_graph *graph, uint32_t tile,
+                                                    uint32_t *physical, ipusim_error **error);
 
 #endif

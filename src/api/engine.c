@@ -104,7 +104,8 @@ static bool check_can_save(const ipusim_engine *engine, struct error *error) {
            fail_argument(error, "only the executable of a graph or a model can be saved");
 }
 
-ipusim_status ipusim_engine_save(const ipusim_engine *engine, const char *path, ipusim_error **error) {
+ipusim_status ipusim_engine_save(const ipusim_engine *engine, const char *path,
+                                 ipusim_error **error) {
     struct error failure = {0};
     if (require_pointer(path, "the path", &failure) && check_can_save(engine, &failure))
         write_executable(engine->executable, path, &failure);
@@ -123,7 +124,8 @@ ipusim_status ipusim_engine_open(const char *path, ipusim_engine **engine, ipusi
     return error_publish(&failure, error);
 }
 
-ipusim_status ipusim_engine_serialize(const ipusim_engine *engine, ipusim_text **bytes, ipusim_error **error) {
+ipusim_status ipusim_engine_serialize(const ipusim_engine *engine, ipusim_text **bytes,
+                                      ipusim_error **error) {
     struct error failure = {0};
     struct buffer saved = {0};
     if (check_can_save(engine, &failure) && manifest_save(engine->executable, &saved, &failure))
@@ -132,7 +134,8 @@ ipusim_status ipusim_engine_serialize(const ipusim_engine *engine, ipusim_text *
     return error_publish(&failure, error);
 }
 
-ipusim_status ipusim_engine_deserialize(const void *data, uint64_t bytes, ipusim_engine **engine, ipusim_error **error) {
+ipusim_status ipusim_engine_deserialize(const void *data, uint64_t bytes, ipusim_engine **engine,
+                                        ipusim_error **error) {
     struct error failure = {0};
     ipusim_executable *executable = NULL;
     if (engine)

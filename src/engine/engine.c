@@ -346,8 +346,10 @@ bool engine_match_recording(ipusim_engine *engine, struct error *error) {
     for (size_t i = 0; i < executable->tiles.count; i++) {
         uint32_t tile = executable->tiles.items[i].tile;
         struct sim_tile *fresh = machine_tile(simulation_machine(engine->simulation), tile);
-        if (fresh)
-            copy_memory(machine_tile(simulation_machine(old), tile), fresh);
+        if (!fresh)
+            continue;
+        copy_memory(machine_tile(simulation_machine(old), tile), fresh);
+        registers_copy(machine_tile(simulation_machine(old), tile), fresh);
     }
     for (size_t i = 0; i < executable->tensors.count; i++) {
         const struct host_tensor *tensor = &executable->tensors.items[i];

@@ -173,8 +173,11 @@ bool engine_read_remote(ipusim_engine *engine, const char *name, uint64_t repeat
 /* host_functions.c and registers.c */
 bool engine_connect_host_function(ipusim_engine *engine, const char *name,
                                   ipusim_host_function callback, void *user, struct error *error);
+/* Those that outlast a run. */
+void registers_copy(const struct sim_tile *from, struct sim_tile *to);
 void host_functions_free(struct host_function *list);
-bool engine_set_registers(ipusim_engine *engine, uint32_t float_control, uint64_t seed, struct error *error);
+bool engine_set_registers(ipusim_engine *engine, uint32_t float_control, uint64_t seed,
+                          struct error *error);
 
 /* faults.c */
 const char *fault_name(ipusim_fault_code code);

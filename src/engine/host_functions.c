@@ -58,7 +58,8 @@ static bool find_arguments(const ipusim_engine *engine, const char *name, enum s
         const struct stream *stream = &engine->manifest->streams.items[index];
         struct argument *argument = ARRAY_PUSH(function->arguments);
         if (argument)
-            *argument = (struct argument){function, stream, calloc(stream_bytes(stream) + 1, 1), false};
+            *argument =
+                (struct argument){function, stream, calloc(stream_bytes(stream) + 1, 1), false};
         if (!argument || !argument->data)
             return fail_memory(error);
     }
@@ -70,7 +71,8 @@ static bool prepare(const ipusim_engine *engine, const char *name, struct host_f
         return false;
     function->input_count = function->arguments.count;
     if (!function->input_count)
-        return fail_as(error, "stream_connection_error", "no program calls a host function '%s'", name);
+        return fail_as(error, "stream_connection_error", "no program calls a host function '%s'",
+                       name);
     function->arguments.items[function->input_count - 1].is_last_input = true;
     if (!find_arguments(engine, name, STREAM_TO_DEVICE, function, error))
         return false;
@@ -105,7 +107,8 @@ bool engine_connect_host_function(ipusim_engine *engine, const char *name,
                                   ipusim_host_function callback, void *user, struct error *error) {
     if (!callback)
         return fail_argument(error, "the callback is null");
-    if (!require_pointer(name, "the function's name", error) || !engine_lock_undebugged(engine, error))
+    if (!require_pointer(name, "the function's name", error) ||
+        !engine_lock_undebugged(engine, error))
         return false;
     struct host_function *function = malloc(sizeof *function);
     if (function)

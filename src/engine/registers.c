@@ -4,11 +4,12 @@
 
 enum { CSR_FP_ICTL = 0x20 };
 
-static void set_tile(struct sim_tile *tile, uint32_t number, uint32_t float_control, uint64_t seed) {
+static void set_tile(struct sim_tile *tile, uint32_t number, uint32_t float_control,
+                     uint64_t seed) {
     sim_tile_put_csr(tile, SIM_SUPERVISOR, CSR_FP_ICTL, float_control);
-    for (unsigned id = 0; id < SIM_WORKERS; id++) {
+    for (unsigned id = 0; id < COUNT_OF(tile->workers); id++) {
         uint64_t *state = tile->workers[id].fpu.prng;
-        state[0] = digest_scramble(digest_scramble(seed) + (uint64_t)number * SIM_WORKERS + id + 1);
+        state[0] = digest_scramble(digest_scramble(seed) + ((uint64_t)number << 8) + id + 1);
         state[1] = digest_scramble(state[0]) | 1; /* all zeros would stay so */
     }
 }
@@ -27,4 +28,11 @@ bool engine_set_registers(ipusim_engine *engine, uint32_t float_control, uint64_
     engine->has_loaded_memory = false;
     engine_unlock(engine);
     return ok;
+}
+
+void registers_copy(const struct sim_tile *from, struct sim_tile *to) {
+    to->plain_csrs[CSR_FP_ICTL] = from->plain_csrs[CSR_FP_ICTL];
+    for (unsigned id = 0; id < COUNT_OF(to->workers); id++)
+        memcpy(to->workers[id].fpu.prng, from->workers[id].fpu.prng,
+               sizeof to->workers[id].fpu.prng);
 }

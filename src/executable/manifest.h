@@ -52,7 +52,13 @@ struct host_span {
 };
 
 /* Saved files hold these numbers. */
-enum action_kind { ACTION_SYNC = 0, ACTION_COPY_IN = 1, ACTION_COPY_OUT = 2, ACTION_PRINT = 3, ACTION_ABORT = 4 /* its name is the message */ };
+enum action_kind {
+    ACTION_SYNC = 0,
+    ACTION_COPY_IN = 1,
+    ACTION_COPY_OUT = 2,
+    ACTION_PRINT = 3,
+    ACTION_ABORT = 4 /* its name is the message */
+};
 
 struct action {
     enum action_kind kind;

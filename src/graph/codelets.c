@@ -147,7 +147,8 @@ struct vertex *graph_add_named_vertex(struct compute_set *set, const char *name,
     struct binding *binding = binding_create(&declared->class);
     if (!binding)
         return graph_fail_memory(set->graph);
-    struct vertex *vertex = graph_add_vertex(set, &declared->codelet, tile == IPUSIM_UNMAPPED ? 0 : tile, 0);
+    struct vertex *vertex =
+        graph_add_vertex(set, &declared->codelet, tile == IPUSIM_UNMAPPED ? 0 : tile, 0);
     if (!vertex) {
         binding_free(binding);
         return NULL;

@@ -29,8 +29,8 @@ static const struct program *search(const struct tensor *control, const struct s
     return steps;
 }
 
-void program_switch(struct program *program, const struct tensor *control, struct switch_case *cases,
-                    size_t count, const struct program *otherwise) {
+void program_switch(struct program *program, const struct tensor *control,
+                    struct switch_case *cases, size_t count, const struct program *otherwise) {
     struct graph *graph = program->graph;
     if (control->elements != 1 || (control->type != IPUSIM_INT32 && control->type != IPUSIM_UINT32))
         graph_fail(graph, "type_error", "a switch needs one 32-bit integer, but '%s' is %s%s",
@@ -38,7 +38,8 @@ void program_switch(struct program *program, const struct tensor *control, struc
     qsort(cases, count, sizeof *cases, by_value);
     for (size_t i = 1; i < count; i++)
         if (cases[i].value == cases[i - 1].value)
-            graph_fail(graph, "control_program_error", "a switch has two cases for %d", cases[i].value);
+            graph_fail(graph, "control_program_error", "a switch has two cases for %d",
+                       cases[i].value);
     if (count > 1 && otherwise && otherwise->nodes.count) {
         struct program *shared = graph_add_program(graph);
         program_call(shared, otherwise);
@@ -48,8 +49,9 @@ void program_switch(struct program *program, const struct tensor *control, struc
 }
 
 void program_abort(struct program *program, const char *message) {
-    program_add_node(program, (struct node){NODE_ABORT, .name = "abort",
-                                            .message = graph_format(program->graph, "%s", message)});
+    program_add_node(program,
+                     (struct node){NODE_ABORT, .name = "abort",
+                                   .message = graph_format(program->graph, "%s", message)});
 }
 
 void program_discard(struct program *program, const struct tensor *tensor) {
@@ -95,7 +97,8 @@ static size_t count_independent(const struct tensor *const *from, const struct t
     if (count == 1)
         return 1;
     size_t taken = 0;
-    while (taken < count && !visit_marks(from[taken], MARK_TEST) && !visit_marks(to[taken], MARK_TEST))
+    while (taken < count && !visit_marks(from[taken], MARK_TEST) &&
+           !visit_marks(to[taken], MARK_TEST))
         visit_marks(to[taken++], MARK_SET);
     for (size_t i = 0; i < taken; i++)
         visit_marks(to[i], MARK_CLEAR);
@@ -149,7 +152,8 @@ void program_call_host(struct program *program, const char *function,
     struct graph *graph = program->graph;
     const struct tensor *nothing =
         input_count ? NULL : graph_add_variable(graph, IPUSIM_UINT8, 1, &(uint64_t){0}, function);
-    bool is_first_call = !find_stream(graph, argument_name(graph, function, IPUSIM_DEVICE_TO_HOST, 0));
+    bool is_first_call =
+        !find_stream(graph, argument_name(graph, function, IPUSIM_DEVICE_TO_HOST, 0));
     struct program *steps = graph_add_program(graph);
     if (!steps)
         return;

@@ -5,7 +5,8 @@
 #include "src/graph/graph.h"
 
 /* regions.c. The tensor must not be null. */
-const struct tensor *tensor_select(const struct tensor *tensor, const ipusim_run *runs, size_t count);
+const struct tensor *tensor_select(const struct tensor *tensor, const ipusim_run *runs,
+                                   size_t count);
 /* As tensor_strided for any rank, and flattened. */
 const struct tensor *tensor_strided_flat(const struct tensor *tensor, uint64_t first, unsigned rank,
                                          const uint64_t *shape, const int64_t *strides);
@@ -21,8 +22,8 @@ struct switch_case {
     const struct program *body;
 };
 /* Sorts the cases. */
-void program_switch(struct program *program, const struct tensor *control, struct switch_case *cases,
-                    size_t count, const struct program *otherwise);
+void program_switch(struct program *program, const struct tensor *control,
+                    struct switch_case *cases, size_t count, const struct program *otherwise);
 void program_abort(struct program *program, const char *message);
 void program_discard(struct program *program, const struct tensor *tensor);
 void program_copy_in_order(struct program *program, const struct tensor *const *from,

@@ -172,8 +172,9 @@ static bool check_predicate(const struct tensor *predicate) {
 void program_repeat_while(struct program *program, const struct program *condition,
                           const struct tensor *predicate, const struct program *body) {
     if (check_predicate(predicate))
-        program_add_node(program, (struct node){NODE_WHILE, .loop = {body_of(condition), predicate,
-                                                                     body_of(body), {0}}});
+        program_add_node(
+            program,
+            (struct node){NODE_WHILE, .loop = {body_of(condition), predicate, body_of(body), {0}}});
 }
 
 void program_repeat_until(struct program *program, const struct program *condition,
@@ -186,8 +187,10 @@ void program_repeat_until(struct program *program, const struct program *conditi
 void program_if(struct program *program, const struct tensor *predicate,
                 const struct program *then_body, const struct program *else_body) {
     if (check_predicate(predicate))
-        program_add_node(program, (struct node){NODE_IF, .branch = {predicate, body_of(then_body),
-                                                                    body_of(else_body), {0}}});
+        program_add_node(
+            program,
+            (struct node){NODE_IF,
+                          .branch = {predicate, body_of(then_body), body_of(else_body), {0}}});
 }
 
 void program_call(struct program *program, const struct program *body) {

@@ -97,8 +97,8 @@ struct node {
         const struct tensor *printed;          /* NODE_PRINT */
         struct replica_copy_node replica_copy; /* NODE_REPLICA_COPY */
         struct side_by_side_node side_by_side; /* NODE_SIDE_BY_SIDE */
-        const char *message; /* NODE_ABORT */
-        const struct tensor *discarded; /* NODE_DISCARD */
+        const char *message;                   /* NODE_ABORT */
+        const struct tensor *discarded;        /* NODE_DISCARD */
     };
 };
 

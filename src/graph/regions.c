@@ -4,7 +4,8 @@
 #include "src/graph/control.h"
 #include "src/graph/view.h"
 
-const struct tensor *tensor_select(const struct tensor *tensor, const ipusim_run *runs, size_t count) {
+const struct tensor *tensor_select(const struct tensor *tensor, const ipusim_run *runs,
+                                   size_t count) {
     if (!count)
         return tensor_slice(tensor_flatten(tensor), 0, 0, 0);
     const struct tensor **parts = calloc(count, sizeof *parts);

@@ -101,11 +101,11 @@ void program_copy_across_replicas(struct program *program, const struct tensor *
     if (others < count) {
         struct program *own = graph_add_program(graph);
         program_copy(own, outbox, inbox);
-        const struct tensor *flags =
-            graph_add_replica_values(graph, is_own, 1, "sends to itself");
+        const struct tensor *flags = graph_add_replica_values(graph, is_own, 1, "sends to itself");
         program_if(steps, tensor_index(flags, 0, 0), own, NULL);
     }
-    struct replica_copy copy = {outbox, inbox, graph_pair_replicas(graph, ends, ends + count, others)};
+    struct replica_copy copy = {outbox, inbox,
+                                graph_pair_replicas(graph, ends, ends + count, others)};
     program_copy_between_replicas(steps, &copy, others ? 1 : 0, "copy across replicas");
     program_copy(steps, received, to);
     program_sequence(program, steps, NULL);

@@ -264,7 +264,8 @@ static struct code_label put_test(struct pen pen, const struct lowered_step *ste
     struct test test = step->test.passes;
     if (test.kind != TEST_NONZERO) {
         code_constant(pen.code, m_reg(M1), (uint32_t)test.value);
-        EMIT(pen.code, test.kind == TEST_EQUAL ? ISA_OP_CMPEQ : ISA_OP_CMPSLT, m_reg(M0), m_reg(M0), m_reg(M1));
+        EMIT(pen.code, test.kind == TEST_EQUAL ? ISA_OP_CMPEQ : ISA_OP_CMPSLT, m_reg(M0), m_reg(M0),
+             m_reg(M1));
     }
     EMIT(pen.code, ISA_OP_BRZ, m_reg(M0), to_label(if_false));
     return if_false;

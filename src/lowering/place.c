@@ -59,7 +59,8 @@ static bool place_vertices(struct layout *layout, const struct compute_set *set)
         const struct vertex *vertex = set->vertices.items[i];
         if (vertex->tile == IPUSIM_UNMAPPED)
             return graph_fail(layout->graph, "invalid_tile_mapping",
-                              "vertex %zu of '%s', a '%s', has no tile", i, set->name, vertex->class->name);
+                              "vertex %zu of '%s', a '%s', has no tile", i, set->name,
+                              vertex->class->name);
         layout->tiles[vertex->tile].is_used = true;
     }
     return true;

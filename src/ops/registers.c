@@ -9,14 +9,16 @@ enum { STAMP_WORDS = 2, GENERATOR_WORDS = 4 };
 
 static const struct codelet *codelet_of(struct graph *graph, const char *stem,
                                         ipusim_vertex_kind kind, const char *macro, int argument) {
-    return kernel_codelet(graph, stem, kind,
-                          graph_format(graph, ".include \"registers.s\"\n%s %d\n", macro, argument));
+    return kernel_codelet(
+        graph, stem, kind,
+        graph_format(graph, ".include \"registers.s\"\n%s %d\n", macro, argument));
 }
 
 static bool check_words(const struct tensor *tensor, uint64_t words, const char *what) {
     if (tensor->type != IPUSIM_UINT32 || tensor->elements != words)
-        graph_fail(tensor->graph, "type_error", "%s must be %" PRIu64 " of uint32, but '%s' is %s%s",
-                   what, words, tensor_name(tensor), type_name(tensor->type), graph_shape_text(tensor));
+        graph_fail(tensor->graph, "type_error",
+                   "%s must be %" PRIu64 " of uint32, but '%s' is %s%s", what, words,
+                   tensor_name(tensor), type_name(tensor->type), graph_shape_text(tensor));
     return graph_ok(tensor->graph);
 }
 
@@ -44,11 +46,13 @@ static const struct tensor *add_rows(struct graph *graph, unsigned rank, const u
                                      const char *name) {
     const struct tensor *rows = graph_add_variable(graph, IPUSIM_UINT32, rank, shape, name);
     for (unsigned tile = 0; rows && tile < *shape; tile++)
-        tensor_map_range(rows, rows->elements / *shape * tile, rows->elements / *shape * (tile + 1), tile);
+        tensor_map_range(rows, rows->elements / *shape * tile, rows->elements / *shape * (tile + 1),
+                         tile);
     return rows;
 }
 
-/* A vertex on each tile, whose state starts with a pointer to its share of `rows`, if there are any. */
+/* A vertex on each tile, whose state starts with a pointer to its share of `rows`, if there are
+ * any. */
 struct everywhere {
     const struct codelet *codelet;
     const struct tensor *rows;
@@ -73,18 +77,21 @@ const struct tensor *op_change_float_control(struct program *program, uint32_t c
     name = name && *name ? name : "float control";
     struct everywhere work = {
         codelet_of(graph, "float_control", IPUSIM_SUPERVISOR_VERTEX, "CHANGE_FLOAT_CONTROL", saves),
-        saves ? add_rows(graph, 1, &(uint64_t){graph_tile_count(graph)}, name) : NULL, EDGE_OUT,
+        saves ? add_rows(graph, 1, &(uint64_t){graph_tile_count(graph)}, name) : NULL,
+        EDGE_OUT,
         {0, ~clear, set}};
     run_everywhere(program, work, name);
     return work.rows;
 }
 
-void op_restore_float_control(struct program *program, const struct tensor *before, const char *name) {
+void op_restore_float_control(struct program *program, const struct tensor *before,
+                              const char *name) {
     struct graph *graph = program->graph;
     if (!check_words(before, graph_tile_count(graph), "the floating-point control"))
         return;
-    const struct codelet *codelet = kernel_codelet(graph, "float_control", IPUSIM_SUPERVISOR_VERTEX,
-                                                   ".include \"registers.s\"\nRESTORE_FLOAT_CONTROL\n");
+    const struct codelet *codelet =
+        kernel_codelet(graph, "float_control", IPUSIM_SUPERVISOR_VERTEX,
+                       ".include \"registers.s\"\nRESTORE_FLOAT_CONTROL\n");
     run_everywhere(program, (struct everywhere){codelet, before, EDGE_IN, {0}},
                    name && *name ? name : "float control");
 }
@@ -98,14 +105,16 @@ static void move_generators(struct program *program, const struct tensor *state,
 }
 
 const struct tensor *op_read_generators(struct program *program, const char *name) {
-    uint64_t shape[] = {graph_tile_count(program->graph), SIM_WORKERS, GENERATOR_WORDS};
+    uint64_t shape[] = {graph_tile_count(program->graph), graph_workers(program->graph),
+                        GENERATOR_WORDS};
     const struct tensor *state = add_rows(program->graph, COUNT_OF(shape), shape, name);
     move_generators(program, state, EDGE_OUT, name);
     return state;
 }
 
 void op_write_generators(struct program *program, const struct tensor *state, const char *name) {
-    uint64_t words = (uint64_t)graph_tile_count(program->graph) * SIM_WORKERS * GENERATOR_WORDS;
+    uint64_t words = (uint64_t)graph_tile_count(program->graph) * graph_workers(program->graph) *
+                     GENERATOR_WORDS;
     if (check_words(state, words, "the generators' state"))
         move_generators(program, state, EDGE_IN, name);
 }

@@ -38,7 +38,8 @@ static bool move_data(struct host *host, struct simulation *simulation, const st
     if (action->kind == ACTION_SYNC)
         return true;
     if (action->kind == ACTION_ABORT) {
-        error_set(error, IPUSIM_PROGRAM_FAILED, "the program aborted%s%s", *action->name ? ": " : "", action->name);
+        error_set(error, IPUSIM_PROGRAM_FAILED, "the program aborted%s%s",
+                  *action->name ? ": " : "", action->name);
         error->class_name = "abort";
         return false;
     }

@@ -156,8 +156,9 @@ static bool spread_predicate(struct step_builder *builder, const struct tensor *
 }
 
 /* `spread` is null, or where the tiles already have the predicate. Gives where they have it now. */
-static const struct location *lower_test(struct step_builder *builder, const struct tensor *predicate,
-                       struct test test, const struct location *spread, const char *prefix) {
+static const struct location *lower_test(struct step_builder *builder,
+                                         const struct tensor *predicate, struct test test,
+                                         const struct location *spread, const char *prefix) {
     const char *name = lower_name(builder, prefix, "branch");
     struct location *places = calloc(builder->layout->tile_count, sizeof *places);
     struct lowered_step step = {STEP_IF, .test = {places, type_size(predicate->type), test}};
@@ -186,7 +187,8 @@ static bool add_marker(struct step_builder *builder, enum step_kind kind) {
     return add_step(builder, (struct lowered_step){.kind = kind}) != NULL;
 }
 
-static bool lower_if(struct step_builder *builder, struct if_node branch, const struct location *spread, const char *prefix) {
+static bool lower_if(struct step_builder *builder, struct if_node branch,
+                     const struct location *spread, const char *prefix) {
     spread = lower_test(builder, branch.predicate, branch.test, spread, prefix);
     if (spread && branch.test.kind == TEST_LESS)
         return lower_if(builder, branch.then_body.program->nodes.items->branch, spread, prefix) &&
@@ -283,7 +285,8 @@ static bool lower_sync(struct step_builder *builder, const struct node *node, co
 
 /* It counts as a write. What has no tile has no memory to share. */
 static bool lower_discard(struct step_builder *builder, const struct tensor *tensor) {
-    uint64_t elements = tensor_is_mapped(tensor) && tensor_is_writable(tensor) ? tensor->elements : 0;
+    uint64_t elements =
+        tensor_is_mapped(tensor) && tensor_is_writable(tensor) ? tensor->elements : 0;
     struct extent extent;
     for (uint64_t done = 0; done < elements; done += extent.count) {
         if (!locate(builder->layout, tensor, done, elements - done, 0, &extent))
@@ -311,7 +314,8 @@ static bool lower_node(struct step_builder *builder, const struct node *node, co
     case NODE_REPEAT: return lower_repeat(builder, node->repeat, name);
     case NODE_WHILE: return lower_while(builder, node->loop, name);
     case NODE_IF: return lower_if(builder, node->branch, NULL, name);
-    case NODE_ABORT: return lower_action(builder, ACTION_ABORT, node->message, (struct stream_node){0}, name);
+    case NODE_ABORT:
+        return lower_action(builder, ACTION_ABORT, node->message, (struct stream_node){0}, name);
     case NODE_DISCARD: return lower_discard(builder, node->discarded);
     case NODE_SUBROUTINE: return lower_subroutine(builder, node->subroutine, name);
     case NODE_REPLICA_COPY: return lower_replica_copy(builder, node->replica_copy, name);

@@ -1,0 +1,24 @@
+# The package @PACKAGE@ of ipusim's Poplar-compatible SDK.
+get_filename_component(ipusim_sdk "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+
+foreach(ipusim_library @LIBRARIES@)
+  if(NOT TARGET ${ipusim_library})
+    add_library(${ipusim_library} SHARED IMPORTED)
+    set_target_properties(${ipusim_library} PROPERTIES
+      IMPORTED_LOCATION "${ipusim_sdk}/lib/lib${ipusim_library}.so"
+      INTERFACE_INCLUDE_DIRECTORIES "${ipusim_sdk}/include"
+      INTERFACE_LINK_DIRECTORIES "${ipusim_sdk}/lib")
+    if(NOT ipusim_library STREQUAL "poplar")
+      set_target_properties(${ipusim_library} PROPERTIES INTERFACE_LINK_LIBRARIES poplar)
+    endif()
+  endif()
+endforeach()
+
+set(POPC_EXECUTABLE "${ipusim_sdk}/bin/popc")
+if(NOT TARGET popc_bin)
+  add_executable(popc_bin IMPORTED)
+  set_target_properties(popc_bin PROPERTIES IMPORTED_LOCATION "${POPC_EXECUTABLE}")
+endif()
+
+set(@PACKAGE@_INCLUDE_DIRS "${ipusim_sdk}/include")
+set(@PACKAGE@_LIBRARIES @LIBRARIES@)

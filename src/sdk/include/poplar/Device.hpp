@@ -1,0 +1,42 @@
+// A simulated device. Each is the program's own, so attaching never finds one taken.
+#pragma once
+
+#include <poplar/Target.hpp>
+
+namespace poplar {
+
+namespace core {
+struct DeviceState;
+}
+
+class Device {
+  public:
+    Device() = default;
+    Device(Device &&) = default;
+    Device &operator=(Device &&) = default;
+    virtual ~Device() = default;
+
+    static Device createCPUDevice(unsigned numIPUs = 1);
+    static Device createSimulatorDevice(const Target &target, const OptionFlags &options = {});
+    Device createVirtualDevice(unsigned tilesPerIPU) const;
+
+    unsigned getId() const;
+    std::vector<unsigned> getDriverIDs() const;
+    void getDriverVersion(unsigned &major, unsigned &minor, unsigned &point) const;
+    const Target &getTarget() const;
+    bool supportsRemoteBuffers() const { return true; }
+    bool supportsGraphStreaming() const { return true; }
+    bool isGatewayPresent() const { return false; }
+
+    bool attach() const;
+    void detach() const;
+    bool isAttached() const;
+    // Recovers from any failure, and unloads the engine.
+    void reset() const;
+
+  private:
+    friend struct core::Access;
+    std::shared_ptr<core::DeviceState> state;
+};
+
+} // namespace poplar

@@ -1,0 +1,31 @@
+// The format and scale that all elements of a QUARTER tensor share.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+
+namespace poplar {
+
+class QuarterMetadata {
+  public:
+    enum class Format { F152 = 0, F143 = 1 };
+
+    QuarterMetadata() = default;
+    // A value is its bits' number times two to the power of the scale, which is from -32 to 31.
+    QuarterMetadata(Format format, int scale);
+    explicit QuarterMetadata(std::uint8_t binary) : bits(binary) {}
+
+    Format getFormat() const { return bits & 0x80 ? Format::F143 : Format::F152; }
+    std::int8_t getScale() const { return static_cast<std::int8_t>((bits & 0x1f) - (bits & 0x20)); }
+    std::uint8_t getBinary() const { return bits; }
+    void setFormat(Format format) { *this = QuarterMetadata(format, getScale()); }
+    void setScale(int scale) { *this = QuarterMetadata(getFormat(), scale); }
+
+    bool operator==(const QuarterMetadata &other) const { return bits == other.bits; }
+    bool operator!=(const QuarterMetadata &other) const { return bits != other.bits; }
+
+  private:
+    std::uint8_t bits = 0;
+};
+
+} // namespace poplar

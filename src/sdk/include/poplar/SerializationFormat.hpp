@@ -1,0 +1,7 @@
+#pragma once
+
+namespace poplar {
+
+enum class SerializationFormat { Binary, JSON };
+
+} // namespace poplar

@@ -1,0 +1,88 @@
+# The Poplar-compatible SDK (docs/poplar.md), a client of the C ABI. BUILDDIR/sdk is its folder.
+sdk_folder = get_option('libdir') / 'ipusim/sdk'
+sdk_includes = include_directories('include', '.', '../../include')
+
+# Each library may use those above it. Those without sources are all in their headers. With
+# 'unity', several files are compiled as one, so that the headers are read less often.
+sdk_libraries = {
+  'poplar': {
+    'sources': files(
+      'poplar/basics.cpp',
+      'poplar/device.cpp',
+      'poplar/engine.cpp',
+      'poplar/executable.cpp',
+      'poplar/graph.cpp',
+      'poplar/numbers.cpp',
+      'poplar/options.cpp',
+      'poplar/profile.cpp',
+      'poplar/program.cpp',
+      'poplar/regions.cpp',
+      'poplar/streams.cpp',
+      'poplar/tensor.cpp',
+      'poplar/vertices.cpp',
+    ),
+    'uses': [],
+    'unity': true,
+  },
+  'poputil': {
+    'sources': files('poputil/mapping.cpp', 'poputil/tensors.cpp'),
+    'uses': ['poplar'],
+    'unity': true,
+  },
+  'pva': {'sources': [], 'uses': []},
+  'pvti': {'sources': [], 'uses': []},
+}
+
+sdk_targets = {}
+sdk_parts = []
+foreach name, row : sdk_libraries
+  used = []
+  foreach other : row['uses']
+    used += sdk_targets[other]
+  endforeach
+  anchor = '-DANCHOR=ipusim_sdk_' + name
+  target = shared_library(
+    name,
+    row['sources'],
+    'folder/anchor.c',
+    c_args: [anchor, '-DDEFINE_ANCHOR'],
+    cpp_args: ['-DIPUSIM_VERSION="@0@"'.format(meson.project_version())],
+    include_directories: sdk_includes,
+    dependencies: [ipusim_dep, dependency('jansson'), dependency('threads')],
+    link_with: used,
+    # None of its time is the simulator's, and C++ is slow to optimise.
+    override_options: ['cpp_std=c++17', 'optimization=1', 'unity=' + (row.get('unity', false) ? 'on' : 'off')],
+    build_rpath: meson.project_build_root() + ':' + meson.current_build_dir(),
+    install: true,
+    install_dir: sdk_folder / 'lib',
+    install_rpath: '$ORIGIN:' + get_option('prefix') / get_option('libdir'),
+  )
+  sdk_targets += {name: target}
+  sdk_parts += [
+    target,
+    custom_target(
+      input: 'folder/anchor.c',
+      output: name + '-anchor.o',
+      command: [cc.cmd_array(), '-fPIC', anchor, '-c', '@INPUT@', '-o', '@OUTPUT@'],
+      install: true,
+      install_dir: sdk_folder / 'lib/link',
+    ),
+  ]
+endforeach
+
+lay_out = files('folder/lay_out.py')
+sdk = custom_target(
+  input: sdk_parts,
+  output: 'sdk.stamp',
+  command: [
+    python, lay_out, meson.project_build_root() / 'sdk', ipusim.full_path(), sdk_libraries.keys(),
+    '--link', meson.current_source_dir() / 'include', meson.current_build_dir(), '--stamp', '@OUTPUT@',
+  ],
+  depend_files: files('folder/enable.sh', 'folder/library-config.cmake', 'folder/library.pc', 'folder/popc'),
+  build_by_default: true,
+)
+install_subdir('include', install_dir: sdk_folder)
+meson.add_install_script(
+  python, lay_out, get_option('prefix') / sdk_folder, get_option('prefix') / get_option('bindir') / 'ipusim',
+  sdk_libraries.keys(),
+)

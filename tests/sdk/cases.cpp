@@ -1,0 +1,380 @@
+// libpoplar and libpoputil, as a program sees them. test_sdk.py runs each case.
+#include "bench.hpp"
+
+#include <poplar/CSRFunctions.hpp>
+#include <poplar/CycleCount.hpp>
+#include <poplar/RandomSeed.hpp>
+#include <poputil/Broadcast.hpp>
+#include <poputil/GraphFunction.hpp>
+#include <poputil/TileMapping.hpp>
+#include <poputil/Util.hpp>
+#include <poputil/VarStructure.hpp>
+#include <poputil/VertexTemplates.hpp>
+#include <pva/pva.hpp>
+
+using Regions = std::vector<std::vector<Interval>>;
+using Shape = std::vector<std::size_t>;
+
+// The offset of each element in its variable.
+static Ints offsets(const Tensor &tensor) {
+    Ints all;
+    for (const VariableInterval &region : tensor.getVarRegions())
+        for (std::size_t i = region.interval.begin(); i < region.interval.end(); i++)
+            all.push_back(static_cast<int>(i));
+    return all;
+}
+
+static void views() {
+    Bench bench;
+    Tensor t = bench.graph.addVariable(INT, {2, 3}, "t");
+    CHECK(offsets(t.transpose().flatten().slice(1, 5)) == Ints{3, 1, 4, 2});
+    CHECK(offsets(t.reverse(1).subSample(2, 1)) == Ints{2, 0, 5, 3});
+    CHECK(offsets(t[1].broadcast(2, 0)) == Ints{3, 4, 5, 3, 4, 5});
+    CHECK(offsets(t[1].upsample(2, 0, UpsampleMethod::REPEAT)) == Ints{3, 3, 4, 4, 5, 5});
+    CHECK(offsets(concat(t.slice({0, 2}, {2, 3}), t.slice(0, 1, 1), 1)) == Ints{2, 0, 5, 3});
+    CHECK(t.expand({0, 2}).dimRoll(1, 3).shape() == Shape{1, 3, 1, 2});
+    CHECK(t.expand({1}).squeeze({1}) == t &&
+          t.slice(1, 1).transpose().flatten().numElements() == 0);
+    CHECK(t.isContiguous() && !t.transpose().isContiguous() && t.broadcast(2, 0).containsAliases());
+    CHECK(t[0].intersectsWith(t.transpose()[0]) && !t[0].intersectsWith(t[1]));
+    THROWS(index_error, "'t' (int {2,3})", t[2]);
+    THROWS(poplar_error, "default-constructed", Tensor().rank());
+
+    // Reversing 14 dimensions of two entries reverses the bits of each index.
+    std::vector<unsigned> backwards;
+    for (unsigned i = 14; i-- > 0;)
+        backwards.push_back(i);
+    Ints deep = offsets(bench.graph.addVariable(INT, Shape(14, 2)).dimShuffle(backwards));
+    CHECK(deep.size() == 16384 && deep[1] == 8192 && deep[6] == 6144 && deep[8192] == 1);
+}
+
+static void regions() {
+    Bench bench;
+    Graph &graph = bench.graph;
+    Tensor t = graph.addVariable(INT, {8}, "t"), swapped = concat(t.slice(4, 8), t.slice(0, 4));
+    THROWS(invalid_tile_mapping, "'t'", graph.getTileMapping(t));
+    graph.setTileMapping(swapped, Regions{{{0, 2}}, {}, {{2, 8}}});
+    CHECK(graph.getTileMapping(t) == Regions{{{4, 6}}, {}, {{0, 4}, {6, 8}}, {}});
+    CHECK(graph.getSortedContiguousRegions(swapped, {{2, 8}}) == Regions{{{4, 8}}, {{2, 4}}});
+
+    Tensor twice = concat(t.slice(0, 4), t.slice(2, 6));
+    Shape aliases;
+    CHECK(graph.getSortedContiguousRegions(twice, {{0, 8}}, false, &aliases) ==
+          Regions{{{0, 4}, {6, 8}}, {{4, 6}}});
+    CHECK(aliases == Shape{0, 6, 2});
+    CHECK(graph.getSortedContiguousRegions(twice, {{0, 8}}, true) == Regions{{{0, 4}, {6, 8}}});
+
+    CHECK(offsets(graph.clone(swapped)) == offsets(swapped));
+    CHECK(graph.getTileMapping(graph.clone(HALF, swapped)) == graph.getTileMapping(swapped));
+    CHECK(offsets(graph.clone(swapped, "", TensorCloneMethod::CREATE_NEW_ORDER)) == counting(8));
+    CHECK(offsets(graph.clone(twice)) == counting(8));
+    CHECK(offsets(graph.clone(twice, "", TensorCloneMethod::PRESERVE_ORDER_AND_ALIASES)) ==
+          offsets(twice));
+    TensorCloneMethod gather = TensorCloneMethod::GATHER_AND_PRESERVE_TILE_ORDER_AND_ALIASES;
+    CHECK(offsets(graph.clone(t, "", gather)) == Ints{2, 3, 4, 5, 0, 1, 6, 7});
+    CHECK(
+        offsets(graph.cloneN(t.slice(3, 6), 2, "", gather,
+                             TensorCloneDuplicationMethod::DUPLICATE_BY_TILE_CONTIGUOUS_REGION)) ==
+        Ints{4, 0, 1, 5, 2, 3});
+
+    Tensor other = graph.addVariable(INT, {8});
+    graph.reorderToSimplify(&swapped, {&other});
+    CHECK(swapped == t && offsets(other) == Ints{4, 5, 6, 7, 0, 1, 2, 3});
+    CHECK(graph.findUnbroadcastTensor(t.expand({0}).broadcast(3, 0)).shape() == Shape{1, 8});
+
+    Graph part = graph.createVirtualGraph(std::vector<unsigned>{3, 1});
+    part.setTileMapping(other, 0);
+    CHECK(graph.getTileMapping(other)[3].size() == 1 && part.getTileMapping(other).size() == 2);
+    THROWS(invalid_tile_mapping, "virtual graph lacks", part.getTileMapping(t));
+}
+
+static void numbers() {
+    Bench bench;
+    const float floats[] = {1, -2.5F, 65520, 5.96046448e-8F, 2049, 2051};
+    std::uint16_t halves[6];
+    copyFloatToDeviceHalf(bench.graph.getTarget(), floats, halves, 6);
+    CHECK(Ints(halves, halves + 6) == Ints{0x3c00, 0xc100, 0x7c00, 1, 0x6800, 0x6802});
+    std::vector<std::uint8_t> quarters(3);
+    convertToDeviceType(QUARTER, QuarterMetadata(QuarterMetadata::Format::F143, 1),
+                        std::vector<float>{2, -3, 480}, quarters.data());
+    CHECK(Ints(quarters.begin(), quarters.end()) == Ints{0x40, 0xc4, 0x7f});
+
+    double value = 0;
+    CHECK(bench.graph.addConstant(HALF, {3}, 0.1).getConstantValue(&value) &&
+          value == 0.0999755859375);
+    CHECK(!bench.graph.addConstant<int>(SHORT, {2}, {1, 2}).getConstantValue(&value));
+    THROWS(tensor_creation_error, "needs 3 values", bench.graph.addConstant(INT, {3}, Ints{1, 2}));
+    CHECK(bench.graph.getMaxVertexFieldValue("Add<int>", "step") == 32767);
+
+    Tensor matrix = bench.graph.addConstant<float>(FLOAT, {2, 2}, {5, 4.5, 4, -3.5});
+    std::ostringstream out;
+    Engine engine = bench.loaded(
+        Sequence(PrintTensor("m", matrix), PrintTensor("n", bench.variable("n", {7, -10}))));
+    engine.setPrintTensorStream(out);
+    engine.run();
+    CHECK(out.str() == "m: [\n  [5.0000000 4.5000000]\n  [4.0000000 -3.5000000]\n]\nn: [7 -10]\n");
+}
+
+static void control() {
+    Bench bench;
+    Tensor key = bench.variable("key", {0}, 1), sum = bench.variable("sum", {0}, 2),
+           left = bench.variable("left", {3});
+    Switch choice(key[0], {{-4, bench.add(sum, 10)}, {70000, bench.add(sum, 20)}},
+                  bench.add(sum, 30));
+    choice.add(2, Sequence{Call(bench.graph.addFunction(Repeat(2, bench.add(sum, 20))))});
+    Sequence program{Copy(bench.graph.addConstant(INT, {1}, 0), sum), choice}, copy = program;
+    copy.add(Abort());
+    Engine engine = bench.loaded(program);
+    for (auto pair : std::map<int, int>{{-4, 10}, {70000, 20}, {2, 40}, {3, 30}, {-5, 30}}) {
+        engine.writeTensor("key", &pair.first);
+        engine.run(0);
+        CHECK(read(engine, "sum", 1)[0] == pair.second);
+    }
+
+    engine = bench.loaded(Sequence(
+        {RepeatWhileTrue(Sequence(), left[0], Sequence(bench.add(left, -1), bench.add(sum, 5))),
+         RepeatWhileFalse(bench.add(sum, 100), key[0], bench.add(key, 1)),
+         If(left[0], Abort(), bench.add(sum, 1000)), AbortOnCondition(key[0], "key is set", {})}));
+    THROWS(application_runtime_error, "key is set", engine.run());
+    CHECK(read(engine, "sum", 1)[0] == 1215);
+}
+
+// Each copy sees the results of those before it, though neighbours share an exchange.
+static void copies() {
+    Bench bench;
+    Tensor a = bench.variable("a", {1, 2}, 0), b = bench.variable("b", {3, 4}, 1),
+           c = bench.variable("c", {5, 6}, 2);
+    Engine engine = bench.loaded(
+        Sequence{Copy(a[0], b[0]), Copy(c[1], a[0]), Copy(b, c), Copy(a[1], c[1]), WriteUndef(b)});
+    engine.run();
+    CHECK(read(engine, "a", 2) == Ints{6, 2} && read(engine, "c", 2) == Ints{1, 2});
+}
+
+struct Source : StreamCallback {
+    explicit Source(std::string &log) : calls(log) {}
+    Result prefetch(void *data) override {
+        calls += 'p';
+        *static_cast<int *>(data) = 5;
+        return calls.size() < 5 ? Result::Success : Result::NotAvailable;
+    }
+    void fetch(void *data) override {
+        calls += 'f';
+        *static_cast<int *>(data) = 6;
+    }
+    void complete() override { calls += 'c'; }
+    std::string &calls;
+};
+
+static void streams() {
+    Bench bench;
+    Graph &graph = bench.graph;
+    Tensor x = bench.variable("x", {0}), row = bench.variable("row", {2}, 1),
+           pair = bench.variable("pair", {0, 0}, 3);
+    DataStream in = graph.addHostToDeviceFIFO("in", INT, 1),
+               out = graph.addDeviceToHostFIFO("out", INT, 1);
+    RemoteBuffer table = graph.addRemoteBuffer("table", INT, 1, 3);
+    HostFunction split = graph.addHostFunction("split", {{INT, 1}}, {{INT, 2}});
+    Executable compiled = compileGraph(
+        graph, {Repeat(3, Sequence{Copy(in, x), bench.add(x, 1), Copy(x, out)}),
+                Sequence{Copy(table, x, row), Call(split, {x}, {pair}), Copy(pair[1], table)}});
+    std::stringstream file;
+    compiled.serialize(file);
+    THROWS(file_load_error, "cut short",
+           Executable::deserialize(std::istringstream(file.str().substr(0, 200))));
+    Engine engine(Executable::deserialize(file));
+    engine.load(bench.device);
+
+    Ints ring{10, 20}, results(3);
+    engine.connectStream(in, ring.data(), ring.data() + 2);
+    engine.connectStream("out", results);
+    engine.run(0);
+    CHECK(results == Ints{11, 21, 11});
+    std::string calls;
+    engine.connectStreamToCallback("in", std::unique_ptr<Source>(new Source(calls)));
+    engine.run(0);
+    CHECK(calls == "fcpcpfc" && results == Ints{7, 6, 7});
+    THROWS(stream_connection_error, "did you mean 'out'", engine.connectStream("ouy", results));
+
+    int number = 47;
+    engine.copyToRemoteBuffer(&number, "table", 2);
+    engine.connectHostFunction(
+        "split", 0, [](ArrayRef<const void *> inputs, ArrayRef<void *> outputs) {
+            int whole = *static_cast<const int *>(inputs[0]), digits[] = {whole / 10, whole % 10};
+            std::memcpy(outputs[0], digits, sizeof digits);
+        });
+    engine.run(1);
+    engine.copyFromRemoteBuffer("table", &number, 0);
+    CHECK(read(engine, "pair", 2) == Ints{4, 7} && number == 7);
+
+    engine.connectStreamToCallback("in", [](void *) { throw std::range_error("the host's own"); });
+    THROWS(std::range_error, "the host's own", engine.run(0));
+}
+
+static void replicas() {
+    Bench bench(2, 4);
+    Graph &graph = bench.graph;
+    Tensor x = bench.variable("x", {0}), y = bench.variable("y", {-1}, 1),
+           z = bench.variable("z", {0}), id = bench.variable("id", {9});
+    Engine engine = bench.loaded(Sequence{
+        Copy(graph.addHostToDeviceFIFO("own", INT, 1), x),
+        Copy(graph.addHostToDeviceFIFO("same", INT, 1, ReplicatedStreamMode::BROADCAST), z),
+        Copy(graph.addReplicationIndexConstant().reinterpret(INT), id),
+        CrossReplicaCopy(x, y, {{0, 1}, {1, 0}, {3, 3}})});
+    Ints own = counting(4, 10), same{5, 6};
+    for (unsigned replica = 0; replica < 4; replica++)
+        engine.connectStream("own", replica, &own[replica], &own[replica] + 1);
+    engine.connectStream("same", same);
+    engine.run();
+    CHECK(graph.getTarget().getNumTiles() == 2 && read(engine, "id", 4) == counting(4));
+    CHECK(read(engine, "y", 4) == Ints{11, 10, -1, 13} && read(engine, "z", 4) == Ints(4, 5));
+}
+
+static void registers() {
+    Bench bench(2);
+    Graph &graph = bench.graph;
+    Sequence few{bench.add(bench.variable("few", Ints(10)), 1)},
+        many{bench.add(bench.variable("many", Ints(110)), 1)};
+    Tensor fewCycles = cycleCount(graph, few, 0),
+           manyCycles = cycleCount(graph, many, 0, SyncType::INTERNAL, "many");
+    graph.createHostRead("cycles", concat(fewCycles, manyCycles));
+    Sequence program{few, many};
+    Tensor first =
+        getAndModifyFloatingPointBehaviour(graph, program, {}, {true, false, false, true, false});
+    Tensor second = getFloatingPointBehaviour(graph, program);
+    setFloatingPointBehaviour(graph, program, first);
+    graph.createHostRead(
+        "control", concat({first[1].flatten(), second, getFloatingPointBehaviour(graph, program)}));
+    Tensor seeds = getHwSeeds(graph, program);
+    setHwSeeds(graph, seeds.reverse(1), program);
+    graph.createHostRead("seeds", concat(seeds, getHwSeeds(graph, program).reverse(1)));
+    Engine engine = bench.loaded(program, {{"debug.nanOverflowMode", "true"}});
+    engine.run();
+
+    // A hundred more turns of five instructions, of which a worker issues one in six cycles.
+    Ints cycles = read(engine, "cycles", 4), states = read(engine, "seeds", 96);
+    CHECK(std::abs(cycles[2] - cycles[0] - 3000) < 6 && cycles[1] == 0 && cycles[3] == 0);
+    CHECK(read(engine, "control", 5) == Ints{0x100000, 0x80001, 0x80001, 0x100000, 0x100000});
+    CHECK(std::equal(&states[0], &states[48], &states[48]) &&
+          std::set<int>(states.begin(), states.end()).size() == 48);
+    CHECK(engine.getExecutionProfile()["simulation"]["cycles"].asInt() > cycles[0] + cycles[2]);
+    CHECK(engine.getReport().compilation().tiles()[0].memory().total().includingGaps() > 480);
+}
+
+static void errors() {
+    Bench bench;
+    Graph &graph = bench.graph;
+    Tensor x = bench.variable("x", {1}, 2);
+    Program add = bench.add(x, 1, 2);
+    THROWS(invalid_option, "debug.nonsense", bench.loaded(add, {{"debug.nonsense", "true"}}));
+    Engine engine = bench.loaded(
+        add, {{"debug.instrument", "true"}, {"target.workerStackSizeInBytes", "0x200"}});
+    std::vector<ErrorLocation> places = engine.getSimulatedErrorLocations("Add<int>");
+    CHECK(places.size() == 1 && places[0].tile == 2);
+    engine.insertSimulatedError(ErrorCode::INVALID_ADDRESS, places[0]);
+    THROWS(application_runtime_error, "tile 2", engine.run());
+    engine.load(bench.device);
+    engine.insertSimulatedError(ErrorCode::LINK_DOWN, engine.getSimulatedErrorLocations(0U)[0]);
+    RecoveryAction action = RecoveryAction::FULL_RESET;
+    try {
+        engine.run();
+    } catch (const recoverable_runtime_error &error) {
+        action = error.getRecoveryAction();
+    }
+    CHECK(action == RecoveryAction::LINK_RESET);
+    THROWS(recoverable_runtime_error, "", engine.load(bench.device));
+    bench.device.reset();
+    engine.loadAndRun(bench.device);
+    CHECK(read(engine, "x", 1)[0] == 2);
+
+    ComputeSet set = graph.addComputeSet("loose");
+    THROWS(unknown_vertex_type, "Sub", graph.addVertex(set, "Sub"));
+    VertexRef vertex = graph.addVertex(set, "Add<int>", {{"x", x}, {"step", 1}});
+    THROWS(unknown_field, "'z'", vertex["z"]);
+    THROWS(invalid_tile_mapping, "loose", bench.loaded(Execute(set)));
+    graph.setTileMapping(vertex, 1);
+    THROWS(graph_connection_error, "'y'", bench.loaded(Execute(set)));
+    graph.connect(vertex["y"], x);
+    graph.setTileMapping(graph.addVertex(set, "Add<int>", {{"x", x}, {"y", x}}), 3);
+    THROWS(graph_cycle_error, "'x'", bench.loaded(Execute(set)));
+    Tensor large = graph.addVariable(FLOAT, {200000}, "large");
+    graph.setTileMapping(large, 0);
+    THROWS(graph_memory_allocation_error, "large", bench.loaded(Sequence()));
+}
+
+static void devices() {
+    DeviceManager manager = DeviceManager::createDeviceManager();
+    for (unsigned ipus = 1; ipus <= 64; ipus *= 2) {
+        std::vector<Device> found = manager.getDevices(TargetType::IPU, ipus);
+        CHECK(found.size() == 64 / ipus && found.back().attach());
+        CHECK(Graph(found.back()).getTarget().getNumTiles() == 1472 * ipus);
+    }
+    Target target = manager.getDevice(0).createVirtualDevice(16).getTarget();
+    CHECK(target.getNumTiles() == 16 && target.getBytesPerTile() == 638976 &&
+          target.getWeightsPerConvUnit(HALF) == 16);
+    CHECK(target.getMemoryElementOffsets().size() == 26 && target.getTargetArchString() == "ipu2");
+    CHECK(Target::createIPUTarget(1, "ipu21").getNumConvUnits(QUARTER, HALF) == 16);
+    THROWS(invalid_machine_model, "ipu1", IPUModel("ipu1"));
+}
+
+static void utilities() {
+    Bench bench;
+    Graph &graph = bench.graph;
+    CHECK(poputil::templateVertex("V", UNSIGNED_INT, true, 3, "x") == "V<unsigned int,true,3,x>");
+    CHECK(poputil::splitRegions(std::vector<Interval>{{0, 5}, {10, 13}}, 2, 2) ==
+          Regions{{{0, 4}}, {{4, 5}, {10, 13}}});
+    Tensor t = graph.addVariable(FLOAT, {4, 25});
+    poputil::mapTensorLinearly(graph, t);
+    CHECK(graph.getTileMapping(t) == Regions{{{0, 32}}, {{32, 66}}, {{66, 100}}, {}});
+    Tensor blocks = poputil::createPartitionableTensor(graph, INT, {2, 4}, {1, 2});
+    CHECK(offsets(blocks) == Ints{0, 1, 4, 5, 2, 3, 6, 7} &&
+          poputil::detectInnermostGrouping(graph, blocks) == 2);
+    CHECK(poputil::detectDimGroupings(graph, blocks) ==
+          std::vector<poputil::GroupingInfo>{{1, 2}, {0, 2}, {1, 2}});
+    CHECK(poputil::factorDims(t, {2, 5}).shape() == Shape{2, 5, 2, 5} &&
+          poputil::unfactorDims(poputil::factorDims(t, {2, 5}), 2) == t);
+    Tensor column = blocks.slice(0, 1, 1), row = blocks[1];
+    poputil::broadcastToMatch(column, row);
+    CHECK(offsets(column) == Ints{0, 0, 0, 0, 2, 2, 2, 2} && row.shape() == Shape{2, 4});
+
+    std::vector<Tensor> a{bench.variable("a", {1}, 1)}, b{bench.variable("b", {5}, 2)};
+    poputil::graphfn::VoidFunction raise(
+        graph, {poputil::graphfn::inout(a[0])},
+        [&](std::vector<Tensor> &own, Sequence &steps) { steps.add(bench.add(own[0], 2)); });
+    Sequence program;
+    raise(a, program);
+    raise(b, program);
+    Engine engine = bench.loaded(program);
+    engine.run();
+    CHECK(read(engine, "a", 1)[0] == 3 && read(engine, "b", 1)[0] == 7);
+}
+
+// For the tests of the environment: a long run between two short ones, which reads what nothing
+// wrote.
+static void profiled() {
+    Bench bench;
+    Tensor unset = bench.graph.addVariable(INT, {4}, VariableMappingMethod::LINEAR, "unset");
+    bench.graph.createHostRead("unset", unset);
+    Tensor far = bench.variable("far", Ints(4), 1);
+    Engine engine(bench.graph,
+                  {Sequence(), Repeat(3, bench.add(concat(far, unset), 1), "outer loop")});
+    engine.load(bench.device);
+    for (unsigned program : {0U, 1U, 0U})
+        engine.run(program);
+    read(engine, "unset", 4);
+    engine.printProfileSummary(std::cout, {{"showExecutionSteps", "true"}});
+}
+
+int main(int, char **arguments) {
+    return runCase(arguments, {{"views", views},
+                               {"regions", regions},
+                               {"numbers", numbers},
+                               {"control", control},
+                               {"copies", copies},
+                               {"streams", streams},
+                               {"replicas", replicas},
+                               {"registers", registers},
+                               {"errors", errors},
+                               {"devices", devices},
+                               {"utilities", utilities},
+                               {"profiled", profiled}});
+}
