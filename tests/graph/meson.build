@@ -2,6 +2,7 @@ check_files += [
   'graph/bool_test.c',
   'graph/build_test.c',
   'graph/compile_test.c',
+  'graph/control_test.c',
   'graph/engine_test.c',
   'graph/link_test.c',
   'graph/overlap_test.c',

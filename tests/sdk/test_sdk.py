@@ -2,6 +2,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -86,5 +87,15 @@ add_custom_target(version ALL ${popc} --version)
 add_executable(main main.cpp)
 target_link_libraries(main poplar poputil)
 """)
-    in_sdk("cmake -G Ninja -B out -DCMAKE_CXX_COMPILER_WORKS=1 && ninja -C out && out/main", tmp_path)
+    in_sdk("cmake -G Ninja -B out -DCMAKE_CXX_COMPILER_WORKS=1 && ninja -C out && out/main",
+           tmp_path)
     assert "-lpoputil -lpoplar" in in_sdk("pkg-config --libs poputil", tmp_path).stdout
+
+
+def test_the_manual_has_the_present_table(tmp_path):
+    subprocess.run([sys.executable, SOURCE / "tools/build/gen_sdk_table.py", SOURCE / "src/sdk",
+                    tmp_path / "page.md"], check=True)
+    page = (tmp_path / "page.md").read_text()
+    assert "`addVertex`" in page and "*`setPerfEstimate`*" in page and "~~`openReport`~~" in page
+    assert page == (SOURCE / "docs/poplar-support.md").read_text(), \
+        "run tools/build/gen_sdk_table.py src/sdk docs/poplar-support.md"

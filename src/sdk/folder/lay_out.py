@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes what the SDK's folder holds beside headers and libraries, in a build or an installation."""
+"""Writes what the SDK's folder holds beside headers and libraries, built or installed."""
 import argparse
 import os
 import shlex
@@ -69,8 +69,9 @@ def main() -> None:
     write_packages(folder / "lib", given.libraries)
     for name in given.libraries:
         # A linker's script, for the reason that anchor.c gives.
+        lib = given.folder / "lib"
         write(folder / f"lib/link/lib{name}.so",
-              f'INPUT("{given.folder}/lib/link/{name}-anchor.o" "{given.folder}/lib/lib{name}.so")\n')
+              f'INPUT("{lib}/link/{name}-anchor.o" "{lib}/lib{name}.so")\n')
     for other, name in OTHER_LIBRARY_NAMES.items():
         if name in given.libraries:
             link(folder / f"lib/lib{other}.so", Path(f"lib{name}.so"))
