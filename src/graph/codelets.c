@@ -127,6 +127,9 @@ void graph_declare_codelet(struct graph *graph, const char *name, ipusim_vertex_
 
 const struct declared_class *graph_find_class(struct graph *graph, const char *name) {
     const struct declared_class *declared = find_class(graph, name);
+    for (size_t i = 0; !declared && i < graph->classes.count; i++)
+        if (vertex_names_match(graph->classes.items[i]->class.name, name))
+            declared = graph->classes.items[i];
     if (!declared) {
         struct suggestion suggestion = {.word = name};
         for (size_t i = 0; i < graph->classes.count; i++)

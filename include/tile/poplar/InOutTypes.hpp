@@ -19,33 +19,28 @@ template <class T> class Element {
     T *__address;
 };
 
-template <class Bare, class T> struct Connection : Bare, MetadataOf<T> {
-    using __Bare = Bare;
+template <class Field, class T> struct Connection {
+    using Type = Field;
+};
+template <class Field> struct Connection<Field, quarter> {
+    using Type = WithMetadata<Field>;
 };
 
-template <class T> using ReadOnly = const T;
-template <class T> using Writable = T;
-
-/* The base class of an Input<T>, Output<T> or InOut<T>. */
-template <class T, template <class> class Access> struct Edge {
-    using Type = Connection<Element<Access<T>>, T>;
-};
-template <class T, VectorLayout Layout, unsigned MinAlign, bool Interleaved,
-          template <class> class Access>
-struct Edge<Vector<T, Layout, MinAlign, Interleaved>, Access> {
-    using Type = Connection<Elements<Access<T>, Layout, MinAlign>, T>;
-};
-template <class T, VectorListLayout Layout, unsigned MinAlign, bool Interleaved,
-          template <class> class Access>
-struct Edge<VectorList<T, Layout, MinAlign, Interleaved>, Access> {
-    using Type = Connection<Rows<Access<T>, Layout, MinAlign>, T>;
-};
+/* Gives the base class of an Input<T>, Output<T> or InOut<T>. An Input must not be written, but as
+ * in the SDK its elements are not const. */
+template <class T> struct Edge : Connection<Element<T>, T> {};
+template <class T, VectorLayout Layout, unsigned MinAlign, bool Interleaved>
+struct Edge<Vector<T, Layout, MinAlign, Interleaved>>
+    : Connection<Vector<T, Layout, MinAlign, Interleaved>, T> {};
+template <class T, VectorListLayout Layout, unsigned MinAlign, bool Interleaved>
+struct Edge<VectorList<T, Layout, MinAlign, Interleaved>>
+    : Connection<VectorList<T, Layout, MinAlign, Interleaved>, T> {};
 
 } // namespace detail
 
-template <class T> class Input : public detail::Edge<T, detail::ReadOnly>::Type {};
-template <class T> class Output : public detail::Edge<T, detail::Writable>::Type {};
-template <class T> class InOut : public detail::Edge<T, detail::Writable>::Type {};
+template <class T> class Input : public detail::Edge<T>::Type {};
+template <class T> class Output : public detail::Edge<T>::Type {};
+template <class T> class InOut : public detail::Edge<T>::Type {};
 
 } // namespace poplar
 

@@ -2,18 +2,14 @@
 #ifndef IPUSIM_VECTOR_TYPES_HPP
 #define IPUSIM_VECTOR_TYPES_HPP
 
-#include <ipudef.h>
 #include <poplar/Alignment.hpp>
 #include <poplar/AvailableVTypes.h>
+#include <poplar/QuarterFloat.hpp>
 #include <poplar/VectorLayout.hpp>
 #include <stddef.h>
 #include <stdint.h>
 
 namespace poplar {
-
-/* The format and scale of FP8 elements; see QuarterFloat.hpp. */
-using MetadataType = unsigned char;
-
 namespace detail {
 
 constexpr unsigned memoryBase = 0x4c000, shortAddressBits = 20;
@@ -100,36 +96,29 @@ template <class T, VectorLayout Layout, unsigned Alignment> class Elements {
 
 /* A field that leads to FP8 elements of a tensor ends with the address of their metadata. The
  * compiler knows the member by its name, and describes it as a field of its own. */
-template <bool IsPresent> class Metadata {};
-template <> class Metadata<true> {
+template <class Field> class WithMetadata : public Field {
   public:
+    using __Bare = Field;
     __IPUSIM_INLINE const MetadataType *getMetadata() const { return __metadata; }
 
   private:
     const MetadataType *__metadata;
 };
 
-template <class T> using MetadataOf = Metadata<__is_same(const T, const quarter)>;
-
-/* How a vector holds a T. Rows share the metadata of the field. */
-template <class T, bool = __is_base_of(Metadata<true>, T)> struct AsRow {
-    using Type = T;
-    using Rest = Metadata<false>;
+/* Rows share the metadata of the vector that holds them. */
+template <class T, VectorLayout Layout, unsigned Alignment, class = void> struct VectorBase {
+    using Type = Elements<T, Layout, Alignment>;
 };
-template <class T> struct AsRow<T, true> {
-    using Type = typename T::__Bare;
-    using Rest = Metadata<true>;
+template <class T, VectorLayout Layout, unsigned Alignment>
+struct VectorBase<T, Layout, Alignment, decltype(void(sizeof(typename T::__Bare)))> {
+    using Type = WithMetadata<Elements<typename T::__Bare, Layout, Alignment>>;
 };
 
 } // namespace detail
 
 template <class T, VectorLayout Layout = VectorLayout::SPAN, unsigned MinAlign = alignof(T),
           bool Interleaved = false>
-class Vector : public detail::Elements<typename detail::AsRow<T>::Type, Layout, MinAlign>,
-               public detail::AsRow<T>::Rest {
-  public:
-    using __Bare = detail::Elements<typename detail::AsRow<T>::Type, Layout, MinAlign>;
-};
+class Vector : public detail::VectorBase<T, Layout, MinAlign>::Type {};
 
 } // namespace poplar
 

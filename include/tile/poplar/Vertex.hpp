@@ -5,7 +5,23 @@
 #include <poplar/FieldTypes.hpp>
 #include <poplar/HalfFloat.hpp>
 
+/* Codelets use these without including them. */
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <poplar/TileConstants.hpp>
+#include <type_traits>
+
+/* Between `class` and a vertex's name: a worker can only be given a state that starts a word. */
+#define WORKER_ALIGN __attribute__((aligned(4)))
+#define SUPERVISOR_ALIGN __attribute__((aligned(2)))
+
 namespace poplar {
+
+#if __cplusplus >= 201703L
+using std::is_integral_v;
+#endif
 
 /* One worker runs compute(). */
 class Vertex {};
@@ -18,6 +34,9 @@ class MultiVertex {
 
 /* The supervisor runs compute(), which may start workers of its own. */
 class SupervisorVertex {};
+
+template <bool IsSupervisor>
+using SupervisorVertexIf = typename std::conditional<IsSupervisor, SupervisorVertex, Vertex>::type;
 
 namespace detail {
 

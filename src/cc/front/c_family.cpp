@@ -1,4 +1,5 @@
 /* Has Clang read C or C++ for a tile. */
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Basic/TargetInfo.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -34,8 +35,8 @@ std::vector<std::string> header_folders(const Request &request, bool is_cxx) {
     std::vector<std::string> folders;
     if (is_cxx)
         folders = {ours + "/c++", LIBCXX_HEADERS};
-    folders.insert(folders.end(),
-                   {ours + "/c", ours, CLANG_HEADERS, request.home + "/libc/include"});
+    folders.insert(folders.end(), {ours + "/c", ours, CLANG_HEADERS, request.home + "/libc/include",
+                                   ours + "/poplar"});
     return folders;
 }
 
@@ -77,6 +78,39 @@ std::shared_ptr<CompilerInvocation> invocation_for(Unit &unit) {
     invocation->getPreprocessorOpts().addRemappedFile(unit.request.source, unit.source.release());
     return invocation;
 }
+
+/* -Wdouble-promotion is there to catch double, which is slow. Clang would count half to float too.
+ * An error cannot be taken back, so Clang is told to only warn, and the level is restored here. */
+class Printer : public TextDiagnosticPrinter {
+  public:
+    explicit Printer(DiagnosticOptions &options) : TextDiagnosticPrinter(llvm::errs(), &options) {}
+
+    void take_over_promotions(DiagnosticsEngine &engine) {
+        promotion_level = engine.getDiagnosticLevel(diag::warn_impcast_double_promotion, {});
+        engine.setDiagnosticGroupWarningAsError("double-promotion", false);
+    }
+
+    void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &info) override {
+        bool is_promotion = info.getID() == diag::warn_impcast_double_promotion &&
+                            level == DiagnosticsEngine::Warning;
+        if (level != DiagnosticsEngine::Note)
+            is_hiding = is_promotion && promotes_to_float(info);
+        if (!is_hiding)
+            TextDiagnosticPrinter::HandleDiagnostic(
+                is_promotion ? std::max(level, promotion_level) : level, info);
+    }
+
+  private:
+    static bool promotes_to_float(const Diagnostic &info) {
+        QualType type = QualType::getFromOpaquePtr(reinterpret_cast<void *>(info.getRawArg(1)));
+        if (const auto *vector = type->getAs<VectorType>())
+            type = vector->getElementType();
+        return type->isSpecificBuiltinType(BuiltinType::Float);
+    }
+
+    DiagnosticsEngine::Level promotion_level = DiagnosticsEngine::Warning;
+    bool is_hiding = false;
+};
 
 template <class Action> class ForTile : public Action {
   public:
@@ -149,7 +183,9 @@ bool read_c_family(Unit &unit) {
     /* The back end's messages refer to its files, so it stays. */
     static CompilerInstance compiler;
     compiler.setInvocation(invocation);
-    compiler.createDiagnostics();
+    auto *printer = new Printer(compiler.getDiagnosticOpts());
+    compiler.createDiagnostics(printer);
+    printer->take_over_promotions(compiler.getDiagnostics());
     compiler.createFileManager(unit.inputs);
     if (unit.request.product == Product::preprocessed) {
         Preprocess action(unit);

@@ -127,6 +127,7 @@ bool generate_code(Unit &unit, raw_pwrite_stream &assembly) {
     options.cpu = request.cpu;
     options.level = request.level;
     options.debug_info = request.debug_info;
+    assembly << "\t.align_repeats\n";
     bool ok = colossus::compile_module(*unit.module, options, assembly);
     assembly << unit.text;
     return ok && !reporter.errors;

@@ -69,13 +69,19 @@ struct ConstraintAttribute : ParsedAttrInfo {
                                      const ParsedAttr &attribute) const override {
         std::vector<std::string> strings =
             constraint_watcher().strings.lookup(attribute.getRange().getEnd());
-        if (strings.empty() || !isa<CXXRecordDecl>(declaration))
+        /* On a member it speaks for the class. */
+        Decl *owner = isa<CXXRecordDecl>(declaration)
+                          ? declaration
+                          : dyn_cast<CXXRecordDecl>(declaration->getDeclContext());
+        if (strings.empty() || !owner) {
             sema.Diag(attribute.getLoc(),
                       sema.Diags.getCustomDiagID(DiagnosticsEngine::Error,
                                                  "poplar::constraint takes strings, and stands "
                                                  "between 'class' and the class's name"));
+            return AttributeApplied;
+        }
         for (const std::string &constraint : strings)
-            declaration->addAttr(AnnotateAttr::CreateImplicit(
+            owner->addAttr(AnnotateAttr::CreateImplicit(
                 sema.Context, constraint_mark.str() + constraint, nullptr, 0));
         return AttributeApplied;
     }

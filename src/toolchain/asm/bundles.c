@@ -25,11 +25,20 @@ static bool note_repeat(struct assembler *as, const struct instruction *instruct
     return true;
 }
 
+/* `bytes` is the size of the instruction, or of its bundle. */
+static bool align_repeat(struct assembler *as, const struct instruction *instruction,
+                         uint32_t bytes) {
+    bool needs_nop = as->modes.align_repeats && instruction->form->op == ISA_OP_RPT &&
+                     (asm_section(as)->size + bytes) % 8;
+    return !needs_nop || asm_emit_nop(as);
+}
+
 bool asm_issue(struct assembler *as, struct instruction *instruction) {
     if (!asm_choose_form(as, instruction))
         return false;
     if (!as->bundle_start.statement)
-        return asm_emit_instruction(as, instruction) && note_repeat(as, instruction);
+        return align_repeat(as, instruction, 4) && asm_emit_instruction(as, instruction) &&
+               note_repeat(as, instruction);
     if (as->bundle_count == 2)
         return asm_fail(as, instruction->place, "a bundle holds two instructions; is '}' missing?");
     as->bundle[as->bundle_count++] = *instruction;
@@ -94,8 +103,8 @@ bool asm_close_bundle(struct assembler *as) {
         asm_section(as)->size % 8 == 4)
         return asm_emit_instruction(as, first) && note_repeat(as, first);
     first->coissue = second->coissue = true;
-    return asm_emit_instruction(as, first) && asm_emit_instruction(as, second) &&
-           note_repeat(as, first);
+    return align_repeat(as, first, 8) && asm_emit_instruction(as, first) &&
+           asm_emit_instruction(as, second) && note_repeat(as, first);
 }
 
 static uint32_t word_at(const struct object_section *section, uint32_t offset) {
@@ -161,6 +170,7 @@ const struct directive asm_mode_directives[] = {
     {".worker", set_context, ISA_WORKER},
     {".supervisor", set_context, ISA_SUPERVISOR},
     {".allow_optimizations", switch_on, offsetof(struct modes, optimize)},
+    {".align_repeats", switch_on, offsetof(struct modes, align_repeats)},
     {".allow_invalid_repeat", switch_on, offsetof(struct modes, allow_invalid_repeat)},
     {".allow_invalid_operands", switch_on, offsetof(struct modes, allow_invalid_operands)},
     {".error_on_invalid_operands", switch_off, offsetof(struct modes, allow_invalid_operands)},

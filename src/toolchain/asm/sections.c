@@ -204,6 +204,8 @@ static bool pad(struct assembler *as, size_t size, const int64_t *fill) {
     return true;
 }
 
+bool asm_emit_nop(struct assembler *as) { return pad(as, sizeof(uint32_t), NULL); }
+
 static bool align_to(struct assembler *as, uint32_t alignment, const int64_t *fill, int64_t most) {
     if (alignment & (alignment - 1))
         return asm_fail(as, asm_place(as, as->statement->text),

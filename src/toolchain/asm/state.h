@@ -84,7 +84,7 @@ struct operand {
 struct modes {
     enum isa_context context;
     bool optimize, allow_invalid_repeat, allow_invalid_operands, allow_invalid_context;
-    bool warn_on_invalid_bundles, prefer_unsigned;
+    bool warn_on_invalid_bundles, prefer_unsigned, align_repeats;
 };
 
 struct instruction {
@@ -276,6 +276,7 @@ bool asm_relocate(struct assembler *as, struct place place, int32_t section, uin
 /* sections.c */
 struct object_section *asm_section(struct assembler *as);
 bool asm_select_section(struct assembler *as, const char *name);
+bool asm_emit_nop(struct assembler *as);
 bool asm_emit(struct assembler *as, const void *data, size_t size); /* null data for zeros */
 bool asm_align(struct assembler *as, uint32_t alignment);
 

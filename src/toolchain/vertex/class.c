@@ -58,10 +58,20 @@ const struct vertex_field *vertex_class_field(const struct vertex_class *class, 
     return NULL;
 }
 
+bool vertex_names_match(const char *one, const char *other) {
+    for (;; one++, other++) {
+        one += strspn(one, " ");
+        other += strspn(other, " ");
+        if (*one != *other || !*one)
+            return *one == *other;
+    }
+}
+
 const struct vertex_class *vertex_classes_find(const struct vertex_classes *classes,
                                                const char *name) {
     for (size_t i = 0; i < classes->count; i++)
-        if (!strcmp(classes->items[i].name, name) || !strcmp(classes->items[i].entry, name))
+        if (vertex_names_match(classes->items[i].name, name) ||
+            !strcmp(classes->items[i].entry, name))
             return &classes->items[i];
     return NULL;
 }

@@ -66,6 +66,8 @@ void vertex_class_free(struct vertex_class *class);
 const struct vertex_field *vertex_class_field(const struct vertex_class *class, const char *name,
                                               struct error *error);
 
+/* Blanks do not count, so "Name<half, 2>" is "Name<half,2>". */
+bool vertex_names_match(const char *one, const char *other);
 /* By the name of the class or of its entry; null if there is none. */
 const struct vertex_class *vertex_classes_find(const struct vertex_classes *classes,
                                                const char *name);
