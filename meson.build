@@ -113,6 +113,7 @@ commands = [
   'report',
   'export',
   'diff',
+  'whatif',
   'sweep',
   'debug',
   'train',

@@ -135,6 +135,9 @@ bool sim_fabric_hear(const struct sim_tile *tile, uint32_t listener, uint32_t la
 void sim_port_count_stores(struct sim_tile *tile, uint64_t slot, uint32_t items,
                            uint32_t item_bytes, uint32_t address, uint32_t lane);
 
+/* For the owner: the cycles from the sending of a message's item to the tile's storing it. */
+uint64_t sim_message_flight(const struct sim_tile *tile, const struct sim_message *message);
+
 /* For the owner: the words sent while the mux selected a host port, since the last call. They stay
  * valid until the chip runs again. */
 const struct sim_host_word *sim_tile_take_host_words(struct sim_tile *tile, size_t *count);

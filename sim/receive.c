@@ -135,6 +135,15 @@ void sim_port_count_stores(struct sim_tile *tile, uint64_t slot, uint32_t items,
                                                   sim_logical_tile(lane)});
 }
 
+/* The low word of a paired item passes member 0 of the pair, a cycle early if that is the first. */
+uint64_t sim_message_flight(const struct sim_tile *tile, const struct sim_message *message) {
+    bool is_paired = !sim_has_wide_lanes(tile->target) && message->bytes == 8 * message->cycles;
+    uint32_t listener = is_paired ? tile->physical & ~2U : tile->physical;
+    struct sim_route route = sim_route_between(sim_physical_tile(message->sender), listener);
+    bool is_early = is_paired && listener == early_tile(tile, route.direction);
+    return (uint64_t)((int)sim_mux_to_store(tile->target, listener) + route.delay + is_early);
+}
+
 static void end_receive_wait(struct sim_tile *tile, uint64_t cycle) {
     if (tile->state != SIM_TILE_AWAITS_RECEIVE || tile->port->words_due)
         return;

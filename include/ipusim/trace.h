@@ -13,6 +13,7 @@ typedef struct ipusim_report_options {
     const char *html; /* also write a self-contained page to this file; may be null */
     uint32_t rows;    /* of each table; 0 for 10 in text and 10,000 in JSON */
     uint32_t reserved;
+    const char *costs; /* a file of costs in energy and area (docs/research.md); may be null */
 } ipusim_report_options;
 
 /* Says where a run's cycles and memory went. */
@@ -53,5 +54,21 @@ typedef struct ipusim_diff_options {
 IPUSIM_API ipusim_status ipusim_trace_diff(const char *before, const char *after,
                                            const ipusim_diff_options *options, int32_t *differs,
                                            ipusim_text **report, ipusim_error **error);
+
+typedef struct ipusim_whatif_options {
+    uint32_t size;
+    uint32_t flags; /* IPUSIM_TRACE_* */
+    /* Ends with null, and may be null. Each is "KEY=FACTOR", where the key is sync, exchange,
+     * flight, link, host, compute, amp or function:NAME, and the factor multiplies that part's
+     * time. */
+    const char *const *scales;
+    uint32_t rows; /* as for a report */
+    uint32_t reserved;
+} ipusim_whatif_options;
+
+/* Estimates the run's length with those factors, and with perfect balance (docs/research.md). */
+IPUSIM_API ipusim_status ipusim_trace_whatif(const char *trace,
+                                             const ipusim_whatif_options *options,
+                                             ipusim_text **estimate, ipusim_error **error);
 
 #endif

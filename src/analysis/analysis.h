@@ -1,7 +1,7 @@
 /* Totals of a trace by tile, step name and function, gathered as it streams past. */
 #pragma once
 
-#include "src/trace/reader.h"
+#include "src/analysis/estimates.h"
 
 enum { ANALYSIS_WORST_BARRIERS = 10 };
 
@@ -42,6 +42,7 @@ enum { PIPELINE_PHASES = 3 }; /* fill, steady state and drain */
 
 struct analysis {
     struct trace_reader *reader;
+    const struct estimates *estimates; /* for a report; its owner gathers them */
     struct step_totals whole;
     struct tile_totals *tiles;
     ARRAY(struct step_totals) steps;

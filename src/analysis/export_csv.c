@@ -74,7 +74,9 @@ static void put_message(void *user, const struct trace_message *message) {
         !is_chosen(export, message->to, message->start, message->end))
         return;
     put_fields(&export->sink.text, row, COUNT_OF(row));
-    put_number(&export->sink.text, message->address);
+    put_fields(&export->sink.text, &message->address, 1);
+    if (message->sent != TRACE_UNKNOWN)
+        put_number(&export->sink.text, message->sent);
     end_row(export, "");
 }
 
@@ -120,7 +122,7 @@ static const struct csv_table {
     {"functions", "superstep,ipu,cycles,launches,function", .put_superstep = put_functions},
     {"memory", "tile,address,bytes,kind,symbol", .put_at_end = put_memory},
     {"workers", "superstep,tile,worker,start,end,vertex,function", .listener.span = put_span},
-    {"messages", "superstep,from,to,start,end,bytes,address", .listener.message = put_message},
+    {"messages", "superstep,from,to,start,end,bytes,address,sent", .listener.message = put_message},
     {"instructions", "superstep,tile,cycle,pc,context,symbol,text,effects",
      .listener.issue = put_issue},
 };

@@ -116,6 +116,8 @@ static void put_message(void *user, const struct trace_message *message) {
         return;
     put_labelled(out, "\"bytes\":", message->bytes);
     put_labelled(out, ",\"address\":", message->address);
+    if (message->sent != TRACE_UNKNOWN)
+        put_labelled(out, ",\"sent\":", message->sent);
     end_slice(user);
 }
 

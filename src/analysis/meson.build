@@ -1,6 +1,11 @@
 library_sources += files(
   'analysis.c',
+  'barriers.c',
+  'costs.c',
+  'critical_path.c',
   'diff.c',
+  'energy.c',
+  'estimates.c',
   'export.c',
   'export_csv.c',
   'export_perfetto.c',
@@ -8,10 +13,12 @@ library_sources += files(
   'report.c',
   'report_json.c',
   'report_text.c',
+  'scales.c',
   'sweep.c',
   'sweep_output.c',
   'table.c',
   'timeline.c',
+  'whatif.c',
 )
 
 # The scripts are joined in this order.

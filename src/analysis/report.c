@@ -12,26 +12,38 @@ void put_document(struct buffer *out, const json_t *document) {
     buffer_puts(out, "\n");
 }
 
+json_t *trace_report_json(struct trace_reader *reader, const char *costs, const char *html,
+                          size_t rows) {
+    struct analysis analysis;
+    struct estimates estimates = {0};
+    struct page page = {0};
+    bool ok = analysis_start(&analysis, reader) && estimates_start(&estimates, reader, costs) &&
+              (!html || page_start(&page, reader, html));
+    analysis.estimates = &estimates;
+    for (const struct trace_superstep *step; ok && (step = trace_reader_next(reader));)
+        ok = analysis_add(&analysis, step) && estimates_add(&estimates, reader, step) &&
+             (!html || page_add(&page, step));
+    ok = ok && trace_reader_ok(reader) && estimates_finish(&estimates, reader) &&
+         (!html || page_finish(&page, &analysis));
+    json_t *report = ok ? report_json(&analysis, rows) : NULL;
+    if (ok && !report)
+        (void)fail_memory(reader->json.error);
+    page_free(&page);
+    estimates_free(&estimates);
+    analysis_free(&analysis);
+    return report;
+}
+
 bool trace_report(struct trace_reader *reader, const ipusim_report_options *options,
                   struct buffer *out) {
-    struct analysis analysis;
-    struct page page = {0};
-    bool ok = analysis_start(&analysis, reader) &&
-              (!options->html || page_start(&page, reader, options->html));
-    for (const struct trace_superstep *step; ok && (step = trace_reader_next(reader));)
-        ok = analysis_add(&analysis, step) && (!options->html || page_add(&page, step));
-    ok = trace_reader_ok(reader) && (!options->html || page_finish(&page, &analysis));
-    if (ok) {
-        json_t *report = report_json(&analysis, report_rows(options->flags, options->rows));
-        if (!report)
-            out->failed = true;
-        else if (options->flags & IPUSIM_TRACE_JSON)
-            put_document(out, report);
-        else
-            report_text(report, out);
-        json_decref(report);
-    }
-    page_free(&page);
-    analysis_free(&analysis);
-    return ok && (!out->failed || fail_memory(reader->json.error));
+    json_t *report = trace_report_json(reader, options->costs, options->html,
+                                       report_rows(options->flags, options->rows));
+    if (!report)
+        return false;
+    if (options->flags & IPUSIM_TRACE_JSON)
+        put_document(out, report);
+    else
+        report_text(report, out);
+    json_decref(report);
+    return !out->failed || fail_memory(reader->json.error);
 }

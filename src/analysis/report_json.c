@@ -420,5 +420,6 @@ json_t *report_json(const struct analysis *analysis, size_t rows) {
                               "link_out", whole(moved->link_bytes_out)));
     report = with_member(report, "links", list_heaviest(&links));
     report = with_member(report, "failures", failures_json(reader, rows));
-    return with_member(report, "pipeline", pipeline_json(analysis));
+    report = with_member(report, "pipeline", pipeline_json(analysis));
+    return with_estimates(report, analysis->estimates, reader, rows);
 }

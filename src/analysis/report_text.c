@@ -29,11 +29,13 @@ static const struct column straggler_columns[] = {{"tile", "tile", COLUMN_ID},
                                                   {"of run", "share", COLUMN_PERCENT},
                                                   {"function", "function", COLUMN_TEXT},
                                                   {0}};
-static const struct column function_columns[] = {{"function", "name", COLUMN_TEXT},
-                                                 {"tile cycles", "cycles", COLUMN_COUNT},
-                                                 {"of compute", "share", COLUMN_PERCENT},
-                                                 {"launches", "launches", COLUMN_COUNT},
-                                                 {0}};
+static const struct column function_columns[] = {
+    {"function", "name", COLUMN_TEXT},
+    {"tile cycles", "cycles", COLUMN_COUNT},
+    {"of compute", "share", COLUMN_PERCENT},
+    {"launches", "launches", COLUMN_COUNT},
+    {"of critical path", "critical_share", COLUMN_PERCENT},
+    {0}};
 static const struct column memory_columns[] = {{"tile", "tile", COLUMN_ID},
                                                {"used", "bytes", COLUMN_BYTES},
                                                {"of SRAM", "share", COLUMN_PERCENT},
@@ -188,6 +190,7 @@ static void put_diagnosis(const char *text, struct buffer *out) {
 void report_text(const json_t *report, struct buffer *out) {
     const json_t *memory = json_object_get(report, "memory");
     put_outline(report, out);
+    put_machine_changes(report, out);
     bool is_pod = count_in(json_object_get(report, "target"), "ipus") > 1;
     put_diagnosis(text_in(report, "diagnosis"), out);
     put_table(out, "Faults", json_object_get(report, "faults"), fault_columns);
@@ -202,10 +205,12 @@ void report_text(const json_t *report, struct buffer *out) {
     put_table(out, "Nodes", json_object_get(report, "nodes"), node_columns);
     put_table(out, "Stragglers: the last at a barrier, and how long after the average tile",
               json_object_get(report, "stragglers"), straggler_columns);
+    put_critical_path(report, out);
     put_table(out, "Hot functions", json_object_get(report, "functions"), function_columns);
     put_table(out, "Fullest tiles", json_object_get(memory, "fullest_tiles"), memory_columns);
     put_table(out, "Largest symbols, over all tiles", json_object_get(memory, "symbols"),
               symbol_columns);
+    put_energy_and_area(report, out);
     put_off_chip(report, out);
     put_failures(json_object_get(report, "failures"), out);
     put_pipeline(json_object_get(report, "pipeline"), out);

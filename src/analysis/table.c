@@ -6,7 +6,7 @@
 #include "sim/array.h"
 #include "src/trace/text.h"
 
-enum { MAX_COLUMNS = 12, WIDEST_PADDING = 64 };
+enum { MAX_COLUMNS = 20, WIDEST_PADDING = 64 };
 
 void put_printable(struct buffer *out, const char *text) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
@@ -35,6 +35,9 @@ static const char *cell_text(const json_t *row, const struct column *column, str
     case COLUMN_CHANGE: *room = figure_change((int64_t)count); break;
     case COLUMN_PERCENT: *room = figure_percent(real_in(row, column->key)); break;
     case COLUMN_BYTES: *room = figure_bytes(count); break;
+    case COLUMN_DECIMAL: *room = figure_decimal(real_in(row, column->key), 1); break;
+    case COLUMN_JOULES: *room = figure_si(real_in(row, column->key), "J"); break;
+    case COLUMN_WATTS: *room = figure_si(real_in(row, column->key), "W"); break;
     default: *room = figure_count(count);
     }
     return room->text;

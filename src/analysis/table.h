@@ -11,7 +11,10 @@ enum column_kind {
     COLUMN_COUNT,
     COLUMN_CHANGE,
     COLUMN_PERCENT,
-    COLUMN_BYTES
+    COLUMN_BYTES,
+    COLUMN_DECIMAL,
+    COLUMN_JOULES,
+    COLUMN_WATTS
 };
 
 /* A null heading ends a list. */

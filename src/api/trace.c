@@ -1,6 +1,7 @@
 /* Reports on traces, their exports and their differences. */
 #include "src/analysis/export.h"
 #include "src/analysis/report.h"
+#include "src/analysis/whatif.h"
 #include "src/support/handle.h"
 
 ipusim_status ipusim_trace_report(const char *trace, const ipusim_report_options *options,
@@ -46,5 +47,21 @@ ipusim_status ipusim_trace_diff(const char *before, const char *after,
         trace_diff(before, after, &chosen, differs, &text, &error))
         text_publish(&text, report, &error);
     buffer_free(&text);
+    return error_publish(&error, out);
+}
+
+ipusim_status ipusim_trace_whatif(const char *trace, const ipusim_whatif_options *options,
+                                  ipusim_text **estimate, ipusim_error **out) {
+    struct error error = {0};
+    struct trace_reader reader = {0};
+    struct buffer text = {0};
+    ipusim_whatif_options chosen;
+    if (!trace)
+        error_set(&error, IPUSIM_INVALID_ARGUMENT, "the trace's path is null");
+    else if (options_copy(&chosen, sizeof chosen, options, &error) &&
+             trace_reader_open(&reader, trace, &error) && trace_whatif(&reader, &chosen, &text))
+        text_publish(&text, estimate, &error);
+    buffer_free(&text);
+    trace_reader_close(&reader);
     return error_publish(&error, out);
 }

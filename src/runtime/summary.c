@@ -72,20 +72,6 @@ static void print_changes(const struct sim_target *target, struct buffer *text) 
         buffer_puts(text, "\n");
 }
 
-/* Adds nothing for a real machine. */
-static bool add_changes(json_t *summary, const struct sim_target *target) {
-    sim_parameter_set changes = target_changes(target);
-    if (!changes)
-        return true;
-    json_t *changed = json_object();
-    bool ok = true;
-    for (unsigned id = 0; id < SIM_PARAMETER_COUNT; id++)
-        if (changes >> id & 1)
-            ok &= json_object_set_new(changed, sim_parameters[id].name,
-                                      json_integer((json_int_t)target->values[id])) == 0;
-    return json_object_set_new(summary, "changed", changed) == 0 && ok;
-}
-
 static void print_small_outputs(const struct simulation *simulation, struct buffer *text) {
     enum { MOST_ELEMENTS = 16 };
     const ipusim_executable *executable = simulation_executable(simulation);
@@ -178,7 +164,9 @@ json_t *summary_json(const struct simulation *simulation) {
         ok &= json_object_set_new(summary, "pod",
                                   pod_json(machine_network(simulation_machine(simulation)),
                                            totals.values[CYCLES])) == 0;
-    ok &= add_changes(summary, &executable->target);
+    if (target_changes(&executable->target))
+        ok &=
+            json_object_set_new(summary, "changed", target_changes_json(&executable->target)) == 0;
     if (ok && add_totals(summary, &totals, FLOP, TOTALS))
         return summary;
     json_decref(summary);

@@ -175,6 +175,20 @@ sim_parameter_set target_changes(const struct sim_target *target) {
     return changes;
 }
 
+json_t *target_changes_json(const struct sim_target *target) {
+    sim_parameter_set changes = target_changes(target);
+    json_t *changed = json_object();
+    for (unsigned id = 0; changed && id < SIM_PARAMETER_COUNT; id++) {
+        if (changes >> id & 1 &&
+            json_object_set_new(changed, sim_parameters[id].name,
+                                json_integer((json_int_t)target->values[id])) != 0) {
+            json_decref(changed);
+            changed = NULL;
+        }
+    }
+    return changed;
+}
+
 bool target_set(struct sim_target *target, const char *setting, struct error *error) {
     const char *equals = strchr(setting, '=');
     if (!equals)

@@ -30,6 +30,8 @@ json_t *target_built_in_json(const char *name);
 /* The parameters whose values no built-in target has, apart from those that only say how many tiles
  * and chips there are. */
 sim_parameter_set target_changes(const struct sim_target *target);
+/* The same as an object with their values. Null without memory. */
+json_t *target_changes_json(const struct sim_target *target);
 
 /* The parameters behind a public handle, or null with the error set. */
 const struct sim_target *target_of(const ipusim_target *handle, struct error *error);

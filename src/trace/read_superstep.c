@@ -31,11 +31,22 @@ static void read_stalls(struct trace_reader *reader) {
 
 static void read_function(struct trace_reader *reader) {
     struct trace_function *function = READER_PUSH(reader, reader->step.functions);
-    if (function)
-        read_record(reader, (const struct field[]){{"name", FIELD_NAME, &function->name},
-                                                   {"cycles", FIELD_NUMBER, &function->cycles},
-                                                   {"launches", FIELD_NUMBER, &function->launches},
-                                                   {0}});
+    if (!function)
+        return;
+    number_list *by_tile = &reader->step.function_cycles;
+    const struct field fields[] = {{"name", FIELD_NAME, &function->name},
+                                   {"cycles", FIELD_NUMBER, &function->cycles},
+                                   {"launches", FIELD_NUMBER, &function->launches},
+                                   {0}};
+    for (stream_enter(&reader->json, '{'); stream_member(&reader->json);) {
+        if (stream_key_is(&reader->json, "by_tile")) {
+            function->first_tile_cycles = by_tile->count;
+            read_numbers(reader, by_tile);
+            function->tile_count = by_tile->count - function->first_tile_cycles;
+        } else if (!read_field(reader, fields)) {
+            stream_skip(&reader->json);
+        }
+    }
 }
 
 static void read_flow(struct trace_reader *reader, struct trace_pattern *pattern) {
@@ -82,11 +93,12 @@ static void read_span(struct trace_reader *reader) {
 }
 
 static void read_message(struct trace_reader *reader) {
-    struct trace_message message = {0};
+    struct trace_message message = {.sent = TRACE_UNKNOWN};
     read_record(reader, (const struct field[]){{"from", FIELD_NUMBER, &message.from},
                                                {"to", FIELD_NUMBER, &message.to},
                                                {"start", FIELD_NUMBER, &message.start},
                                                {"end", FIELD_NUMBER, &message.end},
+                                               {"sent", FIELD_NUMBER, &message.sent},
                                                {"bytes", FIELD_NUMBER, &message.bytes},
                                                {"address", FIELD_NUMBER, &message.address},
                                                {0}});
@@ -258,7 +270,7 @@ void read_superstep(struct trace_reader *reader) {
     step->index = reader->superstep_count++;
     step->start = step->end = ABSENT;
     step->ipu = step->name = step->straggler = step->straggler_function = 0;
-    step->functions.count = 0;
+    step->functions.count = step->function_cycles.count = 0;
     step->off_chip = (struct trace_off_chip){0};
     step->traffic = NULL;
     for (unsigned series = 0; series < TRACE_SERIES_COUNT; series++)

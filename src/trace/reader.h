@@ -13,6 +13,8 @@ enum {
     TRACE_MAX_PARAMETERS = 1024
 };
 
+#define TRACE_UNKNOWN UINT64_MAX
+
 /* Every name is an id in the reader's `names`. Id 0 is the empty name. */
 typedef ARRAY(uint64_t) number_list;
 
@@ -43,6 +45,7 @@ struct trace_stage {
 
 struct trace_function {
     uint64_t name, cycles, launches;
+    size_t first_tile_cycles, tile_count; /* its part of the superstep's function_cycles */
 };
 
 struct trace_span {
@@ -51,6 +54,7 @@ struct trace_span {
 
 struct trace_message {
     uint64_t from, to, start, end, bytes, address;
+    uint64_t sent; /* TRACE_UNKNOWN if the trace does not say */
 };
 
 struct trace_issue {
@@ -76,6 +80,7 @@ struct trace_superstep {
     number_list series[TRACE_SERIES_COUNT]; /* each has chip->count values */
     uint64_t straggler, straggler_function; /* the tile's index within the chip */
     ARRAY(struct trace_function) functions;
+    number_list function_cycles;
     struct trace_off_chip off_chip;
     const struct trace_pattern *traffic; /* may be null */
 };
@@ -148,6 +153,24 @@ static inline uint32_t trace_tile_limit(const struct trace_reader *reader) {
 }
 
 uint64_t trace_parameter(const struct trace_reader *reader, const char *name, uint64_t otherwise);
+
+/* One that the trace does not list has its default. */
+static inline uint64_t trace_known_parameter(const struct trace_reader *reader,
+                                             enum sim_parameter_id id) {
+    return trace_parameter(reader, sim_parameters[id].name, sim_parameters[id].standard);
+}
+
+/* Whether it has the series of trace_is_activity, which came with the parameter worker.amp. */
+static inline bool trace_has_activity(const struct trace_reader *reader) {
+    return trace_parameter(reader, sim_parameters[SIM_PARAMETER_worker_amp].name, 0) != 0;
+}
+
+/* 0 also where the trace does not say. `at` counts the tiles of the superstep's chip. */
+static inline uint64_t trace_function_on_tile(const struct trace_superstep *step,
+                                              const struct trace_function *function, size_t at) {
+    return at < function->tile_count ? step->function_cycles.items[function->first_tile_cycles + at]
+                                     : 0;
+}
 
 /* Traces from before the parameter existed are of the real chip. */
 static inline unsigned trace_workers(const struct trace_reader *reader) {

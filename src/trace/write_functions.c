@@ -21,19 +21,42 @@ static bool function_at(struct trace_writer *writer, struct traced_tile *traced,
     return ARRAY_AT(writer->function_times, *function) || fail_memory(error);
 }
 
-static bool charge(struct trace_writer *writer, uint32_t function, uint64_t cycles,
+/* Null for a function that has no row. */
+static uint64_t *cycles_by_tile(const struct trace_writer *writer, size_t place) {
+    return place < FUNCTIONS_BY_TILE ? &writer->cycles_by_tile[place * writer->target->tiles]
+                                     : NULL;
+}
+
+static bool charge(struct trace_writer *writer, uint32_t function, size_t tile, uint64_t cycles,
                    uint64_t launches, struct error *error) {
     struct function_time *time = &writer->function_times.items[function];
+    if (!(cycles | launches))
+        return true;
+    if (!time->is_listed) {
+        uint32_t *listed = ARRAY_PUSH(writer->listed_functions);
+        if (!listed)
+            return fail_memory(error);
+        *listed = function;
+        time->is_listed = true;
+        time->place = (uint32_t)writer->listed_functions.count - 1;
+    }
     time->cycles += cycles;
     time->launches += launches;
-    if (time->is_listed || !(cycles | launches))
-        return true;
-    uint32_t *listed = ARRAY_PUSH(writer->listed_functions);
-    if (!listed)
-        return fail_memory(error);
-    *listed = function;
-    time->is_listed = true;
+    uint64_t *row = cycles_by_tile(writer, time->place);
+    if (row)
+        row[tile] += cycles;
     return true;
+}
+
+/* Also clears the row. */
+static void write_by_tile(uint64_t *row, size_t tiles, struct buffer *out) {
+    while (row && tiles && !row[tiles - 1])
+        tiles--;
+    if (!row || !tiles)
+        return;
+    buffer_puts(out, ",\"by_tile\":");
+    put_numbers(out, row, tiles);
+    memset(row, 0, tiles * sizeof *row);
 }
 
 /* Replaces the list of launches that ended in this superstep by one that also has those still
@@ -100,7 +123,7 @@ static bool share_compute(struct trace_writer *writer, const struct traced_chip 
         stretch = min_u64(stretch, left);
         left -= stretch;
         if (!function_at(writer, traced, entry, &function, error) ||
-            !charge(writer, function, stretch, started, error))
+            !charge(writer, function, index, stretch, started, error))
             return false;
         if (stretch > longest_stretch) {
             longest_stretch = stretch;
@@ -111,7 +134,7 @@ static bool share_compute(struct trace_writer *writer, const struct traced_chip 
         return false;
     if (left >= longest_stretch)
         *longest = function;
-    return charge(writer, function, left, 0, error);
+    return charge(writer, function, index, left, 0, error);
 }
 
 /* The tile that waited least. One that ran through the barrier on a sans did not hold it. */
@@ -149,6 +172,7 @@ bool write_functions(struct trace_writer *writer, struct traced_chip *chip, stru
         put_json_string(out, lexicon_text(&writer->functions, function));
         put_labelled(out, ",\"cycles\":", time->cycles);
         put_labelled(out, ",\"launches\":", time->launches);
+        write_by_tile(cycles_by_tile(writer, at), chip->tile_count, out);
         buffer_puts(out, "}");
         *time = (struct function_time){0};
     }

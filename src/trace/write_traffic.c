@@ -1,6 +1,7 @@
 /* Who sent to whom in a superstep: in total for each pair, and message by message. */
 #include <string.h>
 
+#include "sim/port.h"
 #include "src/trace/text.h"
 #include "src/trace/writer_state.h"
 
@@ -94,6 +95,7 @@ void write_messages(const struct trace_writer *writer, const struct traced_chip 
             put_separator(out);
             put_labelled(out, "{\"from\":", from);
             put_labelled(out, ",\"to\":", traced->program->tile);
+            put_labelled(out, ",\"sent\":", start - sim_message_flight(traced->tile, message));
             put_labelled(out, ",\"start\":", start);
             put_labelled(out, ",\"end\":", start + message->cycles);
             put_labelled(out, ",\"bytes\":", message->bytes);

@@ -30,9 +30,10 @@ static bool allocate(struct trace_writer *writer, struct error *error) {
     writer->chips = calloc(writer->chip_count, sizeof *writer->chips);
     writer->worker_totals = calloc(worker_total_count(writer) + 1, sizeof(uint64_t));
     writer->bytes_by_sender = calloc(chip_tiles, sizeof(uint64_t));
+    writer->cycles_by_tile = calloc(FUNCTIONS_BY_TILE * chip_tiles, sizeof(uint64_t));
     writer->series[0] = calloc(TRACE_SERIES_COUNT * chip_tiles, sizeof(uint64_t));
     if (!writer->tiles || !writer->chips || !writer->worker_totals || !writer->bytes_by_sender ||
-        !writer->series[0])
+        !writer->cycles_by_tile || !writer->series[0])
         return fail_memory(error);
     for (unsigned series = 1; series < TRACE_SERIES_COUNT; series++)
         writer->series[series] = writer->series[0] + series * chip_tiles;
@@ -358,6 +359,7 @@ void trace_close(struct trace_writer *writer) {
     free(writer->tiles);
     free(writer->chips);
     free(writer->worker_totals);
+    free(writer->cycles_by_tile);
     free(writer->series[0]);
     free(writer->function_times.items);
     free(writer->listed_functions.items);

@@ -8,7 +8,7 @@
 #include "src/trace/sink.h"
 #include "src/trace/writer.h"
 
-enum { FUNCTION_CACHE_SIZE = 8 };
+enum { FUNCTION_CACHE_SIZE = 8, FUNCTIONS_BY_TILE = 32 };
 
 struct traced_tile {
     const struct tile_program *program;
@@ -38,6 +38,7 @@ struct traced_chip {
 struct function_time {
     uint64_t cycles, launches;
     bool is_listed;
+    uint32_t place; /* in listed_functions */
 };
 
 struct trace_writer {
@@ -61,6 +62,7 @@ struct trace_writer {
     struct lexicon functions;
     ARRAY(struct function_time) function_times;
     ARRAY(uint32_t) listed_functions;
+    uint64_t *cycles_by_tile; /* a row for each of the first FUNCTIONS_BY_TILE of those */
     ARRAY(struct sim_span) tile_spans;
     flow_list flows;
     uint64_t *bytes_by_sender;
