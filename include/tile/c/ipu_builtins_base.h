@@ -57,20 +57,20 @@ __IPU_OVERLOAD float __ipu_in_aux(float __value) { return __value; }
 __IPU_OVERLOAD float __ipu_in_aux(unsigned __bits) { return __builtin_bit_cast(float, __bits); }
 __IPU_OVERLOAD float __ipu_in_aux(int __bits) { return __builtin_bit_cast(float, __bits); }
 
-#define __builtin_ipu_get(csr) __IPU_RESULT(unsigned, __volatile__, "get %0, %1", "i"((csr) & 255))
-#define __builtin_ipu_ugetf(csr) __IPU_RESULT(float, __volatile__, "uget %0, %1", "i"((csr) & 255))
-#define __builtin_ipu_uget(csr) __builtin_bit_cast(unsigned, __builtin_ipu_ugetf(csr))
-#define __builtin_ipu_put(value, csr)                                                              \
-    __extension__({ __asm__ __volatile__("put %0, %1" : : "i"((csr) & 255), "r"((unsigned)(value))); })
-#define __builtin_ipu_uput(value, csr)                                                             \
+#define __builtin_ipu_get(...) __IPU_RESULT(unsigned, __volatile__, "get %0, %1", "i"((__VA_ARGS__) & 255))
+#define __builtin_ipu_ugetf(...) __IPU_RESULT(float, __volatile__, "uget %0, %1", "i"((__VA_ARGS__) & 255))
+#define __builtin_ipu_uget(...) __builtin_bit_cast(unsigned, __builtin_ipu_ugetf(__VA_ARGS__))
+#define __builtin_ipu_put(value, ...)                                                              \
+    __extension__({ __asm__ __volatile__("put %0, %1" : : "i"((__VA_ARGS__) & 255), "r"((unsigned)(value))); })
+#define __builtin_ipu_uput(value, ...)                                                             \
     __extension__({                                                                                \
-        __asm__ __volatile__("uput %0, %1" : : "i"((csr) & 255), "r"(__ipu_in_aux(value)));        \
+        __asm__ __volatile__("uput %0, %1" : : "i"((__VA_ARGS__) & 255), "r"(__ipu_in_aux(value)));        \
     })
-#define __builtin_ipu_uputf(value, csr) __builtin_ipu_uput((float)(value), csr)
-#define __builtin_ipu_ld64putcs(index)                                                             \
-    __extension__({ __asm__ __volatile__("ld64putcs %0" : : "i"(index) : "memory"); })
-#define __builtin_ipu_ld128putcs(index)                                                            \
-    __extension__({ __asm__ __volatile__("ld128putcs %0" : : "i"(index) : "memory"); })
+#define __builtin_ipu_uputf(value, ...) __builtin_ipu_uput((float)(value), __VA_ARGS__)
+#define __builtin_ipu_ld64putcs(...)                                                             \
+    __extension__({ __asm__ __volatile__("ld64putcs %0" : : "i"((__VA_ARGS__)) : "memory"); })
+#define __builtin_ipu_ld128putcs(...)                                                            \
+    __extension__({ __asm__ __volatile__("ld128putcs %0" : : "i"((__VA_ARGS__)) : "memory"); })
 
 __IPU_INLINE unsigned __builtin_ipu_get_scount_l(void) { return __builtin_ipu_get(0x60); }
 __IPU_INLINE unsigned __builtin_ipu_get_scount_u(void) { return __builtin_ipu_get(0x61); }

@@ -29,10 +29,11 @@ void compilation_free(struct compilation *compilation) {
     buffer_free(&compilation->inputs);
 }
 
-#define FOR_EACH_INPUT(input, compilation)                                                         \
-    for (const char *input = buffer_text(&(compilation)->inputs),                                  \
-                    *end = (input) + (compilation)->inputs.size;                                   \
-         (input) < end; (input) += strlen(input) + 1)
+/* The first for a null `input`, and null after the last. */
+static const char *next_input(const struct buffer *inputs, const char *input) {
+    size_t at = input ? (size_t)(input - inputs->data) + strlen(input) + 1 : 0;
+    return at < inputs->size ? inputs->data + at : NULL;
+}
 
 static const char *input_path(const char *input) {
     const char *blank = strchr(input, ' ');
@@ -42,7 +43,7 @@ static const char *input_path(const char *input) {
 static bool was_read(const char *input) { return *input != '-' && *input != '+'; }
 
 bool compilation_note_inputs(const struct compilation *compilation, struct error *error) {
-    FOR_EACH_INPUT(input, compilation) {
+    for (const char *input = NULL; (input = next_input(&compilation->inputs, input));) {
         if (was_read(input) && !ledger_note(input_path(input), FILE_SOURCE, error))
             return false;
     }
@@ -80,7 +81,7 @@ static bool make_header(const struct compilation *compilation, struct header *he
         header->sizes[index] = parts[index]->size;
         digest_add_bytes(&header->parts, parts[index]->data, parts[index]->size);
     }
-    FOR_EACH_INPUT(input, compilation) {
+    for (const char *input = NULL; (input = next_input(&compilation->inputs, input));) {
         if (!digest_input(input, &header->inputs))
             return false;
     }
