@@ -60,6 +60,7 @@
 #define TFPU_ROUND_ZERO 3
 
 /* AMP immediates: (engines - 1) << 4 | phase. */
+#ifdef __ASSEMBLER__
 #define TAMP_F16V4_E1_P0 0
 #define TAMP_F16V4_E1_P1 1
 #define TAMP_F16V4_E1_P2 2
@@ -100,6 +101,25 @@
 #define TAMP_F8V8_E4_P1 49
 #define TAMP_F8V8_E4_P2 50
 #define TAMP_F8V8_E4_P3 51
+#else
+/* Not macros, since inline assembly gives its operands these names too. */
+enum {
+    TAMP_F16V4_E1_P0 = 0, TAMP_F16V4_E1_P1 = 1, TAMP_F16V4_E1_P2 = 2,
+    TAMP_F16V4_E1_P3 = 3, TAMP_F16V4_E2_P0 = 16, TAMP_F16V4_E2_P1 = 17,
+    TAMP_F16V4_E2_P2 = 18, TAMP_F16V4_E2_P3 = 19, TAMP_F16V4_E4_P0 = 48,
+    TAMP_F16V4_E4_P1 = 49, TAMP_F16V4_E4_P2 = 50, TAMP_F16V4_E4_P3 = 51,
+    TAMP_F32_E1_P0 = 0, TAMP_F32_E1_P1 = 1, TAMP_F32_E1_P2 = 2,
+    TAMP_F32_E1_P3 = 3, TAMP_F32_E1_P4 = 4, TAMP_F32_E1_P5 = 5,
+    TAMP_F32_E1_P6 = 6, TAMP_F32_E1_P7 = 7, TAMP_F32_E2_P0 = 16,
+    TAMP_F32_E2_P1 = 17, TAMP_F32_E2_P2 = 18, TAMP_F32_E2_P3 = 19,
+    TAMP_F32_E2_P4 = 20, TAMP_F32_E2_P5 = 21, TAMP_F32_E2_P6 = 22,
+    TAMP_F32_E2_P7 = 23, TAMP_F32_E4_P0 = 48, TAMP_F32_E4_P1 = 49,
+    TAMP_F32_E4_P2 = 50, TAMP_F32_E4_P3 = 51, TAMP_F32_E4_P4 = 52,
+    TAMP_F32_E4_P5 = 53, TAMP_F32_E4_P6 = 54, TAMP_F32_E4_P7 = 55,
+    TAMP_F8V8_E4_P0 = 48, TAMP_F8V8_E4_P1 = 49, TAMP_F8V8_E4_P2 = 50,
+    TAMP_F8V8_E4_P3 = 51,
+};
+#endif
 
 /* SLIC immediates: (engines - 1) << 4 | phase << 2 | weight column. */
 #define TSLIC_F16V4_1x3_W0 32
