@@ -1,7 +1,8 @@
 /* The public functions of a model. */
 #include "ipusim/onnx.h"
 #include "src/engine/device.h"
-#include "src/frontends/onnx/proto.h"
+#include "src/frontends/onnx/elements.h"
+#include "src/frontends/onnx/model.h"
 
 static ipusim_status publish_model(ipusim_model **model, struct error *failure,
                                    ipusim_error **error) {
@@ -37,35 +38,34 @@ ipusim_status ipusim_model_from_bytes(const void *data, uint64_t bytes, ipusim_m
 }
 
 /* The port with this name or, if that is null, with this index. */
-static const Onnx__ValueInfoProto *find_port(const ipusim_model *model, int32_t direction,
+static const struct declared_port *find_port(const ipusim_model *model, int32_t direction,
                                              const char *name, uint32_t index) {
-    const Onnx__GraphProto *graph = model->proto->graph;
     bool is_output = direction == IPUSIM_TENSOR_OUTPUT;
-    for (size_t i = 0; i < (is_output ? graph->n_output : graph->n_input); i++) {
-        const Onnx__ValueInfoProto *info = is_output ? graph->output[i] : graph->input[i];
-        const char *own = text_or_empty(info->name);
+    const struct port_list *ports = is_output ? &model->network.outputs : &model->network.inputs;
+    for (size_t i = 0; i < ports->count; i++) {
+        const char *own = ports->items[i].name;
         if (name ? strcmp(own, name) == 0
                  : (is_output || !onnx_model_initializer(model, own)) && index-- == 0)
-            return info;
+            return &ports->items[i];
     }
     return NULL;
 }
 
 const char *ipusim_model_tensor_name(const ipusim_model *model, int32_t direction, uint32_t index) {
-    const Onnx__ValueInfoProto *info =
+    const struct declared_port *port =
         handle_is(model, &model_type) ? find_port(model, direction, NULL, index) : NULL;
-    return info ? text_or_empty(info->name) : NULL;
+    return port ? port->name : NULL;
 }
 
-static void report_declared(const Onnx__TypeProto__Tensor *type, const char **dtype, int32_t *rank,
+static void report_declared(const struct declared_port *port, const char **dtype, int32_t *rank,
                             int64_t *shape) {
-    bool has_shape = type && type->shape && type->shape->n_dim <= IPUSIM_MAX_RANK;
+    bool has_shape = port->has_shape && port->rank <= IPUSIM_MAX_RANK;
     if (dtype)
-        *dtype = onnx_type_name(type ? type->elem_type : 0);
+        *dtype = onnx_type_name(port->element);
     if (rank)
-        *rank = has_shape ? (int32_t)type->shape->n_dim : -1;
-    for (size_t axis = 0; shape && has_shape && axis < type->shape->n_dim; axis++)
-        shape[axis] = declared_size(type->shape->dim[axis]);
+        *rank = has_shape ? (int32_t)port->rank : -1;
+    for (size_t axis = 0; shape && has_shape && axis < port->rank; axis++)
+        shape[axis] = port->axes[axis].size;
 }
 
 ipusim_status ipusim_model_tensor(const ipusim_model *model, int32_t direction, const char *name,
@@ -73,9 +73,9 @@ ipusim_status ipusim_model_tensor(const ipusim_model *model, int32_t direction, 
                                   ipusim_error **error) {
     struct error failure = {0};
     if (handle_check(model, &model_type, &failure) && require_pointer(name, "the name", &failure)) {
-        const Onnx__ValueInfoProto *info = find_port(model, direction, name, 0);
+        const struct declared_port *info = find_port(model, direction, name, 0);
         if (info)
-            report_declared(declared_type(info), dtype, rank, shape);
+            report_declared(info, dtype, rank, shape);
         else
             fail_argument(&failure, "the model has no %s '%s'",
                           direction == IPUSIM_TENSOR_OUTPUT ? "output" : "input", name);

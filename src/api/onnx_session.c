@@ -1,7 +1,7 @@
 /* The public functions of an inference session. */
 #include "ipusim/onnx.h"
 #include "src/engine/device.h"
-#include "src/frontends/onnx/proto.h"
+#include "src/frontends/onnx/model.h"
 #include "src/frontends/onnx/session.h"
 
 ipusim_status ipusim_session_create(const ipusim_model *model, ipusim_device *device,

@@ -1,41 +1,34 @@
-/* Tensors on the host: TensorProto messages, input files and single elements. */
+/* Tensors on the host: TensorProto messages and input files. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
-#include "isa/fpu/formats.h"
 #include "src/engine/device.h"
-#include "src/frontends/onnx/lowering.h"
+#include "src/frontends/onnx/proto.h"
 
-/* By TensorProto.DataType. */
-static const struct {
-    const char *name;
-    ipusim_type dtype;
-} onnx_types[] = {
-    {"undefined", TYPE_NONE},  {"float32", IPUSIM_FLOAT}, {"uint8", IPUSIM_UINT8},
-    {"int8", IPUSIM_INT8},     {"uint16", IPUSIM_UINT16}, {"int16", IPUSIM_INT16},
-    {"int32", IPUSIM_INT32},   {"int64", IPUSIM_INT64},   {"string", TYPE_NONE},
-    {"bool", IPUSIM_BOOL},     {"float16", IPUSIM_HALF},  {"float64", IPUSIM_DOUBLE},
-    {"uint32", IPUSIM_UINT32}, {"uint64", IPUSIM_UINT64}, {"complex64", TYPE_NONE},
-    {"complex128", TYPE_NONE}, {"bfloat16", TYPE_NONE},
-};
-
-ipusim_type dtype_from_onnx(int64_t data_type) {
-    return (uint64_t)data_type < COUNT_OF(onnx_types) ? onnx_types[data_type].dtype : TYPE_NONE;
-}
-
-const char *onnx_type_name(int64_t data_type) {
-    return (uint64_t)data_type < COUNT_OF(onnx_types) ? onnx_types[data_type].name : "unknown";
-}
-
-struct onnx_array tensor_proto_array(const Onnx__TensorProto *tensor) {
-    struct onnx_array array = {
-        text_or_empty(tensor->name),
-        {dtype_from_onnx(tensor->data_type), {(unsigned)tensor->n_dims, {0}}},
-        tensor->raw_data.len ? (const void *)tensor->raw_data.data : ""};
+static struct npy_type type_of(const Onnx__TensorProto *tensor) {
+    struct npy_type type = {dtype_from_onnx(tensor->data_type), {(unsigned)tensor->n_dims, {0}}};
     for (size_t axis = 0; axis < tensor->n_dims; axis++)
-        array.type.shape.sizes[axis] = (uint64_t)tensor->dims[axis];
-    return array;
+        type.shape.sizes[axis] = (uint64_t)tensor->dims[axis];
+    return type;
+}
+
+bool tensor_proto_array(const Onnx__TensorProto *tensor, struct onnx_array *array, void **unpacked) {
+    const uint8_t *raw = tensor->raw_data.len ? tensor->raw_data.data : (const uint8_t *)"";
+    *array = (struct onnx_array){text_or_empty(tensor->name), type_of(tensor), raw,
+                                 format_from_onnx(tensor->data_type)};
+    *unpacked = NULL;
+    unsigned bits = onnx_type_bits(tensor->data_type);
+    if (!bits || bits >= 8)
+        return true;
+    uint64_t count = shape_elements(&array->type.shape);
+    uint8_t *elements = malloc(count + 1);
+    unsigned sign = array->type.dtype == IPUSIM_INT8 ? 1U << (bits - 1) : 0;
+    for (uint64_t i = 0; elements && i < count; i++) {
+        unsigned code = raw[i * bits / 8] >> i * bits % 8 & ((1U << bits) - 1);
+        elements[i] = (uint8_t)((code ^ sign) - sign);
+    }
+    array->data = *unpacked = elements;
+    return elements;
 }
 
 /* The list that holds a type's elements when they are not raw. */
@@ -95,12 +88,13 @@ static bool settle(Onnx__TensorProto *tensor, const char *origin, struct error *
     for (size_t axis = 0; axis < tensor->n_dims; axis++)
         if (tensor->dims[axis] < 0)
             return fail_input(error, "axis %zu has the size %" PRId64, axis, tensor->dims[axis]);
-    struct npy_type type = tensor_proto_array(tensor).type;
+    struct npy_type type = type_of(tensor);
     if (type.dtype == TYPE_NONE)
         return true;
     uint64_t bytes = npy_bytes(&type), size = type_size(type.dtype);
     if (bytes == UINT64_MAX)
         return fail_input(error, "its shape is more than 64 GiB");
+    bytes = divide_up(bytes / size * onnx_type_bits(tensor->data_type), 8);
     struct typed_list list = typed_list_of(tensor, type.dtype);
     if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL
             ? !take_external(tensor, origin, bytes, error)
@@ -108,7 +102,7 @@ static bool settle(Onnx__TensorProto *tensor, const char *origin, struct error *
         return false;
     if (tensor->raw_data.len != bytes)
         return fail_input(error, "its shape needs %" PRIu64 " bytes of %s, but it has %zu", bytes,
-                          type_name(type.dtype), tensor->raw_data.len);
+                          onnx_type_name(tensor->data_type), tensor->raw_data.len);
     normalise_bools(type.dtype, tensor->raw_data.data, bytes);
     return true;
 }
@@ -122,12 +116,16 @@ bool tensor_proto_settle(Onnx__TensorProto *tensor, const char *origin, struct e
 
 static bool copy_out(const Onnx__TensorProto *tensor, struct npy_array *array,
                      struct error *error) {
-    struct onnx_array contents = tensor_proto_array(tensor);
+    struct onnx_array contents;
+    void *unpacked;
+    if (!tensor_proto_array(tensor, &contents, &unpacked))
+        return fail_memory(error);
     if (contents.type.dtype == TYPE_NONE)
         return fail_input(error, "the tensor's type is %s, which is not supported",
                           onnx_type_name(tensor->data_type));
     array->type = contents.type;
-    buffer_append(&array->data, contents.data, tensor->raw_data.len);
+    buffer_append(&array->data, contents.data, npy_bytes(&contents.type));
+    free(unpacked);
     return !array->data.failed || fail_memory(error);
 }
 
@@ -151,90 +149,6 @@ bool onnx_array_read(const char *path, struct npy_array *array, struct error *er
               onnx_array_parse(path, buffer_text(&file), file.size, array, error);
     buffer_free(&file);
     return ok;
-}
-
-double array_element(ipusim_type dtype, const void *data, uint64_t index) {
-    switch (dtype) {
-    case IPUSIM_INT8: return ((const int8_t *)data)[index];
-    case IPUSIM_INT16: return ((const int16_t *)data)[index];
-    case IPUSIM_UINT16: return ((const uint16_t *)data)[index];
-    case IPUSIM_INT32: return ((const int32_t *)data)[index];
-    case IPUSIM_UINT32: return ((const uint32_t *)data)[index];
-    case IPUSIM_INT64: return (double)((const int64_t *)data)[index];
-    case IPUSIM_UINT64: return (double)((const uint64_t *)data)[index];
-    case IPUSIM_HALF: return f16_to_float(((const uint16_t *)data)[index]);
-    case IPUSIM_FLOAT: return ((const float *)data)[index];
-    case IPUSIM_DOUBLE: return ((const double *)data)[index];
-    default: return ((const uint8_t *)data)[index];
-    }
-}
-
-/* To the range of int64, or of uint64 for that type. */
-static exact_integer saturate(ipusim_type dtype, double value) {
-    if (isnan(value))
-        return 0;
-    if (dtype == IPUSIM_UINT64 && value >= 0x1p63)
-        return value >= 0x1p64 ? UINT64_MAX : (uint64_t)value;
-    if (value >= 0x1p63)
-        return INT64_MAX;
-    return value <= -0x1p63 ? INT64_MIN : (int64_t)value;
-}
-
-exact_integer array_exact(ipusim_type dtype, const void *data, uint64_t index) {
-    if (dtype == IPUSIM_INT64)
-        return ((const int64_t *)data)[index];
-    if (dtype == IPUSIM_UINT64)
-        return ((const uint64_t *)data)[index];
-    return saturate(IPUSIM_INT64, array_element(dtype, data, index));
-}
-
-int64_t array_integer(ipusim_type dtype, const void *data, uint64_t index) {
-    exact_integer value = array_exact(dtype, data, index);
-    return value > INT64_MAX ? INT64_MAX : (int64_t)value;
-}
-
-void array_store_exact(ipusim_type dtype, void *data, uint64_t index, exact_integer value) {
-    uint64_t bits = dtype == IPUSIM_BOOL ? value != 0 : (uint64_t)value;
-    switch (dtype) {
-    case IPUSIM_HALF: ((uint16_t *)data)[index] = f16_from_double((double)value); break;
-    case IPUSIM_FLOAT: ((float *)data)[index] = (float)value; break;
-    case IPUSIM_DOUBLE: ((double *)data)[index] = (double)value; break;
-    default: memcpy((char *)data + index * type_size(dtype), &bits, type_size(dtype));
-    }
-}
-
-void array_store(ipusim_type dtype, void *data, uint64_t index, double value) {
-    switch (dtype) {
-    case IPUSIM_HALF: ((uint16_t *)data)[index] = f16_from_double(value); break;
-    case IPUSIM_FLOAT: ((float *)data)[index] = (float)value; break;
-    case IPUSIM_DOUBLE: ((double *)data)[index] = value; break;
-    case IPUSIM_BOOL: array_store_exact(dtype, data, index, value != 0); break;
-    default: array_store_exact(dtype, data, index, saturate(dtype, value));
-    }
-}
-
-struct number load_number(ipusim_type dtype, const void *data, uint64_t index) {
-    if (type_is_floating(dtype))
-        return (struct number){.is_real = true, .real = array_element(dtype, data, index)};
-    return (struct number){.integer = array_exact(dtype, data, index)};
-}
-
-void store_number(ipusim_type dtype, void *data, uint64_t index, struct number number) {
-    if (number.is_real)
-        array_store(dtype, data, index, number.real);
-    else
-        array_store_exact(dtype, data, index, number.integer);
-}
-
-struct number cast_number(ipusim_type dtype, struct number number) {
-    union {
-        uint64_t integer;
-        uint16_t half;
-        float single;
-        double real;
-    } element = {0};
-    store_number(dtype, &element, 0, number);
-    return load_number(dtype, &element, 0);
 }
 
 bool onnx_array_make(const char *dtype, const uint64_t *shape, uint32_t rank, const void *data,

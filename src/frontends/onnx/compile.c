@@ -7,15 +7,9 @@
 
 /* An output that is a view is copied, so that the tiles, not the host, put it in order. */
 static const struct tensor *finish_output(struct program *steps, const struct onnx_port *port) {
-    if (port->uncast)
-        return ordered_copy(steps, uncast_as_words(steps, port->uncast), "copy");
     const struct tensor *tensor = port->tensor;
-    ipusim_type type = tile_type(false, port->dtype);
-    if (tensor->type != type) {
-        const struct expr *aligned;
-        struct axis_order order = align_operands(&tensor, 1, &aligned);
-        tensor = evaluate_aligned(steps, expr_cast(aligned, type), &order, "cast");
-    }
+    if (tensor->type != port->dtype)
+        tensor = evaluate_in_order(steps, expr_cast(expr_tensor(tensor), port->dtype), "cast");
     if (!tensor || (tensor_is_contiguous(tensor) && tensor_is_writable(tensor)))
         return tensor;
     return ordered_copy(steps, tensor, "copy");
@@ -38,24 +32,6 @@ static void expose_ports(struct graph *graph, struct program *program,
             tensor_expose(finish_output(builder.steps, &lowered->outputs[i]),
                           lowered->outputs[i].name, IPUSIM_DEVICE_TO_HOST);
     node_end(&builder, program, "(outputs)", true);
-}
-
-static bool widen_ports(ipusim_executable *executable, const struct onnx_port *ports, size_t count,
-                        bool are_outputs, struct error *error) {
-    for (size_t i = 0; i < count; i++) {
-        if (ports[i].dtype != IPUSIM_INT64 || ports[i].is_folded)
-            continue;
-        struct host_tensor *tensor =
-            executable_tensor(executable, ports[i].name, are_outputs, error);
-        if (!tensor)
-            return false;
-        tensor->type.dtype = IPUSIM_INT64;
-        tensor->is_narrowed = !ports[i].uncast;
-        tensor->type.shape.rank = ports[i].tensor->rank;
-        memcpy(tensor->type.shape.sizes, ports[i].tensor->shape,
-               tensor->type.shape.rank * sizeof(uint64_t));
-    }
-    return true;
 }
 
 static bool add_rules(struct compiled_model *compiled, const struct onnx_lowered *lowered) {
@@ -81,9 +57,7 @@ static bool finish(const struct ipusim_model *model, const struct onnx_lowered *
                       "'%s' has values beyond the range of half; they were clamped to 65504\n",
                       lowered->clamped_name);
     executable->name = executable_intern(executable, path_basename(model->name));
-    return ((executable->name && add_rules(compiled, lowered)) || fail_memory(error)) &&
-           widen_ports(executable, lowered->inputs, lowered->input_count, false, error) &&
-           widen_ports(executable, lowered->outputs, lowered->output_count, true, error);
+    return (executable->name && add_rules(compiled, lowered)) || fail_memory(error);
 }
 
 bool onnx_check(const struct ipusim_model *model, struct error *error) {

@@ -36,7 +36,7 @@ const struct input_rule *compiled_model_rule(const struct compiled_model *compil
 bool input_rule_make(struct input_rule *rule, const char *name, const struct onnx_port *port,
                      bool by_sample);
 void input_rule_free(struct input_rule *rule);
-/* Refuses indices that are out of range, and int64 values that do not fit the tiles. */
+/* Refuses indices that are out of range. */
 bool input_rule_check(const struct input_rule *rule, const struct npy_array *array,
                       struct error *error);
 

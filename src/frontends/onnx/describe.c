@@ -8,14 +8,14 @@
 #include "src/support/document.h"
 
 static bool add_ports(json_t *rows, const struct ipusim_model *model,
-                      Onnx__ValueInfoProto *const *ports, size_t count, bool are_inputs) {
+                      const struct port_list *ports, bool are_inputs) {
     bool ok = rows != NULL;
-    for (size_t i = 0; ok && i < count; i++) {
-        const char *name = text_or_empty(ports[i]->name);
+    for (size_t i = 0; ok && i < ports->count; i++) {
+        const char *name = ports->items[i].name;
         if (are_inputs && onnx_model_initializer(model, name))
             continue;
         struct buffer type = {0};
-        describe_declared(ports[i], &type);
+        describe_declared(&ports->items[i], &type);
         ok = !type.failed &&
              !json_array_append_new(rows, json_pack("{ss ss}", "name", name, "type", type.data));
         buffer_free(&type);
@@ -23,34 +23,32 @@ static bool add_ports(json_t *rows, const struct ipusim_model *model,
     return ok;
 }
 
-static bool add_operators(json_t *rows, const Onnx__GraphProto *graph) {
+static bool add_operators(json_t *rows, const struct network *network) {
     struct name_table by_name = {0};
     bool ok = rows;
-    for (size_t i = 0; ok && i < graph->n_node; i++) {
-        const Onnx__NodeProto *node = graph->node[i];
-        struct buffer name = {0};
-        describe_operator(node, &name);
-        int32_t known = names_find(&by_name, span_of(buffer_text(&name)));
+    for (size_t i = 0; ok && i < network->nodes.count; i++) {
+        const struct network_node *node = &network->nodes.items[i];
+        const char *name = node->operator_name;
+        int32_t known = names_find(&by_name, span_of(name));
         json_t *row = known < 0 ? NULL : json_array_get(rows, (size_t)known);
         if (!row) {
-            row = json_pack("{ss sI sb}", "operator", buffer_text(&name), "nodes", (json_int_t)0,
+            row = json_pack("{so sI sb}", "operator", document_text(name), "nodes", (json_int_t)0,
                             "supported", onnx_operator_of(node) != NULL);
             ok = !json_array_append_new(rows, row) &&
-                 names_set_copy(&by_name, buffer_text(&name), (int32_t)json_array_size(rows) - 1);
+                 names_set(&by_name, span_of(name), (int32_t)json_array_size(rows) - 1);
         }
         json_t *nodes = ok ? json_object_get(row, "nodes") : NULL;
-        ok = !json_integer_set(nodes, json_integer_value(nodes) + 1) && !name.failed;
-        buffer_free(&name);
+        ok = !json_integer_set(nodes, json_integer_value(nodes) + 1);
     }
     names_free(&by_name);
     return ok;
 }
 
 static bool add_outline(json_t *document, const struct ipusim_model *model) {
-    const Onnx__GraphProto *graph = model->proto->graph;
+    const struct network *network = &model->network;
     uint64_t parameters = 0, bytes = 0;
-    for (size_t i = 0; i < model->initializers.count; i++) {
-        const struct npy_type *type = &model->initializers.items[i].type;
+    for (size_t i = 0; i < model->network.initializers.count; i++) {
+        const struct npy_type *type = &model->network.initializers.items[i].type;
         if (type->dtype != TYPE_NONE) {
             bytes += npy_bytes(type);
             parameters += npy_bytes(type) / type_size(type->dtype);
@@ -58,15 +56,15 @@ static bool add_outline(json_t *document, const struct ipusim_model *model) {
     }
     json_t *outline =
         json_pack("{ss ss sI sI sI sI s[] s[] s[]}", "kind", "ONNX model", "producer",
-                  text_or_empty(model->proto->producer_name), "opset", (json_int_t)model->opset,
-                  "nodes", (json_int_t)graph->n_node, "parameters", (json_int_t)parameters,
+                  model->producer, "opset", (json_int_t)model->opset,
+                  "nodes", (json_int_t)network->nodes.count, "parameters", (json_int_t)parameters,
                   "weight_bytes", (json_int_t)bytes, "inputs", "outputs", "operators");
     return !json_object_update_new(document, outline) &&
-           add_ports(json_object_get(document, "inputs"), model, graph->input, graph->n_input,
+           add_ports(json_object_get(document, "inputs"), model, &network->inputs,
                      true) &&
-           add_ports(json_object_get(document, "outputs"), model, graph->output, graph->n_output,
+           add_ports(json_object_get(document, "outputs"), model, &network->outputs,
                      false) &&
-           add_operators(json_object_get(document, "operators"), graph);
+           add_operators(json_object_get(document, "operators"), network);
 }
 
 /* Null unless the failure comes with every tile's memory. */

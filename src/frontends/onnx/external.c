@@ -1,5 +1,5 @@
 /* Weights in files of their own. A model may come from anyone, so it can name only files in its own
- * folder or below, also once links have been followed. */
+ * folder or below, also once links have been followed, or in the cache that it is itself a link into. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -51,17 +51,49 @@ static char *real_path_beside(const char *origin, const char *path) {
     return real;
 }
 
+/* The download cache that a model is a link into: the folder of its real file, and those few above
+ * it that do not hold the link too. For a model that is no link, it is its own folder. */
+static char *cache_of(const char *origin, const char *folder) {
+    enum { MOST_LEVELS = 4 }; /* caches may sort their files into folders by their hashes */
+    char *cache = realpath(origin, NULL);
+    for (int level = 0; cache && level < MOST_LEVELS; level++) {
+        char *slash = strrchr(cache, '/');
+        if (slash == cache)
+            break;
+        *slash = '\0';
+        if (level && (lies_within(folder, cache) || strcmp(folder, cache) == 0)) {
+            *slash = '/';
+            break;
+        }
+    }
+    return cache;
+}
+
+/* If only the model is a link, its weights lie beside the real file. */
+static char *find_file(const char *origin, const char *location) {
+    char *path = real_path_beside(origin, location);
+    char *real_origin = path ? NULL : realpath(origin, NULL);
+    if (real_origin)
+        path = real_path_beside(real_origin, location);
+    int cause = errno;
+    free(real_origin);
+    errno = cause;
+    return path;
+}
+
 static bool resolve(const char *origin, const char *location, char **path, struct error *error) {
-    bool is_outside = location[0] == '/' || climbs(location);
-    if (!is_outside) {
-        if (!(*path = real_path_beside(origin, location)))
+    bool is_inside = location[0] != '/' && !climbs(location);
+    if (is_inside) {
+        if (!(*path = find_file(origin, location)))
             return fail_input(error, "its external file '%s' cannot be read: %s", location,
                               strerror(errno));
         char *folder = real_path_beside(origin, ".");
-        is_outside = !folder || !lies_within(*path, folder);
+        char *cache = folder ? cache_of(origin, folder) : NULL;
+        is_inside = (folder && lies_within(*path, folder)) || (cache && lies_within(*path, cache));
         free(folder);
+        free(cache);
     }
-    return !is_outside ||
+    return is_inside ||
            fail_input(error, "its external file '%s' is outside the model's folder", location);
 }
 

@@ -25,7 +25,7 @@ static bool read_inputs(const struct load_request *request, struct npy_array *ar
             return false;
         }
         feeds[i].array =
-            (struct onnx_array){file->name, arrays[i].type, buffer_text(&arrays[i].data)};
+            (struct onnx_array){file->name, arrays[i].type, .data = buffer_text(&arrays[i].data)};
         file->taken = true;
     }
     return true;

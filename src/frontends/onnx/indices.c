@@ -1,4 +1,4 @@
-/* Follows the indices of each Gather back to the constants and inputs that they are views or casts
+/* Follows the indices of each node back to the constants and inputs that they are views or casts
  * of. The tiles give zeros for an index out of range, so only the host can refuse one. */
 #include <inttypes.h>
 #include <math.h>
@@ -62,9 +62,9 @@ static bool check_constant(struct tracer *tracer, const struct index_check *chec
     return index_check_element(check, type_in_numpy(value->tensor->type), run.variable->data,
                                run.variable->is_fill ? 0 : run.offset, &index) ||
            graph_fail(tracer->graph, "invalid_model",
-                      "the node '%s' (Gather): element %" PRIu64 " of '%s' gives the index %" PRId64
+                      "the node '%s' (%s): element %" PRIu64 " of '%s' gives the index %" PRId64
                       ", but the axis that it indexes has the size %" PRIu64,
-                      check->node, at, value->name, index, check->limit);
+                      check->node, check->operator_name, at, value->name, index, check->limit);
 }
 
 /* A null `is_index` stands for all of the value's elements. */
@@ -119,7 +119,7 @@ static void trace(struct tracer *tracer, const struct index_check *check,
         earlier.is_index = marks_in_order(tracer->graph, origin.value->tensor, &list.items[i]);
         if (!origin.cast_from) {
             add_check(tracer->graph, origin.value->input, earlier);
-        } else if (earlier.cast_count < MOST_INDEX_CASTS) {
+        } else if (earlier.cast_count < MOST_INDEX_CASTS && origin.cast_from->tensor) {
             earlier.casts[earlier.cast_count++] = origin.value->dtype;
             trace(tracer, &earlier, origin.cast_from);
         }
@@ -129,12 +129,9 @@ static void trace(struct tracer *tracer, const struct index_check *check,
     free(list.items);
 }
 
-static void trace_gather(struct tracer *tracer, struct onnx_node *node) {
-    const struct shape *shape = &node->inputs[0]->shape;
-    unsigned axis = 0;
-    if (node_axis(node, attribute_integer(node, "axis", 0), shape->rank, &axis))
-        trace(tracer, &(struct index_check){.node = node->name, .limit = shape->sizes[axis]},
-              node->inputs[1]);
+void node_indexes(struct onnx_node *node, size_t input, uint64_t limit) {
+    node->indices = node->inputs[input];
+    node->index_limit = limit;
 }
 
 bool trace_indices(struct lowering *lowering) {
@@ -153,10 +150,13 @@ bool trace_indices(struct lowering *lowering) {
         const struct onnx_value *result = node->outputs[0];
         if (node->is_folded)
             continue;
-        if (node->op->lower == lower_cast && result && result->tensor != node->inputs[0]->tensor)
+        if (node_is_cast(node) && result && !result->format && result->tensor != node->inputs[0]->tensor)
             note_origin(&tracer, (struct origin){result, node->inputs[0]});
-        else if (node->op->lower == lower_gather && !node->inputs[1]->data)
-            trace_gather(&tracer, node);
+        else if (node->indices && node->indices->tensor)
+            trace(&tracer,
+                  &(struct index_check){
+                      .node = node->name, .operator_name = node->op->name, .limit = node->index_limit},
+                  node->indices);
     }
     return graph_ok(graph);
 }

@@ -37,19 +37,6 @@ void input_rule_free(struct input_rule *rule) {
     }
 }
 
-static bool check_fits_tiles(const struct input_rule *rule, const struct npy_array *array,
-                             struct error *error) {
-    for (size_t i = 0; i < array->data.size / sizeof(int64_t); i++) {
-        int64_t value = array_integer(IPUSIM_INT64, array->data.data, i);
-        if (value < INT32_MIN || value > INT32_MAX)
-            return fail_input(error,
-                              "element %zu of the int64 input '%s' is %" PRId64
-                              ", which does not fit the 32 bits that a tile holds",
-                              i, rule->name, value);
-    }
-    return true;
-}
-
 static bool check_indices(const struct input_rule *rule, const struct index_check *check,
                           const struct npy_array *array, struct error *error) {
     ipusim_type dtype = array->type.dtype;
@@ -58,10 +45,9 @@ static bool check_indices(const struct input_rule *rule, const struct index_chec
         if (check->is_index[i % rule->period] &&
             !index_check_element(check, dtype, array->data.data, i, &index))
             return fail_input(error,
-                              "element %zu of the input '%s' is %.10g, but the node '%s' (Gather) "
+                              "element %zu of the input '%s' is %.10g, but the node '%s' (%s) "
                               "has only %" PRIu64 " entries to index",
-                              i, rule->name, array_element(dtype, array->data.data, i), check->node,
-                              check->limit);
+                              i, rule->name, array_element(dtype, array->data.data, i), check->node, check->operator_name, check->limit);
     }
     return true;
 }
@@ -70,7 +56,7 @@ bool input_rule_check(const struct input_rule *rule, const struct npy_array *arr
                       struct error *error) {
     if (rule->is_folded)
         return true;
-    bool ok = array->type.dtype != IPUSIM_INT64 || check_fits_tiles(rule, array, error);
+    bool ok = true;
     for (const struct index_check *check = rule->index_checks; ok && check; check = check->next)
         ok = check_indices(rule, check, array, error);
     return ok;

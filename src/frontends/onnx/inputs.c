@@ -26,18 +26,18 @@ const struct onnx_feed *find_feed(const struct onnx_options *options, const char
 }
 
 /* Null for a size that has no name. Some exporters have one word for every unknown size. */
-static const char *symbol_of(const Onnx__TensorShapeProto__Dimension *size) {
+static const char *symbol_of(const struct declared_axis *axis) {
     static const char *const unknown[] = {"",     "?",   "*",       "-1",     "none",
                                           "null", "unk", "unknown", "dynamic"};
-    if (size->value_case != ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM)
+    if (!axis->symbol)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(unknown); i++)
-        if (strcasecmp(size->dim_param, unknown[i]) == 0)
+        if (strcasecmp(axis->symbol, unknown[i]) == 0)
             return NULL;
-    return size->dim_param;
+    return axis->symbol;
 }
 
-static bool refuse_open_shape(struct graph *graph, const Onnx__ValueInfoProto *info) {
+static bool refuse_open_shape(struct graph *graph, const struct declared_port *info) {
     struct buffer text = {0};
     describe_declared(info, &text);
     graph_fail(graph, "input_mismatch",
@@ -72,29 +72,27 @@ static bool fix_symbol(struct binder *binder, const char *input, const char *sym
                                              symbol, size, input, known->size, known->input);
 }
 
-static bool check_given(struct binder *binder, const Onnx__ValueInfoProto *info,
+static bool check_given(struct binder *binder, const struct declared_port *info,
                         const struct npy_type *given) {
-    const Onnx__TensorShapeProto *shape = declared_type(info)->shape;
     bool ok = check_input_type(info, given, graph_error(binder->graph));
-    for (unsigned axis = 0; ok && shape && axis < given->shape.rank; axis++) {
-        const char *symbol = symbol_of(shape->dim[axis]);
+    for (unsigned axis = 0; ok && axis < info->rank; axis++) {
+        const char *symbol = symbol_of(&info->axes[axis]);
         ok = !symbol || fix_symbol(binder, info->name, symbol, given->shape.sizes[axis]);
     }
     return ok;
 }
 
-static bool take_declared(struct binder *binder, const Onnx__ValueInfoProto *info,
+static bool take_declared(struct binder *binder, const struct declared_port *info,
                           struct npy_type *result) {
-    const Onnx__TypeProto__Tensor *type = declared_type(info);
-    bool is_known = type->shape && type->shape->n_dim <= SHAPE_MAX_RANK;
-    result->dtype = dtype_from_onnx(type->elem_type);
-    for (; is_known && result->shape.rank < type->shape->n_dim; result->shape.rank++) {
-        const Onnx__TensorShapeProto__Dimension *size = type->shape->dim[result->shape.rank];
-        const struct dimension *known = find_symbol(binder, symbol_of(size));
-        is_known = known || declared_size(size) >= 0;
+    bool is_known = info->has_shape && info->rank <= SHAPE_MAX_RANK;
+    result->dtype = dtype_from_onnx(info->element);
+    for (; is_known && result->shape.rank < info->rank; result->shape.rank++) {
+        const struct declared_axis *axis = &info->axes[result->shape.rank];
+        const struct dimension *known = find_symbol(binder, symbol_of(axis));
+        is_known = known || axis->size >= 0;
         if (is_known)
             result->shape.sizes[result->shape.rank] =
-                known ? known->size : (uint64_t)size->dim_value;
+                known ? known->size : (uint64_t)axis->size;
     }
     return is_known || refuse_open_shape(binder->graph, info);
 }
@@ -106,12 +104,12 @@ static struct npy_type type_of_tensor(const struct tensor *tensor, ipusim_type d
 
 static bool take_tensor(struct lowering *lowering, struct onnx_value *value,
                         const struct tensor *tensor) {
-    if (value->shaped_node)
+    if (value->plan.shaped_node)
         return graph_fail(lowering->graph, "input_mismatch",
                           "'%s' determines a shape in the node '%s', so it cannot vary",
-                          value->name, value->shaped_node);
+                          value->name, value->plan.shaped_node);
     if (tensor->type != tile_type(lowering->options.half, value->dtype) &&
-        tensor->type != tile_type(false, value->dtype))
+        tensor->type != value->dtype)
         return graph_fail(lowering->graph, "input_mismatch", "'%s' is %s, but was given %s",
                           value->name, type_name(value->dtype), type_name(tensor->type));
     value->tensor = tensor;
@@ -122,16 +120,16 @@ static bool take_tensor(struct lowering *lowering, struct onnx_value *value,
 
 static bool make_input_variable(struct lowering *lowering, struct onnx_value *value) {
     struct graph *graph = lowering->graph;
-    if (value->shaped_node)
+    if (value->plan.shaped_node)
         return value->data ||
                graph_fail(graph, "input_mismatch",
                           "the input '%s' determines a shape in the node '%s', so it "
                           "must be given before compiling (--in NAME=FILE)",
-                          value->name, value->shaped_node);
-    if (!dtype_is_supported(value->dtype))
+                          value->name, value->plan.shaped_node);
+    if (!type_is_on_tiles(value->dtype))
         return graph_fail(graph, "unsupported_type", "the input '%s' is %s, which is not supported",
                           value->name, type_name(value->dtype));
-    ipusim_type type = tile_type(false, value->dtype);
+    ipusim_type type = value->dtype;
     value->data = NULL;
     value->tensor =
         graph_add_variable(graph, type, value->shape.rank, value->shape.sizes, value->name);
@@ -142,13 +140,14 @@ static bool make_input_variable(struct lowering *lowering, struct onnx_value *va
     return graph_ok(graph);
 }
 
-static bool add_input(struct binder *binder, const Onnx__ValueInfoProto *info,
+static bool add_input(struct binder *binder, const struct declared_port *info,
                       const struct onnx_feed *feed) {
     struct lowering *lowering = binder->lowering;
     struct onnx_value *value = find_value(lowering, info->name);
     struct onnx_array array = feed ? feed->array : (struct onnx_array){0};
+    array.format = format_from_onnx(info->element);
     if (feed && feed->tensor)
-        array.type = type_of_tensor(feed->tensor, dtype_from_onnx(declared_type(info)->elem_type));
+        array.type = type_of_tensor(feed->tensor, dtype_from_onnx(info->element));
     if (!(feed ? check_given(binder, info, &array.type)
                : take_declared(binder, info, &array.type)) ||
         !value_take_array(binder->graph, value, &array) ||
@@ -162,11 +161,11 @@ static bool add_input(struct binder *binder, const Onnx__ValueInfoProto *info,
 
 /* An input that has an initializer is a port only if it is given. */
 static bool list_inputs(struct lowering *lowering) {
-    const Onnx__GraphProto *proto = lowering->model->proto->graph;
+    const struct port_list *ports = &lowering->network->inputs;
     struct onnx_lowered *result = &lowering->result;
-    result->inputs = graph_allocate(lowering->graph, proto->n_input + 1, sizeof *result->inputs);
-    for (size_t i = 0; result->inputs && i < proto->n_input; i++) {
-        const Onnx__ValueInfoProto *info = proto->input[i];
+    result->inputs = graph_allocate(lowering->graph, ports->count + 1, sizeof *result->inputs);
+    for (size_t i = 0; result->inputs && i < ports->count; i++) {
+        const struct declared_port *info = &ports->items[i];
         const struct onnx_feed *feed = find_feed(&lowering->options, info->name);
         struct onnx_value *value = find_value(lowering, info->name);
         if (onnx_model_initializer(lowering->model, info->name) && (!feed || feed->tensor))
@@ -179,11 +178,11 @@ static bool list_inputs(struct lowering *lowering) {
 
 /* Those that are given come first, since they fix the dimensions of the others. */
 static bool add_inputs(struct lowering *lowering) {
-    const Onnx__GraphProto *proto = lowering->model->proto->graph;
+    const struct port_list *ports = &lowering->network->inputs;
     struct binder binder = {.lowering = lowering, .graph = lowering->graph};
     for (int given = 1; given >= 0; given--) {
-        for (size_t i = 0; graph_ok(binder.graph) && i < proto->n_input; i++) {
-            const Onnx__ValueInfoProto *info = proto->input[i];
+        for (size_t i = 0; graph_ok(binder.graph) && i < ports->count; i++) {
+            const struct declared_port *info = &ports->items[i];
             const struct onnx_feed *feed = find_feed(&lowering->options, info->name);
             if (find_value(lowering, info->name)->input && (feed != NULL) == given)
                 add_input(&binder, info, feed);
@@ -196,14 +195,10 @@ static bool add_inputs(struct lowering *lowering) {
 
 static bool add_initializers(struct lowering *lowering) {
     const struct ipusim_model *model = lowering->model;
-    for (size_t i = 0; i < model->initializers.count; i++) {
-        const struct onnx_array *array = &model->initializers.items[i];
+    for (size_t i = 0; i < model->network.initializers.count; i++) {
+        const struct onnx_array *array = &model->network.initializers.items[i];
         const struct onnx_feed *feed = find_feed(&lowering->options, array->name);
         struct onnx_value *value = find_value(lowering, array->name);
-        if (array->type.dtype == TYPE_NONE)
-            return graph_fail(lowering->graph, "unsupported_type",
-                              "the initializer '%s' is %s, which is not supported", array->name,
-                              onnx_type_name(model->proto->graph->initializer[i]->data_type));
         if (!value_take_array(lowering->graph, value, array) ||
             (feed && feed->tensor && !take_tensor(lowering, value, feed->tensor)))
             return false;
@@ -215,10 +210,10 @@ static bool add_variables(struct lowering *lowering) {
     for (size_t i = 0; graph_ok(lowering->graph) && i < lowering->options.variable_count; i++) {
         const char *name = lowering->options.variables[i];
         struct onnx_value *value = find_value(lowering, name);
-        if (!onnx_model_initializer(lowering->model, name) || value->shaped_node)
+        if (!onnx_model_initializer(lowering->model, name) || value->plan.shaped_node)
             return graph_fail(
                 lowering->graph, "input_mismatch", "'%s' cannot be a variable: it %s", name,
-                value && value->shaped_node ? "determines a shape" : "is not an initializer");
+                value && value->plan.shaped_node ? "determines a shape" : "is not an initializer");
         value_make_variable(lowering, value);
     }
     return graph_ok(lowering->graph);

@@ -1,6 +1,7 @@
 /* ONNX models: reading one, lowering it into a graph, and writing it back. */
 #pragma once
 
+#include "src/frontends/onnx/network.h"
 #include "src/graph/graph.h"
 #include "src/support/handle.h"
 #include "src/support/names.h"
@@ -9,24 +10,21 @@
 struct Onnx__ModelProto;
 
 #define ONNX_MAX_FILE_BYTES ((size_t)INT32_MAX) /* protobuf's own limit */
-enum { ONNX_LEAST_OPSET = 7, ONNX_MOST_OPSET = 17 };
-
-/* A tensor on the host: little-endian, in C order and aligned for its type. */
-struct onnx_array {
-    const char *name;
-    struct npy_type type;
-    const void *data;
-};
+enum { ONNX_LEAST_OPSET = 7, ONNX_MOST_OPSET = 26, ONNX_MOST_NODES = 100000 };
 
 /* The public ipusim_model. It does not change; share it with handle_retain, and free it with
  * ipusim_release. */
 struct ipusim_model {
     struct handle handle;
     char *name; /* for messages: the path, if it has one */
-    struct Onnx__ModelProto *proto;
+    const char *producer;
     int64_t opset;
-    ARRAY(struct onnx_array) initializers; /* in the file's order */
+    struct network network;
     struct name_table initializer_numbers; /* by name */
+    /* What the network is made of. The file's message also serves to write the model back. */
+    struct Onnx__ModelProto *proto;
+    ARRAY(void *) messages;
+    ARRAY(void *) blocks;
 };
 
 extern const struct handle_type model_type;
@@ -42,6 +40,16 @@ const struct onnx_array *onnx_model_initializer(const struct ipusim_model *model
  * type and shape of the one that it replaces. */
 bool onnx_model_write(const struct ipusim_model *model, const struct onnx_array *replacements,
                       size_t count, struct buffer *bytes, struct error *error);
+
+/* Refuses a type or shape that contradicts the input's declaration. */
+bool check_input_type(const struct declared_port *port, const struct npy_type *given,
+                      struct error *error);
+bool same_array_type(const struct npy_type *a, const struct npy_type *b);
+/* Such as "float32[batch, 3, 224, 224]". */
+void describe_declared(const struct declared_port *port, struct buffer *text);
+/* Fails with the nearest name. An initializer is an input only if the graph lists it as one. */
+const struct declared_port *model_find_input(const struct ipusim_model *model, const char *name,
+                                             struct error *error);
 
 /* Reads a .npy file or a TensorProto, whichever the bytes are. `name` is for messages. */
 bool onnx_array_parse(const char *name, const void *bytes, size_t size, struct npy_array *array,
@@ -70,6 +78,7 @@ struct onnx_options {
     bool half; /* float tensors are half on the tiles; inputs' variables stay float */
     /* Each node's steps are a program_node, so that a trace can tell the nodes apart. */
     bool barriers;
+    bool differentiable; /* loops with a constant count are unrolled, so that they have gradients */
 };
 
 enum { MOST_INDEX_CASTS = 8 };
@@ -77,19 +86,22 @@ enum { MOST_INDEX_CASTS = 8 };
 /* Elements of an input that reach a Gather as its indices, through views and casts alone. */
 struct index_check {
     struct index_check *next;
-    const char *node;
+    const char *node, *operator_name;
     uint64_t limit;                      /* the length of the node's axis */
     ipusim_type casts[MOST_INDEX_CASTS]; /* the one nearest to the node first */
     unsigned cast_count;
     bool *is_index; /* for each element */
 };
 
-/* On the tiles int64 is int32. */
+/* indices.c: the element as an index, after the check's casts. False if it is out of range or a
+ * NaN. */
+bool index_check_element(const struct index_check *check, ipusim_type dtype, const void *data,
+                         uint64_t element, int64_t *index);
+
 struct onnx_port {
     const char *name;
     ipusim_type dtype; /* as the model has it */
-    const struct tensor *tensor;
-    const struct tensor *uncast; /* what an int64 output was cast from, if it may exceed 32 bits */
+    const struct tensor *tensor; /* that of an int64 output is int32 if its range allows */
     bool is_folded; /* an input that determines a shape, so that its value is compiled in */
     struct index_check *index_checks;
 };

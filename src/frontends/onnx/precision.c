@@ -5,32 +5,24 @@
 
 #include "src/frontends/onnx/lowering.h"
 
-static bool is_product(const struct onnx_operator *op) {
-    return op->lower == lower_matmul || op->lower == lower_gemm || op->lower == lower_conv;
-}
-
-/* Its results are of modest size and are not whole numbers, whatever it is given. */
-static bool normalises(const struct onnx_operator *op) {
-    return op->lower == lower_softmax || op->lower == lower_batch_normalization ||
-           op->lower == lower_layer_normalization;
-}
+static bool is_product(const struct onnx_operator *op) { return op->traits & IS_PRODUCT; }
+static bool normalises(const struct onnx_operator *op) { return op->traits & NORMALISES; }
 
 /* TYPE_NONE for a node that is not a valid Cast. */
 static ipusim_type cast_target(const struct onnx_node *node) {
-    const Onnx__AttributeProto *to = attribute_find(node, "to");
-    return node->op->lower == lower_cast && to ? dtype_from_onnx(to->i) : TYPE_NONE;
+    const struct attribute *to = attribute_find(node, "to");
+    bool is_valid = node_is_cast(node) && to && to->kind == ATTRIBUTE_INTEGER;
+    return is_valid ? dtype_from_onnx(to->integers[0]) : TYPE_NONE;
 }
 
 static bool casts_to_integers(const struct onnx_node *node) {
     ipusim_type dtype = cast_target(node);
-    return dtype != TYPE_NONE && dtype != IPUSIM_BOOL && !type_is_floating(dtype);
+    return node->op->traits & QUANTISES ||
+           (dtype != TYPE_NONE && dtype != IPUSIM_BOOL && !type_is_floating(dtype));
 }
 
 static bool keeps_type(const struct onnx_operator *op) {
-    bool compares = op->lower == lower_elementwise && op->code >= IPUSIM_OP_EQUAL &&
-                    op->code <= IPUSIM_OP_GREATER_EQUAL;
-    return !compares && op->folding != FOLDING_SOURCE && op->lower != lower_cast &&
-           op->lower != lower_arg_extreme;
+    return !(op->traits & (CHANGES_TYPE | QUANTISES)) && op->folding != FOLDING_SOURCE;
 }
 
 /* ---- Before the nodes are lowered, when few types are known ---- */
@@ -106,6 +98,8 @@ static struct onnx_value *add_float_form(struct graph *graph, struct onnx_value 
         return value;
     *form = *value;
     form->tensor = tensor;
+    form->pending = NULL;
+    form->original = NULL;
     form->precision = PRECISION_INTEGERS;
     return value->float_form = form;
 }
@@ -113,6 +107,7 @@ static struct onnx_value *add_float_form(struct graph *graph, struct onnx_value 
 void value_narrow(struct program *steps, struct onnx_value *value) {
     if (!value->tensor || value->tensor->type != IPUSIM_FLOAT)
         return;
+    value->pending = NULL;
     add_float_form(value->tensor->graph, value, value->tensor);
     value->tensor = convert_aligned(steps, value->tensor, IPUSIM_HALF);
 }
@@ -124,14 +119,16 @@ static struct onnx_value *float_form(struct onnx_node *node, struct onnx_value *
         return value->float_form;
     if (value->data)
         return add_float_form(node->graph, value, NULL);
-    return add_float_form(node->graph, value,
-                          convert_aligned(node->steps, value->tensor, IPUSIM_FLOAT));
+    const struct tensor *half = value_tensor(node->lowering, value, NULL);
+    return add_float_form(node->graph, value, convert_aligned(node->steps, half, IPUSIM_FLOAT));
 }
 
 static enum precision own_precision(const struct onnx_node *node) {
-    if (cast_target(node) == IPUSIM_FLOAT)
+    bool is_like_float = node_is(node, "CastLike") && node->inputs[1]->dtype == IPUSIM_FLOAT &&
+                         node->inputs[0]->dtype != IPUSIM_FLOAT && !node->inputs[0]->data;
+    if (cast_target(node) == IPUSIM_FLOAT || is_like_float)
         return type_is_floating(node->inputs[0]->dtype) ? PRECISION_CAST : PRECISION_INTEGERS;
-    return node->op->lower == lower_range ? PRECISION_INTEGERS : PRECISION_HALF;
+    return node_is(node, "Range") ? PRECISION_INTEGERS : PRECISION_HALF;
 }
 
 void precision_choose(struct onnx_node *node) {
@@ -146,15 +143,15 @@ void precision_choose(struct onnx_node *node) {
 void precision_widen_inputs(struct onnx_node *node) {
     if (!node->lowering->options.half || node->op->folding == FOLDING_SOURCE)
         return;
-    /* A variance or an exponent often lies outside half's range or between its steps. */
-    bool has_float_parameters =
-        node->op->lower == lower_batch_normalization || node->op->lower == lower_pow;
+    /* A variance, a scale or an exponent often lies outside half's range or between its steps. */
+    bool has_float_parameters = node->op->traits & FLOAT_PARAMETERS;
     struct onnx_value **inputs =
         graph_allocate(node->graph, node->input_count + 1, sizeof(struct onnx_value *));
     if (!inputs)
         return;
     for (size_t i = 0; i < node->input_count; i++) {
         bool widens = node->precision != PRECISION_HALF || (i > 0 && has_float_parameters);
+        widens &= !(node->op->type_inputs & INPUT(i));
         inputs[i] = widens ? float_form(node, node->inputs[i]) : node->inputs[i];
     }
     node->inputs = inputs;
@@ -180,13 +177,9 @@ bool value_may_be_infinite(const struct onnx_value *value) {
 }
 
 static bool may_make_infinity(const struct onnx_node *node) {
-    const struct onnx_operator *op = node->op;
-    if (op->lower == lower_elementwise && op->code == IPUSIM_OP_DIV)
+    if (node_is(node, "Div"))
         return !node->inputs[1]->data || any_element(node->inputs[1], is_tiny);
-    if (op->lower == lower_elementwise)
-        return op->code == IPUSIM_OP_LOG || op->code == IPUSIM_OP_RECIPROCAL;
-    return op->lower == lower_pow || op->lower == lower_pad ||
-           op->lower == lower_constant_of_shape || op->lower == lower_reduce;
+    return node->op->traits & MAKES_INFINITY;
 }
 
 bool node_may_meet_infinity(const struct onnx_node *node) {
@@ -197,10 +190,10 @@ bool node_may_meet_infinity(const struct onnx_node *node) {
 }
 
 static bool gives_finite_halves(const struct onnx_node *node) {
+    if (node->op->traits & MAKES_INFINITY)
+        return false;
     if (is_product(node->op))
         return !value_may_be_infinite(node_input(node, 2));
-    if (node->op->lower == lower_softmax)
-        return !node->op->code;
     return normalises(node->op) || !node_may_meet_infinity(node);
 }
 
@@ -212,9 +205,12 @@ void precision_finish(struct onnx_node *node) {
         if (!value)
             continue;
         value->precision = returns_to_half ? PRECISION_HALF : node->precision;
-        if (node->lowering->options.half && value->precision == PRECISION_HALF && node->steps)
+        bool narrows = node->lowering->options.half && value->precision == PRECISION_HALF && node->steps;
+        if (narrows && value->pending && value->pending->type == IPUSIM_FLOAT)
+            value_tensor(node->lowering, value, NULL);
+        if (narrows)
             value_narrow(node->steps, value);
-        if (!value->tensor || value->tensor->type != IPUSIM_HALF)
+        if (value->data || value_tile_type(node->lowering, value) != IPUSIM_HALF)
             continue;
         if (is_finite < 0)
             is_finite = gives_finite_halves(node);

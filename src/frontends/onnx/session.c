@@ -4,7 +4,6 @@
 
 #include "src/engine/engine.h"
 #include "src/frontends/onnx/compile.h"
-#include "src/frontends/onnx/proto.h"
 
 struct session_input {
     const char *name; /* the model's */
@@ -93,7 +92,7 @@ static bool suits_engine(const ipusim_session *session, const char *name,
 
 bool session_write(ipusim_session *session, const char *name, struct npy_array *array,
                    struct error *error) {
-    const Onnx__ValueInfoProto *info = model_find_input(session->model, name, error);
+    const struct declared_port *info = model_find_input(session->model, name, error);
     if (!info || !check_input_type(info, &array->type, error))
         return false;
     session->is_stale |= !suits_engine(session, name, array);
@@ -101,7 +100,7 @@ bool session_write(ipusim_session *session, const char *name, struct npy_array *
     if (!input && !(input = ARRAY_PUSH(session->inputs)))
         return fail_memory(error);
     npy_free(&input->array);
-    *input = (struct session_input){text_or_empty(info->name), *array};
+    *input = (struct session_input){info->name, *array};
     *array = (struct npy_array){0};
     return true;
 }
@@ -114,7 +113,7 @@ static bool compile(ipusim_session *session, struct error *error) {
     for (size_t i = 0; i < count; i++) {
         const struct session_input *input = &session->inputs.items[i];
         feeds[i].array =
-            (struct onnx_array){input->name, input->array.type, buffer_text(&input->array.data)};
+            (struct onnx_array){input->name, input->array.type, .data = buffer_text(&input->array.data)};
     }
     drop_engine(session);
     struct onnx_options options = {feeds, count, .half = session->half, .barriers = true};

@@ -1,19 +1,24 @@
 /* The tensors of a model, and how known ones reach the tiles. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "isa/fpu/formats.h"
 #include "src/frontends/onnx/lowering.h"
 
-bool dtype_is_supported(ipusim_type dtype) {
-    return dtype != TYPE_NONE && dtype != IPUSIM_DOUBLE && dtype != IPUSIM_UINT64;
+ipusim_type tile_type(bool half, ipusim_type dtype) {
+    return half && dtype == IPUSIM_FLOAT ? IPUSIM_HALF : dtype;
 }
 
-ipusim_type tile_type(bool half, ipusim_type dtype) {
-    if (dtype == IPUSIM_INT64)
+const char *value_type_name(const struct onnx_value *value) {
+    return value->format ? onnx_type_name(value->format) : type_name(value->dtype);
+}
+
+ipusim_type value_tile_type(const struct lowering *lowering, const struct onnx_value *value) {
+    if (value->tensor || value->pending)
+        return value->tensor ? value->tensor->type : value->pending->type;
+    if (value->dtype == IPUSIM_INT64 && !value->stays_wide && range_is_narrow(value_range(value)))
         return IPUSIM_INT32;
-    return half && dtype == IPUSIM_FLOAT ? IPUSIM_HALF : dtype;
+    return tile_type(lowering->options.half && value->precision == PRECISION_HALF, value->dtype);
 }
 
 uint64_t value_elements(const struct onnx_value *value) {
@@ -22,10 +27,14 @@ uint64_t value_elements(const struct onnx_value *value) {
 
 bool value_take_array(struct graph *graph, struct onnx_value *value,
                       const struct onnx_array *array) {
+    if (array->type.dtype == TYPE_NONE)
+        return graph_fail(graph, "unsupported_type", "the tensor '%s' is %s, which is not supported",
+                          value->name, onnx_type_name(array->format));
     if (array->type.shape.rank > TENSOR_MAX_RANK)
         return graph_fail(graph, "invalid_model", "the tensor '%s' has %u axes; the most is %d",
                           value->name, array->type.shape.rank, TENSOR_MAX_RANK);
     value->dtype = array->type.dtype;
+    value->format = array->format;
     value->data = array->data;
     value->shape.rank = array->type.shape.rank;
     for (unsigned axis = 0; axis < array->type.shape.rank; axis++)
@@ -37,29 +46,18 @@ bool value_take_array(struct graph *graph, struct onnx_value *value,
 
 static uint16_t clamp_to_half(struct lowering *lowering, const char *name, float element) {
     if (isfinite(element) && fabsf(element) > HALF_MAX) {
-        lowering->result.clamped_name = name;
+        lowering->root->result.clamped_name = name;
         element = element < 0 ? -HALF_MAX : HALF_MAX;
     }
     return f16_from_float(element);
 }
 
-static bool convert(struct lowering *lowering, const struct onnx_value *value, uint64_t from,
+static void convert(struct lowering *lowering, const struct onnx_value *value, uint64_t from,
                     ipusim_type type, void *to) {
-    if (value->dtype == IPUSIM_INT64) {
-        int64_t wide = ((const int64_t *)value->data)[from];
-        *(int32_t *)to = (int32_t)wide;
-        if (wide < INT32_MIN || wide > INT32_MAX)
-            return graph_fail(lowering->graph, "invalid_model",
-                              "element %" PRIu64 " of the int64 tensor '%s' is %" PRId64
-                              ", which does not fit the 32 bits that a tile holds",
-                              from, value->name, wide);
-    } else if (value->dtype == IPUSIM_FLOAT && type == IPUSIM_HALF) {
+    if (value->dtype == IPUSIM_FLOAT && type == IPUSIM_HALF)
         *(uint16_t *)to = clamp_to_half(lowering, value->name, ((const float *)value->data)[from]);
-    } else {
-        unsigned size = type_size(value->dtype);
-        memcpy(to, (const char *)value->data + from * size, size);
-    }
-    return true;
+    else /* A narrowed int64 is its low word. */
+        memcpy(to, (const char *)value->data + from * type_size(value->dtype), type_size(type));
 }
 
 /* The elements as the tiles hold them, with the axes in this order. The caller frees them. */
@@ -74,8 +72,7 @@ static void *arrange(struct lowering *lowering, const struct onnx_value *value, 
     if (!data)
         (void)fail_memory(graph_error(lowering->graph));
     for (uint64_t to = 0; data && to < count; to++) {
-        if (!convert(lowering, value, from, type, data + to * size))
-            break;
+        convert(lowering, value, from, type, data + to * size);
         for (unsigned i = shape->rank; i-- > 0;) {
             from += strides[i];
             if (++position[i] < shape->sizes[order[i]])
@@ -91,15 +88,13 @@ static const struct tensor *place(struct lowering *lowering, const struct onnx_v
                                   const unsigned *order, bool is_variable) {
     static const unsigned as_given[TENSOR_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
     struct graph *graph = lowering->graph;
-    if (!dtype_is_supported(value->dtype))
+    if (!type_is_on_tiles(value->dtype))
         return graph_fail(graph, "unsupported_type",
-                          "the tensor '%s' is %s, which the tiles do not "
-                          "have",
+                          "the tensor '%s' is %s, which is not supported on the tiles",
                           value->name, type_name(value->dtype));
-    bool narrows = lowering->options.half && value->precision == PRECISION_HALF;
-    ipusim_type type = tile_type(narrows, value->dtype);
-    lowering->weight_bytes += value_elements(value) * type_size(type);
-    if (!check_room(graph, "the weights up to", value->name, lowering->weight_bytes))
+    ipusim_type type = value_tile_type(lowering, value);
+    lowering->root->weight_bytes += value_elements(value) * type_size(type);
+    if (!check_room(graph, "the weights up to", value->name, lowering->root->weight_bytes))
         return NULL;
     order = order ? order : as_given;
     uint64_t sizes[TENSOR_MAX_RANK];
@@ -120,13 +115,36 @@ static const struct tensor *place(struct lowering *lowering, const struct onnx_v
 
 const struct tensor *value_tensor(struct lowering *lowering, struct onnx_value *value,
                                   const unsigned *order) {
-    if (value && !value->tensor && graph_ok(lowering->graph))
+    if (!value || !graph_ok(lowering->graph))
+        return NULL;
+    if (!value->tensor && value->pending)
+        value->tensor = evaluate_in_order(lowering->steps, value->pending, NULL);
+    else if (!value->tensor && value->original)
+        value->tensor = value_tensor(lowering, value->original, order);
+    else if (!value->tensor)
         value->tensor = place(lowering, value, order, false);
-    return value && graph_ok(lowering->graph) ? value->tensor : NULL;
+    return graph_ok(lowering->graph) ? value->tensor : NULL;
 }
 
 void value_make_variable(struct lowering *lowering, struct onnx_value *value) {
+    value->stays_wide = true;
     if (!value->tensor)
         value->tensor = place(lowering, value, NULL, true);
     value->data = NULL;
+}
+
+void value_take(struct onnx_value *value, struct onnx_value *from) {
+    struct onnx_value taken = *from;
+    taken.name = value->name;
+    taken.plan = value->plan;
+    taken.input = NULL;
+    taken.original = from;
+    *value = taken;
+}
+
+struct onnx_value *value_copy(struct graph *graph, const struct onnx_value *value) {
+    struct onnx_value *copy = value ? graph_allocate(graph, 1, sizeof *copy) : NULL;
+    if (copy)
+        *copy = *value;
+    return copy;
 }

@@ -167,3 +167,49 @@ void *message_unpack(const ProtobufCMessageDescriptor *descriptor, const void *b
         fail_input(error, "a list of numbers is malformed, or the host is out of memory");
     return message;
 }
+
+static const void *member(const ProtobufCMessage *message, unsigned offset) {
+    return (const char *)message + offset;
+}
+
+bool message_field(const ProtobufCMessage *message, unsigned number, size_t index,
+                   struct span *bytes) {
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(message->descriptor, number);
+    *bytes = (struct span){0};
+    if (field && field->type == PROTOBUF_C_TYPE_STRING) {
+        *bytes = span_of(text_or_empty(*(const char *const *)member(message, field->offset)));
+        return !index;
+    }
+    if (field)
+        return index < *(const size_t *)member(message, field->quantifier_offset);
+    for (unsigned i = 0; i < message->n_unknown_fields; i++) {
+        const ProtobufCMessageUnknownField *unknown = &message->unknown_fields[i];
+        if (unknown->tag != number || unknown->wire_type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED ||
+            index--)
+            continue;
+        struct wire_span span = {unknown->data, unknown->data + unknown->len};
+        uint64_t length;
+        read_varint(&span, &length);
+        *bytes = (struct span){(const char *)span.at, (size_t)(span.end - span.at)};
+        return true;
+    }
+    return false;
+}
+
+const void *message_child(struct ipusim_model *model, const ProtobufCMessage *message,
+                          unsigned number, size_t index,
+                          const ProtobufCMessageDescriptor *descriptor, struct error *error) {
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(message->descriptor, number);
+    if (field)
+        return (*(const void *const *const *)member(message, field->offset))[index];
+    struct span bytes;
+    message_field(message, number, index, &bytes);
+    void **slot = ARRAY_PUSH(model->messages);
+    if (!slot) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    return *slot = message_unpack(descriptor, bytes.text, bytes.length, error);
+}

@@ -24,13 +24,8 @@ struct builder {
 };
 
 /* The size that the model fixes for the first axis of an input, or 0. */
-static uint64_t declared_batch(const Onnx__ValueInfoProto *info) {
-    const Onnx__TypeProto__Tensor *type = declared_type(info);
-    if (!type || !type->shape || !type->shape->n_dim)
-        return 0;
-    const Onnx__TensorShapeProto__Dimension *size = type->shape->dim[0];
-    bool is_fixed = size->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
-    return is_fixed && size->dim_value > 0 ? (uint64_t)size->dim_value : 0;
+static uint64_t declared_batch(const struct declared_port *port) {
+    return port->rank && port->axes[0].size > 0 ? (uint64_t)port->axes[0].size : 0;
 }
 
 static bool choose_batch(struct builder *builder) {
@@ -41,7 +36,7 @@ static bool choose_batch(struct builder *builder) {
         return false;
     for (size_t i = 0; i < builder->samples->arrays.count; i++) {
         const char *name = builder->samples->arrays.items[i].name;
-        const Onnx__ValueInfoProto *info =
+        const struct declared_port *info =
             name ? model_find_input(training->model, name, error) : NULL;
         fixed = info && !fixed ? declared_batch(info) : fixed;
     }
@@ -72,8 +67,8 @@ static struct feed *add_feed(struct builder *builder, const char *name,
 
 static void add_inputs(struct builder *builder) {
     const ipusim_model *model = builder->training->model;
-    for (size_t i = 0; i < model->proto->graph->n_input; i++) {
-        const char *name = text_or_empty(model->proto->graph->input[i]->name);
+    for (size_t i = 0; i < model->network.inputs.count; i++) {
+        const char *name = model->network.inputs.items[i].name;
         if (!onnx_model_initializer(model, name) && !samples_find(builder->samples, name))
             graph_fail(builder->graph, "input_mismatch", "there are no samples for the input '%s'",
                        name);
@@ -89,7 +84,7 @@ static void add_inputs(struct builder *builder) {
         const struct feed *feed = add_feed(builder, name, &input->array.type);
         if (feed)
             builder->feeds[builder->feed_count++].array =
-                (struct onnx_array){name, feed->type, NULL};
+                (struct onnx_array){name, .type = feed->type};
     }
 }
 
@@ -123,7 +118,7 @@ static bool lower_model(struct builder *builder) {
     for (size_t i = 0; i < count && graph_ok(builder->graph); i++)
         builder->weights[i] = add_weight(builder, training->weights.items[i]);
     struct onnx_options options = {builder->feeds, builder->feed_count,
-                                   .half = builder->options->flags & IPUSIM_LOAD_HALF};
+                                   .half = builder->options->flags & IPUSIM_LOAD_HALF, .differentiable = true};
     if (graph_ok(builder->graph))
         builder->lowered = onnx_lower(training->model, builder->graph, builder->forward, &options);
     return builder->lowered != NULL;

@@ -38,12 +38,12 @@ struct survey {
 };
 
 static unsigned facts_of(const struct survey *survey, const char *name) {
-    int32_t facts = names_find(&survey->facts, span_of(text_or_empty(name)));
+    int32_t facts = names_find(&survey->facts, span_of(name));
     return facts >= 0 ? (unsigned)facts : 0;
 }
 
-static unsigned input_facts(const struct survey *survey, const Onnx__NodeProto *node, size_t i) {
-    return i < node->n_input ? facts_of(survey, node->input[i]) : 0;
+static unsigned input_facts(const struct survey *survey, const struct network_node *node, size_t i) {
+    return i < node->inputs.count ? facts_of(survey, node->inputs.items[i]) : 0;
 }
 
 static void add_facts(struct survey *survey, const char *name, unsigned facts) {
@@ -55,17 +55,17 @@ static void add_facts(struct survey *survey, const char *name, unsigned facts) {
 #define IS_ONE_OF(word, ...) is_listed((const char *const[]){__VA_ARGS__, NULL}, word)
 
 static bool passes_elements(const struct onnx_operator *op) {
-    return op->folding == FOLDING_VIEW || IS_ONE_OF(op->name, "Cast", "Dropout");
+    return op->folding == FOLDING_VIEW || IS_ONE_OF(op->name, "Cast", "CastLike", "Dropout");
 }
 
-static unsigned result_facts(const struct survey *survey, const Onnx__NodeProto *node) {
+static unsigned result_facts(const struct survey *survey, const struct network_node *node) {
     const struct onnx_operator *op = onnx_operator_of(node);
     unsigned any = 0, varying = 0;
-    for (size_t i = 0; op->folding != FOLDING_SOURCE && i < node->n_input; i++) {
+    for (size_t i = 0; op->folding != FOLDING_SOURCE && i < node->inputs.count; i++) {
         any |= input_facts(survey, node, i);
         varying += (input_facts(survey, node, i) & VARIES) != 0;
     }
-    if (IS_ONE_OF(op->name, "MatMul", "Gemm", "Conv")) {
+    if (op->traits & IS_PRODUCT) {
         bool both_vary = input_facts(survey, node, 0) & input_facts(survey, node, 1) & VARIES;
         return (any & VARIES) | (both_vary ? IS_SCORES : IS_LAYER);
     }
@@ -81,7 +81,13 @@ static unsigned result_facts(const struct survey *survey, const Onnx__NodeProto 
 static bool is_setting(const struct onnx_operator *op, size_t input) {
     if (IS_ONE_OF(op->name, "BatchNormalization"))
         return input >= 3;
-    return input >= 1 && IS_ONE_OF(op->name, "Clip", "Dropout", "Pad", "Pow", "Gather");
+    if (IS_ONE_OF(op->name, "Attention"))
+        return input == 3;
+    if (IS_ONE_OF(op->name, "RNN", "GRU", "LSTM"))
+        return input >= 4 && input <= 6;
+    return input >= 1 && IS_ONE_OF(op->name, "Clip", "Dropout", "Pad", "Pow", "Gather", "OneHot",
+                                   "RotaryEmbedding", "QuantizeLinear", "DequantizeLinear",
+                                   "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss");
 }
 
 static unsigned arithmetic_use(const char *op, size_t input, unsigned other, unsigned result) {
@@ -99,12 +105,12 @@ static unsigned arithmetic_use(const char *op, size_t input, unsigned other, uns
     return use;
 }
 
-static unsigned use_of(const struct survey *survey, const Onnx__NodeProto *node, size_t input,
+static unsigned use_of(const struct survey *survey, const struct network_node *node, size_t input,
                        unsigned result) {
     const struct onnx_operator *op = onnx_operator_of(node);
-    if (input < 8 && op->shape_inputs >> input & 1)
+    if (op->shape_inputs & INPUT(input))
         return AS_SHAPE;
-    if (op->folding == FOLDING_SOURCE)
+    if (op->folding == FOLDING_SOURCE || op->type_inputs & INPUT(input))
         return 0;
     if (result & AS_SHAPE)
         return AS_SHAPE;
@@ -115,9 +121,9 @@ static unsigned use_of(const struct survey *survey, const Onnx__NodeProto *node,
         return AS_CONDITION;
     if (passes_elements(op))
         return result & ~(unsigned)MADE_OF;
-    if (IS_ONE_OF(op->name, "MatMul", "Gemm", "Conv"))
+    if (op->traits & IS_PRODUCT)
         return result & IS_SCORES && result & TO_SOFTMAX ? AS_WEIGHT | TO_SCORES : AS_WEIGHT;
-    if (IS_ONE_OF(op->name, "BatchNormalization", "LayerNormalization"))
+    if (op->traits & HAS_WEIGHTS)
         return AS_WEIGHT;
     if (IS_ONE_OF(op->name, "Softmax", "LogSoftmax"))
         return AS_OPERAND | TO_SOFTMAX;
@@ -127,25 +133,25 @@ static unsigned use_of(const struct survey *survey, const Onnx__NodeProto *node,
 }
 
 static void survey_model(struct survey *survey, const ipusim_model *model) {
-    const Onnx__GraphProto *graph = model->proto->graph;
-    for (size_t i = 0; i < graph->n_input; i++) {
-        const char *name = text_or_empty(graph->input[i]->name);
+    const struct network *network = &model->network;
+    for (size_t i = 0; i < network->inputs.count; i++) {
+        const char *name = network->inputs.items[i].name;
         if (!onnx_model_initializer(model, name))
             add_facts(survey, name, VARIES | IS_INPUT);
     }
-    for (size_t i = 0; i < graph->n_node; i++) {
-        const Onnx__NodeProto *node = graph->node[i];
+    for (size_t i = 0; i < network->nodes.count; i++) {
+        const struct network_node *node = &network->nodes.items[i];
         unsigned facts = result_facts(survey, node);
-        for (size_t k = 0; k < node->n_output; k++)
-            add_facts(survey, node->output[k], facts);
+        for (size_t k = 0; k < node->outputs.count; k++)
+            add_facts(survey, node->outputs.items[k], facts);
     }
-    for (size_t i = graph->n_node; i-- > 0;) {
-        const Onnx__NodeProto *node = graph->node[i];
+    for (size_t i = network->nodes.count; i-- > 0;) {
+        const struct network_node *node = &network->nodes.items[i];
         unsigned result = 0;
-        for (size_t k = 0; k < node->n_output; k++)
-            result |= facts_of(survey, node->output[k]);
-        for (size_t k = 0; k < node->n_input; k++)
-            add_facts(survey, node->input[k], use_of(survey, node, k, result));
+        for (size_t k = 0; k < node->outputs.count; k++)
+            result |= facts_of(survey, node->outputs.items[k]);
+        for (size_t k = 0; k < node->inputs.count; k++)
+            add_facts(survey, node->inputs.items[k], use_of(survey, node, k, result));
     }
 }
 
@@ -241,8 +247,8 @@ static struct verdict judge(const struct onnx_array *array, unsigned facts) {
 bool judge_initializers(const ipusim_model *model, struct verdict *verdicts) {
     struct survey survey = {0};
     survey_model(&survey, model);
-    for (size_t i = 0; i < model->initializers.count; i++) {
-        const struct onnx_array *array = &model->initializers.items[i];
+    for (size_t i = 0; i < model->network.initializers.count; i++) {
+        const struct onnx_array *array = &model->network.initializers.items[i];
         if (can_be_trained(array))
             verdicts[i] = judge(array, facts_of(&survey, array->name));
     }

@@ -90,7 +90,7 @@ static inline uint64_t array_elements(const struct npy_type *type) {
 }
 
 static inline bool can_be_trained(const struct onnx_array *array) {
-    return type_is_floating(array->type.dtype) && dtype_is_supported(array->type.dtype);
+    return type_is_floating(array->type.dtype) && type_is_on_tiles(array->type.dtype);
 }
 
 struct verdict {

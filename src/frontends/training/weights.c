@@ -19,8 +19,8 @@ static bool check_names(const ipusim_model *model, const char *const *names, str
         if (array)
             return fail_input(error, "'%s' is no weight: it is not float or half", *names);
         struct suggestion suggestion = {.word = *names};
-        for (size_t i = 0; i < model->initializers.count; i++)
-            suggestion_offer(&suggestion, model->initializers.items[i].name);
+        for (size_t i = 0; i < model->network.initializers.count; i++)
+            suggestion_offer(&suggestion, model->network.initializers.items[i].name);
         return fail_input(error, "the model has no initializer '%s'%s", *names,
                           suggestion_hint(&suggestion));
     }
@@ -43,10 +43,10 @@ static bool add_weight(ipusim_training *training, const struct onnx_array *array
 
 /* A model such as a * x + b has only weights that could pass for constants. */
 static void settle_doubts(const ipusim_model *model, struct verdict *verdicts) {
-    for (size_t i = 0; i < model->initializers.count; i++)
-        if (can_be_trained(&model->initializers.items[i]) && !verdicts[i].reason)
+    for (size_t i = 0; i < model->network.initializers.count; i++)
+        if (can_be_trained(&model->network.initializers.items[i]) && !verdicts[i].reason)
             return;
-    for (size_t i = 0; i < model->initializers.count; i++)
+    for (size_t i = 0; i < model->network.initializers.count; i++)
         if (verdicts[i].is_doubtful)
             verdicts[i].reason = NULL;
 }
@@ -68,12 +68,12 @@ bool choose_weights(ipusim_training *training, const ipusim_training_options *op
         !check_names(model, options->frozen, error) ||
         !check_names(model, options->unfrozen, error))
         return false;
-    struct verdict *verdicts = calloc(model->initializers.count + 1, sizeof *verdicts);
+    struct verdict *verdicts = calloc(model->network.initializers.count + 1, sizeof *verdicts);
     bool ok = verdicts && judge_initializers(model, verdicts);
     if (ok)
         settle_doubts(model, verdicts);
-    for (size_t i = 0; ok && i < model->initializers.count; i++) {
-        const struct onnx_array *array = &model->initializers.items[i];
+    for (size_t i = 0; ok && i < model->network.initializers.count; i++) {
+        const struct onnx_array *array = &model->network.initializers.items[i];
         if (!can_be_trained(array))
             continue;
         const char *reason = overrule(options, array->name, verdicts[i].reason);
@@ -90,8 +90,7 @@ struct route {
 };
 
 static bool has_gradient(const struct onnx_node *node, const struct onnx_value *output) {
-    static const char *const steps[] = {"Ceil", "Floor", "Round", "Sign", NULL};
-    return type_is_floating(output->dtype) && !is_listed(steps, node->op->name);
+    return type_is_floating(output->dtype) && !(node->op->traits & IS_STEP);
 }
 
 static void route_through(const struct onnx_node *node, struct route *routes) {
@@ -102,7 +101,7 @@ static void route_through(const struct onnx_node *node, struct route *routes) {
         if ((route.is_open || route.blocker) && !has_gradient(node, node->outputs[i]))
             route = (struct route){.blocker = node};
         for (size_t k = 0; k < node->input_count; k++) {
-            struct route *input = node->inputs[k] ? &routes[node->inputs[k] - values] : NULL;
+            struct route *input = node_reads(node, k) ? &routes[node->inputs[k] - values] : NULL;
             if (input)
                 *input = (struct route){input->is_open || route.is_open,
                                         route.blocker ? route.blocker : input->blocker};
@@ -122,7 +121,7 @@ bool check_weights_reach(ipusim_training *training, struct lowering *lowering,
     for (size_t i = 0; i < training->weights.count; i++) {
         const struct onnx_array **weight = &training->weights.items[i];
         /* The initializers are the first values. */
-        struct route route = routes[*weight - training->model->initializers.items];
+        struct route route = routes[*weight - training->model->network.initializers.items];
         if (!route.is_open && route.blocker)
             return graph_fail(
                 graph, "no_gradient",

@@ -1,22 +1,22 @@
 /* Operators that give the same elements another shape. They are views, and take no cycles. */
-#include <inttypes.h>
-
-#include "src/frontends/onnx/lowering.h"
+#include "src/frontends/onnx/operators/shared.h"
 
 static void give_reshaped(struct onnx_node *node, const struct shape *shape) {
     node_result(node, tensor_reshape(input_tensor(node, 0), shape->rank, shape->sizes));
 }
 
 /* Exporters join equal weights with Identity, so a known value stays known. */
-void lower_identity(struct onnx_node *node) {
+static void lower_identity(struct onnx_node *node) {
     node_result(node, input_tensor(node, 0));
     if (node_wants(node, 0))
         node->outputs[0]->data = node->inputs[0]->data;
 }
 
-void lower_dropout(struct onnx_node *node) {
+static void lower_dropout(struct onnx_node *node) {
     struct integers training = node_integers(node, 2, NULL);
-    if (training.count && training.items[0])
+    const struct onnx_value *ratio = node_input(node, 1);
+    bool drops = !ratio || !ratio->data || !value_elements(ratio) || array_element(ratio->dtype, ratio->data, 0) != 0;
+    if (training.count && training.items[0] && drops)
         node_fail(node, "training_mode is not supported");
     lower_identity(node);
     ipusim_type mask = node->opset < 10 ? node->inputs[0]->dtype : IPUSIM_BOOL;
@@ -56,7 +56,7 @@ static bool resolve_shape(const struct onnx_value *x, struct integers sizes, boo
     return shape_product(shape, 0, shape->rank) == value_elements(x);
 }
 
-void lower_reshape(struct onnx_node *node) {
+static void lower_reshape(struct onnx_node *node) {
     const struct onnx_value *x = node->inputs[0];
     struct integers sizes = node_integers(node, 1, NULL);
     struct shape shape = {0};
@@ -66,7 +66,7 @@ void lower_reshape(struct onnx_node *node) {
     give_reshaped(node, &shape);
 }
 
-void lower_flatten(struct onnx_node *node) {
+static void lower_flatten(struct onnx_node *node) {
     const struct shape *own = &node->inputs[0]->shape;
     int64_t given = attribute_integer(node, "axis", 1);
     unsigned axis = own->rank;
@@ -76,7 +76,7 @@ void lower_flatten(struct onnx_node *node) {
             &(struct shape){2, {shape_product(own, 0, axis), shape_product(own, axis, own->rank)}});
 }
 
-void lower_squeeze(struct onnx_node *node) {
+static void lower_squeeze(struct onnx_node *node) {
     const struct onnx_value *x = node->inputs[0];
     struct integers axes = node_integers(node, 1, "axes");
     struct shape shape = {0};
@@ -93,7 +93,7 @@ void lower_squeeze(struct onnx_node *node) {
     give_reshaped(node, &shape);
 }
 
-void lower_unsqueeze(struct onnx_node *node) {
+static void lower_unsqueeze(struct onnx_node *node) {
     const struct shape *own = &node->inputs[0]->shape;
     struct integers axes = node_integers(node, 1, "axes");
     if (!axes.items || own->rank + axes.count > TENSOR_MAX_RANK) {
@@ -109,7 +109,7 @@ void lower_unsqueeze(struct onnx_node *node) {
     give_reshaped(node, &shape);
 }
 
-void lower_transpose(struct onnx_node *node) {
+static void lower_transpose(struct onnx_node *node) {
     unsigned rank = node->inputs[0]->shape.rank, order[TENSOR_MAX_RANK] = {0};
     struct integers given = attribute_integers(node, "perm");
     uint32_t mask;
@@ -122,7 +122,7 @@ void lower_transpose(struct onnx_node *node) {
     node_result(node, tensor_shuffle(input_tensor(node, 0), order));
 }
 
-void lower_expand(struct onnx_node *node) {
+static void lower_expand(struct onnx_node *node) {
     const struct onnx_value *x = node->inputs[0];
     struct shape shape = {0};
     if (node_shape(node, 1, &shape) && !shape_broadcast(&shape, &x->shape))
@@ -131,7 +131,7 @@ void lower_expand(struct onnx_node *node) {
     node_result(node, tensor_broadcast(input_tensor(node, 0), shape.rank, shape.sizes));
 }
 
-void lower_tile(struct onnx_node *node) {
+static void lower_tile(struct onnx_node *node) {
     struct shape shape = node->inputs[0]->shape, repeats = {0};
     if (node_shape(node, 1, &repeats) && repeats.rank != shape.rank)
         node_fail(node, "it has %u repeats for a tensor of rank %u", repeats.rank, shape.rank);
@@ -147,13 +147,13 @@ void lower_tile(struct onnx_node *node) {
     node_result(node, x);
 }
 
-void lower_constant_of_shape(struct onnx_node *node) {
+static void lower_constant_of_shape(struct onnx_node *node) {
     static const float zero;
-    const Onnx__AttributeProto *given = attribute_find(node, "value");
-    struct onnx_array array = {NULL, {IPUSIM_FLOAT, {0, {0}}}, &zero};
-    if (given && given->t)
-        array = tensor_proto_array(given->t);
-    if (array.type.dtype == TYPE_NONE || npy_bytes(&array.type) != type_size(array.type.dtype))
+    const struct attribute *given = attribute_of_kind(node, "value", ATTRIBUTE_TENSOR);
+    struct onnx_array array = {.type.dtype = IPUSIM_FLOAT, .data = &zero};
+    if (given)
+        array = *given->tensor;
+    if (array.format || npy_bytes(&array.type) != type_size(array.type.dtype))
         node_fail(node, "its value is not one element of a supported type");
     struct shape shape = {0};
     if (!node_shape(node, 0, &shape) || !node_wants(node, 0))
@@ -168,4 +168,49 @@ void lower_constant_of_shape(struct onnx_node *node) {
         *node->inputs[0] = element;
     }
     node_give(node, 0, tensor_broadcast(element.tensor, shape.rank, shape.sizes), element.dtype);
+    if (element.dtype == IPUSIM_INT64)
+        value_set_range(node->outputs[0], value_range(&element));
 }
+
+static void lower_depth_to_space(struct onnx_node *node) {
+    static const char *const modes[] = {"DCR", "CRD", NULL};
+    uint64_t side = attribute_count(node, "blocksize", 0);
+    const uint64_t *size = node->inputs[0]->shape.sizes;
+    if (node_check_rank(node, 0, 4, 4) && size[1] % (side * side))
+        node_fail(node, "its %" PRIu64 " channels are not whole blocks", size[1]);
+    const struct tensor *x = input_tensor(node, 0);
+    uint64_t channels = size[1] / (side * side);
+    if (attribute_choice(node, "mode", modes))
+        x = SHUFFLED(RESHAPED(x, size[0], channels, side, side, size[2], size[3]), 0, 1, 4, 2, 5, 3);
+    else
+        x = SHUFFLED(RESHAPED(x, size[0], side, side, channels, size[2], size[3]), 0, 3, 4, 1, 5, 2);
+    node_result(node, RESHAPED(x, size[0], channels, size[2] * side, size[3] * side));
+}
+
+static void lower_space_to_depth(struct onnx_node *node) {
+    uint64_t side = attribute_count(node, "blocksize", 0);
+    const uint64_t *size = node->inputs[0]->shape.sizes;
+    if (node_check_rank(node, 0, 4, 4) && (size[2] % side || size[3] % side))
+        node_fail(node, "its height and width are not whole blocks");
+    const struct tensor *x = input_tensor(node, 0);
+    uint64_t height = size[2] / side, width = size[3] / side;
+    x = SHUFFLED(RESHAPED(x, size[0], size[1], height, side, width, side), 0, 3, 5, 1, 2, 4);
+    node_result(node, RESHAPED(x, size[0], size[1] * side * side, height, width));
+}
+
+#define VIEW .folding = FOLDING_VIEW
+
+const struct onnx_operator shape_operators[] = {
+    {"Identity", lower_identity, VIEW, .inputs = {1, 1}},
+    {"Dropout", lower_dropout, .inputs = {1, 3}, .extra_outputs = 1, .least_opset = 7, .shape_inputs = INPUT(2), .attributes = "ratio seed"},
+    {"Reshape", lower_reshape, VIEW, .inputs = {2, 2}, .least_opset = 5, .shape_inputs = INPUT(1), .attributes = "allowzero"},
+    {"Flatten", lower_flatten, VIEW, .inputs = {1, 1}, .attributes = "axis"},
+    {"Squeeze", lower_squeeze, VIEW, .inputs = {1, 2}, .shape_inputs = INPUT(1), .attributes = "axes"},
+    {"Unsqueeze", lower_unsqueeze, VIEW, .inputs = {1, 2}, .shape_inputs = INPUT(1), .attributes = "axes"},
+    {"Transpose", lower_transpose, VIEW, .inputs = {1, 1}, .attributes = "perm"},
+    {"Expand", lower_expand, VIEW, .inputs = {2, 2}, .least_opset = 7, .shape_inputs = INPUT(1)},
+    {"Tile", lower_tile, VIEW, .inputs = {2, 2}, .least_opset = 6, .shape_inputs = INPUT(1)},
+    {"ConstantOfShape", lower_constant_of_shape, VIEW, .inputs = {1, 1}, .least_opset = 7, .shape_inputs = ALL_INPUTS, .traits = MAKES_INFINITY, .attributes = "value"},
+    {"DepthToSpace", lower_depth_to_space, VIEW, .inputs = {1, 1}, .attributes = "blocksize mode"},
+    {"SpaceToDepth", lower_space_to_depth, VIEW, .inputs = {1, 1}, .attributes = "blocksize"},
+    {0}};
