@@ -1,4 +1,8 @@
-"""Runs ONNX's own node tests through the command. As a script, it rewrites the manual's table."""
+"""Runs ONNX's own node tests through the command.
+
+As a script, it rewrites the manual's table. With IPUSIM_ONNX_TESTS set to the folder
+backend/test/data of another onnx package, it prints that one's counts instead.
+"""
 import os
 import subprocess
 import sys
@@ -93,5 +97,9 @@ def split_manual():
 
 
 if __name__ == "__main__":
-    before, _, after = split_manual()
-    MANUAL.write_text(before + coverage_table(run_suite()) + after)
+    table = coverage_table(run_suite())
+    if "IPUSIM_ONNX_TESTS" in os.environ:
+        print(table, end="")
+    else:
+        before, _, after = split_manual()
+        MANUAL.write_text(before + table + after)

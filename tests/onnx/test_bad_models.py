@@ -22,19 +22,20 @@ def add_model(**details):
 
 
 def test_every_unsupported_operator_is_listed(runner, tmp_path):
-    branch = helper.make_graph([node("Cosh", "x", "z")], "branch", [], [])
-    nodes = [node("Sin", "x", "a", name="wave"), node("Sin", "a", "b"), node("Relu", "b", "c"),
+    branch = helper.make_graph([node("Det", "x", "z")], "branch", [], [])
+    nodes = [node("Unique", "x", "a", name="wave"), node("Unique", "a", "b"),
+             node("Relu", "b", "c"),
              node("Relu", "c", "d", domain="com.example"), node("If", "d", then_branch=branch)]
     message = runner.refusal(make_model(nodes, {"x": X}), {"x": X}, "--out", "y=y.npy")
-    assert message.splitlines()[1:] == ["  Sin: 2 nodes, such as 'wave'",
-                                        "  com.example.Relu: 1 node", "  If: 1 node",
-                                        "  Cosh: 1 node"]
+    assert message.splitlines()[1:] == ["  Unique: 2 nodes, such as 'wave'",
+                                        "  com.example.Relu: 1 node",
+                                        "  Det: 1 node"]
     assert not (tmp_path / "y.npy").exists()
 
 
-@pytest.mark.parametrize("opset", [6, 18])
+@pytest.mark.parametrize("opset", [6, 27])
 def test_other_opsets(runner, opset):
-    assert f"opset {opset}, but opsets 7 to 17" in runner.refusal(add_model(opset=opset), {"x": X})
+    assert f"opset {opset}, but opsets 7 to 26" in runner.refusal(add_model(opset=opset), {"x": X})
 
 
 @pytest.mark.parametrize("bad, words", [
@@ -48,7 +49,14 @@ def test_other_opsets(runner, opset):
     (node("Softmax", "x", axis=4), "has no axis 4"),
     (node("Add", "x v"), "[1, 2, 4, 4] and [3] do not broadcast"),
     (node("Add", "x pair"), "'x' is float32, but 'pair' is int64"),
-    (node("ReduceMax", "wide"), "'wide' is 1099511627776"),
+    (node("Einsum", "x v", equation="ij,j"), "the equation 'ij,j' does not suit"),
+    (node("LSTM", "w w w"), "has too many axes"),
+    (node("Resize", "x - - pair"), "'pair' does not have 4 entries"),
+    (node("TopK", "v nine"), "k is 9"),
+    (node("GatherND", "v pair"), "do not suit"),
+    (node("ConvTranspose", "x w"), "[C, M / group, ...]"),
+    (node("DepthToSpace", "x"), "'blocksize' is missing"),
+    (node("Loop", "nine -"), "'body' is missing"),
     (node("Exp", "double"), "'double' is float64"),
     (node("MatMul", "x w"), "[1, 2, 4, 4] by [3, 2, 3, 3]"),
     (node("MatMul", "pair pair"), "'pair' is int64"),
@@ -100,7 +108,7 @@ def test_bad_inputs(runner, inputs, words):
 
 
 @pytest.mark.parametrize("operator, inputs, words", [
-    ("Gather", {"i": ints(0, 2 ** 31)}, "element 1 of the int64 input 'i' is 2147483648"),
+    ("Gather", {"i": ints(0, 2 ** 31)}, "element 1 of the input 'i' is 2147483648, but"),
     ("Gather", {"i": ints(-3, 3)}, "element 1 of the input 'i' is 3, but the node 'n' (Gather)"),
     ("Reshape", {}, "the input 'i' determines a shape in the node 'n'"),
 ])
@@ -188,3 +196,23 @@ def test_external_weights_elsewhere(ipusim, tmp_path):
         model = external_model(location=location)
         (tmp_path / "model" / "m.onnx").write_bytes(model.SerializeToString())
         assert "is outside the model's folder" in ipusim("run", "model/m.onnx", status=2).stderr
+
+
+@pytest.mark.parametrize("blobs", [("blobs/1", "blobs/2"), ("objects/a/b/1", "objects/c/d/2")])
+def test_a_model_and_its_weights_as_links_into_a_cache(ipusim, tmp_path, blobs):
+    model, weights = (tmp_path / "cache" / blob for blob in blobs)
+    snapshot = tmp_path / "cache" / "snapshots" / "main"
+    for folder in model.parent, weights.parent, snapshot:
+        folder.mkdir(parents=True, exist_ok=True)
+    weights.write_bytes(X.tobytes())
+    (tmp_path / "cache" / "private").write_bytes(X.tobytes())
+    for name, target in {"m.onnx": model, "w": weights, "out": tmp_path / "cache/private"}.items():
+        os.symlink(os.path.relpath(target, snapshot), snapshot / name)
+    np.save(tmp_path / "x.npy", X)
+    command = "run", snapshot / "m.onnx", "--set", "tiles=2", "--in", "x=x.npy", "--out", "y=y.npy"
+    model.write_bytes(external_model(location="w").SerializeToString())
+    ipusim(*command)
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), 2 * X)
+    for location in ["out", "../../private", weights]:
+        model.write_bytes(external_model(location=location).SerializeToString())
+        assert "is outside the model's folder" in ipusim(*command, status=2).stderr

@@ -157,7 +157,7 @@ def test_half_warns_of_weights_beyond_its_range(runner):
 def test_the_report_gives_cycles_and_memory_by_node(runner, ipusim):
     x, w = normal(16, 64), normal(64, 64)
     nodes = [node("Abs", "x", "a", name="/block/abs"), node("MatMul", "a w", "b", name="dense"),
-             node("Relu", "b", "c", name="dense"), node("Tanh", "c")]
+             node("Softmax", "b", "c", name="dense"), node("Tanh", "c")]
     run = runner.command(make_model(nodes, {"x": x}, {"w": w}), {"x": x}, "--trace", "t.json")
     used = int(run.stdout.split("fits: the fullest tile uses ")[1].split()[0].replace(",", ""))
     assert w.nbytes / 8 < used < 100000
@@ -178,9 +178,9 @@ def test_inspect(ipusim, tmp_path):
     description = inspect([node("Add", "x w")])
     assert description["inputs"] == [{"name": "x", "type": "float32[2, 3, 4]"}]
     assert (description["opset"], description["parameters"], description["fits"]) == (17, 24, True)
-    description = inspect([node("Sin", "x", "a"), node("Sin", "a")])
-    assert description["operators"] == [{"operator": "Sin", "nodes": 2, "supported": False}]
-    assert "Sin" in description["problem"] and "fits" not in description
+    description = inspect([node("Det", "x", "a"), node("Det", "a")])
+    assert description["operators"] == [{"operator": "Det", "nodes": 2, "supported": False}]
+    assert "Det" in description["problem"] and "fits" not in description
     description = inspect([node("Relu", "x")], shapes={"x": ["batch", None, 4]})
     assert "float32[batch, ?, 4], so its shape is open" in description["problem"]
     np.save(tmp_path / "x.npy", X)

@@ -45,7 +45,7 @@ def test_all_with_the_core_operators_and_types_pass(results):
 def test_each_refusal_names_an_operator_or_a_tensor(results):
     for result in results:
         if result.verdict == "refused":
-            names = {port.name for port in result.model.graph.input}
+            names = {port.name for port in [*result.model.graph.input, *result.model.graph.output]}
             names |= node_suite.operators_of(result)
             assert names & set(re.findall(r"\w+", result.detail.split("model.onnx: ")[1]))
             assert "not supported" in result.detail

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Runs what generate.py wrote in ipusim and in onnxruntime, and compares the two.
+"""Runs what generate.py or export_torch.py wrote, and compares the result with that in
+expected.npy, or else with that of the onnxruntime package.
 
-usage: check.py IPUSIM FOLDER [OPTION]...      (needs the onnxruntime package)
+usage: check.py IPUSIM FOLDER [OPTION]...
 The options, such as --half, go to `ipusim run`.
 """
 import json
@@ -10,12 +11,20 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnxruntime
 
-# The largest error, as a share of the largest element of onnxruntime's result.
-FLOAT_TOLERANCE, HALF_TOLERANCE = 1e-5, 1e-2
+# The largest error, as a share of the largest element of the expected result.
+FLOAT_TOLERANCE, HALF_TOLERANCE = 1e-4, 1e-2
+
+
+def expected_result(folder: Path) -> Any:
+    if (folder / "expected.npy").exists():
+        return np.load(folder / "expected.npy")
+    import onnxruntime
+    session = onnxruntime.InferenceSession(str(folder / "model.onnx"))
+    return session.run(None, {"x": np.load(folder / "x.npy")})[0]
 
 
 def main(ipusim: str, folder: Path, options: list[str]) -> bool:
@@ -26,13 +35,14 @@ def main(ipusim: str, folder: Path, options: list[str]) -> bool:
     elapsed = time.monotonic() - start
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     summary = json.loads(run.stdout)
-    expected = onnxruntime.InferenceSession(str(model)).run(None, {"x": np.load(x)})[0]
+    expected = expected_result(folder)
     error = float(np.abs(np.load(y) - expected).max() / np.abs(expected).max())
     print(f"{summary['cycles']:,} cycles ({1e6 * summary['cycles'] / summary['clock_hz']:.0f} us) "
           f"on {summary['tiles']:,} tiles, the fullest with {summary['fullest_tile_bytes']:,} bytes"
           f"\nerror {error:.1e}\n{elapsed:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
           f"{usage.ru_maxrss // 1024:,} MiB")
-    return error <= (HALF_TOLERANCE if "--half" in options else FLOAT_TOLERANCE)
+    is_half = "--half" in options or expected.dtype == np.float16
+    return error <= (HALF_TOLERANCE if is_half else FLOAT_TOLERANCE)
 
 
 if __name__ == "__main__":

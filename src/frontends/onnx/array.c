@@ -12,7 +12,8 @@ static struct npy_type type_of(const Onnx__TensorProto *tensor) {
     return type;
 }
 
-bool tensor_proto_array(const Onnx__TensorProto *tensor, struct onnx_array *array, void **unpacked) {
+bool tensor_proto_array(const Onnx__TensorProto *tensor, struct onnx_array *array,
+                        void **unpacked) {
     const uint8_t *raw = tensor->raw_data.len ? tensor->raw_data.data : (const uint8_t *)"";
     *array = (struct onnx_array){text_or_empty(tensor->name), type_of(tensor), raw,
                                  format_from_onnx(tensor->data_type)};

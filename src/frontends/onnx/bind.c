@@ -41,7 +41,8 @@ static bool check_form(struct onnx_node *node) {
         return node_fail(node, "it has %zu inputs, but takes at most %u", count, op->inputs.most);
     if (!source->outputs.count)
         return node_fail(node, "it has no output");
-    for (size_t i = 1U + op->extra_outputs; op->extra_outputs != ANY_COUNT && i < source->outputs.count; i++)
+    for (size_t i = 1U + op->extra_outputs;
+         op->extra_outputs != ANY_COUNT && i < source->outputs.count; i++)
         if (*source->outputs.items[i])
             return node_fail(node, "its output '%s' is not supported", source->outputs.items[i]);
     for (size_t i = 0; i < source->attribute_count; i++) {
@@ -81,7 +82,10 @@ static bool bind_bodies(struct onnx_node *node) {
     size_t own = node->source->own_input_count, inputs = is_if ? 0 : own;
     size_t outputs = node->output_count + node_is(node, "Loop");
     if (node_is(node, "Loop") && (own < 2 || own - 2 > node->output_count))
-        return node_fail(node, "its %zu inputs are not a count, a condition and one for each of its first outputs", own);
+        return node_fail(
+            node,
+            "its %zu inputs are not a count, a condition and one for each of its first outputs",
+            own);
     for (size_t i = node_is(node, "Loop") ? 2 : 0; i < own; i++)
         if (!node->inputs[i])
             return node_fail(node, "input %zu is missing", i);
@@ -119,7 +123,8 @@ static bool bind_node(struct onnx_node *node) {
             return node_fail(node, "'%s' is no input, initializer or output of a node",
                              inputs->items[i]);
     for (size_t i = 0; i < outputs->count; i++)
-        if (*outputs->items[i] && !(node->outputs[i] = add_value(node->lowering, outputs->items[i])))
+        if (*outputs->items[i] &&
+            !(node->outputs[i] = add_value(node->lowering, outputs->items[i])))
             return false;
     return !(node->op->traits & HAS_GRAPHS) || bind_bodies(node);
 }

@@ -7,8 +7,8 @@
 #include "src/frontends/onnx/lowering.h"
 #include "src/support/document.h"
 
-static bool add_ports(json_t *rows, const struct ipusim_model *model,
-                      const struct port_list *ports, bool are_inputs) {
+static bool add_ports(json_t *rows, const struct ipusim_model *model, const struct port_list *ports,
+                      bool are_inputs) {
     bool ok = rows != NULL;
     for (size_t i = 0; ok && i < ports->count; i++) {
         const char *name = ports->items[i].name;
@@ -56,14 +56,12 @@ static bool add_outline(json_t *document, const struct ipusim_model *model) {
     }
     json_t *outline =
         json_pack("{ss ss sI sI sI sI s[] s[] s[]}", "kind", "ONNX model", "producer",
-                  model->producer, "opset", (json_int_t)model->opset,
-                  "nodes", (json_int_t)network->nodes.count, "parameters", (json_int_t)parameters,
+                  model->producer, "opset", (json_int_t)model->opset, "nodes",
+                  (json_int_t)network->nodes.count, "parameters", (json_int_t)parameters,
                   "weight_bytes", (json_int_t)bytes, "inputs", "outputs", "operators");
     return !json_object_update_new(document, outline) &&
-           add_ports(json_object_get(document, "inputs"), model, &network->inputs,
-                     true) &&
-           add_ports(json_object_get(document, "outputs"), model, &network->outputs,
-                     false) &&
+           add_ports(json_object_get(document, "inputs"), model, &network->inputs, true) &&
+           add_ports(json_object_get(document, "outputs"), model, &network->outputs, false) &&
            add_operators(json_object_get(document, "operators"), network);
 }
 

@@ -1,5 +1,6 @@
 /* Weights in files of their own. A model may come from anyone, so it can name only files in its own
- * folder or below, also once links have been followed, or in the cache that it is itself a link into. */
+ * folder or below, also once links have been followed, or in the cache that it is itself a link
+ * into. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>

@@ -15,8 +15,7 @@ static bool count_folded(struct onnx_node *node, uint64_t elements) {
                      MOST_FOLDED_ELEMENTS);
 }
 
-void *give_known(struct onnx_node *node, size_t output, ipusim_type dtype,
-                        struct shape shape) {
+void *give_known(struct onnx_node *node, size_t output, ipusim_type dtype, struct shape shape) {
     uint64_t elements = shape_product(&shape, 0, shape.rank);
     if (!node_wants(node, output) || !count_folded(node, elements))
         return NULL;
@@ -162,7 +161,8 @@ static struct number clip_element(struct onnx_node *node, struct number x) {
             x = apply(&bounding, x, element_of(node->inputs[i]->tensor, 0, node));
     }
     if (x.is_real)
-        x.real = fmin(fmax(x.real, attribute_float(node, "min", x.real)), attribute_float(node, "max", INFINITY));
+        x.real = fmin(fmax(x.real, attribute_float(node, "min", x.real)),
+                      attribute_float(node, "max", INFINITY));
     return x;
 }
 
@@ -216,7 +216,8 @@ static void fold_reduction(struct onnx_node *node) {
         struct number total =
             length ? element_of(rows, row * length, node) : (struct number){.integer = is_product};
         for (uint64_t i = 1; i < length; i++)
-            total = cast_number(dtype, apply(node, total, element_of(rows, row * length + i, node)));
+            total =
+                cast_number(dtype, apply(node, total, element_of(rows, row * length + i, node)));
         store_number(dtype, data, row, total);
     }
 }

@@ -107,9 +107,9 @@ static void mark_branches(struct onnx_node *node) {
 static void mark_loop(struct onnx_node *node) {
     struct lowering *body = node->bodies[0];
     size_t inputs = body->network->inputs.count, carried = inputs - 2;
-    node->is_unrolled |= node->output_count > carried ||
-                         (body->options.differentiable && node->inputs[0] &&
-                          node->inputs[0]->plan.is_constant);
+    node->is_unrolled |=
+        node->output_count > carried ||
+        (body->options.differentiable && node->inputs[0] && node->inputs[0]->plan.is_constant);
     for (size_t i = 0; i < carried; i++)
         node->is_unrolled |= pass_demand(node->outputs[i], body->outputs[1 + i]);
     for (bool has_news = true; has_news;) {

@@ -98,8 +98,9 @@ const struct tensor *evaluate_in_order(struct program *steps, const struct expr 
         struct axis_order order = align_operands(work.leaves, work.leaf_count, aligned);
         for (size_t i = 0; i < work.nodes.count && graph_ok(expr->graph); i++) {
             const struct expr *old = work.nodes.items[i].old;
-            last = work.nodes.items[i].new =
-                old->kind == EXPR_TENSOR ? aligned[find_leaf(&work, old->tensor)] : rebuild(&work, old);
+            last = work.nodes.items[i].new = old->kind == EXPR_TENSOR
+                                                 ? aligned[find_leaf(&work, old->tensor)]
+                                                 : rebuild(&work, old);
         }
         result = graph_ok(expr->graph) ? evaluate_aligned(steps, last, &order, name) : NULL;
     } else if (expr) {
@@ -114,8 +115,8 @@ const struct tensor *node_map(struct onnx_node *node, const char *text,
     for (size_t i = 0; i < count; i++)
         if (!operands[i])
             return NULL;
-    return evaluate_in_order(node->steps, expr_parse(node->graph, text, strlen(text), operands, count),
-                             NULL);
+    return evaluate_in_order(node->steps,
+                             expr_parse(node->graph, text, strlen(text), operands, count), NULL);
 }
 
 /* ---- Between nodes ---- */
@@ -124,7 +125,8 @@ struct shape node_broadcast_shape(struct onnx_node *node) {
     struct shape shape = {0};
     for (size_t i = 0; i < node->input_count; i++)
         if (node_reads(node, i) && !shape_broadcast(&shape, &node->inputs[i]->shape))
-            node_fail(node, "the shapes %s and %s do not broadcast", shape_text(node->graph, &shape),
+            node_fail(node, "the shapes %s and %s do not broadcast",
+                      shape_text(node->graph, &shape),
                       shape_text(node->graph, &node->inputs[i]->shape));
     return shape;
 }
@@ -169,5 +171,6 @@ void node_give_expr(struct onnx_node *node, const struct expr *expr, ipusim_type
 void node_give_float(struct onnx_node *node, const struct expr *expr, const char *name) {
     ipusim_type dtype = node->inputs[0]->dtype, type = node_tile_type(node, dtype);
     bool keeps_infinity = type == IPUSIM_HALF && node_may_meet_infinity(node);
-    node_give_expr(node, keeps_infinity ? expr_convert(expr, type) : expr_cast(expr, type), dtype, name);
+    node_give_expr(node, keeps_infinity ? expr_convert(expr, type) : expr_cast(expr, type), dtype,
+                   name);
 }

@@ -57,7 +57,8 @@ static const char *joined(struct importer *importer, const char *head, const cha
     if ((importer->name_bytes += strlen(head) + tail.length) > MOST_NAME_BYTES)
         fail_input(importer->error, "the model's names take more than 256 MiB");
     else
-        buffer_printf(&text, "%s%s%.*s", head, sign, (int)tail.length, tail.length ? tail.text : "");
+        buffer_printf(&text, "%s%s%.*s", head, sign, (int)tail.length,
+                      tail.length ? tail.text : "");
     const char *kept = is_ok(importer) ? keep(importer, strdup(buffer_text(&text))) : NULL;
     if (text.failed)
         (void)fail_memory(importer->error);
@@ -188,7 +189,8 @@ static struct attribute import_attribute(struct importer *importer, const struct
         return (struct attribute){name, ATTRIBUTE_INTEGERS, proto->n_ints, .integers = proto->ints};
     case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRINGS:
         return (struct attribute){name, ATTRIBUTE_TEXTS, proto->n_strings,
-                                  .texts = import_texts(importer, proto->strings, proto->n_strings)};
+                                  .texts =
+                                      import_texts(importer, proto->strings, proto->n_strings)};
     default: return (struct attribute){.name = name};
     }
 }
@@ -201,7 +203,8 @@ static void import_attributes(struct importer *importer, const struct call *call
     for (size_t i = 0; attributes && is_ok(importer) && i < proto->n_attribute; i++) {
         const char *referred = text_or_empty(proto->attribute[i]->ref_attr_name);
         if (!*referred || !call->caller) {
-            attributes[node->attribute_count++] = import_attribute(importer, call, proto->attribute[i]);
+            attributes[node->attribute_count++] =
+                import_attribute(importer, call, proto->attribute[i]);
             continue;
         }
         const struct attribute *given = network_attribute(call->caller, referred);
@@ -232,7 +235,8 @@ static void import_inputs(struct importer *importer, const struct call *call,
     node->own_input_count = node->inputs.count;
     for (size_t i = 0; node->inputs.items && i < node->attribute_count; i++) {
         const struct attribute *attribute = &node->attributes[i];
-        for (size_t k = 0; attribute->kind == ATTRIBUTE_GRAPH && k < attribute->graph->captures.count; k++)
+        for (size_t k = 0;
+             attribute->kind == ATTRIBUTE_GRAPH && k < attribute->graph->captures.count; k++)
             node->inputs.items[node->inputs.count++] = attribute->graph->captures.items[k];
     }
 }
@@ -279,12 +283,13 @@ static bool bind_formals(struct importer *importer, const Onnx__FunctionProto *f
             ok = names_set(&call->formals, formal, (int32_t)(function->n_input + i));
         else
             append(importer, nodes,
-                   (struct network_node){.name = "",
-                                         .operator_name = "Identity",
-                                         .opset = call->opset,
-                                         .inputs = import_names(importer, call, &function->output[i], 1, 0),
-                                         .own_input_count = 1,
-                                         .outputs = {&call->caller->outputs.items[i], 1}});
+                   (struct network_node){
+                       .name = "",
+                       .operator_name = "Identity",
+                       .opset = call->opset,
+                       .inputs = import_names(importer, call, &function->output[i], 1, 0),
+                       .own_input_count = 1,
+                       .outputs = {&call->caller->outputs.items[i], 1}});
     }
     return (ok || fail_memory(importer->error)) && is_ok(importer);
 }
@@ -298,8 +303,8 @@ static bool inline_call(struct importer *importer, const Onnx__FunctionProto *fu
     (void)snprintf(number, sizeof number, "%zu", (size_t)importer->calls++);
     struct call call = {
         .opset = default_opset(function->opset_import, function->n_opset_import, caller->opset),
-        .prefix = joined(importer, *caller->name ? caller->name : text_or_empty(function->name), "#",
-                         span_of(number)),
+        .prefix = joined(importer, *caller->name ? caller->name : text_or_empty(function->name),
+                         "#", span_of(number)),
         .caller = caller,
         .formal_inputs = function->n_input};
     bool ok = read_defaults(importer, function, &call) &&
@@ -335,9 +340,10 @@ static bool import_node(struct importer *importer, const struct call *call,
 static bool import_nodes(struct importer *importer, const struct call *call,
                          Onnx__NodeProto *const *protos, size_t count, node_array *nodes) {
     if (++importer->nesting > MOST_NESTING)
-        return fail_input(importer->error,
-                          "functions and graphs are nested more than %d deep; does one call itself?",
-                          MOST_NESTING);
+        return fail_input(
+            importer->error,
+            "functions and graphs are nested more than %d deep; does one call itself?",
+            MOST_NESTING);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = import_node(importer, call, protos[i], nodes);
@@ -356,7 +362,8 @@ static bool import_graph(struct importer *importer, const struct call *call,
     network->initializers.items = arrays;
     for (size_t i = 0; arrays && is_ok(importer) && i < proto->n_initializer; i++) {
         import_tensor(importer, proto->initializer[i], &arrays[i]);
-        arrays[network->initializers.count++].name = name_in(importer, call, proto->initializer[i]->name);
+        arrays[network->initializers.count++].name =
+            name_in(importer, call, proto->initializer[i]->name);
     }
     if (proto->n_sparse_initializer && proto->sparse_initializer[0]->values)
         network->sparse_name = text_or_empty(proto->sparse_initializer[0]->values->name);
@@ -365,7 +372,7 @@ static bool import_graph(struct importer *importer, const struct call *call,
     bool ok = is_ok(importer) && import_nodes(importer, call, proto->node, proto->n_node, &nodes);
     network->nodes.items = nodes.items ? keep(importer, nodes.items) : NULL;
     network->nodes.count = network->nodes.items ? nodes.count : 0;
-    name_array captures = {0};
+    capture_list captures = {0};
     ok = ok && network_sort(network, importer->error) &&
          (network_find_captures(network, &captures) || fail_memory(importer->error));
     if (captures.items && keep(importer, captures.items))

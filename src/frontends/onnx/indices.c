@@ -150,12 +150,14 @@ bool trace_indices(struct lowering *lowering) {
         const struct onnx_value *result = node->outputs[0];
         if (node->is_folded)
             continue;
-        if (node_is_cast(node) && result && !result->format && result->tensor != node->inputs[0]->tensor)
+        if (node_is_cast(node) && result && !result->format &&
+            result->tensor != node->inputs[0]->tensor)
             note_origin(&tracer, (struct origin){result, node->inputs[0]});
         else if (node->indices && node->indices->tensor)
             trace(&tracer,
-                  &(struct index_check){
-                      .node = node->name, .operator_name = node->op->name, .limit = node->index_limit},
+                  &(struct index_check){.node = node->name,
+                                        .operator_name = node->op->name,
+                                        .limit = node->index_limit},
                   node->indices);
     }
     return graph_ok(graph);

@@ -47,7 +47,8 @@ static bool check_indices(const struct input_rule *rule, const struct index_chec
             return fail_input(error,
                               "element %zu of the input '%s' is %.10g, but the node '%s' (%s) "
                               "has only %" PRIu64 " entries to index",
-                              i, rule->name, array_element(dtype, array->data.data, i), check->node, check->operator_name, check->limit);
+                              i, rule->name, array_element(dtype, array->data.data, i), check->node,
+                              check->operator_name, check->limit);
     }
     return true;
 }

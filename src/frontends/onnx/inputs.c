@@ -91,8 +91,7 @@ static bool take_declared(struct binder *binder, const struct declared_port *inf
         const struct dimension *known = find_symbol(binder, symbol_of(axis));
         is_known = known || axis->size >= 0;
         if (is_known)
-            result->shape.sizes[result->shape.rank] =
-                known ? known->size : (uint64_t)axis->size;
+            result->shape.sizes[result->shape.rank] = known ? known->size : (uint64_t)axis->size;
     }
     return is_known || refuse_open_shape(binder->graph, info);
 }

@@ -75,7 +75,8 @@ static bool lower_node(struct onnx_node *node, struct program *program) {
     node->fused_size = 0;
     precision_choose(node);
     if (++node->lowering->root->lowered_nodes > ONNX_MOST_NODES) {
-        node_fail(node, "with its loops unrolled, the model has more than %d nodes", ONNX_MOST_NODES);
+        node_fail(node, "with its loops unrolled, the model has more than %d nodes",
+                  ONNX_MOST_NODES);
     } else if (check_inputs(node) && node->is_folded) {
         fold_node(node);
         precision_finish(node);
@@ -100,11 +101,12 @@ static bool lower_nodes(struct lowering *lowering, struct program *program) {
     return ok;
 }
 
-struct onnx_value *lower_body(struct onnx_node *node, struct lowering *body,
-                              struct onnx_value *const *inputs, struct program *steps) {
+struct onnx_value *lower_subgraph(struct onnx_node *node, struct lowering *body,
+                                  struct onnx_value *const *inputs, struct program *steps) {
     const struct network *network = body->network;
     if (++body->root->lowered_nodes > ONNX_MOST_NODES)
-        node_fail(node, "with its loops unrolled, the model has more than %d nodes", ONNX_MOST_NODES);
+        node_fail(node, "with its loops unrolled, the model has more than %d nodes",
+                  ONNX_MOST_NODES);
     if (!graph_ok(node->graph))
         return NULL;
     for (size_t i = 0; i < network->inputs.count; i++)
@@ -144,8 +146,13 @@ const struct onnx_lowered *onnx_lower(const struct ipusim_model *model, struct g
     struct lowering *lowering = graph_allocate(graph, 1, sizeof *lowering);
     if (!lowering)
         return NULL;
-    *lowering = (struct lowering){model,    &model->network, graph, *options,
-                                  lowering, program,         .result = {.lowering = lowering}};
+    *lowering = (struct lowering){model,
+                                  &model->network,
+                                  graph,
+                                  *options,
+                                  lowering,
+                                  program,
+                                  .result = {.lowering = lowering}};
     bool ok = check_support(model, graph_error(graph)) && bind_names(lowering);
     if (ok)
         choose_folded(lowering);

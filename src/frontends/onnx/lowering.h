@@ -72,14 +72,14 @@ enum folding {
 };
 
 enum operator_trait {
-    FUSES = 1 << 0,          /* it takes its inputs as expressions */
-    CHOOSES = 1 << 1,        /* it only moves or compares elements; so do all views */
-    OWN_RANGES = 1 << 2,     /* it sees to the width of int64 itself; so do those that fuse */
-    NEEDS_FLOATS = 1 << 3,   /* as its first input */
-    TAKES_FORMATS = 1 << 4,  /* such as FP8; so do all views */
-    IS_PRODUCT = 1 << 5,     /* of its first two inputs */
-    NORMALISES = 1 << 6,     /* its results are of modest size, and not whole numbers */
-    HAS_WEIGHTS = 1 << 7,    /* its other float inputs are parameters that training learns */
+    FUSES = 1 << 0,            /* it takes its inputs as expressions */
+    CHOOSES = 1 << 1,          /* it only moves or compares elements; so do all views */
+    OWN_RANGES = 1 << 2,       /* it sees to the width of int64 itself; so do those that fuse */
+    NEEDS_FLOATS = 1 << 3,     /* as its first input */
+    TAKES_FORMATS = 1 << 4,    /* such as FP8; so do all views */
+    IS_PRODUCT = 1 << 5,       /* of its first two inputs */
+    NORMALISES = 1 << 6,       /* its results are of modest size, and not whole numbers */
+    HAS_WEIGHTS = 1 << 7,      /* its other float inputs are parameters that training learns */
     FLOAT_PARAMETERS = 1 << 8, /* its other inputs stay float under the option `half` */
     CHANGES_TYPE = 1 << 9,
     QUANTISES = 1 << 10,
@@ -176,8 +176,8 @@ struct node_builder node_begin(struct graph *graph);
 void node_end(const struct node_builder *builder, struct program *program, const char *name,
               bool has_barrier);
 /* Lowers a node's subgraph for these inputs, and gives copies of its outputs. */
-struct onnx_value *lower_body(struct onnx_node *node, struct lowering *body,
-                              struct onnx_value *const *inputs, struct program *steps);
+struct onnx_value *lower_subgraph(struct onnx_node *node, struct lowering *body,
+                                  struct onnx_value *const *inputs, struct program *steps);
 
 /* inputs.c */
 bool lower_inputs(struct lowering *lowering, struct program *program);

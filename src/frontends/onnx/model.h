@@ -100,7 +100,7 @@ bool index_check_element(const struct index_check *check, ipusim_type dtype, con
 
 struct onnx_port {
     const char *name;
-    ipusim_type dtype; /* as the model has it */
+    ipusim_type dtype;           /* as the model has it */
     const struct tensor *tensor; /* that of an int64 output is int32 if its range allows */
     bool is_folded; /* an input that determines a shape, so that its value is compiled in */
     struct index_check *index_checks;

@@ -28,7 +28,7 @@ static bool find_makers(const struct network *network, struct name_table *makers
     return ok;
 }
 
-static bool note_use(struct name_table *known, const char *name, name_array *captures) {
+static bool note_use(struct name_table *known, const char *name, capture_list *captures) {
     if (!*name || names_find(known, span_of(name)) >= 0)
         return true;
     const char **added = ARRAY_PUSH(*captures);
@@ -37,7 +37,7 @@ static bool note_use(struct name_table *known, const char *name, name_array *cap
     return added && names_set(known, span_of(name), NO_NODE);
 }
 
-bool network_find_captures(const struct network *network, name_array *captures) {
+bool network_find_captures(const struct network *network, capture_list *captures) {
     struct name_table known = {0};
     bool ok = find_makers(network, &known);
     for (size_t i = 0; ok && i < network->nodes.count; i++)

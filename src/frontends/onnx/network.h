@@ -112,5 +112,5 @@ const struct attribute *network_attribute(const struct network_node *node, const
 /* Orders the nodes, and moves none that need not move. Refuses a cycle. */
 bool network_sort(struct network *network, struct error *error);
 /* Adds the names that the graph reads and does not define. False means that memory ran out. */
-typedef ARRAY(const char *) name_array;
-bool network_find_captures(const struct network *network, name_array *captures);
+typedef ARRAY(const char *) capture_list;
+bool network_find_captures(const struct network *network, capture_list *captures);

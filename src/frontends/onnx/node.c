@@ -154,8 +154,8 @@ bool node_check_floating(struct onnx_node *node, size_t index) {
     const struct onnx_value *value = node->inputs[index];
     return type_is_floating(value->dtype) ||
            graph_fail(node->graph, "unsupported_type",
-                      "'%s' is %s, which is not supported here: it must be float32 or float16", value->name,
-value_type_name(value));
+                      "'%s' is %s, which is not supported here: it must be float32 or float16",
+                      value->name, value_type_name(value));
 }
 
 ipusim_type node_tile_type(const struct onnx_node *node, ipusim_type dtype) {
@@ -190,7 +190,8 @@ void node_give(struct onnx_node *node, size_t output, const struct tensor *tenso
 void node_give_converted(struct onnx_node *node, size_t output, const struct tensor *tensor) {
     ipusim_type dtype = node->inputs[0]->dtype;
     if (node_wants(node, output))
-        node_give(node, output, convert_aligned(node->steps, tensor, node_tile_type(node, dtype)), dtype);
+        node_give(node, output, convert_aligned(node->steps, tensor, node_tile_type(node, dtype)),
+                  dtype);
 }
 
 void node_give_positions(struct onnx_node *node, size_t output, const struct tensor *positions,
@@ -237,6 +238,8 @@ const struct tensor *input_as_indices(struct onnx_node *node, size_t index) {
         return x;
     if (type_size(x->type) < sizeof(int32_t))
         return MAP(node, "int32(a)", x);
-    return MAP(node, type_is_signed(x->type) ? "int32(clip(a, -2147483647, 2147483647))"
-                                             : "int32(min(a, 2147483647))", x);
+    return MAP(node,
+               type_is_signed(x->type) ? "int32(clip(a, -2147483647, 2147483647))"
+                                       : "int32(min(a, 2147483647))",
+               x);
 }

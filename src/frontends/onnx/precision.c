@@ -205,7 +205,8 @@ void precision_finish(struct onnx_node *node) {
         if (!value)
             continue;
         value->precision = returns_to_half ? PRECISION_HALF : node->precision;
-        bool narrows = node->lowering->options.half && value->precision == PRECISION_HALF && node->steps;
+        bool narrows =
+            node->lowering->options.half && value->precision == PRECISION_HALF && node->steps;
         if (narrows && value->pending && value->pending->type == IPUSIM_FLOAT)
             value_tensor(node->lowering, value, NULL);
         if (narrows)

@@ -32,7 +32,8 @@ struct range value_range(const struct onnx_value *value) {
     struct range range = {0, 0};
     for (uint64_t i = 0, count = value_elements(value); i < count; i++) {
         exact_integer element = least_of(array_exact(value->dtype, value->data, i), UNBOUNDED);
-        range = i ? either(range, (struct range){element, element}) : (struct range){element, element};
+        range =
+            i ? either(range, (struct range){element, element}) : (struct range){element, element};
     }
     return range;
 }
@@ -46,7 +47,8 @@ void value_set_range(struct onnx_value *value, struct range range) {
 static exact_integer magnitude(struct range range) { return most_of(-range.least, range.most); }
 
 static struct range product(struct range a, struct range b) {
-    exact_integer corners[] = {a.least * b.least, a.least * b.most, a.most * b.least, a.most * b.most};
+    exact_integer corners[] = {a.least * b.least, a.least * b.most, a.most * b.least,
+                               a.most * b.most};
     struct range range = {corners[0], corners[0]};
     for (size_t i = 1; i < COUNT_OF(corners); i++)
         range = either(range, (struct range){corners[i], corners[i]});
@@ -71,7 +73,8 @@ static struct range binary_range(ipusim_operator op, struct range a, struct rang
     case IPUSIM_OP_AND:
     case IPUSIM_OP_OR:
     case IPUSIM_OP_XOR:
-        return range_is_narrow(either(a, b)) ? type_bounds(IPUSIM_INT32) : type_bounds(IPUSIM_INT64);
+        return range_is_narrow(either(a, b)) ? type_bounds(IPUSIM_INT32)
+                                             : type_bounds(IPUSIM_INT64);
     default: return type_bounds(IPUSIM_INT64);
     }
 }
@@ -85,7 +88,8 @@ struct range elementwise_range(const struct onnx_node *node) {
     case IPUSIM_OP_ABS: return (struct range){0, magnitude(range)};
     case IPUSIM_OP_RELU: return (struct range){0, most_of(range.most, 0)};
     case IPUSIM_OP_SIGN: return (struct range){-1, 1};
-    case IPUSIM_OP_SELECT: return either(value_range(node->inputs[1]), value_range(node->inputs[2]));
+    case IPUSIM_OP_SELECT:
+        return either(value_range(node->inputs[1]), value_range(node->inputs[2]));
     case CODE_FORMULA: return type_bounds(IPUSIM_INT64);
     default: break;
     }
@@ -105,7 +109,8 @@ struct range sum_range(const struct onnx_value *value, uint64_t count) {
 }
 
 struct onnx_value *value_widened(struct onnx_node *node, struct onnx_value *value) {
-    if (!value || value->dtype != IPUSIM_INT64 || value_tile_type(node->lowering, value) == IPUSIM_INT64)
+    if (!value || value->dtype != IPUSIM_INT64 ||
+        value_tile_type(node->lowering, value) == IPUSIM_INT64)
         return value;
     struct onnx_value *wide = value_copy(node->graph, value);
     if (!wide)
@@ -114,9 +119,10 @@ struct onnx_value *value_widened(struct onnx_node *node, struct onnx_value *valu
     wide->stays_wide = true;
     wide->original = NULL;
     wide->pending = NULL;
-    wide->tensor = value->data ? NULL
-                               : convert_aligned(node->steps, value_tensor(node->lowering, value, NULL),
-                                                 IPUSIM_INT64);
+    wide->tensor =
+        value->data
+            ? NULL
+            : convert_aligned(node->steps, value_tensor(node->lowering, value, NULL), IPUSIM_INT64);
     return wide;
 }
 
@@ -135,11 +141,13 @@ void ranges_widen_inputs(struct onnx_node *node) {
     bool widens = false;
     for (size_t i = 0; i < node->input_count; i++)
         widens |= holds_int64_data(node, i) &&
-                  (!only_chooses(node->op) || value_tile_type(node->lowering, node->inputs[i]) == IPUSIM_INT64);
+                  (!only_chooses(node->op) ||
+                   value_tile_type(node->lowering, node->inputs[i]) == IPUSIM_INT64);
     struct onnx_value **inputs =
         widens ? graph_allocate(node->graph, node->input_count, sizeof(struct onnx_value *)) : NULL;
     for (size_t i = 0; inputs && i < node->input_count; i++)
-        inputs[i] = holds_int64_data(node, i) ? value_widened(node, node->inputs[i]) : node->inputs[i];
+        inputs[i] =
+            holds_int64_data(node, i) ? value_widened(node, node->inputs[i]) : node->inputs[i];
     node->inputs = inputs ? inputs : node->inputs;
 }
 
@@ -153,6 +161,7 @@ void ranges_finish(struct onnx_node *node) {
         if (holds_int64_data(node, i))
             range = either(range, value_range(node->inputs[i]));
     for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i] && !node->outputs[i]->has_range && node->outputs[i]->dtype == IPUSIM_INT64)
+        if (node->outputs[i] && !node->outputs[i]->has_range &&
+            node->outputs[i]->dtype == IPUSIM_INT64)
             value_set_range(node->outputs[i], range);
 }

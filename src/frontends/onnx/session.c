@@ -112,8 +112,8 @@ static bool compile(ipusim_session *session, struct error *error) {
         return fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         const struct session_input *input = &session->inputs.items[i];
-        feeds[i].array =
-            (struct onnx_array){input->name, input->array.type, .data = buffer_text(&input->array.data)};
+        feeds[i].array = (struct onnx_array){input->name, input->array.type,
+                                             .data = buffer_text(&input->array.data)};
     }
     drop_engine(session);
     struct onnx_options options = {feeds, count, .half = session->half, .barriers = true};

@@ -38,7 +38,8 @@ static bool find_missing(const struct network *network, struct missing *missing)
         if (!op && !note_missing(missing, node))
             return false;
         /* An older model runs too if none of its operators has changed since. */
-        if (op && !missing->misdated && (node->opset < op->least_opset || node->opset > ONNX_MOST_OPSET))
+        if (op && !missing->misdated &&
+            (node->opset < op->least_opset || node->opset > ONNX_MOST_OPSET))
             missing->misdated = node;
         for (size_t k = 0; k < node->attribute_count; k++)
             if (node->attributes[k].kind == ATTRIBUTE_GRAPH &&
@@ -81,7 +82,8 @@ static bool refuse_opset(const struct network_node *node, struct error *error) {
                       "the model has opset %" PRId64 ", but opsets %d to %d are supported, and "
                       "its %s is not supported as that opset defines it; export it with one of "
                       "those, or use onnx.version_converter",
-                      node->opset, (int)max_u64(ONNX_LEAST_OPSET, onnx_operator_of(node)->least_opset),
+                      node->opset,
+                      (int)max_u64(ONNX_LEAST_OPSET, onnx_operator_of(node)->least_opset),
                       ONNX_MOST_OPSET, node->operator_name);
 }
 

@@ -28,8 +28,9 @@ uint64_t value_elements(const struct onnx_value *value) {
 bool value_take_array(struct graph *graph, struct onnx_value *value,
                       const struct onnx_array *array) {
     if (array->type.dtype == TYPE_NONE)
-        return graph_fail(graph, "unsupported_type", "the tensor '%s' is %s, which is not supported",
-                          value->name, onnx_type_name(array->format));
+        return graph_fail(graph, "unsupported_type",
+                          "the tensor '%s' is %s, which is not supported", value->name,
+                          onnx_type_name(array->format));
     if (array->type.shape.rank > TENSOR_MAX_RANK)
         return graph_fail(graph, "invalid_model", "the tensor '%s' has %u axes; the most is %d",
                           value->name, array->type.shape.rank, TENSOR_MAX_RANK);
@@ -90,8 +91,8 @@ static const struct tensor *place(struct lowering *lowering, const struct onnx_v
     struct graph *graph = lowering->graph;
     if (!type_is_on_tiles(value->dtype))
         return graph_fail(graph, "unsupported_type",
-                          "the tensor '%s' is %s, which is not supported on the tiles",
-                          value->name, type_name(value->dtype));
+                          "the tensor '%s' is %s, which is not supported on the tiles", value->name,
+                          type_name(value->dtype));
     ipusim_type type = value_tile_type(lowering, value);
     lowering->root->weight_bytes += value_elements(value) * type_size(type);
     if (!check_room(graph, "the weights up to", value->name, lowering->root->weight_bytes))

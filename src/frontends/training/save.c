@@ -60,7 +60,7 @@ static bool read_trained(const ipusim_training *training, const struct onnx_arra
                          struct onnx_array *replacement, struct error *error) {
     float *values = read_copies(training, weight, error);
     void *data = malloc(npy_bytes(&weight->type) + 1);
-    *replacement = (struct onnx_array){weight->name, weight->type, data};
+    *replacement = (struct onnx_array){weight->name, weight->type, .data = data};
     bool ok = values && (data || fail_memory(error));
     for (uint64_t i = 0, count = array_elements(&weight->type); ok && i < count; i++) {
         array_store(weight->type.dtype, data, i, values[i]);

@@ -8,7 +8,7 @@ const struct tensor *filled(struct graph *graph, ipusim_type type, const struct 
                             double value) {
     if (type == IPUSIM_HALF && isfinite(value))
         value = fmin(fmax(value, -HALF_MAX), HALF_MAX);
-    uint32_t bits = type_encode(type, value);
+    uint64_t bits = type_size(type) == 8 ? (uint64_t)(int64_t)value : type_encode(type, value);
     return graph_add_constant(graph, type, shape->rank, shape->sizes, &bits, true, "fill");
 }
 

@@ -32,11 +32,14 @@ const struct expr *format_encode(struct onnx_node *node, int32_t format, const s
         return small_float_encode(small, x, SMALL_FLOAT_OVERFLOWS);
     if (small) {
         bool loses_infinity = small->specials == SMALL_FLOAT_NAN_AT_SIGN && node->opset < 24;
-        return small_float_encode(small, x, loses_infinity ? SMALL_FLOAT_SATURATES_FINITE : SMALL_FLOAT_SATURATES);
+        return small_float_encode(
+            small, x, loses_infinity ? SMALL_FLOAT_SATURATES_FINITE : SMALL_FLOAT_SATURATES);
     }
     if (format == FORMAT_BFLOAT16)
-        return FORMULA("u = to_bits(float32(a)); "
-                       "uint16(select(is_nan(float32(a)), 0x7fc0, u + 0x7fff + (u >> 16 & 1) >> 16))", x);
+        return FORMULA(
+            "u = to_bits(float32(a)); "
+            "uint16(select(is_nan(float32(a)), 0x7fc0, u + 0x7fff + (u >> 16 & 1) >> 16))",
+            x);
     if (format == FORMAT_E8M0)
         return graph_fail(node->graph, "unsupported_type", "a cast to float8e8m0 is not supported");
     return FORMULA("a << b >> b", expr_cast(x, dtype_from_onnx(format)),
@@ -51,11 +54,13 @@ static int64_t element_of(const struct onnx_value *value) {
 }
 
 int64_t cast_element(struct onnx_node *node) {
-    int64_t to = node_is(node, "CastLike") ? element_of(node->inputs[1]) : attribute_integer(node, "to", 0);
+    int64_t to =
+        node_is(node, "CastLike") ? element_of(node->inputs[1]) : attribute_integer(node, "to", 0);
     ipusim_type dtype = dtype_from_onnx(to);
     /* What is folded never reaches the tiles. */
     if (dtype == TYPE_NONE || (node->steps ? !type_is_on_tiles(dtype) : format_from_onnx(to)))
-        graph_fail(node->graph, "unsupported_type", "the type %s is not supported", onnx_type_name(to));
+        graph_fail(node->graph, "unsupported_type", "the type %s is not supported",
+                   onnx_type_name(to));
     return graph_ok(node->graph) ? to : 0;
 }
 
@@ -98,10 +103,14 @@ static void lower_bit_cast(struct onnx_node *node) {
         node->outputs[0]->format = format_from_onnx(to);
 }
 
-#define CAST lower_cast, CODE_CAST, .folding = FOLDING_ELEMENTWISE, .traits = FUSES | CHANGES_TYPE | TAKES_FORMATS
+#define CAST                                                                                       \
+    lower_cast, CODE_CAST, .folding = FOLDING_ELEMENTWISE,                                         \
+                           .traits = FUSES | CHANGES_TYPE | TAKES_FORMATS
 
 const struct onnx_operator cast_operators[] = {
     {"Cast", CAST, .inputs = {1, 1}, .least_opset = 6, .attributes = "to saturate round_mode"},
-    {"CastLike", CAST, .inputs = {2, 2}, .type_inputs = INPUT(1), .attributes = "saturate round_mode"},
-    {"BitCast", lower_bit_cast, .inputs = {1, 1}, .traits = QUANTISES | TAKES_FORMATS | IS_STEP | MAKES_INFINITY, .attributes = "to"},
+    {"CastLike", CAST, .inputs = {2, 2}, .type_inputs = INPUT(1),
+     .attributes = "saturate round_mode"},
+    {"BitCast", lower_bit_cast, .inputs = {1, 1},
+     .traits = QUANTISES | TAKES_FORMATS | IS_STEP | MAKES_INFINITY, .attributes = "to"},
     {0}};

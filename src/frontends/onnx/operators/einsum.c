@@ -44,7 +44,8 @@ static bool read_term(const char **text, unsigned spread, struct term *term) {
             if (!add_label(term, FIRST_LETTER - spread + i))
                 return false;
         unsigned letter = *at >= 'a' ? 26U + (unsigned)(*at - 'a') : (unsigned)(*at - 'A');
-        if (!is_ellipsis && *at != ' ' && (!is_letter(*at) || !add_label(term, FIRST_LETTER + letter)))
+        if (!is_ellipsis && *at != ' ' &&
+            (!is_letter(*at) || !add_label(term, FIRST_LETTER + letter)))
             return false;
     }
     return true;
@@ -57,7 +58,8 @@ static bool read_operand(struct equation *equation, const char **text, size_t in
     if (!read_term(&ahead, 0, &letters) || letters.rank > shape->rank ||
         !read_term(text, shape->rank - letters.rank, term) || term->rank != shape->rank)
         return false;
-    equation->ellipsis_rank = (unsigned)max_u64(equation->ellipsis_rank, shape->rank - letters.rank);
+    equation->ellipsis_rank =
+        (unsigned)max_u64(equation->ellipsis_rank, shape->rank - letters.rank);
     for (unsigned i = 0; i < term->rank; i++) {
         uint64_t *size = &equation->sizes[term->labels[i]];
         if (!equation->uses[term->labels[i]]++ || *size == 1)
@@ -75,7 +77,8 @@ static bool read_equation(struct equation *equation, const char *text) {
     struct term *result = &equation->result;
     bool is_implicit = !*text;
     for (unsigned label = 0; is_implicit && label < LABELS; label++)
-        if ((label < FIRST_LETTER ? equation->uses[label] : equation->uses[label] == 1) && !add_label(result, label))
+        if ((label < FIRST_LETTER ? equation->uses[label] : equation->uses[label] == 1) &&
+            !add_label(result, label))
             return false;
     if (is_implicit)
         return true;
@@ -102,14 +105,16 @@ static struct term distinct_view(const struct equation *equation, size_t input) 
         if (place == term.rank)
             add_label(&term, given->labels[i]);
         sizes[place] = equation->sizes[given->labels[i]];
-        strides[place] += shape->sizes[i] == 1 ? 0 : (int64_t)shape_product(shape, i + 1, shape->rank);
+        strides[place] +=
+            shape->sizes[i] == 1 ? 0 : (int64_t)shape_product(shape, i + 1, shape->rank);
     }
     term.tensor = tensor_strided(input_tensor(equation->node, input), 0, term.rank, sizes, strides);
     return term;
 }
 
 /* Appends the labels of `from` that are in the set, and gives the product of their sizes. */
-static uint64_t take_labels(const struct equation *equation, const struct term *from, label_set set, struct term *to) {
+static uint64_t take_labels(const struct equation *equation, const struct term *from, label_set set,
+                            struct term *to) {
     uint64_t size = 1;
     for (unsigned i = 0; i < from->rank; i++) {
         if (!(set & bit(from->labels[i])))
@@ -130,7 +135,8 @@ static const struct tensor *arranged(const struct term *term, const struct term 
     return tensor_shuffle(term->tensor, axes);
 }
 
-static const struct tensor *in_own_shape(const struct equation *equation, const struct term *term, const struct tensor *x) {
+static const struct tensor *in_own_shape(const struct equation *equation, const struct term *term,
+                                         const struct tensor *x) {
     struct shape shape = {.rank = term->rank};
     for (unsigned i = 0; i < term->rank; i++)
         shape.sizes[i] = equation->sizes[term->labels[i]];
@@ -152,7 +158,8 @@ static struct term sum_all_but(const struct equation *equation, struct term term
 }
 
 /* [batch][rows][depth] by [batch][depth][columns]. The AMP takes no integers. */
-static const struct tensor *multiply(struct onnx_node *node, const struct tensor *a, const struct tensor *b) {
+static const struct tensor *multiply(struct onnx_node *node, const struct tensor *a,
+                                     const struct tensor *b) {
     if (!a || !b)
         return NULL;
     if (a->shape[2] == 1)
@@ -160,10 +167,12 @@ static const struct tensor *multiply(struct onnx_node *node, const struct tensor
     if (type_is_floating(a->type))
         return nn_product(node->steps, a, b, false, node->name);
     const struct tensor *terms = MAP(node, "a * b", with_axis(a, 3), with_axis(b, 1));
-    return convert_aligned(node->steps, reduce_aligned(node->steps, IPUSIM_REDUCE_SUM, terms, 1 << 2, NULL), a->type);
+    return convert_aligned(
+        node->steps, reduce_aligned(node->steps, IPUSIM_REDUCE_SUM, terms, 1 << 2, NULL), a->type);
 }
 
-static struct term contract(const struct equation *equation, struct term a, struct term b, label_set kept) {
+static struct term contract(const struct equation *equation, struct term a, struct term b,
+                            label_set kept) {
     a = sum_all_but(equation, a, kept | labels_of(&b));
     b = sum_all_but(equation, b, kept | labels_of(&a));
     label_set both = labels_of(&a) & labels_of(&b);
@@ -176,8 +185,9 @@ static struct term contract(const struct equation *equation, struct term a, stru
     take_labels(equation, &a, both & ~kept, &right);
     uint64_t columns = take_labels(equation, &b, ~both, &right);
     take_labels(equation, &b, ~both, &result);
-    const struct tensor *product = multiply(equation->node, RESHAPED(arranged(&a, &left), batch, rows, depth),
-                                            RESHAPED(arranged(&b, &right), batch, depth, columns));
+    const struct tensor *product =
+        multiply(equation->node, RESHAPED(arranged(&a, &left), batch, rows, depth),
+                 RESHAPED(arranged(&b, &right), batch, depth, columns));
     result.tensor = in_own_shape(equation, &result, product);
     return result;
 }
@@ -186,7 +196,8 @@ static void lower_einsum(struct onnx_node *node) {
     const struct attribute *text = attribute_of_kind(node, "equation", ATTRIBUTE_TEXT);
     struct equation equation = {.node = node};
     if (!text || node->input_count > MOST_OPERANDS || !read_equation(&equation, text->texts[0]))
-        node_fail(node, "the equation '%.80s' does not suit its inputs", text ? text->texts[0] : "");
+        node_fail(node, "the equation '%.80s' does not suit its inputs",
+                  text ? text->texts[0] : "");
     if (!graph_ok(node->graph) || !node_check_same_type(node, 0, node->input_count))
         return;
     struct term total = distinct_view(&equation, 0);
@@ -202,5 +213,6 @@ static void lower_einsum(struct onnx_node *node) {
 }
 
 const struct onnx_operator einsum_operators[] = {
-    {"Einsum", lower_einsum, .inputs = {1, ANY_COUNT}, .traits = IS_PRODUCT | HAS_WEIGHTS | MAKES_INFINITY, .attributes = "equation"},
+    {"Einsum", lower_einsum, .inputs = {1, ANY_COUNT},
+     .traits = IS_PRODUCT | HAS_WEIGHTS | MAKES_INFINITY, .attributes = "equation"},
     {0}};

@@ -43,12 +43,14 @@ ipusim_type elementwise_dtype(struct onnx_node *node) {
 static bool takes_half_infinities(ipusim_operator op) {
     return (op >= IPUSIM_OP_EQUAL && op <= IPUSIM_OP_GREATER_EQUAL) || op == IPUSIM_OP_SELECT ||
            op == IPUSIM_OP_MIN || op == IPUSIM_OP_MAX || op == IPUSIM_OP_RELU ||
-           op == IPUSIM_OP_NEG || op == IPUSIM_OP_ABS || op == IPUSIM_OP_CLIP || op == IPUSIM_OP_IS_NAN;
+           op == IPUSIM_OP_NEG || op == IPUSIM_OP_ABS || op == IPUSIM_OP_CLIP ||
+           op == IPUSIM_OP_IS_NAN;
 }
 
 static bool is_long(ipusim_operator op, ipusim_type type) {
     return (op >= IPUSIM_OP_SIN && op <= IPUSIM_OP_TAN) || op == IPUSIM_OP_POW ||
-           op == IPUSIM_OP_REM || op == IPUSIM_OP_MOD || (op == IPUSIM_OP_DIV && type_size(type) == 8);
+           op == IPUSIM_OP_REM || op == IPUSIM_OP_MOD ||
+           (op == IPUSIM_OP_DIV && type_size(type) == 8);
 }
 
 /* The type in which the node works on its inputs from `first` on. */
@@ -108,7 +110,8 @@ static void lower_elementwise(struct onnx_node *node) {
 }
 
 static void lower_mean(struct onnx_node *node) {
-    const struct expr *sum = node_check_same_type(node, 0, node->input_count) ? chain(node, IPUSIM_FLOAT) : NULL;
+    const struct expr *sum =
+        node_check_same_type(node, 0, node->input_count) ? chain(node, IPUSIM_FLOAT) : NULL;
     node_give_float(node, expr_scalar(IPUSIM_OP_DIV, sum, (double)node->input_count), "mean");
 }
 
@@ -124,7 +127,8 @@ static void lower_formula(struct onnx_node *node) {
     for (size_t i = 0; *names; i++) {
         size_t length = strcspn(names, " ");
         const char *name = graph_format(node->graph, "%.*s", (int)length, names);
-        letters[count++] = expr_constant(node->graph, attribute_float(node, name, node->op->defaults[i]));
+        letters[count++] =
+            expr_constant(node->graph, attribute_float(node, name, node->op->defaults[i]));
         names += length + (names[length] == ' ');
     }
     const struct expr *result = expr_formula(node->op->formula, letters, count);
@@ -140,14 +144,18 @@ static void lower_is_inf(struct onnx_node *node) {
                                                {"a == -inf", "is_inf(a)"}};
     bool negative = attribute_integer(node, "detect_negative", 1);
     bool positive = attribute_integer(node, "detect_positive", 1);
-    node_give_expr(node, FORMULA(formulas[negative][positive], input_expr(node, 0)), IPUSIM_BOOL, NULL);
+    node_give_expr(node, FORMULA(formulas[negative][positive], input_expr(node, 0)), IPUSIM_BOOL,
+                   NULL);
 }
 
 static const struct expr *bounded(struct onnx_node *node, const struct expr *x, ipusim_operator op,
                                   size_t input, const char *attribute) {
     if (x && node_input(node, input))
-        return expr_binary(op, x, expr_cast(expr_tensor(tensor_reshape(input_tensor(node, input), 0, NULL)), x->type));
-    return attribute_find(node, attribute) ? expr_scalar(op, x, attribute_float(node, attribute, 0)) : x;
+        return expr_binary(
+            op, x,
+            expr_cast(expr_tensor(tensor_reshape(input_tensor(node, input), 0, NULL)), x->type));
+    return attribute_find(node, attribute) ? expr_scalar(op, x, attribute_float(node, attribute, 0))
+                                           : x;
 }
 
 static void lower_clip(struct onnx_node *node) {
@@ -269,7 +277,8 @@ const struct onnx_operator elementwise_operators[] = {
     {"Atanh", UNARY(ATANH), UNBOUNDED},
     {"Gelu", UNARY(GELU), REAL, .attributes = "approximate"},
     {"IsNaN", UNARY(IS_NAN), TEST},
-    {"IsInf", lower_is_inf, .inputs = {1, 1}, TEST, .attributes = "detect_negative detect_positive"},
+    {"IsInf", lower_is_inf, .inputs = {1, 1}, TEST,
+     .attributes = "detect_negative detect_positive"},
     {"Add", BINARY(ADD), PLAIN, FOLDS},
     {"Sub", BINARY(SUB), PLAIN, FOLDS},
     {"Mul", BINARY(MUL), PLAIN, FOLDS},
@@ -291,19 +300,29 @@ const struct onnx_operator elementwise_operators[] = {
     {"Min", VARIADIC(MIN), PLAIN, FOLDS},
     {"Sum", VARIADIC(ADD), PLAIN, FOLDS},
     {"Mean", lower_mean, IPUSIM_OP_ADD, .inputs = {1, ANY_COUNT}, .least_opset = 6, REAL},
-    {"Where", lower_elementwise, IPUSIM_OP_SELECT, .inputs = {3, 3}, .least_opset = 7, PLAIN, FOLDS},
-    {"Clip", lower_clip, IPUSIM_OP_CLIP, .inputs = {1, 3}, .least_opset = 6, PLAIN, FOLDS, .attributes = "min max"},
-    {"Pow", lower_pow, IPUSIM_OP_POW, .inputs = {2, 2}, .least_opset = 7, .traits = FUSES | FLOAT_PARAMETERS | MAKES_INFINITY, FOLDS},
-    {"PRelu", lower_formula, CODE_FORMULA, "select(a < 0, a * b, a)", .inputs = {2, 2}, .least_opset = 7, .traits = FUSES | HAS_WEIGHTS},
+    {"Where", lower_elementwise, IPUSIM_OP_SELECT, .inputs = {3, 3}, .least_opset = 7, PLAIN,
+     FOLDS},
+    {"Clip", lower_clip, IPUSIM_OP_CLIP, .inputs = {1, 3}, .least_opset = 6, PLAIN, FOLDS,
+     .attributes = "min max"},
+    {"Pow", lower_pow, IPUSIM_OP_POW, .inputs = {2, 2}, .least_opset = 7,
+     .traits = FUSES | FLOAT_PARAMETERS | MAKES_INFINITY, FOLDS},
+    {"PRelu", lower_formula, CODE_FORMULA, "select(a < 0, a * b, a)", .inputs = {2, 2},
+     .least_opset = 7, .traits = FUSES | HAS_WEIGHTS},
     {"LeakyRelu", ACTIVATION("leaky_relu(a, b)"), REAL, .attributes = "alpha", .defaults = {0.01F}},
-    {"Elu", ACTIVATION("select(a < 0, b * expm1(min(a, 0)), a)"), REAL, .attributes = "alpha", .defaults = {1}},
-    {"Celu", ACTIVATION("select(a < 0, b * expm1(min(a, 0) / b), a)"), REAL, .attributes = "alpha", .defaults = {1}},
-    {"Selu", ACTIVATION("c * select(a <= 0, b * expm1(min(a, 0)), a)"), REAL, .attributes = "alpha gamma", .defaults = {1.67326324F, 1.05070099F}},
-    {"HardSigmoid", ACTIVATION("clip(b * a + c, 0, 1)"), REAL, .attributes = "alpha beta", .defaults = {0.2F, 0.5F}},
+    {"Elu", ACTIVATION("select(a < 0, b * expm1(min(a, 0)), a)"), REAL, .attributes = "alpha",
+     .defaults = {1}},
+    {"Celu", ACTIVATION("select(a < 0, b * expm1(min(a, 0) / b), a)"), REAL, .attributes = "alpha",
+     .defaults = {1}},
+    {"Selu", ACTIVATION("c * select(a <= 0, b * expm1(min(a, 0)), a)"), REAL,
+     .attributes = "alpha gamma", .defaults = {1.67326324F, 1.05070099F}},
+    {"HardSigmoid", ACTIVATION("clip(b * a + c, 0, 1)"), REAL, .attributes = "alpha beta",
+     .defaults = {0.2F, 0.5F}},
     {"HardSwish", ACTIVATION("a * clip(a * 0.166666667 + 0.5, 0, 1)"), REAL},
     {"Swish", ACTIVATION("a * sigmoid(b * a)"), REAL, .attributes = "alpha", .defaults = {1}},
     {"Mish", ACTIVATION("a * tanh(softplus(a))"), REAL},
-    {"ThresholdedRelu", ACTIVATION("select(a > b, a, 0)"), REAL, .attributes = "alpha", .defaults = {1}},
-    {"Shrink", ACTIVATION("select(a > c, a - b, select(-a > c, a + b, 0))"), REAL, .attributes = "bias lambd", .defaults = {0, 0.5F}},
+    {"ThresholdedRelu", ACTIVATION("select(a > b, a, 0)"), REAL, .attributes = "alpha",
+     .defaults = {1}},
+    {"Shrink", ACTIVATION("select(a > c, a - b, select(-a > c, a + b, 0))"), REAL,
+     .attributes = "bias lambd", .defaults = {0, 0.5F}},
     {"Softsign", lower_formula, CODE_FORMULA, "a / (1 + abs(a))", .inputs = {1, 1}, REAL},
     {0}};

@@ -28,7 +28,8 @@ static void lower_hardmax(struct onnx_node *node) {
     const struct tensor *x = softmax_operand(node, &axis);
     if (!x)
         return;
-    const struct tensor *best = op_arg_extreme(node->steps, IPUSIM_REDUCE_MAX, x, axis, false, NULL);
+    const struct tensor *best =
+        op_arg_extreme(node->steps, IPUSIM_REDUCE_MAX, x, axis, false, NULL);
     x = MAP(node, "float32(a == b)", with_axis(best, axis),
             counting(node->graph, IPUSIM_INT32, 0, x->shape[axis], x->rank, axis));
     node_give_converted(node, 0, with_shape(x, node->inputs[0]->shape));
@@ -81,8 +82,9 @@ static void give_running(struct onnx_node *node, size_t output, const struct ten
 /* x * gain + shift, for moments and parameters that are much smaller than x. */
 static void give_affine(struct onnx_node *node, const struct expr *x, struct moments moments,
                         const struct tensor *scale, const struct tensor *bias) {
-    const struct expr *gain = FORMULA("a * rsqrt(b + c)", as_float(scale), as_float(moments.variance),
-                                      expr_constant(node->graph, epsilon_of(node)));
+    const struct expr *gain =
+        FORMULA("a * rsqrt(b + c)", as_float(scale), as_float(moments.variance),
+                expr_constant(node->graph, epsilon_of(node)));
     const struct expr *shift = FORMULA("a - b * c", as_float(bias), as_float(moments.mean), gain);
     gain = expr_tensor(op_evaluate(node->steps, gain, "scale"));
     shift = expr_tensor(op_evaluate(node->steps, shift, "shift"));
@@ -113,12 +115,14 @@ static const struct tensor *for_each_channel(const struct tensor *values, const 
     shape.sizes[0] = batch;
     for (unsigned axis = 2; axis < shape.rank; axis++)
         shape.sizes[axis] = 1;
-    return with_shape(tensor_broadcast(RESHAPED(values, batch, groups, 1), 3, repeated.sizes), shape);
+    return with_shape(tensor_broadcast(RESHAPED(values, batch, groups, 1), 3, repeated.sizes),
+                      shape);
 }
 
 /* In opset 18, a group normalisation has its parameters for each group. */
 static const struct tensor *group_parameter(struct onnx_node *node, size_t input, uint64_t groups) {
-    if (node->opset < 21 && node->inputs[input]->shape.rank == 1 && value_elements(node->inputs[input]) == groups)
+    if (node->opset < 21 && node->inputs[input]->shape.rank == 1 &&
+        value_elements(node->inputs[input]) == groups)
         return for_each_channel(input_tensor(node, input), &node->inputs[0]->shape, 1, groups);
     return per_channel(node, input);
 }
@@ -129,21 +133,27 @@ static void lower_group_normalization(struct onnx_node *node) {
     if (!has_channels(node))
         return;
     uint64_t channels = image->sizes[1];
-    uint64_t groups = node_is(node, "GroupNormalization") ? attribute_count(node, "num_groups", 0) : channels;
+    uint64_t groups =
+        node_is(node, "GroupNormalization") ? attribute_count(node, "num_groups", 0) : channels;
     if (!groups || channels % groups) {
-        node_fail(node, "its %" PRIu64 " channels are not %" PRIu64 " equal groups", channels, groups);
+        node_fail(node, "its %" PRIu64 " channels are not %" PRIu64 " equal groups", channels,
+                  groups);
         return;
     }
     const struct tensor *x = input_tensor(node, 0);
-    const struct tensor *grouped = RESHAPED(x, image->sizes[0], groups, channels / groups, shape_product(image, 2, image->rank));
+    const struct tensor *grouped = RESHAPED(x, image->sizes[0], groups, channels / groups,
+                                            shape_product(image, 2, image->rank));
     struct moments moments = nn_moments(node->steps, grouped, axes_from(2, 4));
     moments.mean = for_each_channel(moments.mean, image, image->sizes[0], groups);
     moments.variance = for_each_channel(moments.variance, image, image->sizes[0], groups);
-    const struct tensor *scale = group_parameter(node, 1, groups), *bias = group_parameter(node, 2, groups);
-    const struct expr *gain = FORMULA("a * rsqrt(b + c)", as_float(scale), expr_tensor(moments.variance),
-                                      expr_constant(node->graph, epsilon_of(node)));
+    const struct tensor *scale = group_parameter(node, 1, groups),
+                        *bias = group_parameter(node, 2, groups);
+    const struct expr *gain =
+        FORMULA("a * rsqrt(b + c)", as_float(scale), expr_tensor(moments.variance),
+                expr_constant(node->graph, epsilon_of(node)));
     gain = expr_tensor(op_evaluate(node->steps, gain, "scale"));
-    give_normalised(node, FORMULA("(a - b) * c + d", as_float(x), expr_tensor(moments.mean), gain, as_float(bias)));
+    give_normalised(node, FORMULA("(a - b) * c + d", as_float(x), expr_tensor(moments.mean), gain,
+                                  as_float(bias)));
 }
 
 static bool read_first_axis(struct onnx_node *node, unsigned *axis) {
@@ -157,10 +167,13 @@ static void lower_layer_normalization(struct onnx_node *node) {
     if (!node_check_same_type(node, 0, 3) || !read_first_axis(node, &axis))
         return;
     const struct tensor *x = input_tensor(node, 0);
-    struct layer_statistics statistics = nn_layer_statistics(node->steps, x, axis, epsilon_of(node));
-    const struct expr *y = FORMULA("(a - b) * c * d", as_float(x), expr_tensor(statistics.mean),
-                                   expr_tensor(statistics.inverse_deviation), as_float(input_tensor(node, 1)));
-    give_normalised(node, node_input(node, 2) ? FORMULA("a + b", y, as_float(input_tensor(node, 2))) : y);
+    struct layer_statistics statistics =
+        nn_layer_statistics(node->steps, x, axis, epsilon_of(node));
+    const struct expr *y =
+        FORMULA("(a - b) * c * d", as_float(x), expr_tensor(statistics.mean),
+                expr_tensor(statistics.inverse_deviation), as_float(input_tensor(node, 1)));
+    give_normalised(node,
+                    node_input(node, 2) ? FORMULA("a + b", y, as_float(input_tensor(node, 2))) : y);
     ipusim_type stash = node_tile_type(node, IPUSIM_FLOAT);
     if (node_wants(node, 1))
         node_give(node, 1, convert_aligned(node->steps, statistics.mean, stash), IPUSIM_FLOAT);
@@ -174,9 +187,11 @@ static void lower_rms_normalization(struct onnx_node *node) {
     if (!node_check_same_type(node, 0, 2) || !read_first_axis(node, &axis))
         return;
     const struct tensor *x = input_tensor(node, 0);
-    const struct tensor *mean = reduce_aligned(node->steps, IPUSIM_REDUCE_MEAN, MAP(node, "square(float32(a))", x),
-                                               axes_from(axis, node->inputs[0]->shape.rank), "mean");
-    const struct expr *gain = FORMULA("rsqrt(a + b)", expr_tensor(mean), expr_constant(node->graph, epsilon_of(node)));
+    const struct tensor *mean =
+        reduce_aligned(node->steps, IPUSIM_REDUCE_MEAN, MAP(node, "square(float32(a))", x),
+                       axes_from(axis, node->inputs[0]->shape.rank), "mean");
+    const struct expr *gain =
+        FORMULA("rsqrt(a + b)", expr_tensor(mean), expr_constant(node->graph, epsilon_of(node)));
     gain = expr_tensor(op_evaluate(node->steps, gain, "rsqrt"));
     give_normalised(node, FORMULA("a * b * c", as_float(x), gain, as_float(input_tensor(node, 1))));
 }
@@ -185,12 +200,14 @@ static void lower_mean_variance_normalization(struct onnx_node *node) {
     static const int64_t all_but_channels[] = {0, 2, 3};
     struct integers given = attribute_integers(node, "axes");
     uint32_t axes;
-    if (!node_axes(node, given.items ? given : (struct integers){all_but_channels, 3}, node->inputs[0]->shape.rank, &axes))
+    if (!node_axes(node, given.items ? given : (struct integers){all_but_channels, 3},
+                   node->inputs[0]->shape.rank, &axes))
         return;
     const struct tensor *x = input_tensor(node, 0);
     struct moments moments = nn_moments(node->steps, x, axes);
     const struct tensor *gain = MAP(node, "reciprocal(sqrt(a) + 1e-9)", moments.variance);
-    give_normalised(node, FORMULA("(a - b) * c", as_float(x), expr_tensor(moments.mean), expr_tensor(gain)));
+    give_normalised(
+        node, FORMULA("(a - b) * c", as_float(x), expr_tensor(moments.mean), expr_tensor(gain)));
 }
 
 static void lower_lp_normalization(struct onnx_node *node) {
@@ -202,8 +219,10 @@ static void lower_lp_normalization(struct onnx_node *node) {
         return;
     const struct tensor *x = input_tensor(node, 0);
     const struct tensor *terms = MAP(node, p == 1 ? "abs(float32(a))" : "square(float32(a))", x);
-    const struct tensor *sum = reduce_aligned(node->steps, IPUSIM_REDUCE_SUM, terms, 1U << axis, NULL);
-    const struct tensor *norm = MAP(node, p == 1 ? "select(a == 0, 1, a)" : "sqrt(select(a == 0, 1, a))", sum);
+    const struct tensor *sum =
+        reduce_aligned(node->steps, IPUSIM_REDUCE_SUM, terms, 1U << axis, NULL);
+    const struct tensor *norm =
+        MAP(node, p == 1 ? "select(a == 0, 1, a)" : "sqrt(select(a == 0, 1, a))", sum);
     give_normalised(node, FORMULA("a / b", as_float(x), expr_tensor(norm)));
 }
 
@@ -216,12 +235,17 @@ static void lower_lrn(struct onnx_node *node) {
     struct axis_order order = channels_last_order(x->rank);
     uint64_t before = min_u64((size - 1) / 2, x->shape[1]), after = min_u64(size / 2, x->shape[1]);
     const struct expr *square = FORMULA("a * a", as_float(tensor_shuffle(x, order.axes)));
-    const struct tensor *squares = pad_or_cut(op_evaluate(node->steps, square, "square"), x->rank - 1, (int64_t)before, (int64_t)after, 0);
-    const struct tensor **terms = graph_allocate(node->graph, before + after + 1, sizeof(const struct tensor *));
+    const struct tensor *squares = pad_or_cut(op_evaluate(node->steps, square, "square"),
+                                              x->rank - 1, (int64_t)before, (int64_t)after, 0);
+    const struct tensor **terms =
+        graph_allocate(node->graph, before + after + 1, sizeof(const struct tensor *));
     for (uint64_t i = 0; terms && i <= before + after; i++)
         terms[i] = tensor_slice(squares, x->rank - 1, i, i + x->shape[1]);
-    const struct tensor *sum = terms ? tensor_unshuffle(sum_of(node, terms, before + after + 1), order.axes) : NULL;
-    give_normalised(node, FORMULA("a * exp2(log2(b * c + d) * e)", as_float(x), expr_tensor(sum),
+    const struct tensor *sum =
+        terms ? tensor_unshuffle(sum_of(node, terms, before + after + 1), order.axes) : NULL;
+    give_normalised(
+        node,
+        FORMULA("a * exp2(log2(b * c + d) * e)", as_float(x), expr_tensor(sum),
                 expr_constant(node->graph, attribute_float(node, "alpha", 1e-4) / (double)size),
                 expr_constant(node->graph, attribute_float(node, "bias", 1)),
                 expr_constant(node->graph, -attribute_float(node, "beta", 0.75))));
@@ -231,14 +255,25 @@ enum { NORM = NEEDS_FLOATS | NORMALISES, LEARNT_NORM = NORM | HAS_WEIGHTS };
 
 const struct onnx_operator normalisation_operators[] = {
     {"Softmax", lower_softmax, .inputs = {1, 1}, .traits = NORM, .attributes = "axis"},
-    {"LogSoftmax", lower_softmax, CODE_LOGARITHM, .inputs = {1, 1}, .traits = NORM | MAKES_INFINITY, .attributes = "axis"},
-    {"Hardmax", lower_hardmax, .inputs = {1, 1}, .traits = NEEDS_FLOATS | IS_STEP, .attributes = "axis"},
-    {"BatchNormalization", lower_batch_normalization, .inputs = {5, 5}, .extra_outputs = 2, .least_opset = 7, .traits = LEARNT_NORM | FLOAT_PARAMETERS | FUSES, .attributes = "epsilon momentum spatial training_mode"},
-    {"InstanceNormalization", lower_group_normalization, .inputs = {3, 3}, .least_opset = 6, .traits = LEARNT_NORM, .attributes = "epsilon"},
-    {"GroupNormalization", lower_group_normalization, .inputs = {3, 3}, .traits = LEARNT_NORM, .attributes = "epsilon num_groups stash_type"},
-    {"LayerNormalization", lower_layer_normalization, .inputs = {2, 3}, .extra_outputs = 2, .least_opset = 7, .traits = LEARNT_NORM, .attributes = "axis epsilon stash_type"},
-    {"RMSNormalization", lower_rms_normalization, .inputs = {2, 2}, .traits = LEARNT_NORM, .attributes = "axis epsilon stash_type"},
-    {"MeanVarianceNormalization", lower_mean_variance_normalization, .inputs = {1, 1}, .traits = NORM, .attributes = "axes"},
-    {"LpNormalization", lower_lp_normalization, .inputs = {1, 1}, .traits = NORM, .attributes = "axis p"},
-    {"LRN", lower_lrn, .inputs = {1, 1}, .traits = NEEDS_FLOATS, .attributes = "alpha beta bias size"},
+    {"LogSoftmax", lower_softmax, CODE_LOGARITHM, .inputs = {1, 1}, .traits = NORM | MAKES_INFINITY,
+     .attributes = "axis"},
+    {"Hardmax", lower_hardmax, .inputs = {1, 1}, .traits = NEEDS_FLOATS | IS_STEP,
+     .attributes = "axis"},
+    {"BatchNormalization", lower_batch_normalization, .inputs = {5, 5}, .extra_outputs = 2,
+     .least_opset = 7, .traits = LEARNT_NORM | FLOAT_PARAMETERS | FUSES,
+     .attributes = "epsilon momentum spatial training_mode"},
+    {"InstanceNormalization", lower_group_normalization, .inputs = {3, 3}, .least_opset = 6,
+     .traits = LEARNT_NORM, .attributes = "epsilon"},
+    {"GroupNormalization", lower_group_normalization, .inputs = {3, 3}, .traits = LEARNT_NORM,
+     .attributes = "epsilon num_groups stash_type"},
+    {"LayerNormalization", lower_layer_normalization, .inputs = {2, 3}, .extra_outputs = 2,
+     .least_opset = 7, .traits = LEARNT_NORM, .attributes = "axis epsilon stash_type"},
+    {"RMSNormalization", lower_rms_normalization, .inputs = {2, 2}, .traits = LEARNT_NORM,
+     .attributes = "axis epsilon stash_type"},
+    {"MeanVarianceNormalization", lower_mean_variance_normalization, .inputs = {1, 1},
+     .traits = NORM, .attributes = "axes"},
+    {"LpNormalization", lower_lp_normalization, .inputs = {1, 1}, .traits = NORM,
+     .attributes = "axis p"},
+    {"LRN", lower_lrn, .inputs = {1, 1}, .traits = NEEDS_FLOATS,
+     .attributes = "alpha beta bias size"},
     {0}};

@@ -27,7 +27,8 @@ static const struct expr *scaled(const struct tensor *x, double factor) {
 }
 
 /* A bias that is a mask may be infinite. */
-static void give_biased(struct onnx_node *node, const struct expr *product, const struct expr *bias) {
+static void give_biased(struct onnx_node *node, const struct expr *product,
+                        const struct expr *bias) {
     ipusim_type dtype = node->inputs[0]->dtype, type = node_tile_type(node, dtype);
     const struct expr *sum = bias ? expr_binary(IPUSIM_OP_ADD, product, bias) : product;
     bool is_mask = type == IPUSIM_HALF && value_may_be_infinite(node_input(node, 2));
@@ -46,7 +47,8 @@ static void lower_gemm(struct onnx_node *node) {
     }
     const struct tensor *bias = has_bias ? input_tensor(node, 2) : NULL;
     if (bias)
-        bias = bias->elements == 1 ? tensor_reshape(bias, 0, NULL) : tensor_broadcast(bias, 2, y->shape);
+        bias = bias->elements == 1 ? tensor_reshape(bias, 0, NULL)
+                                   : tensor_broadcast(bias, 2, y->shape);
     give_biased(node, scaled(y, alpha), scaled(bias, beta));
 }
 
@@ -65,12 +67,13 @@ bool check_convolution(struct onnx_node *node, size_t weights, size_t bias) {
     uint64_t channels = is_transposed ? w->shape.sizes[0] : w->shape.sizes[1] * groups;
     if (x->shape.rank < 3 || w->shape.rank != x->shape.rank || channels != x->shape.sizes[1] ||
         w->shape.sizes[0] % groups)
-        return node_fail(node,
-                         "'%s' of shape %s and the weights '%s' of shape %s are not [N, C, ...] and "
-                         "%s for the group %" PRIu64,
-                         x->name, shape_text(node->graph, &x->shape), w->name,
-                         shape_text(node->graph, &w->shape),
-                         is_transposed ? "[C, M / group, ...]" : "[M, C / group, ...]", groups);
+        return node_fail(
+            node,
+            "'%s' of shape %s and the weights '%s' of shape %s are not [N, C, ...] and "
+            "%s for the group %" PRIu64,
+            x->name, shape_text(node->graph, &x->shape), w->name,
+            shape_text(node->graph, &w->shape),
+            is_transposed ? "[C, M / group, ...]" : "[M, C / group, ...]", groups);
     return check_bias(node, bias, is_transposed ? w->shape.sizes[1] * groups : w->shape.sizes[0]);
 }
 
@@ -96,7 +99,8 @@ static void lower_conv(struct onnx_node *node) {
     node_result(node, nn_convolution_finish(node->steps, &convolution, bias, is_mask));
 }
 
-/* ---- ConvTranspose: a product gives each position's taps, which are added where they overlap. ---- */
+/* ---- ConvTranspose: a product gives each position's taps, which are added where they overlap.
+ * ---- */
 
 static bool read_transposed_window(struct onnx_node *node, struct window *window) {
     static const char *const modes[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
@@ -105,8 +109,10 @@ static bool read_transposed_window(struct onnx_node *node, struct window *window
     uint64_t strides[MOST_SPATIAL_AXES], dilations[MOST_SPATIAL_AXES], pads[2 * MOST_SPATIAL_AXES];
     uint64_t extra[MOST_SPATIAL_AXES];
     size_t rank = window->rank = x->rank - 2;
-    if (!node_check_rank(node, 0, 3, 2 + MOST_SPATIAL_AXES) || !window_list(node, "strides", rank, 1, strides) ||
-        !window_list(node, "dilations", rank, 1, dilations) || !window_list(node, "pads", 2 * rank, 0, pads) ||
+    if (!node_check_rank(node, 0, 3, 2 + MOST_SPATIAL_AXES) ||
+        !window_list(node, "strides", rank, 1, strides) ||
+        !window_list(node, "dilations", rank, 1, dilations) ||
+        !window_list(node, "pads", 2 * rank, 0, pads) ||
         !window_list(node, "output_padding", rank, 0, extra))
         return false;
     struct integers wanted = attribute_integers(node, "output_shape");
@@ -115,13 +121,16 @@ static bool read_transposed_window(struct onnx_node *node, struct window *window
         return node_fail(node, "output_shape has %zu entries, not %zu", wanted.count, rank);
     for (size_t i = 0; i < rank; i++) {
         int64_t input = (int64_t)x->sizes[2 + i], kernel = (int64_t)weights->sizes[2 + i];
-        int64_t full = (input - 1) * (int64_t)strides[i] + (kernel - 1) * (int64_t)dilations[i] + 1 + (int64_t)extra[i];
+        int64_t full = (input - 1) * (int64_t)strides[i] + (kernel - 1) * (int64_t)dilations[i] +
+                       1 + (int64_t)extra[i];
         int64_t before = mode == GIVEN ? (int64_t)pads[i] : 0;
         int64_t output = full - before - (mode == GIVEN ? (int64_t)pads[rank + i] : 0);
         if (wanted.items || mode >= SAME_UPPER)
-            output = wanted.items ? wanted.items[wanted.count - rank + i] : input * (int64_t)strides[i];
+            output =
+                wanted.items ? wanted.items[wanted.count - rank + i] : input * (int64_t)strides[i];
         if (!input || !kernel || output < 1 || output > INT32_MAX || full > INT32_MAX)
-            return node_fail(node, "its window does not fit axis %zu of '%s'", 2 + i, node->inputs[0]->name);
+            return node_fail(node, "its window does not fit axis %zu of '%s'", 2 + i,
+                             node->inputs[0]->name);
         if (wanted.items || mode >= SAME_UPPER)
             before = full > output ? (full - output + (mode != SAME_UPPER)) / 2 : 0;
         window->axes[i] = (struct window_axis){.input = (uint64_t)input,
@@ -136,7 +145,8 @@ static bool read_transposed_window(struct onnx_node *node, struct window *window
 
 static void lower_conv_transpose(struct onnx_node *node) {
     struct window window;
-    if (!check_types(node) || !check_convolution(node, 1, 2) || !read_transposed_window(node, &window))
+    if (!check_types(node) || !check_convolution(node, 1, 2) ||
+        !read_transposed_window(node, &window))
         return;
     const struct shape *image = &node->inputs[0]->shape, *filters = &node->inputs[1]->shape;
     uint64_t groups = attribute_count(node, "group", 1), depth = image->sizes[1] / groups;
@@ -144,9 +154,11 @@ static void lower_conv_transpose(struct onnx_node *node) {
     uint64_t taps = shape_product(filters, 2, filters->rank), width = filters->sizes[1];
     struct axis_order last = channels_last_order(image->rank);
     const struct tensor *x = tensor_shuffle(input_tensor(node, 0), last.axes);
-    const struct tensor *weights = tensor_shuffle(value_tensor(node->lowering, node->inputs[1], last.axes), last.axes);
-    const struct tensor *y = multiply(node, SHUFFLED(RESHAPED(x, positions, groups, depth), 1, 0, 2),
-                                      RESHAPED(weights, groups, depth, taps * width), false);
+    const struct tensor *weights =
+        tensor_shuffle(value_tensor(node->lowering, node->inputs[1], last.axes), last.axes);
+    const struct tensor *y =
+        multiply(node, SHUFFLED(RESHAPED(x, positions, groups, depth), 1, 0, 2),
+                 RESHAPED(weights, groups, depth, taps * width), false);
     y = SHUFFLED(RESHAPED(y, groups, positions, taps, width), 1, 2, 0, 3);
 
     unsigned rank = window.rank, order[TENSOR_MAX_RANK] = {0};
@@ -165,7 +177,9 @@ static void lower_conv_transpose(struct onnx_node *node) {
 
 const struct onnx_operator product_operators[] = {
     {"MatMul", lower_matmul, PRODUCT, .inputs = {2, 2}},
-    {"Gemm", lower_gemm, PRODUCT, .inputs = {2, 3}, .least_opset = 7, .attributes = "alpha beta transA transB"},
+    {"Gemm", lower_gemm, PRODUCT, .inputs = {2, 3}, .least_opset = 7,
+     .attributes = "alpha beta transA transB"},
     {"Conv", lower_conv, PRODUCT, .inputs = {2, 3}, .attributes = WINDOW "group"},
-    {"ConvTranspose", lower_conv_transpose, PRODUCT, .inputs = {2, 3}, .attributes = WINDOW "group output_padding output_shape"},
+    {"ConvTranspose", lower_conv_transpose, PRODUCT, .inputs = {2, 3},
+     .attributes = WINDOW "group output_padding output_shape"},
     {0}};

@@ -49,8 +49,9 @@ struct pass {
 static bool read_activations(struct layer *layer) {
     struct onnx_node *node = layer->node;
     const struct attribute *names = attribute_of_kind(node, "activations", ATTRIBUTE_TEXTS);
-    const struct attribute *lists[] = {attribute_of_kind(node, "activation_alpha", ATTRIBUTE_FLOATS),
-                                       attribute_of_kind(node, "activation_beta", ATTRIBUTE_FLOATS)};
+    const struct attribute *lists[] = {
+        attribute_of_kind(node, "activation_alpha", ATTRIBUTE_FLOATS),
+        attribute_of_kind(node, "activation_beta", ATTRIBUTE_FLOATS)};
     size_t count = layer->per_direction * layer->directions, used[2] = {0};
     if (names && names->count < count)
         return node_fail(node, "it has %zu activations, not %zu", names->count, count);
@@ -72,28 +73,38 @@ static bool read_layer(struct onnx_node *node, struct layer *layer) {
     unsigned direction = attribute_choice(node, "direction", directions);
     const uint64_t *x = node->inputs[X]->shape.sizes;
     bool is_batch_first = attribute_integer(node, "layout", 0);
-    *layer = (struct layer){node, .steps = x[is_batch_first], .batch = x[!is_batch_first],
-                            .hidden = attribute_count(node, "hidden_size", node->inputs[STATE_WEIGHTS]->shape.sizes[2]),
-                            .gates = (uint64_t)node->code, .directions = direction == 2 ? 2 : 1,
-                            .is_batch_first = is_batch_first, .is_reversed = direction == 1,
-                            .per_direction = node->code == RNN_GATES ? 1 : (unsigned)node->code - 1};
+    *layer = (struct layer){
+        node,
+        .steps = x[is_batch_first],
+        .batch = x[!is_batch_first],
+        .hidden = attribute_count(node, "hidden_size", node->inputs[STATE_WEIGHTS]->shape.sizes[2]),
+        .gates = (uint64_t)node->code,
+        .directions = direction == 2 ? 2 : 1,
+        .is_batch_first = is_batch_first,
+        .is_reversed = direction == 1,
+        .per_direction = node->code == RNN_GATES ? 1 : (unsigned)node->code - 1};
     uint64_t sides = layer->directions, width = layer->gates * layer->hidden;
-    struct shape state = is_batch_first ? SIZES(layer->batch, sides, layer->hidden) : SIZES(sides, layer->batch, layer->hidden);
+    struct shape state = is_batch_first ? SIZES(layer->batch, sides, layer->hidden)
+                                        : SIZES(sides, layer->batch, layer->hidden);
     if (node_check_rank(node, X, 3, 3) && (!layer->steps || layer->steps > MOST_STEPS))
-        node_fail(node, "a sequence of %" PRIu64 " steps is not supported; the most is %d", layer->steps, MOST_STEPS);
+        node_fail(node, "a sequence of %" PRIu64 " steps is not supported; the most is %d",
+                  layer->steps, MOST_STEPS);
     return node_check_same_type(node, X, LENGTHS) &&
            node_check_shape(node, INPUT_WEIGHTS, SIZES(sides, width, x[2])) &&
            node_check_shape(node, STATE_WEIGHTS, SIZES(sides, width, layer->hidden)) &&
            node_check_shape(node, BIASES, SIZES(sides, 2 * width)) &&
            node_check_shape(node, LENGTHS, SIZES(layer->batch)) &&
-           node_check_shape(node, FIRST_STATE, state) && node_check_shape(node, FIRST_CELL, state) &&
-           node_check_shape(node, PEEPHOLES, SIZES(sides, 3 * layer->hidden)) && read_activations(layer);
+           node_check_shape(node, FIRST_STATE, state) &&
+           node_check_shape(node, FIRST_CELL, state) &&
+           node_check_shape(node, PEEPHOLES, SIZES(sides, 3 * layer->hidden)) &&
+           read_activations(layer);
 }
 
 /* ---- One step ---- */
 
 /* `count` gates' columns from `first` on. */
-static const struct tensor *gate_columns(const struct pass *pass, const struct tensor *x, uint64_t first, uint64_t count) {
+static const struct tensor *gate_columns(const struct pass *pass, const struct tensor *x,
+                                         uint64_t first, uint64_t count) {
     uint64_t hidden = pass->layer->hidden;
     return x ? tensor_slice(x, x->rank - 1, first * hidden, (first + count) * hidden) : NULL;
 }
@@ -112,12 +123,15 @@ static const struct expr *activate(const struct pass *pass, unsigned which, cons
                    expr_constant(graph, activation->defaults[1]));
 }
 
-static const struct tensor *times_weights(const struct pass *pass, const struct tensor *x, uint64_t first, uint64_t count) {
+static const struct tensor *times_weights(const struct pass *pass, const struct tensor *x,
+                                          uint64_t first, uint64_t count) {
     const struct onnx_node *node = pass->layer->node;
-    return nn_product(node->steps, x, gate_columns(pass, pass->weights, first, count), true, node->name);
+    return nn_product(node->steps, x, gate_columns(pass, pass->weights, first, count), true,
+                      node->name);
 }
 
-static const struct expr *gate_sum(const struct pass *pass, const struct tensor *recurrent, uint64_t number) {
+static const struct expr *gate_sum(const struct pass *pass, const struct tensor *recurrent,
+                                   uint64_t number) {
     return FORMULA("a + b", gate(pass, pass->given, number), gate(pass, recurrent, number));
 }
 
@@ -133,22 +147,29 @@ static const struct expr *step_gru(const struct pass *pass) {
             remembered = FORMULA("a + b", remembered, as_float(pass->reset_bias));
         remembered = FORMULA("a * b", reset, remembered);
     } else {
-        const struct expr *kept = expr_cast(FORMULA("a * b", reset, as_float(pass->state)), pass->state->type);
-        remembered = expr_tensor(times_weights(pass, op_evaluate(node->steps, kept, "reset"), CANDIDATE, 1));
+        const struct expr *kept =
+            expr_cast(FORMULA("a * b", reset, as_float(pass->state)), pass->state->type);
+        remembered =
+            expr_tensor(times_weights(pass, op_evaluate(node->steps, kept, "reset"), CANDIDATE, 1));
     }
-    const struct expr *candidate = activate(pass, 1, FORMULA("a + b", gate(pass, pass->given, CANDIDATE), remembered));
-    return FORMULA("(1 - a) * b + a * c", activate(pass, 0, gate_sum(pass, recurrent, UPDATE)), candidate, as_float(pass->state));
+    const struct expr *candidate =
+        activate(pass, 1, FORMULA("a + b", gate(pass, pass->given, CANDIDATE), remembered));
+    return FORMULA("(1 - a) * b + a * c", activate(pass, 0, gate_sum(pass, recurrent, UPDATE)),
+                   candidate, as_float(pass->state));
 }
 
-static const struct expr *peeping_gate(const struct pass *pass, const struct tensor *recurrent, uint64_t number) {
+static const struct expr *peeping_gate(const struct pass *pass, const struct tensor *recurrent,
+                                       uint64_t number) {
     const struct expr *sum = gate_sum(pass, recurrent, number);
     if (pass->peepholes)
-        sum = FORMULA("a + b * c", sum, gate(pass, pass->peepholes, number), expr_tensor(pass->cell));
+        sum =
+            FORMULA("a + b * c", sum, gate(pass, pass->peepholes, number), expr_tensor(pass->cell));
     return activate(pass, 0, sum);
 }
 
 /* `is_running` says for each sequence whether it has this step; null if all have. */
-static const struct expr *unless_ended(const struct expr *is_running, const struct expr *next, const struct tensor *former) {
+static const struct expr *unless_ended(const struct expr *is_running, const struct expr *next,
+                                       const struct tensor *former) {
     return is_running ? FORMULA("select(a, b, c)", is_running, next, as_float(former)) : next;
 }
 
@@ -157,11 +178,14 @@ static const struct expr *step_lstm(struct pass *pass, const struct expr *is_run
     struct onnx_node *node = pass->layer->node;
     const struct tensor *recurrent = times_weights(pass, pass->state, 0, LSTM_GATES);
     const struct expr *admit = peeping_gate(pass, recurrent, ADMIT);
-    const struct expr *forget = attribute_integer(node, "input_forget", 0) ? FORMULA("1 - a", admit) : peeping_gate(pass, recurrent, FORGET);
+    const struct expr *forget = attribute_integer(node, "input_forget", 0)
+                                    ? FORMULA("1 - a", admit)
+                                    : peeping_gate(pass, recurrent, FORGET);
     const struct expr *cell = FORMULA("a * b + c * d", forget, expr_tensor(pass->cell), admit,
                                       activate(pass, 1, gate_sum(pass, recurrent, CANDIDATE)));
     pass->cell = op_evaluate(node->steps, unless_ended(is_running, cell, pass->cell), "cell");
-    return FORMULA("a * b", peeping_gate(pass, recurrent, SHOW), activate(pass, 2, expr_tensor(pass->cell)));
+    return FORMULA("a * b", peeping_gate(pass, recurrent, SHOW),
+                   activate(pass, 2, expr_tensor(pass->cell)));
 }
 
 static void step(struct pass *pass, const struct expr *is_running) {
@@ -178,27 +202,35 @@ static void step(struct pass *pass, const struct expr *is_running) {
 
 /* ---- A whole direction ---- */
 
-static const struct tensor *first_state(const struct layer *layer, size_t input, uint64_t side, ipusim_type type) {
+static const struct tensor *first_state(const struct layer *layer, size_t input, uint64_t side,
+                                        ipusim_type type) {
     struct onnx_node *node = layer->node;
     if (!node_input(node, input))
         return filled(node->graph, type, &SIZES(layer->batch, layer->hidden), 0);
-    return convert_aligned(node->steps, tensor_index(input_tensor(node, input), layer->is_batch_first, side), type);
+    return convert_aligned(
+        node->steps, tensor_index(input_tensor(node, input), layer->is_batch_first, side), type);
 }
 
 /* [step][batch][gates * hidden], with the biases that can be added now. */
-static const struct tensor *project_inputs(struct pass *pass, const struct tensor *x, uint64_t side) {
+static const struct tensor *project_inputs(struct pass *pass, const struct tensor *x,
+                                           uint64_t side) {
     const struct layer *layer = pass->layer;
     struct onnx_node *node = layer->node;
-    const struct tensor *weights = tensor_transpose(tensor_index(input_tensor(node, INPUT_WEIGHTS), 0, side));
-    x = nn_product(node->steps, RESHAPED(x, layer->steps * layer->batch, x->shape[2]), weights, true, node->name);
+    const struct tensor *weights =
+        tensor_transpose(tensor_index(input_tensor(node, INPUT_WEIGHTS), 0, side));
+    x = nn_product(node->steps, RESHAPED(x, layer->steps * layer->batch, x->shape[2]), weights,
+                   true, node->name);
     const struct tensor *biases = tensor_index(input_tensor(node, BIASES), 0, side);
     if (biases) {
         const struct tensor *of_state = gate_columns(pass, biases, layer->gates, layer->gates);
         if (attribute_integer(node, "linear_before_reset", 0)) {
             pass->reset_bias = gate_columns(pass, of_state, 2, 1);
-            of_state = pad_or_cut(gate_columns(pass, of_state, 0, 2), 0, 0, (int64_t)layer->hidden, 0);
+            of_state =
+                pad_or_cut(gate_columns(pass, of_state, 0, 2), 0, 0, (int64_t)layer->hidden, 0);
         }
-        x = MAP(node, "a + b", x, MAP(node, "float32(a) + float32(b)", gate_columns(pass, biases, 0, layer->gates), of_state));
+        x = MAP(node, "a + b", x,
+                MAP(node, "float32(a) + float32(b)", gate_columns(pass, biases, 0, layer->gates),
+                    of_state));
     }
     return RESHAPED(x, layer->steps, layer->batch, layer->gates * layer->hidden);
 }
@@ -213,7 +245,8 @@ static const struct tensor *run_pass(struct pass *pass, const struct tensor *x, 
     pass->state = first_state(layer, FIRST_STATE, side, x->type);
     pass->cell = first_state(layer, FIRST_CELL, side, IPUSIM_FLOAT);
     const struct tensor *lengths = along_axis(input_in_float(node, LENGTHS), 2, 0);
-    const struct tensor **states = graph_allocate(node->graph, layer->steps, sizeof(const struct tensor *));
+    const struct tensor **states =
+        graph_allocate(node->graph, layer->steps, sizeof(const struct tensor *));
     for (uint64_t i = 0; i < layer->steps && graph_ok(node->graph); i++) {
         uint64_t at = side || layer->is_reversed ? layer->steps - 1 - i : i;
         pass->given = tensor_index(projected, 0, at);
@@ -223,7 +256,8 @@ static const struct tensor *run_pass(struct pass *pass, const struct tensor *x, 
     const struct tensor *y = states ? tensor_concat(states, layer->steps, 0) : NULL;
     if (!lengths || !node_wants(node, 0))
         return y;
-    return MAP(node, "select(b < c, a, 0)", y, counting(node->graph, IPUSIM_FLOAT, 0, layer->steps, 4, 0), lengths);
+    return MAP(node, "select(b < c, a, 0)", y,
+               counting(node->graph, IPUSIM_FLOAT, 0, layer->steps, 4, 0), lengths);
 }
 
 static void lower_recurrent(struct onnx_node *node) {
@@ -245,11 +279,15 @@ static void lower_recurrent(struct onnx_node *node) {
     node_give_converted(node, 2, tensor_concat(cells, layer.directions, side_axis));
 }
 
-#define RECURRENT .least_opset = 7, .index_inputs = INPUT(LENGTHS), .traits = NEEDS_FLOATS | HAS_WEIGHTS
+#define RECURRENT                                                                                  \
+    .least_opset = 7, .index_inputs = INPUT(LENGTHS), .traits = NEEDS_FLOATS | HAS_WEIGHTS
 #define COMMON "activation_alpha activation_beta activations clip direction hidden_size layout"
 
 const struct onnx_operator recurrent_operators[] = {
-    {"RNN", lower_recurrent, RNN_GATES, RECURRENT, .inputs = {3, 6}, .extra_outputs = 1, .attributes = COMMON},
-    {"GRU", lower_recurrent, GRU_GATES, RECURRENT, .inputs = {3, 6}, .extra_outputs = 1, .attributes = COMMON " linear_before_reset"},
-    {"LSTM", lower_recurrent, LSTM_GATES, RECURRENT, .inputs = {3, 8}, .extra_outputs = 2, .attributes = COMMON " input_forget"},
+    {"RNN", lower_recurrent, RNN_GATES, RECURRENT, .inputs = {3, 6}, .extra_outputs = 1,
+     .attributes = COMMON},
+    {"GRU", lower_recurrent, GRU_GATES, RECURRENT, .inputs = {3, 6}, .extra_outputs = 1,
+     .attributes = COMMON " linear_before_reset"},
+    {"LSTM", lower_recurrent, LSTM_GATES, RECURRENT, .inputs = {3, 8}, .extra_outputs = 2,
+     .attributes = COMMON " input_forget"},
     {0}};

@@ -64,7 +64,8 @@ static void sum_integers(struct onnx_node *node, uint32_t axes) {
     struct range range = sum_range(x, count);
     if (!range_is_narrow(range))
         x = value_widened(node, x);
-    const struct expr *sum = expr_tensor(reduce(node, IPUSIM_REDUCE_SUM, value_tensor(node->lowering, x, NULL), axes));
+    const struct expr *sum =
+        expr_tensor(reduce(node, IPUSIM_REDUCE_SUM, value_tensor(node->lowering, x, NULL), axes));
     if (node->code == IPUSIM_REDUCE_MEAN && count)
         sum = expr_scalar(IPUSIM_OP_DIV, sum, (double)count);
     node_give_expr(node, expr_cast(sum, value_tile_type(node->lowering, x)), x->dtype, NULL);
@@ -92,7 +93,8 @@ static void lower_product(struct onnx_node *node) {
     if (!reduction_axes(node, &axes))
         return;
     bool is_real = type_is_floating(node->inputs[0]->dtype);
-    const struct tensor *rows = rows_to_reduce(is_real ? input_in_float(node, 0) : input_tensor(node, 0), axes);
+    const struct tensor *rows =
+        rows_to_reduce(is_real ? input_in_float(node, 0) : input_tensor(node, 0), axes);
     while (rows && rows->shape[1] != 1) {
         uint64_t length = rows->shape[1], half = max_u64(divide_up(length, 2), 1);
         rows = pad_or_cut(rows, 1, 0, (int64_t)(2 * half - length), 1);
@@ -117,7 +119,8 @@ static void lower_mapped_sum(struct onnx_node *node) {
         return;
     const struct tensor *x = input_tensor(node, 0);
     bool is_real = kinds[node->code].is_real || type_is_floating(node->inputs[0]->dtype);
-    const struct expr *term = FORMULA(kinds[node->code].term, is_real ? as_float(x) : expr_tensor(x));
+    const struct expr *term =
+        FORMULA(kinds[node->code].term, is_real ? as_float(x) : expr_tensor(x));
     x = reduce(node, IPUSIM_REDUCE_SUM, evaluate_in_order(node->steps, term, NULL), axes);
     node_give_float(node, FORMULA(kinds[node->code].total, expr_tensor(x)), NULL);
 }
@@ -128,9 +131,11 @@ static void lower_log_sum_exp(struct onnx_node *node) {
     if (!reduction_axes(node, &axes))
         return;
     const struct tensor *x = input_in_float(node, 0);
-    const struct tensor *shift = MAP(node, "select(is_finite(a), floor(a), 0)",
-                                     axes ? reduce_aligned(node->steps, IPUSIM_REDUCE_MAX, x, axes, NULL) : x);
-    const struct tensor *sum = reduce(node, IPUSIM_REDUCE_SUM, MAP(node, "exp(a - b)", x, shift), axes);
+    const struct tensor *shift =
+        MAP(node, "select(is_finite(a), floor(a), 0)",
+            axes ? reduce_aligned(node->steps, IPUSIM_REDUCE_MAX, x, axes, NULL) : x);
+    const struct tensor *sum =
+        reduce(node, IPUSIM_REDUCE_SUM, MAP(node, "exp(a - b)", x, shift), axes);
     shift = with_shape(shift, reduced_shape(node, axes));
     node_give_float(node, FORMULA("log(a) + b", expr_tensor(sum), expr_tensor(shift)), NULL);
 }
@@ -150,14 +155,20 @@ static void lower_arg_extreme(struct onnx_node *node) {
     node_give_positions(node, 0, result, x->shape[axis]);
 }
 
-#define REDUCE .inputs = {1, 2}, .shape_inputs = INPUT(1), .attributes = "axes keepdims noop_with_empty_axes"
+#define REDUCE                                                                                     \
+    .inputs = {1, 2}, .shape_inputs = INPUT(1), .attributes = "axes keepdims noop_with_empty_axes"
 #define FOLDS .folding = FOLDING_REDUCTION
-#define ARGUMENT .inputs = {1, 1}, .traits = OWN_RANGES | CHANGES_TYPE, .attributes = "axis keepdims select_last_index"
+#define ARGUMENT                                                                                   \
+    .inputs = {1, 1}, .traits = OWN_RANGES | CHANGES_TYPE,                                         \
+    .attributes = "axis keepdims select_last_index"
 
 const struct onnx_operator reduction_operators[] = {
-    {"ReduceMax", lower_extreme, IPUSIM_REDUCE_MAX, REDUCE, FOLDS, .traits = CHOOSES | MAKES_INFINITY},
-    {"ReduceMin", lower_extreme, IPUSIM_REDUCE_MIN, REDUCE, FOLDS, .traits = CHOOSES | MAKES_INFINITY},
-    {"ReduceSum", lower_sum, IPUSIM_REDUCE_SUM, REDUCE, FOLDS, .traits = OWN_RANGES | MAKES_INFINITY},
+    {"ReduceMax", lower_extreme, IPUSIM_REDUCE_MAX, REDUCE, FOLDS,
+     .traits = CHOOSES | MAKES_INFINITY},
+    {"ReduceMin", lower_extreme, IPUSIM_REDUCE_MIN, REDUCE, FOLDS,
+     .traits = CHOOSES | MAKES_INFINITY},
+    {"ReduceSum", lower_sum, IPUSIM_REDUCE_SUM, REDUCE, FOLDS,
+     .traits = OWN_RANGES | MAKES_INFINITY},
     {"ReduceMean", lower_sum, IPUSIM_REDUCE_MEAN, REDUCE, .traits = OWN_RANGES | MAKES_INFINITY},
     {"ReduceProd", lower_product, CODE_PRODUCT, REDUCE, FOLDS, .traits = MAKES_INFINITY},
     {"ReduceL1", lower_mapped_sum, SUM_L1, REDUCE},

@@ -3,7 +3,15 @@
 #include "src/frontends/onnx/operators/shared.h"
 
 enum mode { NEAREST, LINEAR, CUBIC };
-enum transformation { HALF_PIXEL, HALF_PIXEL_SYMMETRIC, PYTORCH_HALF_PIXEL, ALIGN_CORNERS, ASYMMETRIC, CROP, TF_HALF_PIXEL };
+enum transformation {
+    HALF_PIXEL,
+    HALF_PIXEL_SYMMETRIC,
+    PYTORCH_HALF_PIXEL,
+    ALIGN_CORNERS,
+    ASYMMETRIC,
+    CROP,
+    TF_HALF_PIXEL
+};
 enum rounding { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL };
 enum { MOST_WEIGHTS = 1 << 26 };
 
@@ -53,8 +61,10 @@ static bool read_sizes(struct resizing *work, bool is_old) {
     if (!node_axes(node, listed, shape->rank, &mask))
         return false;
     size_t count = listed.items ? listed.count : shape->rank;
-    const struct onnx_value *scales = given_list(node, is_old ? 1 : 2, count), *sizes = given_list(node, 3, count);
-    const struct onnx_value *region = work->transformation == CROP ? given_list(node, 1, 2 * count) : NULL;
+    const struct onnx_value *scales = given_list(node, is_old ? 1 : 2, count),
+                            *sizes = given_list(node, 3, count);
+    const struct onnx_value *region =
+        work->transformation == CROP ? given_list(node, 1, 2 * count) : NULL;
     const struct attribute *fixed = attribute_of_kind(node, "scales", ATTRIBUTE_FLOATS);
     if (!graph_ok(node->graph) || (!sizes && !scales && (!fixed || fixed->count != count)))
         return node_fail(node, "it needs a scale or a size for each axis");
@@ -77,7 +87,8 @@ static bool read_sizes(struct resizing *work, bool is_old) {
         keep_ratio(work, axes, count, outputs);
     for (size_t i = 0; i < count; i++) {
         struct resized_axis *axis = &work->axes[axes[i]];
-        if (!(outputs[i] >= 1 && outputs[i] <= MOST_WEIGHTS && isfinite(axis->scale + axis->start + axis->end)))
+        if (!(outputs[i] >= 1 && outputs[i] <= MOST_WEIGHTS &&
+              isfinite(axis->scale + axis->start + axis->end)))
             return node_fail(node, "axis %u cannot be resized to %g", axes[i], outputs[i]);
         axis->output = (uint64_t)outputs[i];
     }
@@ -85,7 +96,8 @@ static bool read_sizes(struct resizing *work, bool is_old) {
 }
 
 /* Where an entry of the result lies on the input's axis. */
-static double source_of(const struct resizing *work, const struct resized_axis *axis, uint64_t entry) {
+static double source_of(const struct resizing *work, const struct resized_axis *axis,
+                        uint64_t entry) {
     double at = (double)entry, input = (double)axis->input, length = axis->scale * input;
     double centred = (at + 0.5) / axis->scale - 0.5;
     switch (work->transformation) {
@@ -105,24 +117,30 @@ static int64_t clamped(double position, const struct resized_axis *axis) {
     return (int64_t)fmin(fmax(position, 0), (double)axis->input - 1);
 }
 
-static const struct tensor *take_nearest(const struct resizing *work, const struct tensor *x, unsigned number) {
+static const struct tensor *take_nearest(const struct resizing *work, const struct tensor *x,
+                                         unsigned number) {
     const struct resized_axis *axis = &work->axes[number];
     int64_t *indices = graph_allocate(x->graph, axis->output, sizeof *indices);
     uint64_t repeats = axis->output / axis->input;
     bool only_repeats = axis->output % axis->input == 0;
     for (uint64_t i = 0; indices && i < axis->output; i++) {
         double at = source_of(work, axis, i);
-        const double rounded[] = {[PREFER_FLOOR] = ceil(at - 0.5), [PREFER_CEIL] = floor(at + 0.5), [FLOOR] = floor(at), [CEIL] = ceil(at)};
+        const double rounded[] = {[PREFER_FLOOR] = ceil(at - 0.5),
+                                  [PREFER_CEIL] = floor(at + 0.5),
+                                  [FLOOR] = floor(at),
+                                  [CEIL] = ceil(at)};
         indices[i] = clamped(rounded[work->rounding], axis);
         only_repeats = only_repeats && (uint64_t)indices[i] == i / repeats;
     }
     if (!only_repeats)
-        return indices ? take_known(work->node, x, number, (struct integers){indices, axis->output}) : NULL;
+        return indices ? take_known(work->node, x, number, (struct integers){indices, axis->output})
+                       : NULL;
     struct shape shape = shape_of(x, x->rank), repeated = shape;
     shape.sizes[number] = axis->output;
     for (unsigned i = repeated.rank++; i > number; i--)
         repeated.sizes[i] = i == number + 1 ? repeats : repeated.sizes[i - 1];
-    return with_shape(tensor_broadcast(with_axis(x, number + 1), repeated.rank, repeated.sizes), shape);
+    return with_shape(tensor_broadcast(with_axis(x, number + 1), repeated.rank, repeated.sizes),
+                      shape);
 }
 
 static double kernel(const struct resizing *work, double distance, double a) {
@@ -135,10 +153,12 @@ static double kernel(const struct resizing *work, double distance, double a) {
 }
 
 /* [output][input] */
-static const struct tensor *weights_of(const struct resizing *work, const struct resized_axis *axis) {
+static const struct tensor *weights_of(const struct resizing *work,
+                                       const struct resized_axis *axis) {
     struct onnx_node *node = work->node;
     if (axis->input * axis->output > MOST_WEIGHTS)
-        return node_fail(node, "an axis of %" PRIu64 " entries is too long to interpolate", axis->input);
+        return node_fail(node, "an axis of %" PRIu64 " entries is too long to interpolate",
+                         axis->input);
     double a = attribute_float(node, "cubic_coeff_a", -0.75);
     double shrink = attribute_integer(node, "antialias", 0) ? fmin(axis->scale, 1) : 1;
     int64_t reach = (int64_t)ceil((work->mode == LINEAR ? 1 : 2) / shrink);
@@ -157,31 +177,36 @@ static const struct tensor *weights_of(const struct resizing *work, const struct
         for (uint64_t k = 0; total != 0 && k < axis->input; k++)
             row[k] = (float)(row[k] / total);
     }
-    return graph_add_constant(node->graph, IPUSIM_FLOAT, 2, (uint64_t[]){axis->output, axis->input}, weights, false, "weights");
+    return graph_add_constant(node->graph, IPUSIM_FLOAT, 2, (uint64_t[]){axis->output, axis->input},
+                              weights, false, "weights");
 }
 
 /* The product follows the tensor's order in memory. */
-static const struct tensor *interpolate(const struct resizing *work, const struct tensor *x, unsigned number) {
+static const struct tensor *interpolate(const struct resizing *work, const struct tensor *x,
+                                        unsigned number) {
     struct onnx_node *node = work->node;
     struct axis_order order = order_in_memory(x);
     unsigned place = 0;
     while (order.axes[place] != number)
         place++;
     const struct tensor *weights = weights_of(work, &work->axes[number]);
-    const struct tensor *ordered = tensor_shuffle(x, order.axes), *lines = around_axis(ordered, place);
+    const struct tensor *ordered = tensor_shuffle(x, order.axes),
+                        *lines = around_axis(ordered, place);
     if (!lines)
         return NULL;
     struct shape shape = shape_of(ordered, ordered->rank);
     shape.sizes[place] = work->axes[number].output;
     if (lines->shape[2] == 1)
-        x = nn_product(node->steps, RESHAPED(lines, lines->shape[0], lines->shape[1]), tensor_transpose(weights), false, node->name);
+        x = nn_product(node->steps, RESHAPED(lines, lines->shape[0], lines->shape[1]),
+                       tensor_transpose(weights), false, node->name);
     else
         x = nn_product(node->steps, weights, lines, false, node->name);
     return tensor_unshuffle(with_shape(x, shape), order.axes);
 }
 
 /* Fills what a region of interest takes from beyond the input. */
-static const struct tensor *extrapolate(const struct resizing *work, const struct tensor *x, unsigned number) {
+static const struct tensor *extrapolate(const struct resizing *work, const struct tensor *x,
+                                        unsigned number) {
     const struct resized_axis *axis = &work->axes[number];
     struct onnx_node *node = work->node;
     uint8_t *is_outside = graph_allocate(node->graph, axis->output, 1), any = 0;
@@ -191,20 +216,27 @@ static const struct tensor *extrapolate(const struct resizing *work, const struc
     }
     if (!x || !any)
         return x;
-    const struct tensor *mask = graph_add_constant(node->graph, IPUSIM_BOOL, 1, &axis->output, is_outside, false, "outside");
-    const struct tensor *value = filled(node->graph, IPUSIM_FLOAT, &(struct shape){0}, attribute_float(node, "extrapolation_value", 0));
-    return MAP(node, "select(a, b, c)", along_axis(mask, x->rank, number), convert_aligned(node->steps, value, x->type), x);
+    const struct tensor *mask = graph_add_constant(node->graph, IPUSIM_BOOL, 1, &axis->output,
+                                                   is_outside, false, "outside");
+    const struct tensor *value = filled(node->graph, IPUSIM_FLOAT, &(struct shape){0},
+                                        attribute_float(node, "extrapolation_value", 0));
+    return MAP(node, "select(a, b, c)", along_axis(mask, x->rank, number),
+               convert_aligned(node->steps, value, x->type), x);
 }
 
 static void lower_resize(struct onnx_node *node) {
     static const char *const modes[] = {"nearest", "linear", "cubic", NULL};
-    static const char *const transformations[] = {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                                                  "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn", NULL};
-    static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", NULL};
-    struct resizing work = {node, .mode = (enum mode)attribute_choice(node, "mode", modes), .transformation = ASYMMETRIC, .rounding = FLOOR};
+    static const char *const transformations[] = {
+        "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",   "align_corners",
+        "asymmetric", "tf_crop_and_resize",   "tf_half_pixel_for_nn", NULL};
+    static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor",
+                                            "ceil", NULL};
+    struct resizing work = {node, .mode = (enum mode)attribute_choice(node, "mode", modes),
+                            .transformation = ASYMMETRIC, .rounding = FLOOR};
     bool is_old = node->opset < 11 || node_is(node, "Upsample");
     if (!is_old) {
-        work.transformation = (enum transformation)attribute_choice(node, "coordinate_transformation_mode", transformations);
+        work.transformation = (enum transformation)attribute_choice(
+            node, "coordinate_transformation_mode", transformations);
         work.rounding = (enum rounding)attribute_choice(node, "nearest_mode", roundings);
     }
     if (!read_sizes(&work, is_old))
@@ -230,5 +262,6 @@ const struct onnx_operator resize_operators[] = {
     {"Resize", lower_resize, .inputs = {1, 4}, .shape_inputs = ALL_INPUTS & ~INPUT(0),
      .attributes = "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
                    "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
-    {"Upsample", lower_resize, .inputs = {1, 2}, .least_opset = 7, .shape_inputs = INPUT(1), .attributes = "mode scales"},
+    {"Upsample", lower_resize, .inputs = {1, 2}, .least_opset = 7, .shape_inputs = INPUT(1),
+     .attributes = "mode scales"},
     {0}};

@@ -15,7 +15,8 @@ static void lower_identity(struct onnx_node *node) {
 static void lower_dropout(struct onnx_node *node) {
     struct integers training = node_integers(node, 2, NULL);
     const struct onnx_value *ratio = node_input(node, 1);
-    bool drops = !ratio || !ratio->data || !value_elements(ratio) || array_element(ratio->dtype, ratio->data, 0) != 0;
+    bool drops = !ratio || !ratio->data || !value_elements(ratio) ||
+                 array_element(ratio->dtype, ratio->data, 0) != 0;
     if (training.count && training.items[0] && drops)
         node_fail(node, "training_mode is not supported");
     lower_identity(node);
@@ -181,9 +182,11 @@ static void lower_depth_to_space(struct onnx_node *node) {
     const struct tensor *x = input_tensor(node, 0);
     uint64_t channels = size[1] / (side * side);
     if (attribute_choice(node, "mode", modes))
-        x = SHUFFLED(RESHAPED(x, size[0], channels, side, side, size[2], size[3]), 0, 1, 4, 2, 5, 3);
+        x = SHUFFLED(RESHAPED(x, size[0], channels, side, side, size[2], size[3]), 0, 1, 4, 2, 5,
+                     3);
     else
-        x = SHUFFLED(RESHAPED(x, size[0], side, side, channels, size[2], size[3]), 0, 3, 4, 1, 5, 2);
+        x = SHUFFLED(RESHAPED(x, size[0], side, side, channels, size[2], size[3]), 0, 3, 4, 1, 5,
+                     2);
     node_result(node, RESHAPED(x, size[0], channels, size[2] * side, size[3] * side));
 }
 
@@ -202,15 +205,20 @@ static void lower_space_to_depth(struct onnx_node *node) {
 
 const struct onnx_operator shape_operators[] = {
     {"Identity", lower_identity, VIEW, .inputs = {1, 1}},
-    {"Dropout", lower_dropout, .inputs = {1, 3}, .extra_outputs = 1, .least_opset = 7, .shape_inputs = INPUT(2), .attributes = "ratio seed"},
-    {"Reshape", lower_reshape, VIEW, .inputs = {2, 2}, .least_opset = 5, .shape_inputs = INPUT(1), .attributes = "allowzero"},
+    {"Dropout", lower_dropout, .inputs = {1, 3}, .extra_outputs = 1, .least_opset = 7,
+     .shape_inputs = INPUT(2), .attributes = "ratio seed"},
+    {"Reshape", lower_reshape, VIEW, .inputs = {2, 2}, .least_opset = 5, .shape_inputs = INPUT(1),
+     .attributes = "allowzero"},
     {"Flatten", lower_flatten, VIEW, .inputs = {1, 1}, .attributes = "axis"},
-    {"Squeeze", lower_squeeze, VIEW, .inputs = {1, 2}, .shape_inputs = INPUT(1), .attributes = "axes"},
-    {"Unsqueeze", lower_unsqueeze, VIEW, .inputs = {1, 2}, .shape_inputs = INPUT(1), .attributes = "axes"},
+    {"Squeeze", lower_squeeze, VIEW, .inputs = {1, 2}, .shape_inputs = INPUT(1),
+     .attributes = "axes"},
+    {"Unsqueeze", lower_unsqueeze, VIEW, .inputs = {1, 2}, .shape_inputs = INPUT(1),
+     .attributes = "axes"},
     {"Transpose", lower_transpose, VIEW, .inputs = {1, 1}, .attributes = "perm"},
     {"Expand", lower_expand, VIEW, .inputs = {2, 2}, .least_opset = 7, .shape_inputs = INPUT(1)},
     {"Tile", lower_tile, VIEW, .inputs = {2, 2}, .least_opset = 6, .shape_inputs = INPUT(1)},
-    {"ConstantOfShape", lower_constant_of_shape, VIEW, .inputs = {1, 1}, .least_opset = 7, .shape_inputs = ALL_INPUTS, .traits = MAKES_INFINITY, .attributes = "value"},
+    {"ConstantOfShape", lower_constant_of_shape, VIEW, .inputs = {1, 1}, .least_opset = 7,
+     .shape_inputs = ALL_INPUTS, .traits = MAKES_INFINITY, .attributes = "value"},
     {"DepthToSpace", lower_depth_to_space, VIEW, .inputs = {1, 1}, .attributes = "blocksize mode"},
     {"SpaceToDepth", lower_space_to_depth, VIEW, .inputs = {1, 1}, .attributes = "blocksize"},
     {0}};

@@ -14,7 +14,8 @@ const struct tensor *counting(struct graph *graph, ipusim_type type, int64_t fir
                      : NULL;
     for (uint64_t i = 0; data && i < count; i++)
         array_store_exact(type, data, i, (exact_integer)first + i);
-    return along_axis(graph_add_constant(graph, type, 1, &count, data, false, "positions"), rank, axis);
+    return along_axis(graph_add_constant(graph, type, 1, &count, data, false, "positions"), rank,
+                      axis);
 }
 
 const struct tensor *with_axis(const struct tensor *x, unsigned axis) {
@@ -34,8 +35,8 @@ const struct tensor *around_axis(const struct tensor *x, unsigned axis) {
                     shape_product(&shape, axis + 1, shape.rank));
 }
 
-const struct tensor *pad_or_cut(const struct tensor *x, unsigned axis, int64_t before, int64_t after,
-                                double value) {
+const struct tensor *pad_or_cut(const struct tensor *x, unsigned axis, int64_t before,
+                                int64_t after, double value) {
     if (!x)
         return NULL;
     if (before > 0 || after > 0)
@@ -46,7 +47,8 @@ const struct tensor *pad_or_cut(const struct tensor *x, unsigned axis, int64_t b
              : NULL;
 }
 
-const struct tensor *sum_of(struct onnx_node *node, const struct tensor *const *terms, size_t count) {
+const struct tensor *sum_of(struct onnx_node *node, const struct tensor *const *terms,
+                            size_t count) {
     enum { TERMS_IN_A_LOOP = 8 };
     const struct tensor *total = terms[0];
     for (size_t next = 1; total && next < count;) {

@@ -40,10 +40,11 @@ const struct tensor *with_axis(const struct tensor *x, unsigned axis);
 /* [outer][axis][inner] */
 const struct tensor *around_axis(const struct tensor *x, unsigned axis);
 /* A negative amount cuts elements off. */
-const struct tensor *pad_or_cut(const struct tensor *x, unsigned axis, int64_t before, int64_t after,
-                                double value);
+const struct tensor *pad_or_cut(const struct tensor *x, unsigned axis, int64_t before,
+                                int64_t after, double value);
 /* Of floats, in as few loops as will do. */
-const struct tensor *sum_of(struct onnx_node *node, const struct tensor *const *terms, size_t count);
+const struct tensor *sum_of(struct onnx_node *node, const struct tensor *const *terms,
+                            size_t count);
 
 /* ---- elementwise.c and casts.c ---- */
 

@@ -31,7 +31,8 @@ static void lower_split(struct onnx_node *node) {
     bool fits = !sizes.count || sizes.count == node->output_count;
     fits &= attribute_count(node, "num_outputs", node->output_count) == node->output_count;
     /* From opset 18 the last part may be shorter. */
-    uint64_t share = node->opset < 18 ? length / node->output_count : divide_up(length, node->output_count);
+    uint64_t share =
+        node->opset < 18 ? length / node->output_count : divide_up(length, node->output_count);
     for (size_t i = 0; fits && i < node->output_count; i++) {
         uint64_t size = sizes.count ? (uint64_t)sizes.items[i] : min_u64(share, length - begin);
         if ((fits = size <= length - begin))
@@ -121,9 +122,10 @@ const struct tensor *take_known(struct onnx_node *node, const struct tensor *x, 
     int32_t *narrow = graph_allocate(node->graph, count, sizeof *narrow);
     for (size_t i = 0; narrow && i < count; i++)
         narrow[i] = (int32_t)indices.items[i];
-    return op_gather(node->steps, x,
-                     graph_add_constant(node->graph, IPUSIM_INT32, 1, &count, narrow, false, "indices"),
-                     axis, NULL);
+    return op_gather(
+        node->steps, x,
+        graph_add_constant(node->graph, IPUSIM_INT32, 1, &count, narrow, false, "indices"), axis,
+        NULL);
 }
 
 /* With negative ones counted from the end. */
@@ -198,14 +200,16 @@ static const struct tensor *pad_from_itself(struct onnx_node *node, const struct
     uint64_t size = x->shape[axis];
     if (!before && !after)
         return x;
-    if (!size || (mode != PAD_EDGE && size > 1 && max_u64(before, after) >= size + (mode == PAD_WRAP)))
+    if (!size ||
+        (mode != PAD_EDGE && size > 1 && max_u64(before, after) >= size + (mode == PAD_WRAP)))
         return node_fail(node, "axis %u, of size %" PRIu64 ", is too short for its padding", axis,
                          size);
     if (mode == PAD_EDGE || size == 1)
         return join_three(tensor_stride(x, axis, 0, before, 0), x,
                           tensor_stride(x, axis, size - 1, after, 0), axis);
     if (mode == PAD_WRAP)
-        return join_three(tensor_slice(x, axis, size - before, size), x, tensor_slice(x, axis, 0, after), axis);
+        return join_three(tensor_slice(x, axis, size - before, size), x,
+                          tensor_slice(x, axis, 0, after), axis);
     return join_three(tensor_stride(x, axis, before, before, -1), x,
                       tensor_stride(x, axis, size - 2, after, -1), axis);
 }
@@ -271,11 +275,19 @@ static void lower_center_crop_pad(struct onnx_node *node) {
 #define VIEW .folding = FOLDING_VIEW
 
 const struct onnx_operator slice_operators[] = {
-    {"Concat", lower_concat, VIEW, .inputs = {1, ANY_COUNT}, .least_opset = 4, .attributes = "axis"},
-    {"Split", lower_split, VIEW, .inputs = {1, 2}, .extra_outputs = ANY_COUNT, .least_opset = 2, .shape_inputs = INPUT(1), .attributes = "axis split num_outputs"},
-    {"Slice", lower_slice, VIEW, .inputs = {1, 5}, .shape_inputs = ALL_INPUTS & ~INPUT(0), .attributes = "starts ends axes"},
-    {"Gather", lower_gather, VIEW, .inputs = {2, 2}, .index_inputs = INPUT(1), .attributes = "axis"},
-    {"Compress", lower_compress, VIEW, .inputs = {2, 2}, .shape_inputs = INPUT(1), .attributes = "axis"},
-    {"Pad", lower_pad, VIEW, .inputs = {1, 4}, .least_opset = 2, .shape_inputs = INPUT(1) | INPUT(3), .traits = MAKES_INFINITY, .attributes = "mode pads value"},
-    {"CenterCropPad", lower_center_crop_pad, VIEW, .inputs = {2, 2}, .shape_inputs = INPUT(1), .attributes = "axes"},
+    {"Concat", lower_concat, VIEW, .inputs = {1, ANY_COUNT}, .least_opset = 4,
+     .attributes = "axis"},
+    {"Split", lower_split, VIEW, .inputs = {1, 2}, .extra_outputs = ANY_COUNT, .least_opset = 2,
+     .shape_inputs = INPUT(1), .attributes = "axis split num_outputs"},
+    {"Slice", lower_slice, VIEW, .inputs = {1, 5}, .shape_inputs = ALL_INPUTS & ~INPUT(0),
+     .attributes = "starts ends axes"},
+    {"Gather", lower_gather, VIEW, .inputs = {2, 2}, .index_inputs = INPUT(1),
+     .attributes = "axis"},
+    {"Compress", lower_compress, VIEW, .inputs = {2, 2}, .shape_inputs = INPUT(1),
+     .attributes = "axis"},
+    {"Pad", lower_pad, VIEW, .inputs = {1, 4}, .least_opset = 2,
+     .shape_inputs = INPUT(1) | INPUT(3), .traits = MAKES_INFINITY,
+     .attributes = "mode pads value"},
+    {"CenterCropPad", lower_center_crop_pad, VIEW, .inputs = {2, 2}, .shape_inputs = INPUT(1),
+     .attributes = "axes"},
     {0}};

@@ -124,10 +124,13 @@ static void lower_non_zero(struct onnx_node *node) {
 #define SOURCE .folding = FOLDING_SOURCE
 
 const struct onnx_operator source_operators[] = {
-    {"Constant", lower_constant, SOURCE, .attributes = "value value_float value_floats value_int value_ints"},
-    {"Shape", lower_shape, SOURCE, .inputs = {1, 1}, .type_inputs = INPUT(0), .attributes = "start end"},
+    {"Constant", lower_constant, SOURCE,
+     .attributes = "value value_float value_floats value_int value_ints"},
+    {"Shape", lower_shape, SOURCE, .inputs = {1, 1}, .type_inputs = INPUT(0),
+     .attributes = "start end"},
     {"Size", lower_size, SOURCE, .inputs = {1, 1}, .type_inputs = INPUT(0)},
     {"Range", lower_range, SOURCE, .inputs = {3, 3}, .least_opset = 7, .shape_inputs = ALL_INPUTS},
-    {"EyeLike", lower_eye_like, SOURCE, .inputs = {1, 1}, .type_inputs = INPUT(0), .attributes = "dtype k"},
+    {"EyeLike", lower_eye_like, SOURCE, .inputs = {1, 1}, .type_inputs = INPUT(0),
+     .attributes = "dtype k"},
     {"NonZero", lower_non_zero, SOURCE, .inputs = {1, 1}, .shape_inputs = ALL_INPUTS},
     {0}};

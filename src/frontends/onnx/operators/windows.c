@@ -2,7 +2,7 @@
 #include "src/frontends/onnx/operators/shared.h"
 
 bool window_list(struct onnx_node *node, const char *name, size_t count, uint64_t least,
-                      uint64_t *values) {
+                 uint64_t *values) {
     struct integers list = attribute_integers(node, name);
     if (list.items && list.count != count)
         return node_fail(node, "%s has %zu entries, not %zu", name, list.count, count);
@@ -87,13 +87,15 @@ static void lower_lp_pool(struct onnx_node *node) {
     if (!node_check_rank(node, 0, 2, TENSOR_MAX_RANK))
         return;
     const struct expr *size = FORMULA("abs(a)", as_float(input_tensor(node, 0)));
-    const struct tensor *x = evaluate_in_order(node->steps, expr_scalar(IPUSIM_OP_POW, size, p), "pow");
+    const struct tensor *x =
+        evaluate_in_order(node->steps, expr_scalar(IPUSIM_OP_POW, size, p), "pow");
     struct window window;
     if (node_is(node, "GlobalLpPool")) {
         x = nn_global_pool(node->steps, IPUSIM_REDUCE_SUM, x);
     } else if (x && window_read(node, x, NULL, &window)) {
         const struct tensor *patches = window_patches(node->steps, &window, x, 0);
-        x = window_result(&window, op_reduce(node->steps, IPUSIM_REDUCE_SUM, patches, 1 << 1, false, NULL),
+        x = window_result(&window,
+                          op_reduce(node->steps, IPUSIM_REDUCE_SUM, patches, 1 << 1, false, NULL),
                           x->shape[0], x->shape[1]);
     }
     node_give_float(node, expr_scalar(IPUSIM_OP_POW, expr_tensor(x), 1 / p), "root");
@@ -109,14 +111,17 @@ static const struct tensor *overlap_axis(struct onnx_node *node, const struct te
         return node_fail(node, "its window is too long");
     x = pad_or_cut(with_axis(x, 3), 3, 0, (int64_t)axis->dilation - 1, 0);
     x = RESHAPED(x, outer, axis->input, axis->kernel * axis->dilation, inner);
-    x = pad_or_cut(x, 2, 0, (int64_t)(groups * stride) - (int64_t)(axis->kernel * axis->dilation), 0);
-    const struct tensor **terms = graph_allocate(node->graph, groups, sizeof(const struct tensor *));
+    x = pad_or_cut(x, 2, 0, (int64_t)(groups * stride) - (int64_t)(axis->kernel * axis->dilation),
+                   0);
+    const struct tensor **terms =
+        graph_allocate(node->graph, groups, sizeof(const struct tensor *));
     for (uint64_t i = 0; terms && i < groups; i++)
         terms[i] = pad_or_cut(tensor_slice(x, 2, i * stride, (i + 1) * stride), 1, (int64_t)i,
                               (int64_t)(groups - 1 - i), 0);
     uint64_t length = (axis->input + groups - 1) * stride;
     x = RESHAPED(terms ? sum_of(node, terms, groups) : NULL, outer, length, inner);
-    return pad_or_cut(x, 1, -(int64_t)axis->before, (int64_t)(axis->before + axis->output) - (int64_t)length, 0);
+    return pad_or_cut(x, 1, -(int64_t)axis->before,
+                      (int64_t)(axis->before + axis->output) - (int64_t)length, 0);
 }
 
 const struct tensor *overlap_windows(struct onnx_node *node, const struct window *window,
@@ -138,7 +143,8 @@ const struct tensor *overlap_windows(struct onnx_node *node, const struct window
 /* [N][C * taps][positions] back into an image. */
 static void lower_col2im(struct onnx_node *node) {
     struct shape image = {0}, block = {0};
-    if (!node_check_rank(node, 0, 3, 3) || !node_shape(node, 1, &image) || !node_shape(node, 2, &block))
+    if (!node_check_rank(node, 0, 3, 3) || !node_shape(node, 1, &image) ||
+        !node_shape(node, 2, &block))
         return;
     unsigned rank = image.rank;
     if (rank != block.rank || rank > MOST_SPATIAL_AXES || !shape_elements(&block)) {
@@ -162,15 +168,24 @@ static void lower_col2im(struct onnx_node *node) {
     }
     order[1 + 2 * rank] = 1;
     const struct tensor *taps = tensor_shuffle(with_shape(input_in_float(node, 0), columns), order);
-    node_give_converted(node, 0, tensor_unshuffle(overlap_windows(node, &window, taps), channels_last_order(rank + 2).axes));
+    node_give_converted(
+        node, 0,
+        tensor_unshuffle(overlap_windows(node, &window, taps), channels_last_order(rank + 2).axes));
 }
 
 const struct onnx_operator window_operators[] = {
-    {"MaxPool", lower_max_pool, .inputs = {1, 1}, .extra_outputs = 1, .attributes = WINDOW "ceil_mode storage_order"},
-    {"AveragePool", lower_average_pool, .inputs = {1, 1}, .traits = NEEDS_FLOATS, .attributes = WINDOW "ceil_mode count_include_pad"},
-    {"LpPool", lower_lp_pool, .inputs = {1, 1}, .least_opset = 2, .traits = NEEDS_FLOATS, .attributes = WINDOW "ceil_mode p"},
-    {"GlobalAveragePool", lower_global_pool, IPUSIM_REDUCE_MEAN, .inputs = {1, 1}, .traits = NEEDS_FLOATS},
-    {"GlobalMaxPool", lower_global_pool, IPUSIM_REDUCE_MAX, .inputs = {1, 1}, .traits = NEEDS_FLOATS},
-    {"GlobalLpPool", lower_lp_pool, .inputs = {1, 1}, .least_opset = 2, .traits = NEEDS_FLOATS, .attributes = "p"},
-    {"Col2Im", lower_col2im, .inputs = {3, 3}, .shape_inputs = INPUT(1) | INPUT(2), .traits = NEEDS_FLOATS, .attributes = "pads strides dilations"},
+    {"MaxPool", lower_max_pool, .inputs = {1, 1}, .extra_outputs = 1,
+     .attributes = WINDOW "ceil_mode storage_order"},
+    {"AveragePool", lower_average_pool, .inputs = {1, 1}, .traits = NEEDS_FLOATS,
+     .attributes = WINDOW "ceil_mode count_include_pad"},
+    {"LpPool", lower_lp_pool, .inputs = {1, 1}, .least_opset = 2, .traits = NEEDS_FLOATS,
+     .attributes = WINDOW "ceil_mode p"},
+    {"GlobalAveragePool", lower_global_pool, IPUSIM_REDUCE_MEAN, .inputs = {1, 1},
+     .traits = NEEDS_FLOATS},
+    {"GlobalMaxPool", lower_global_pool, IPUSIM_REDUCE_MAX, .inputs = {1, 1},
+     .traits = NEEDS_FLOATS},
+    {"GlobalLpPool", lower_lp_pool, .inputs = {1, 1}, .least_opset = 2, .traits = NEEDS_FLOATS,
+     .attributes = "p"},
+    {"Col2Im", lower_col2im, .inputs = {3, 3}, .shape_inputs = INPUT(1) | INPUT(2),
+     .traits = NEEDS_FLOATS, .attributes = "pads strides dilations"},
     {0}};
