@@ -118,7 +118,8 @@ static bool lower_model(struct builder *builder) {
     for (size_t i = 0; i < count && graph_ok(builder->graph); i++)
         builder->weights[i] = add_weight(builder, training->weights.items[i]);
     struct onnx_options options = {builder->feeds, builder->feed_count,
-                                   .half = builder->options->flags & IPUSIM_LOAD_HALF, .differentiable = true};
+                                   .half = builder->options->flags & IPUSIM_LOAD_HALF,
+                                   .differentiable = true};
     if (graph_ok(builder->graph))
         builder->lowered = onnx_lower(training->model, builder->graph, builder->forward, &options);
     return builder->lowered != NULL;

@@ -42,7 +42,8 @@ static unsigned facts_of(const struct survey *survey, const char *name) {
     return facts >= 0 ? (unsigned)facts : 0;
 }
 
-static unsigned input_facts(const struct survey *survey, const struct network_node *node, size_t i) {
+static unsigned input_facts(const struct survey *survey, const struct network_node *node,
+                            size_t i) {
     return i < node->inputs.count ? facts_of(survey, node->inputs.items[i]) : 0;
 }
 

@@ -194,7 +194,8 @@ static void give_product(struct onnx_node *node, const struct tensor *sums, unsi
 
 static void lower_byte_matmul(struct onnx_node *node) {
     if (node_input(node, 7) && node->inputs[7]->dtype == IPUSIM_INT8)
-        node_fail(node, "an int8 result is not supported: ONNX's text saturates it, but its tests wrap");
+        node_fail(node,
+                  "an int8 result is not supported: ONNX's text saturates it, but its tests wrap");
     struct byte_inputs at = byte_inputs_of(node);
     if (!node_check_rank(node, 0, 2, TENSOR_MAX_RANK) ||
         !node_check_rank(node, at.right, 2, TENSOR_MAX_RANK))
