@@ -15,6 +15,7 @@ from threading import Lock
 SKIPPED_STATUS = 77
 SOURCE_FOLDERS = ["docs", "include", "isa", "sim", "src", "tests", "tools"]
 EVERY_TARGET = ["all", "test-programs"]
+TILE_SOURCES = ("src/cc/libc/", "docs/examples/cg/")
 FILES_PER_TIDY = 12  # clang-tidy takes longer to start than to read a small file
 STAGES_AT_ONCE = 2  # each uses every core, and the other fills its gaps
 
@@ -113,7 +114,8 @@ def lint(stage: Stage) -> None:
                 "--explicit-package-bases", "--config-file=tools/mypy.ini",
                 *(path for path in sources("*.py") if not path.startswith("tests/")))
     # A file that the build leaves out borrows the flags of its nearest neighbour.
-    files = sources("*.c")
+    # The tile's own C is for a compiler that clang-tidy does not have.
+    files = [path for path in sources("*.c") if not path.startswith(TILE_SOURCES)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda first: stage.check("clang-tidy", "--quiet", "-p", "build",
                                                 *files[first:first + FILES_PER_TIDY]),

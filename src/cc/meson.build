@@ -35,3 +35,4 @@ install_subdir(
   strip_directory: true,
   exclude_files: '.clang-format',
 )
+subdir('libc')

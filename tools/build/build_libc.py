@@ -37,7 +37,7 @@ class Unit(NamedTuple):
 
 def read_units(sources: Path, newlib: Path) -> Iterator[Unit]:
     """The head of units.txt explains it."""
-    folder, flags = sources, COMMON_FLAGS
+    folder, flags, members = sources, COMMON_FLAGS, set[str]()
     for line in (sources / "units.txt").read_text().splitlines():
         words = line.split("#")[0].split()
         if words and words[0].endswith(":"):
@@ -48,8 +48,11 @@ def read_units(sources: Path, newlib: Path) -> Iterator[Unit]:
             continue
         for word in words:
             names = [name if "." in name else name + ".c" for name in word.split("+")]
-            yield Unit(f"{folder.name}-{Path(names[0]).stem}", [folder / name for name in names],
-                       flags)
+            member = Path(names[0]).stem
+            while member in members:
+                member += "_"
+            members.add(member)
+            yield Unit(member, [folder / name for name in names], flags)
 
 
 def unpack(archive: Path, folder: Path) -> None:

@@ -48,6 +48,11 @@ float tgammaf(float x) { return (float)tgamma(x); }
 float ldexpf(float x, int power) { return scalbnf(x, power); }
 float exp10f(float x) { return powf(10, x); }
 
+/* Newlib's results for arguments that are out of range. */
+float __math_oflowf(uint32_t is_negative) { return is_negative ? -INFINITY : INFINITY; }
+float __math_divzerof(uint32_t is_negative) { return __math_oflowf(is_negative); }
+float __math_invalidf(float) { return NAN; }
+
 #define REAL float
 #define POWER __powisf2
 #define MULTIPLY __mulsc3

@@ -99,6 +99,11 @@ int fflush(FILE *) { return 0; }
 int setvbuf(FILE *, char *, int, size_t) { return 0; }
 void setbuf(FILE *, char *) {}
 
+/* Newlib's sscanf names these, but reads only its string. */
+int __seofread(struct _reent *, void *, char *, int) { return 0; }
+int __submore(struct _reent *, FILE *) { return EOF; }
+int iswspace(unsigned character) { return character == ' ' || character - '\t' <= '\r' - '\t'; }
+
 int(getchar)(void) { return EOF; }
 int(getc)(FILE *) { return EOF; }
 int fgetc(FILE *) { return EOF; }
