@@ -43,6 +43,7 @@ public_headers = [
   'indexing.h',
   'inspect.h',
   'ipusim.h',
+  'nn.h',
   'onnx.h',
   'ops.h',
   'pod.h',

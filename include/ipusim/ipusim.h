@@ -11,6 +11,7 @@
 #include "ipusim/graph.h"
 #include "ipusim/indexing.h"
 #include "ipusim/inspect.h"
+#include "ipusim/nn.h"
 #include "ipusim/onnx.h"
 #include "ipusim/ops.h"
 #include "ipusim/pod.h"

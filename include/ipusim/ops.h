@@ -197,4 +197,15 @@ IPUSIM_API ipusim_status ipusim_op_matmul(ipusim_program *program, const ipusim_
                                           const ipusim_matmul_options *options, const char *name,
                                           ipusim_tensor **result, ipusim_error **error);
 
+typedef int32_t ipusim_matmul_operand;
+enum { IPUSIM_MATMUL_LEFT = 0, IPUSIM_MATMUL_RIGHT = 1 };
+
+/* A variable for one operand of a product of these shapes and options, in the order and on the
+ * tiles where the product wants it. */
+IPUSIM_API ipusim_status ipusim_graph_add_matmul_operand(
+    ipusim_graph *graph, ipusim_matmul_operand operand, ipusim_type type,
+    const uint64_t *left_shape, uint32_t left_rank, const uint64_t *right_shape,
+    uint32_t right_rank, const ipusim_matmul_options *options, const char *name,
+    ipusim_tensor **tensor, ipusim_error **error);
+
 #endif

@@ -13,18 +13,26 @@ enum operation_kind {
     OPERATION_DISTANCE,
     OPERATION_GATHER,
     OPERATION_MATMUL,
-    OPERATION_STOP_GRADIENT
+    OPERATION_STOP_GRADIENT,
+    OPERATION_WITH_RULE /* it has `gradient` */
 };
 
 struct operation {
     enum operation_kind kind;
     const struct tensor *result;
-    const struct tensor *operands[2]; /* none for an expression */
+    const struct tensor *operands[3]; /* none for an expression */
     const struct expr *expr;
     const char *name;        /* if its last step has none */
     int32_t variant;         /* the reduction or metric; for a product, whether it sums in float */
     uint32_t axis;           /* for a reduction, a bit for each axis */
     uint32_t memory_percent; /* of a product */
+    int32_t fp8_scale;       /* likewise */
+
+    /* Adds steps that give the gradient of an operand from that of the result. Null, with no
+     * failure, if the result does not follow that operand smoothly. */
+    const struct tensor *(*gradient)(struct program *steps, const struct operation *operation,
+                                     unsigned operand, const struct tensor *incoming);
+    const void *detail; /* for that function */
 
     /* Null unless the operation has a choice of plans. Adds steps that compute the result anew,
      * with temporaries of at most `budget` bytes a tile if that can be done. */

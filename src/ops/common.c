@@ -48,7 +48,7 @@ static const struct codelet *find_codelet(struct graph *graph, const void *ident
     return NULL;
 }
 
-static const void *keep(struct graph *graph, const void *bytes, size_t size) {
+const void *graph_keep(struct graph *graph, const void *bytes, size_t size) {
     void *copy = graph_allocate(graph, size + 1, 1);
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
@@ -64,7 +64,7 @@ static struct cached_codelet *add_codelet(struct graph *graph, const char *stem,
     struct cached_codelet *latest = cache->codelets, *made = graph_allocate(graph, 1, sizeof *made);
     unsigned number = latest ? latest->number + 1 : 0;
     const char *entry = graph_format(graph, "ipusim_%s_%u", stem, number);
-    const void *kept = keep(graph, identity, size);
+    const void *kept = graph_keep(graph, identity, size);
     if (!graph_ok(graph))
         return NULL;
     *made =
@@ -83,7 +83,7 @@ void layout_note(const struct tensor *tensor, const void *kind, const void *plan
     if (!note)
         return;
     *note = (struct noted_layout){cache->layouts, tensor->view->digest, kind,
-                                  keep(tensor->graph, plan, size)};
+                                  graph_keep(tensor->graph, plan, size)};
     cache->layouts = note;
 }
 
@@ -107,7 +107,7 @@ static const struct codelet *store_code(struct graph *graph, struct cached_codel
     code_function(code, entry, SYMBOL_GLOBAL, 0);
     if (code_to_object(code, entry, &object, graph_error(graph)) &&
         object_to_elf(object, &elf, graph_error(graph)))
-        made->source = (struct embedded_file){entry, keep(graph, elf.data, elf.size), elf.size};
+        made->source = (struct embedded_file){entry, graph_keep(graph, elf.data, elf.size), elf.size};
     object_free(object);
     buffer_free(&elf);
     return graph_ok(graph) ? &made->codelet : NULL;
@@ -270,6 +270,15 @@ bool operand_is_floating(const struct tensor *x, const char *operation) {
 
 bool operand_is_number(const struct tensor *x, const char *operation) {
     return (!type_is_fp8(x->type) && x->type != IPUSIM_DOUBLE) || refuse_type(x, operation);
+}
+
+void tensor_start_as_zeros(const struct tensor *variable) {
+    void *zeros = variable ? calloc(variable->elements + 1, type_size(variable->type)) : NULL;
+    if (zeros)
+        tensor_set_initial_value(variable, zeros);
+    else if (variable)
+        (void)fail_memory(graph_error(variable->graph));
+    free(zeros);
 }
 
 const struct tensor *tensor_padded(const struct tensor *x, unsigned axis, uint64_t length) {

@@ -26,6 +26,9 @@ const struct codelet *kernel_codelet(struct graph *graph, const char *stem, ipus
 __attribute__((format(printf, 3, 4))) const struct codelet *
 kernel_macro(struct graph *graph, const char *stem, const char *format, ...);
 
+/* A copy that lives as long as the graph. */
+const void *graph_keep(struct graph *graph, const void *bytes, size_t size);
+
 /* Keeps a plan with the tensor that was laid out for it, for the operation that meets the tensor
  * later. `kind` is any address that is unique to the plan's type. */
 void layout_note(const struct tensor *tensor, const void *kind, const void *plan, size_t size);
@@ -72,6 +75,8 @@ bool operand_has_axis(const struct tensor *x, unsigned axis, const char *operati
 bool operand_is_floating(const struct tensor *x, const char *operation); /* float or half */
 bool operand_is_number(const struct tensor *x, const char *operation);   /* not FP8 or double */
 
+/* Gives a variable an initial value, so it shares its memory with no other. */
+void tensor_start_as_zeros(const struct tensor *variable);
 /* A view with zeros after its end, so that an axis has this length. */
 const struct tensor *tensor_padded(const struct tensor *x, unsigned axis, uint64_t length);
 /* A view in which one axis has moved to another place. */

@@ -14,7 +14,8 @@ struct costs costs_of(const struct graph *graph) {
                           .bytes_per_cycle = target->exchange_bytes_per_cycle,
                           .barrier =
                               target->sync_internal + target->exchange_latency + MEAN_ROUTE_CYCLES,
-                          .launch = target->supervisor_hazard + target->supervisor_runall +
+                          .amp_turns = max_u64(target->worker_amp, target->worker_load),
+        .launch = target->supervisor_hazard + target->supervisor_runall +
                                     target->sync_issue + target->sync_exit};
 }
 

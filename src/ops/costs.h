@@ -9,6 +9,7 @@ struct costs {
     uint64_t memory;          /* bytes of a tile */
     uint64_t bytes_per_cycle; /* that a tile sends, or receives */
     uint64_t barrier;         /* from a tile's arrival until its first word comes in */
+    uint64_t amp_turns;       /* of an AMP instruction with its loads */
     uint64_t launch;          /* to start the workers, and to see them end */
 };
 

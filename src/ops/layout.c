@@ -1,12 +1,39 @@
 #include "src/ops/layout.h"
 
+#include <stdlib.h>
+
+#include "src/graph/variable.h"
+
 enum { SAMPLED_PAIRS = 12, LEAST_STAGED_ELEMENTS = 16384, LEAST_BLOCK_SIDE = 8 };
 
-unsigned contiguous_pairs(const struct tensor *tensor, unsigned axis) {
+static const struct tensor *middle_line(const struct tensor *tensor, unsigned axis) {
     const struct tensor *line = tensor;
     for (unsigned other = tensor->rank; other--;)
         if (other != axis)
             line = tensor_index(line, other, tensor->shape[other] / 2);
+    return line;
+}
+
+uint64_t mean_run(const struct tensor *tensor, unsigned axis) {
+    enum { SAMPLED_LENGTH = 1024 };
+    uint64_t length = min_u64(tensor->shape[axis], SAMPLED_LENGTH), runs = 0;
+    const struct tensor *line = tensor_slice(middle_line(tensor, axis), 0, 0, length);
+    for (uint64_t at = 0; line && at < length;) {
+        struct run run = view_run(line->view, at, length - at);
+        runs += run.stride == 1 || run.stride == 0 ? 1 : run.count;
+        at += run.count;
+    }
+    tile_ranges ranges = {0};
+    tensor_mapping(line, &ranges);
+    runs = max_u64(runs, ranges.count);
+    free(ranges.items);
+    /* Whole words, if the elements' size and number allow that. */
+    uint64_t mean = divide_up(length, max_u64(runs, 1));
+    return mean > 2 && tensor->shape[axis] % 4 == 0 ? round_up(mean, 4) : max_u64(mean, 1);
+}
+
+unsigned contiguous_pairs(const struct tensor *tensor, unsigned axis) {
+    const struct tensor *line = middle_line(tensor, axis);
     uint64_t length = tensor->shape[axis], first = length > 2 * SAMPLED_PAIRS ? length / 2 : 0;
     unsigned count = 0;
     for (uint64_t at = first; at < first + SAMPLED_PAIRS && at + 1 < length; at++) {

@@ -74,3 +74,8 @@ const struct tensor *op_gather(struct program *program, const struct tensor *tab
 const struct tensor *op_matmul(struct program *program, const struct tensor *a,
                                const struct tensor *b, const ipusim_matmul_options *options,
                                const char *name);
+/* Here the options are never null. */
+const struct tensor *graph_add_matmul_operand(struct graph *graph, ipusim_matmul_operand operand,
+                                              ipusim_type type, const struct shape *left,
+                                              const struct shape *right,
+                                              const ipusim_matmul_options *options, const char *name);

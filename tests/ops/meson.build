@@ -6,6 +6,7 @@ check_files += [
 pytest_files += [
   'ops/test_examples.py',
   'ops/test_indexing.py',
+  'ops/test_nn.py',
   'ops/test_random.py',
   'ops/test_reductions.py',
 ]

@@ -274,7 +274,7 @@ START_TEST(bad_operands_are_refused) {
     ipusim_tensor *whole = any_values(&bench, IPUSIM_INT32, DIMS(3)).tensor;
     ipusim_tensor *deep =
         any_values(&bench, IPUSIM_INT32, DIMS(1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1)).tensor;
-    bench_refused(&bench, ipusim_op_reduce(program, 9, x, NULL, 0, NULL, &result, error),
+    bench_refused(&bench, ipusim_op_reduce(program, 99, x, NULL, 0, NULL, &result, error),
                   "99 is not a reduction");
     bench_refused(&bench, ipusim_op_reduce(program, 0, x, (int32_t[]){2}, 1, NULL, &result, error),
                   "[2, 3] has no axis 2");

@@ -153,6 +153,18 @@ static void differentiate_product(struct backward *backward, const struct operat
                      op_matmul(backward->steps, tensor_transpose(a), gradient, &options, "right"));
 }
 
+static void differentiate_by_rule(struct backward *backward, const struct operation *operation,
+                                  const struct tensor *gradient) {
+    for (unsigned i = 0; i < COUNT_OF(operation->operands); i++) {
+        const struct tensor *operand = operation->operands[i];
+        const struct tensor *term = tape_is_active(&backward->tape, operand)
+                                        ? operation->gradient(backward->steps, operation, i, gradient)
+                                        : NULL;
+        if (term)
+            gradient_add(backward, operand, term);
+    }
+}
+
 void differentiate_operation(struct backward *backward, const struct operation *operation,
                              const struct tensor *gradient) {
     switch (operation->kind) {
@@ -163,6 +175,7 @@ void differentiate_operation(struct backward *backward, const struct operation *
     case OPERATION_DISTANCE: differentiate_distance(backward, operation, gradient); break;
     case OPERATION_GATHER: differentiate_gather(backward, operation, gradient); break;
     case OPERATION_MATMUL: differentiate_product(backward, operation, gradient); break;
+    case OPERATION_WITH_RULE: differentiate_by_rule(backward, operation, gradient); break;
     case OPERATION_STOP_GRADIENT: break;
     }
 }

@@ -5,6 +5,8 @@
 
 /* From this length a message of its own is cheaper than copying on the tile. */
 enum { DIRECT_BYTES = 64 };
+/* Between tiles that have no more moves than this, any whole words get a message of their own. */
+enum { FEW_MESSAGES = 128 };
 
 struct move {
     struct location from, to;

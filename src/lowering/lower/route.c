@@ -31,7 +31,10 @@ struct router {
     ARRAY(struct cover) covers;
     ARRAY(struct packet) packets; /* of the sender at hand */
     ARRAY(struct transfer) transfers;
+    size_t first_transfer;        /* of the sender at hand */
     uint32_t *inboxes, *outboxes; /* each tile's buffers */
+    uint32_t *arrivals;           /* the moves that each tile receives from others */
+    uint32_t departures;          /* the different ones, roughly, of the sender at hand */
 };
 
 static bool add_transfer(struct router *router, struct location from, struct location to,
@@ -206,10 +209,29 @@ static bool send_packed(struct router *router, uint32_t sender, uint32_t receive
     return pack(router, sender, contents, bytes, &from) && add_transfer(router, from, to, bytes);
 }
 
+/* A tile that sends these very words to others may as well listen too, and spare itself a copy. */
+static bool joins_multicast(const struct router *router, struct move move) {
+    enum { MOST_SEARCHED = 512 };
+    uint32_t bytes = move.count * move.size;
+    if (move.from_stride != (int32_t)move.size || move.to_stride != (int32_t)move.size ||
+        move.to.offset % 4 || move.from.chunk == move.to.chunk)
+        return false;
+    size_t end = min_u64(router->transfers.count, router->first_transfer + MOST_SEARCHED);
+    for (size_t i = router->first_transfer; i < end; i++) {
+        const struct transfer *sent = &router->transfers.items[i];
+        if (sent->from.chunk == move.from.chunk && sent->from.offset == move.from.offset &&
+            sent->bytes == bytes)
+            return true;
+    }
+    return false;
+}
+
 static bool route_move(struct router *router, struct move move, bool is_local, bool is_one_of_few) {
-    if (is_local)
-        return add_move(router->builder->layout, &router->unpacking, move);
-    return send_directly(router, move, is_one_of_few);
+    if (!is_local)
+        return send_directly(router, move, is_one_of_few);
+    if (joins_multicast(router, move))
+        return add_transfer(router, move.from, move.to, move.count * move.size);
+    return add_move(router->builder->layout, &router->unpacking, move);
 }
 
 static bool route_pair(struct router *router, struct move *first, size_t count) {
@@ -220,9 +242,11 @@ static bool route_pair(struct router *router, struct move *first, size_t count) 
         if (!extend_move(&first[kept - 1], &first[i]))
             first[kept++] = first[i];
     router->loose.count = 0;
+    bool are_few = kept <= FEW_MOVES || (router->arrivals[receiver] <= FEW_MESSAGES &&
+                                         router->departures <= FEW_MESSAGES);
     for (size_t i = 0; i < kept; i++) {
         first[i].origin = sender;
-        if (!route_move(router, first[i], sender == receiver, kept <= FEW_MOVES))
+        if (!route_move(router, first[i], sender == receiver, are_few))
             return false;
     }
     if (!router->loose.count)
@@ -234,14 +258,49 @@ static bool route_pair(struct router *router, struct move *first, size_t count) 
     return send_packed(router, sender, receiver);
 }
 
+/* Counts the different starts of the sender's moves, in a filter that may miss a few. */
+static uint32_t count_departures(const struct move *first, const struct move *end) {
+    enum { FILTER_BITS = 4096 };
+    uint64_t seen[FILTER_BITS / 64] = {0};
+    uint32_t count = 0;
+    for (; first < end && count <= FEW_MESSAGES; first++) {
+        uint32_t bit = (first->from.offset / 4 + first->from.chunk * 977) % FILTER_BITS;
+        count += !(seen[bit / 64] >> bit % 64 & 1);
+        seen[bit / 64] |= (uint64_t)1 << bit % 64;
+    }
+    return count;
+}
+
+/* Its moves to itself come last, when its multicasts are known. */
+static bool route_sender(struct router *router, moves *list, size_t first, size_t last) {
+    struct layout *layout = router->builder->layout;
+    size_t own = 0, own_count = 0;
+    router->packets.count = 0;
+    router->first_transfer = router->transfers.count;
+    router->departures = count_departures(list->items + first, list->items + last);
+    for (size_t begin = first, end; begin < last; begin = end) {
+        end = end_of_pair(layout, list, begin);
+        const struct move *move = &list->items[begin];
+        if (!own_count && tile_of(layout, move->from) == tile_of(layout, move->to)) {
+            own = begin;
+            own_count = end - begin;
+        } else if (!route_pair(router, list->items + begin, end - begin)) {
+            return false;
+        }
+    }
+    return !own_count || route_pair(router, list->items + own, own_count);
+}
+
 static bool route_pairs(struct router *router, moves *list) {
     struct layout *layout = router->builder->layout;
-    for (size_t begin = 0, end; begin < list->count; begin = end) {
-        end = end_of_pair(layout, list, begin);
-        if (router->packets.count && tile_of(layout, router->packets.items[0].location) !=
-                                         tile_of(layout, list->items[begin].from))
-            router->packets.count = 0;
-        if (!route_pair(router, list->items + begin, end - begin))
+    for (const struct move *move = list->items; move < list->items + list->count; move++)
+        router->arrivals[tile_of(layout, move->to)] +=
+            tile_of(layout, move->from) != tile_of(layout, move->to);
+    for (size_t begin = 0, end = 0; begin < list->count; begin = end) {
+        uint32_t sender = tile_of(layout, list->items[begin].from);
+        while (end < list->count && tile_of(layout, list->items[end].from) == sender)
+            end++;
+        if (!route_sender(router, list, begin, end))
             return false;
     }
     return true;
@@ -270,8 +329,8 @@ bool route_sorted(struct step_builder *builder, moves *list, const char *name) {
     struct router router = {.builder = builder, .name = name};
     router.inboxes = calloc(builder->layout->tile_count, sizeof *router.inboxes);
     router.outboxes = calloc(builder->layout->tile_count, sizeof *router.outboxes);
-    bool ok = ((router.inboxes && router.outboxes) || out_of_memory(builder->layout)) &&
-
+    router.arrivals = calloc(builder->layout->tile_count, sizeof *router.arrivals);
+    bool ok = ((router.inboxes && router.outboxes && router.arrivals) || out_of_memory(builder->layout)) &&
               route_pairs(&router, list) && copy_locally(builder, &router.packing, name) &&
               add_exchange(&router) && copy_locally(builder, &router.unpacking, name);
     free(router.packing.items);
@@ -282,5 +341,6 @@ bool route_sorted(struct step_builder *builder, moves *list, const char *name) {
     free(router.transfers.items);
     free(router.inboxes);
     free(router.outboxes);
+    free(router.arrivals);
     return ok;
 }

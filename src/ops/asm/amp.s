@@ -1,22 +1,26 @@
 // A tile's part of a matrix product: partials[rows][columns] = x[rows][depth] * weights.
 //
 // A pass loads one block of weights (32 bytes of depth for 8 or 16 columns) and streams every row
-// through the AMP; each worker has an equal share of the rows. The workers keep their pointers in
-// registers from pass to pass. The state is struct amp_state of matmul.c.
+// through the AMP; each worker has an equal share of the rows. The passes of a block of columns
+// follow each other, and the first starts from the bias or from zeros. The workers keep their
+// pointers in registers from pass to pass. The state is struct amp_state of product/cells.c.
 
 .equ STATE_X, 0
 .equ STATE_WEIGHTS, 1
 .equ STATE_PARTIALS, 2
-.equ STATE_PASSES, 3
-.equ STATE_STEADY_ROWS, 4
-.equ STATE_STRIDES, 5
-.equ STATE_X_SHARE, 6
-.equ STATE_PARTIALS_SHARE, 7
-.equ STATE_INNER_LAST, 8
-.equ STATE_X_INNER, 9
-.equ STATE_PARTIALS_INNER, 10
-.equ STATE_X_OUTER, 11
-.equ STATE_PARTIALS_OUTER, 12
+.equ STATE_BIAS, 3 // null for none
+.equ STATE_LAST_BLOCK, 4
+.equ STATE_LAST_GROUP, 5
+.equ STATE_STEADY_ROWS, 6
+.equ STATE_STRIDES, 7
+.equ STATE_BIAS_STRIDES, 8
+.equ STATE_X_SHARE, 9
+.equ STATE_PARTIALS_SHARE, 10
+.equ STATE_X_GROUP, 11
+.equ STATE_WEIGHTS_GROUP, 12
+.equ STATE_FP8_FORMAT, 13
+.equ STATE_FP8_SCALE, 14
+.equ STATE_SAVED, 15
 
 // Selectors of the pace instructions: one word on, or a field of the stride register.
 .equ NEXT_WORD, 0
@@ -47,20 +51,29 @@
     .set store_pace, NEXT_PARTIALS_ROW
   .endif
 
+  // No store changes its row when the load does, so the bias can have strides of its own.
+  .if from_bias && load_pace == NEXT_PARTIALS_ROW && step < 3 * phases - 1
+    access_memory \result, $m6
+  .else
+    access_memory \result, $m4
+  .endif
+.endm
+
+.macro access_memory result, strides
   .if step < phases + 2
     .if accumulate
-      ld2x64pace $a0:1, $a2:3, $m0:1+=, $m4, x_pace | (load_pace << 2)
+      ld2x64pace $a0:1, $a2:3, $m0:1+=, \strides, x_pace | (load_pace << 2)
     .else
       // There are no partials to load yet, and no pace instruction for a lone load. The store goes
       // to this worker's first result, which is written again later.
-      ldst64pace $a0:1, $azeros, $m0:1+=, $m4, x_pace | (STAY << 2)
+      ldst64pace $a0:1, $azeros, $m0:1+=, \strides, x_pace | (STAY << 2)
     .endif
   .elseif accumulate && step < 3 * phases - 1
-    ld2xst64pace $a0:3, \result, $m0:1+=, $m4, x_pace | (load_pace << 2) | (store_pace << 4)
+    ld2xst64pace $a0:3, \result, $m0:1+=, \strides, x_pace | (load_pace << 2) | (store_pace << 4)
   .elseif step < 4 * phases - 1
-    ldst64pace $a0:1, \result, $m0:1+=, $m4, x_pace | (store_pace << 2)
+    ldst64pace $a0:1, \result, $m0:1+=, \strides, x_pace | (store_pace << 2)
   .else
-    st64pace \result, $m0:1+=, $m4, store_pace
+    st64pace \result, $m0:1+=, \strides, store_pace
   .endif
 .endm
 
@@ -105,20 +118,13 @@
 
 // Steps are counted as if there were four rows. Three fill and drain the pipeline, and the rpt body
 // stands for each of the others.
-.macro stream_rows instruction, adds_to_partials
+.macro stream_rows instruction, adds_to_partials, starts_from_bias
   .set accumulate, \adds_to_partials
+  .set from_bias, \starts_from_bias
   .set step, -1 - phases * accumulate
   bundles \instruction, (phases + 2 - step)
   { rpt $m5, phases - 1; fnop }
   bundles \instruction, (4 * phases)
-
-  add $m2, $m2, $m7
-  add $m3, $m3, $m8
-  brnzdec $m6, 1f
-  ld32 $m6, $mvertex_base, $mzero, STATE_INNER_LAST
-  add $m2, $m2, $m10
-  add $m3, $m3, $m11
-1:
   exitz $mzero
 .endm
 
@@ -136,54 +142,107 @@
   .endr
 .endm
 
-.macro amp_product instruction, phase_count, columns
+// With `strided`, the weights are [depth units][columns], and not in the order of the passes.
+// The supervisor has the next pass's entry in $m1, blocks left in $m3 and groups left in $m6.
+.macro amp_product instruction, phase_count, columns, strided, biased, fp8
   .set phases, \phase_count
+  .set block_bytes, 8 * phases
   setzi $m1, .Lstart
   ld32 $m2, $m0, $mzero, STATE_WEIGHTS
-  ld32 $m3, $m0, $mzero, STATE_PASSES
-  setzi $m4, .Lpass
-  put $CCCSLOAD, $m2
-  add $m3, $m3, -1
+  ld32 $m3, $m0, $mzero, STATE_LAST_BLOCK
+  setzi $m5, .Lfirst_from_zeros
+  ld32 $m7, $m0, $mzero, STATE_WEIGHTS_GROUP
+  .if \fp8
+    get $m4, $FP_INFMT
+    get $m6, $FP_ISCL
+    st32 $m4, $m0, $mzero, STATE_SAVED
+    st32 $m6, $m0, $mzero, STATE_SAVED + 1
+    ld32 $m4, $m0, $mzero, STATE_FP8_FORMAT
+    ld32 $m6, $m0, $mzero, STATE_FP8_SCALE
+    put $FP_INFMT, $m4
+    put $FP_ISCL, $m6
+  .endif
+  .if \biased
+    ld32 $m4, $m0, $mzero, STATE_BIAS
+    setzi $m6, .Lfirst_from_bias
+    movz $m5, $m4, $m6
+  .endif
+  .if !\strided
+    put $CCCSLOAD, $m2
+  .endif
   runall $m1, $m0, 0
+.Lnext_block:
+  mov $m1, $m5
+  ld32 $m6, $m0, $mzero, STATE_LAST_GROUP
+  .if \strided
+    mov $m8, $m2
+    add $m2, $m2, 32 * \columns
+  .endif
 .Lnext_pass:
+  .if \strided
+    put $CCCSLOAD, $m8
+    add $m8, $m8, $m7
+  .endif
   sync SYNC_WORKERS
   load_weights \columns
-  runall $m4, $m0, 0
-  brnzdec $m3, .Lnext_pass
+  runall $m1, $m0, 0
+  setzi $m1, .Lpass
+  brnzdec $m6, .Lnext_pass
+  brnzdec $m3, .Lnext_block
   sync SYNC_WORKERS
+  .if \fp8
+    ld32 $m4, $m0, $mzero, STATE_SAVED
+    ld32 $m6, $m0, $mzero, STATE_SAVED + 1
+    put $FP_INFMT, $m4
+    put $FP_ISCL, $m6
+  .endif
   br $lr
 
+// $m2 x    $m3 partials    $m4, $m6 strides    $m5 steady rows    $m7 a group of x    $m8 bias
+// $m9 the first group of x    $m10 the next block of partials
   .worker
 .Lstart:
   { get $m0, $WSR; setzi $a0, ZERO_ACCUMULATORS }
-  { and $m0, $m0, 7; uput $FP_CLR, $a0 }
-  ld32 $m2, $mvertex_base, $mzero, STATE_X
-  ld32 $m1, $mvertex_base, $mzero, STATE_X_SHARE
+  { and $m0, $m0, WORKER_MASK; uput $FP_CLR, $a0 }
+  state $m9, STATE_X
+  state $m1, STATE_X_SHARE
   mul $m1, $m1, $m0
-  add $m2, $m2, $m1
-  mov $m9, $m2
-  ld32 $m3, $mvertex_base, $mzero, STATE_PARTIALS
-  ld32 $m1, $mvertex_base, $mzero, STATE_PARTIALS_SHARE
+  add $m9, $m9, $m1
+  state $m10, STATE_PARTIALS
+  state $m1, STATE_PARTIALS_SHARE
   mul $m1, $m1, $m0
-  add $m3, $m3, $m1
-  ld32 $m4, $mvertex_base, $mzero, STATE_STRIDES
-  ld32 $m5, $mvertex_base, $mzero, STATE_STEADY_ROWS
-  ld32 $m6, $mvertex_base, $mzero, STATE_INNER_LAST
-  ld32 $m7, $mvertex_base, $mzero, STATE_X_INNER
-  ld32 $m8, $mvertex_base, $mzero, STATE_PARTIALS_INNER
-  ld32 $m10, $mvertex_base, $mzero, STATE_X_OUTER
-  ld32 $m11, $mvertex_base, $mzero, STATE_PARTIALS_OUTER
+  add $m10, $m10, $m1
+  state $m4, STATE_STRIDES
+  state $m5, STATE_STEADY_ROWS
+  state $m7, STATE_X_GROUP
+  .if \biased
+    state $m6, STATE_BIAS_STRIDES
+    state $m8, STATE_BIAS
+  .endif
   exitz $mzero
 
   .p2align 3
 .Lpass:
-  cmpeq $m0, $m2, $m9
-  brnz $m0, .Lfirst_depth
-  { tapack $m0:1, $m2, $m3, $m3; fnop }
-  stream_rows \instruction, 1
+  add $m2, $m2, $m7
+  tapack $m0:1, $m2, $m3, $m3
+  stream_rows \instruction, 1, 0
 
   .p2align 3
-.Lfirst_depth:
-  { tapack $m0:1, $m2, $m3, $m3; fnop }
-  stream_rows \instruction, 0
+.Lfirst_from_zeros:
+  mov $m2, $m9
+  mov $m3, $m10
+  add $m10, $m10, block_bytes
+  tapack $m0:1, $m2, $m3, $m3
+  stream_rows \instruction, 0, 0
+
+  .if \biased
+    .p2align 3
+.Lfirst_from_bias:
+    mov $m2, $m9
+    mov $m3, $m10
+    add $m10, $m10, block_bytes
+    tapack $m0:1, $m2, $m8, $m3
+    { add $m8, $m8, block_bytes; fnop }
+    stream_rows \instruction, 1, 1
+  .endif
 .endm

@@ -1,6 +1,6 @@
 // Rearranges a piece of a matrix for the AMP, as units of 32 bytes along its depth, and pads it
 // with zeros. A line is a row of the left operand or a column of the right one. The state is
-// struct pack_state of matmul_pack.c.
+// struct pack_state of product/pack.c.
 
 .equ STATE_TO, 0
 .equ STATE_FROM, 1
@@ -101,5 +101,55 @@
   .endif
   bri .Lline
 .Ldone:
+  exitz $mzero
+.endm
+
+// The same for halves in [depth][lines] that need no padding. A job is a unit of four lines: four
+// blocks of 4 x 4, each of which the accumulators turn while the next is loaded.
+// $m0 the job's lines / 4    $m1 to    $m2 from    $m3 lines / 4    $m4 its unit    $m5 units
+.macro transpose_halves
+  worker_number $m0
+  state $m3, STATE_LINES
+  shr $m3, $m3, 2
+  state $m5, STATE_GROUPS
+  state $m6, STATE_TO
+  state $m7, STATE_FROM
+  setzi $m4, 0
+  bri .Ltest
+.Ljob:
+  mul $m1, $m4, $m3
+  shl $m2, $m1, 4
+  add $m2, $m2, $m0
+  shl $m2, $m2, 3
+  ld64step $a0:1, $m7, $m2+=, $m3
+  ld64step $a2:3, $m7, $m2+=, $m3
+  { ld64step $a0:1, $m7, $m2+=, $m3; f16v4istacc $a4:5, $a0:1, $a2:3, 0 }
+  ld64step $a2:3, $m7, $m2+=, $m3
+  { add $m1, $m1, $m0; f16v4istacc $a4:5, $a0:1, $a2:3, 1 }
+  { shl $m1, $m1, 7; f16v4stacc $a4:5, 0 }
+  .set block, 0
+  .rept 3
+    ld64step $a0:1, $m7, $m2+=, $m3
+    { ld64step $a2:3, $m7, $m2+=, $m3; f16v4stacc $a6:7, 1 }
+    { st64 $a4:5, $m6, $m1, block; f16v4istacc $a4:5, $a0:1, $a2:3, 0 }
+    st64 $a6:7, $m6, $m1, block + 4
+    ld64step $a0:1, $m7, $m2+=, $m3
+    ld64step $a2:3, $m7, $m2+=, $m3
+    { st64 $a4:5, $m6, $m1, block + 8; f16v4istacc $a6:7, $a0:1, $a2:3, 1 }
+    { st64 $a6:7, $m6, $m1, block + 12; f16v4stacc $a4:5, 0 }
+    .set block, block + 1
+  .endr
+  { st64 $a4:5, $m6, $m1, 3; f16v4stacc $a4:5, 1 }
+  { st64 $a4:5, $m6, $m1, 7; f16v4istacc $a4:5, $azeros, $azeros, 0 }
+  { st64 $a4:5, $m6, $m1, 11; f16v4istacc $a4:5, $azeros, $azeros, 1 }
+  st64 $a4:5, $m6, $m1, 15
+  add $m0, $m0, WORKERS
+.Ltest:
+  cmpult $m8, $m0, $m3
+  brnz $m8, .Ljob
+  sub $m0, $m0, $m3
+  add $m4, $m4, 1
+  cmpult $m8, $m4, $m5
+  brnz $m8, .Ltest
   exitz $mzero
 .endm

@@ -1,5 +1,5 @@
 // A block of a sparse matrix times a block of a dense one, in float. The workers take the rows by
-// turns. The state is struct sparse_state of indexing/sparse.c.
+// turns. The state is struct sparse_state of product/sparse.c.
 
 .equ STATE_RESULT, 0
 .equ STATE_VALUES, 1

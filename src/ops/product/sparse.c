@@ -6,7 +6,7 @@
 #include "src/ops/costs.h"
 #include "src/ops/indexing/indexing.h"
 #include "src/ops/layout.h"
-#include "src/ops/matmul.h"
+#include "src/ops/product/plan.h"
 #include "src/ops/reduce.h"
 
 enum { WIDE_LANES = 4, ROW_TURNS = 16, GROUP_TURNS = 10, ENTRY_TURNS = 4 };

@@ -1,0 +1,246 @@
+/* Makes the panels of an operand. On a shared route the tiles that will need a panel each pack a
+ * piece of it, so every element is fetched and transposed once, and what is multicast afterwards is
+ * long and aligned. */
+#include "src/ops/layout.h"
+#include "src/ops/product/plan.h"
+
+enum { LEAST_PIECE_BYTES = 512 };
+
+/* As asm/pack.s has it. */
+struct pack_state {
+    uint32_t to, from;
+    uint32_t lines, groups; /* of the result; a group is a unit of depth */
+    uint32_t real_lines, real_depth;
+    uint32_t line_bytes, depth_stride; /* of the source */
+    uint32_t block_shift, block_gap;   /* bytes skipped after each 2^block_shift lines */
+    uint32_t group_gap;                /* words from a unit's last to the next unit of its line */
+};
+
+struct packer {
+    struct compute_set *set;
+    const struct matmul_plan *plan;
+    enum side side;
+    const struct tensor
+        *source; /* [batch][depth][lines] if depth-major, or else [batch][lines][depth] */
+    uint64_t lines, cell_lines; /* real ones, of the operand and of a cell */
+    uint64_t block_lines;
+    struct packed_operand packed;
+};
+
+struct span {
+    uint64_t first, padded, real;
+};
+
+/* Gives a piece of the source: [lines][depth], or the other way round if it is depth-major. */
+static const struct tensor *source_of(const struct packer *packer, uint64_t batch, struct span lines,
+                                      struct span depth) {
+    bool depth_major = packer->packed.depth_major;
+    struct span major = depth_major ? depth : lines, minor = depth_major ? lines : depth;
+    return tensor_block(tensor_index(packer->source, 0, batch), major.first, major.real, minor.first,
+                        minor.real);
+}
+
+/* Halves are transposed four by four, once the source has been padded. */
+static bool transposes_in_blocks(const struct packer *packer, struct span lines, struct span depth) {
+    return packer->packed.depth_major && type_size(packer->source->type) == 2 &&
+           lines.padded % 4 == 0 && 2 * lines.real * depth.real > lines.padded * depth.padded;
+}
+
+static void pack_piece(const struct packer *packer, uint64_t batch, struct span lines,
+                       struct span depth, uint64_t offset, unsigned tile) {
+    const struct tensor *panels = packer->packed.panels;
+    bool depth_major = packer->packed.depth_major;
+    unsigned bytes = type_size(panels->type);
+    uint64_t groups = depth.padded * bytes / AMP_UNIT_BYTES;
+    uint64_t block = depth_major ? lines.padded : packer->block_lines;
+    struct pack_state state = {
+        .lines = (uint32_t)lines.padded,
+        .groups = (uint32_t)groups,
+        .real_lines = (uint32_t)lines.real,
+        .real_depth = (uint32_t)depth.real,
+        .line_bytes = (uint32_t)(depth_major ? bytes : depth.real * bytes),
+        .depth_stride = (uint32_t)(depth_major ? lines.real : 1),
+        .block_shift = (uint32_t)__builtin_ctzll(packer->block_lines),
+        .block_gap = (uint32_t)(depth_major ? 0 : (groups - 1) * block * AMP_UNIT_BYTES),
+        .group_gap = (uint32_t)((block - 1) * AMP_UNIT_BYTES / 8 + 1)};
+    const struct tensor *source = lines.real && depth.real ? source_of(packer, batch, lines, depth) : NULL;
+    const struct codelet *codelet;
+    if (transposes_in_blocks(packer, lines, depth)) {
+        source = tensor_padded(tensor_padded(source, 0, depth.padded), 1, lines.padded);
+        codelet = kernel_macro(panels->graph, "pack", "transpose_halves");
+    } else if (bytes == 1) {
+        source = source ? tensor_padded(source, 1, depth.padded) : NULL;
+        state.line_bytes = (uint32_t)depth.padded;
+        state.real_depth = source ? state.line_bytes / 4 : 0;
+        codelet = kernel_macro(panels->graph, "pack", "pack 4, 1");
+    } else {
+        bool contiguous = !depth_major && state.line_bytes % 8 == 0;
+        codelet = kernel_macro(panels->graph, "pack", "pack %u, %d", bytes, contiguous);
+    }
+    struct vertex *vertex = kernel_vertex(packer->set, codelet, tile, &state, sizeof state);
+    uint64_t end = offset + lines.padded * depth.padded;
+    tensor_map_range(panels, offset, end, tile);
+    vertex_connect_range(vertex, KERNEL_OUTPUT(offsetof(struct pack_state, to)), panels, offset, end);
+    if (source)
+        vertex_connect(vertex, KERNEL_INPUT(offsetof(struct pack_state, from)), source);
+}
+
+static struct span part_of(struct span whole, uint64_t begin, uint64_t step) {
+    return (struct span){whole.first + begin, part_length(whole.padded, begin, step),
+                         part_length(whole.real, begin, step)};
+}
+
+/* Which panel of an operand, by its parts. */
+struct panel {
+    uint64_t batch, lines, depth;
+};
+
+static uint64_t line_parts(const struct matmul_plan *plan, enum side side) {
+    return side == SIDE_RIGHT ? plan->parts.columns : plan->parts.rows;
+}
+
+static uint64_t panel_count(const struct matmul_plan *plan, enum side side) {
+    return plan->batch * line_parts(plan, side) * plan->parts.depth;
+}
+
+static uint64_t panel_elements(const struct matmul_plan *plan, enum side side) {
+    return panel_lines(plan, side) * plan->cell.depth;
+}
+
+static struct panel panel_at(const struct matmul_plan *plan, enum side side, uint64_t number) {
+    uint64_t band = number / plan->parts.depth;
+    return (struct panel){band / line_parts(plan, side), band % line_parts(plan, side),
+                          number % plan->parts.depth};
+}
+
+static uint64_t sharing_cell(const struct matmul_plan *plan, enum side side, struct panel panel,
+                             uint64_t sharer) {
+    struct product_size at = side == SIDE_RIGHT ? (struct product_size){sharer, panel.lines, panel.depth}
+                                                : (struct product_size){panel.lines, sharer, panel.depth};
+    return plan_cell_number(plan, panel.batch, at);
+}
+
+/* With fewer pieces than sharers, neighbouring panels start on different ones. */
+static unsigned tile_of_piece(const struct graph *graph, const struct matmul_plan *plan,
+                              enum side side, struct panel panel, uint64_t piece, uint64_t pieces) {
+    uint64_t sharer = (piece + panel.lines * pieces) % panel_sharers(plan, side);
+    return tile_for_job(graph, sharing_cell(plan, side, panel, sharer), plan_cell_count(plan));
+}
+
+static void pack_panel(const struct packer *packer, uint64_t number) {
+    const struct matmul_plan *plan = packer->plan;
+    struct graph *graph = packer->source->graph;
+    enum side side = packer->side;
+    struct panel panel = panel_at(plan, side, number);
+    uint64_t first_line = panel.lines * packer->cell_lines, first_depth = panel.depth * plan->cell.depth;
+    struct span lines = {first_line, panel_lines(plan, side),
+                         part_length(packer->lines, first_line, packer->cell_lines)};
+    struct span depth = {first_depth, plan->cell.depth,
+                         part_length(plan->whole.depth, first_depth, plan->cell.depth)};
+    uint64_t sharers = panel_sharers(plan, side), size = panel_elements(plan, side);
+    if (plan->routes[side] == ROUTE_LOCAL) {
+        for (uint64_t sharer = 0; sharer < sharers; sharer++) {
+            uint64_t cell = sharing_cell(plan, side, panel, sharer);
+            pack_piece(packer, panel.batch, lines, depth, cell * size,
+                       tile_for_job(graph, cell, plan_cell_count(plan)));
+        }
+        return;
+    }
+    bool depth_major = packer->packed.depth_major;
+    uint64_t length = depth_major ? depth.padded : lines.padded, width = size / length;
+    uint64_t least = LEAST_PIECE_BYTES / plan->mode->operand_bytes / width;
+    uint64_t step = round_up(max_u64(divide_up(length, sharers), least),
+                             depth_major ? amp_unit_elements(plan->mode) : packer->block_lines);
+    for (uint64_t begin = 0; begin < length; begin += step)
+        pack_piece(packer, panel.batch, depth_major ? lines : part_of(lines, begin, step),
+                   depth_major ? part_of(depth, begin, step) : depth, number * size + begin * width,
+                   tile_of_piece(graph, plan, side, panel, begin / step, divide_up(length, step)));
+}
+
+/* No kernel transposes bytes, so the compiler's own copies bring FP8 into the order of its depth. */
+struct operand_form matmul_operand_form(const struct tensor *operand, enum side side) {
+    unsigned depth = side == SIDE_LEFT ? 2 : 1, lines = 3 - depth;
+    unsigned along = contiguous_pairs(operand, 2) >= contiguous_pairs(operand, 1) ? 2 : 1;
+    if (type_size(operand->type) == 1)
+        along = depth;
+    return (struct operand_form){.depth_major = along == lines, .run = mean_run(operand, along)};
+}
+
+struct packed_operand matmul_pack(struct compute_set *set, const struct matmul_plan *plan,
+                                  const struct tensor *operand, enum side side) {
+    struct graph *graph = operand->graph;
+    bool right = side == SIDE_RIGHT, depth_major = plan->forms[side].depth_major;
+    struct packer packer = {.set = set,
+                            .plan = plan,
+                            .side = side,
+                            .source = depth_major == right ? operand : tensor_transpose(operand),
+                            .lines = right ? plan->whole.columns : plan->whole.rows,
+                            .cell_lines = right ? plan->cell.columns : plan->cell.rows,
+                            .block_lines = right ? plan->mode->columns : 1};
+    bool is_local = plan->routes[side] == ROUTE_LOCAL;
+    uint64_t count = is_local ? plan_cell_count(plan) : panel_count(plan, side);
+    packer.packed = (struct packed_operand){VARIABLE(graph, operand->type,
+                                                     right ? "right_panels" : "left_panels",
+                                                     count * panel_elements(plan, side)),
+                                            depth_major};
+    /* A cell packs its own panel in the compute set that reads it. */
+    if (is_local)
+        tensor_mark_scratch(packer.packed.panels);
+    for (uint64_t panel = 0; panel < panel_count(plan, side) && graph_ok(graph); panel++)
+        pack_panel(&packer, panel);
+    return packer.packed;
+}
+
+const struct tensor *matmul_panel(const struct matmul_plan *plan, const struct packed_operand *operand,
+                                  enum side side, uint64_t batch, struct product_size at) {
+    struct product_size cell = plan->cell;
+    if (plan->routes[side] == ROUTE_DIRECT) {
+        uint64_t row = at.rows * cell.rows, depth = at.depth * cell.depth;
+        const struct tensor *rows =
+            tensor_block(tensor_index(operand->panels, 0, batch), row,
+                         part_length(plan->whole.rows, row, cell.rows), depth,
+                         part_length(plan->whole.depth, depth, cell.depth));
+        return tensor_padded(tensor_padded(rows, 1, cell.depth), 0, plan->padded_rows);
+    }
+    uint64_t lines = side == SIDE_RIGHT ? at.columns : at.rows, size = panel_elements(plan, side);
+    uint64_t number = plan->routes[side] == ROUTE_LOCAL
+                          ? plan_cell_number(plan, batch, at)
+                          : (batch * line_parts(plan, side) + lines) * plan->parts.depth + at.depth;
+    return tensor_slice(operand->panels, 0, number * size, (number + 1) * size);
+}
+
+static const struct tensor *panels_as_matrices(const struct matmul_plan *plan, enum side side,
+                                               const struct tensor *panels) {
+    struct product_size cell = plan->cell, parts = plan->parts, whole = plan->whole;
+    uint64_t depth = parts.depth * cell.depth;
+    if (side == SIDE_LEFT) {
+        panels = RESHAPE(panels, plan->batch, parts.rows, parts.depth, plan->padded_rows, cell.depth);
+        panels = SHUFFLE(tensor_slice(panels, 3, 0, cell.rows), 0, 1, 3, 2, 4);
+        return tensor_block(RESHAPE(panels, plan->batch, parts.rows * cell.rows, depth), 0, whole.rows,
+                            0, whole.depth);
+    }
+    uint64_t unit = amp_unit_elements(plan->mode), pass = plan->mode->columns;
+    panels = RESHAPE(panels, plan->batch, parts.columns, parts.depth, cell.columns / pass,
+                     cell.depth / unit, pass, unit);
+    panels = SHUFFLE(panels, 0, 2, 4, 6, 1, 3, 5);
+    return tensor_block(RESHAPE(panels, plan->batch, depth, parts.columns * cell.columns), 0,
+                        whole.depth, 0, whole.columns);
+}
+
+struct placed_operand matmul_place(struct graph *graph, const struct matmul_plan *plan, enum side side,
+                                   ipusim_type type, const char *name) {
+    uint64_t size = panel_elements(plan, side), count = panel_count(plan, side);
+    const struct tensor *panels = VARIABLE(graph, type, name, count * size);
+    uint64_t step = max_u64(divide_up(size, panel_sharers(plan, side)), LEAST_PIECE_BYTES / 4 / type_size(type));
+    step = round_up(step, amp_unit_elements(plan->mode));
+    for (uint64_t number = 0; number < count && graph_ok(graph); number++)
+        for (uint64_t begin = 0; begin < size; begin += step)
+            tensor_map_range(panels, number * size + begin, number * size + min_u64(begin + step, size),
+                             tile_of_piece(graph, plan, side, panel_at(plan, side, number), begin / step,
+                                           divide_up(size, step)));
+    struct placed_operand placed = {*plan, side, panels, panels_as_matrices(plan, side, panels)};
+    /* No view reaches the padding, so it stays zero. */
+    if (placed.matrices && placed.matrices->elements < panels->elements)
+        tensor_start_as_zeros(panels);
+    return placed;
+}

@@ -1,0 +1,210 @@
+"""The operations of ipusim/nn.h and products in their own layouts, against NumPy."""
+import itertools
+from ctypes import c_double, c_float, c_int32, c_uint32, c_uint64, c_void_p
+
+import numpy as np
+import pytest
+
+from tiles import (FP8_143, FP8_152, MAX, MEAN, OUT, SUM, Refused, Tiles, array_of, flags, options,
+                   tolerance_of, type_of)
+
+INPUT, WEIGHTS = 0, 1
+
+
+def words(*values):
+    return [c_uint32(value) for value in values]
+
+
+class Window:
+    """Every spatial axis has the same stride, dilation and padding."""
+
+    def __init__(self, stride=1, dilation=1, before=0, after=0, groups=1):
+        self.axis = stride, dilation, before, after
+        self.groups = groups
+
+    def options(self, transposed=0, extra=0, clamps=0, half_partials=0):
+        return options(*words(self.groups, *self.axis * 3, half_partials, transposed, *[extra] * 3,
+                              clamps), c_float(-0.5), c_float(0.75))
+
+    def taps(self, sizes, kernel):
+        """Each tap, with the slice of the padded image that it sees."""
+        stride, dilation, before, after = self.axis
+        outputs = [(size + before + after - (k - 1) * dilation - 1) // stride + 1
+                   for size, k in zip(sizes, kernel)]
+        for tap in itertools.product(*map(range, kernel)):
+            yield (..., *tap), (..., *(slice(t * dilation, t * dilation + (n - 1) * stride + 1, stride)
+                                       for t, n in zip(tap, outputs)))
+
+    def pad(self, x, value=0):
+        return np.pad(x.astype(float), [(0, 0)] * 2 + [self.axis[2:]] * (x.ndim - 2),
+                      constant_values=value)
+
+    def split(self, x, axis):
+        return x.reshape(*x.shape[:axis], self.groups, -1, *x.shape[axis + 1:]).astype(float)
+
+    def convolve(self, x, w):
+        image, filters = self.split(self.pad(x), 1), self.split(w, 0)
+        y = sum(np.einsum("ngc...,gfc->ngf...", image[seen], filters[tap])
+                for tap, seen in self.taps(x.shape[2:], w.shape[2:]))
+        return y.reshape(len(x), -1, *y.shape[3:])
+
+    def gradients(self, x, w, dy):
+        image, filters, dy = self.split(self.pad(x), 1), self.split(w, 0), self.split(dy, 1)
+        dx, dw = np.zeros_like(image), np.zeros_like(filters)
+        for tap, seen in self.taps(x.shape[2:], w.shape[2:]):
+            dx[seen] += np.einsum("ngf...,gfc->ngc...", dy, filters[tap])
+            flat = [each.reshape(*each.shape[:3], -1) for each in (dy, image[seen])]
+            dw[tap] = np.einsum("ngfp,ngcp->gfc", *flat)
+        inside = [slice(self.axis[2], self.axis[2] + size) for size in x.shape[2:]]
+        return dx[(..., *inside)].reshape(x.shape), dw.reshape(w.shape)
+
+
+def placed(tiles, operand, x, w, settings):
+    own = w if operand else x
+    return tiles.fill(tiles.call("graph_add_convolution_operand", tiles.graph, operand,
+                                 type_of(own.dtype), array_of(c_uint64, x.shape),
+                                 array_of(c_uint64, w.shape), x.ndim, settings, "own", OUT), own)
+
+
+CONVOLUTIONS = [
+    ((2, 5, 9, 8), (7, 5, 3, 3), Window(1, 1, 1, 1)),
+    ((1, 40, 7, 7), (36, 40, 1, 1), Window()),
+    ((2, 6, 21), (10, 3, 4), Window(3, 2, 2, 1, groups=2)),
+    ((1, 2, 5, 6, 4), (3, 2, 2, 3, 2), Window(2, 1, 1, 0)),
+    ((2, 12, 14, 13), (12, 1, 3, 3), Window(1, 1, 1, 1, groups=12)),
+    ((1, 7, 40, 41), (14, 1, 5, 3), Window(2, 2, 3, 0, groups=7)),
+    ((1, 3, 6, 5, 7), (3, 1, 3, 3, 3), Window(1, 1, 4, 1, groups=3)),
+    ((1, 8, 60, 64), (8, 1, 3, 3), Window(1, 1, 1, 1, groups=8))]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("input_shape, weights_shape, window", CONVOLUTIONS)
+def test_convolution(input_shape, weights_shape, window, dtype):
+    tolerance = tolerance_of(dtype)
+    with Tiles(14) as tiles:
+        x, w = tiles.sample(dtype, *input_shape), tiles.sample(dtype, *weights_shape)
+        bias = tiles.sample(dtype, len(w))
+        y = window.convolve(x, w)
+        operands = tiles.put(x), tiles.put(w)
+        tiles.expect(tiles.op("convolution", *operands, None, window.options()), y.astype(dtype),
+                     tolerance)
+        fused = window.options(clamps=1)
+        own = [placed(tiles, operand, x, w, fused) for operand in (INPUT, WEIGHTS)]
+        tiles.expect(tiles.op("convolution", *own, tiles.put(bias), fused),
+                     np.clip((y.T + bias[:, None]).T, -0.5, 0.75).astype(dtype), tolerance)
+        if x.size < 5000:
+            dy = tiles.sample(dtype, *y.shape)
+            for operand, wanted in enumerate(window.gradients(x, w, dy)):
+                tiles.expect(tiles.op("convolution_gradient", operand, *operands, tiles.put(dy),
+                                      window.options()), wanted.astype(dtype), tolerance)
+
+
+@pytest.mark.parametrize("window, extra", [(Window(2), 0), (Window(3, 2, 2, 1, groups=2), 2)])
+def test_a_transposed_convolution_is_the_gradient_of_a_plain_one(window, extra):
+    with Tiles(6) as tiles:
+        x, w = tiles.sample("float32", 2, 4, 5, 3), tiles.sample("float32", 4, 3, 2, 3)
+        stride, dilation, before, after = window.axis
+        sizes = [(size - 1) * stride + (k - 1) * dilation + 1 - before - after + extra
+                 for size, k in zip(x.shape[2:], w.shape[2:])]
+        dy = tiles.sample("float32", 2, 3 * window.groups, *sizes)
+        bias = tiles.sample("float32", dy.shape[1])
+        y, dw = window.gradients(dy, w, x)
+        operands, settings = (tiles.put(x), tiles.put(w)), window.options(1, extra)
+        tiles.expect(tiles.op("convolution", *operands, tiles.put(bias), settings),
+                     (y + bias[:, None, None]).astype("float32"), 2e-5)
+        for operand, wanted in enumerate([window.convolve(dy, w), dw]):
+            tiles.expect(tiles.op("convolution_gradient", operand, *operands, tiles.put(dy), settings),
+                         wanted.astype("float32"), 2e-5)
+
+
+def test_pooling():
+    window = Window(2, 1, 1, 1)
+    with Tiles(5) as tiles:
+        x = tiles.sample("float32", 2, 3, 9, 6)
+        seen = [place for _, place in window.taps(x.shape[2:], (3, 2))]
+        windows = np.stack([window.pad(x, np.nan)[place] for place in seen])
+        for reduction, counts_padding, wanted in [
+                (MAX, 0, np.nanmax(windows, 0)), (MEAN, 0, np.nanmean(windows, 0)),
+                (MEAN, 1, np.nansum(windows, 0) / 6), (SUM, 0, np.nansum(windows, 0))]:
+            settings = flags(3, 2, 0, *window.axis * 3, 0, counts_padding)
+            tiles.expect(tiles.op("pool", reduction, tiles.put(x), settings),
+                         wanted.astype("float32"), 2e-5)
+        tiles.expect(tiles.op("pool", MAX, tiles.put(x), None), x.max((2, 3), keepdims=True))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_normalisation(dtype):
+    with Tiles(5) as tiles:
+        x = tiles.sample(dtype, 3, 6, 5, 4)
+        for kind, (shape, axes) in enumerate([(x.shape, (2, 3)), (x.shape, (2, 3)),
+                                              (x.shape, (0, 2, 3)), (x.shape, (2, 3)),
+                                              ((3, 2, 60), (2,))]):
+            scale, bias = tiles.sample(dtype, 2, *((5, 4) if kind < 2 else (6,)))
+            view = x.reshape(shape).astype(float)
+            mean = view.mean(axes, keepdims=True) * (kind != 1)
+            variance = ((view - mean) ** 2).mean(axes, keepdims=True)
+            y = ((view - mean) / np.sqrt(variance + 0.01)).reshape(x.shape)
+            y = y * scale + bias if kind < 2 else y * scale[:, None, None] + bias[:, None, None]
+            settings = options(c_int32(kind), c_int32(-2), c_uint32(2), c_double(0.01),
+                               tiles.put(scale), tiles.put(bias), c_void_p(), c_void_p())
+            results = tiles.op("normalise", tiles.put(x), settings, results=3)
+            tiles.expect(results[0], y.astype(dtype), tolerance_of(dtype))
+            for result, wanted in zip(results[1:], (mean, variance)):
+                tiles.expect(result, wanted.squeeze(axes).astype("float32"), 2e-5)
+
+
+def product_operands(tiles, a, b, settings, kind=None):
+    shapes = array_of(c_uint64, a.shape), a.ndim, array_of(c_uint64, b.shape), b.ndim
+    return [tiles.fill(tiles.call("graph_add_matmul_operand", tiles.graph, side,
+                                  kind or type_of(a.dtype), *shapes, settings, "own", OUT), own)
+            for side, own in enumerate((a, b))]
+
+
+@pytest.mark.parametrize("dtype, float_partials", [("float32", 0), ("float16", 0), ("float16", 1)])
+def test_products_in_their_own_layouts(dtype, float_partials):
+    tolerance = tolerance_of(dtype) * (5 if dtype == "float16" and not float_partials else 1)
+    with Tiles(12) as tiles:
+        for left, right in [((70, 150), (150, 50)), ((3, 9, 20), (3, 20, 33)), ((600,), (600, 5)),
+                            ((2, 5, 8), (8,)), ((4, 6), (2, 6, 3))]:
+            a, b = tiles.sample(dtype, *left), tiles.sample(dtype, *right)
+            own = product_operands(tiles, a, b, flags(float_partials))
+            for operands in own, (tiles.put(a), own[1]), (own[0], tiles.put(b)):
+                tiles.expect(tiles.op("matmul", *operands, flags(float_partials)),
+                             (a.astype(float) @ b).astype(dtype), tolerance)
+
+
+def fp8_values(bits, kind):
+    fraction_bits, bias = (3, 8) if kind == FP8_143 else (2, 16)
+    exponent, fraction = (bits & 127) >> fraction_bits, bits % (1 << fraction_bits)
+    significand = fraction / (1 << fraction_bits) + (exponent > 0)
+    return np.where(bits & 128, -1, 1) * significand * 2.0 ** (np.maximum(exponent, 1) - float(bias))
+
+
+@pytest.mark.parametrize("kinds", [(FP8_143, FP8_143), (FP8_152, FP8_143)])
+def test_fp8_products(kinds):
+    with Tiles(6, "c600") as tiles:
+        a, b = [(tiles.random.integers(48, 66, shape) + 128 * tiles.random.integers(0, 2, shape))
+                .astype("uint8") for shape in ((40, 75), (75, 21))]
+        wanted = (fp8_values(a, kinds[0]) @ fp8_values(b, kinds[1]) / 4).astype("float16")
+        settings = options(*words(0, 0, 0), c_int32(-2))
+        own = [product_operands(tiles, a, b, settings, kind)[i] for i, kind in enumerate(kinds)]
+        for operands in own, (tiles.put(a, kinds[0]), tiles.put(b, kinds[1])):
+            tiles.expect(tiles.op("matmul", *operands, settings), wanted, 4e-3)
+
+
+def test_refusals():
+    with Tiles(2) as tiles:
+        x = tiles.put(tiles.sample("float32", 1, 4, 3, 3))
+        fp8 = tiles.put(np.zeros((2, 2), "uint8"), FP8_143)
+        for message, name, arguments in [
+                ("and 2 groups", "convolution", (x, x, None, Window(groups=2).options())),
+                ("no window", "convolution", (x, x, None, Window(dilation=2).options())),
+                ("the bias is", "convolution", (x, x, x, None)),
+                ("the gradient is", "convolution_gradient", (INPUT, x, x, x, None)),
+                ("would take", "convolution", (x, x, None, Window(before=2**31).options())),
+                ("no window of 4", "pool", (MAX, x, flags(4))),
+                ("has no FP8", "matmul", (fp8, fp8, None))]:
+            with pytest.raises(Refused, match=message):
+                tiles.op(name, *arguments)
+        with pytest.raises(Refused, match="do not make 3 groups"):
+            tiles.op("normalise", x, flags(4, 0, 3), results=3)
