@@ -107,7 +107,8 @@ static const struct codelet *store_code(struct graph *graph, struct cached_codel
     code_function(code, entry, SYMBOL_GLOBAL, 0);
     if (code_to_object(code, entry, &object, graph_error(graph)) &&
         object_to_elf(object, &elf, graph_error(graph)))
-        made->source = (struct embedded_file){entry, graph_keep(graph, elf.data, elf.size), elf.size};
+        made->source =
+            (struct embedded_file){entry, graph_keep(graph, elf.data, elf.size), elf.size};
     object_free(object);
     buffer_free(&elf);
     return graph_ok(graph) ? &made->codelet : NULL;

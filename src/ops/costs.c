@@ -15,7 +15,7 @@ struct costs costs_of(const struct graph *graph) {
                           .barrier =
                               target->sync_internal + target->exchange_latency + MEAN_ROUTE_CYCLES,
                           .amp_turns = max_u64(target->worker_amp, target->worker_load),
-        .launch = target->supervisor_hazard + target->supervisor_runall +
+                          .launch = target->supervisor_hazard + target->supervisor_runall +
                                     target->sync_issue + target->sync_exit};
 }
 

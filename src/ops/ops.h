@@ -78,4 +78,5 @@ const struct tensor *op_matmul(struct program *program, const struct tensor *a,
 const struct tensor *graph_add_matmul_operand(struct graph *graph, ipusim_matmul_operand operand,
                                               ipusim_type type, const struct shape *left,
                                               const struct shape *right,
-                                              const ipusim_matmul_options *options, const char *name);
+                                              const ipusim_matmul_options *options,
+                                              const char *name);

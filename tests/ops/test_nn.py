@@ -32,8 +32,9 @@ class Window:
         outputs = [(size + before + after - (k - 1) * dilation - 1) // stride + 1
                    for size, k in zip(sizes, kernel)]
         for tap in itertools.product(*map(range, kernel)):
-            yield (..., *tap), (..., *(slice(t * dilation, t * dilation + (n - 1) * stride + 1, stride)
-                                       for t, n in zip(tap, outputs)))
+            seen = [slice(t * dilation, t * dilation + (n - 1) * stride + 1, stride)
+                    for t, n in zip(tap, outputs)]
+            yield (..., *tap), (..., *seen)
 
     def pad(self, x, value=0):
         return np.pad(x.astype(float), [(0, 0)] * 2 + [self.axis[2:]] * (x.ndim - 2),
@@ -113,8 +114,8 @@ def test_a_transposed_convolution_is_the_gradient_of_a_plain_one(window, extra):
         tiles.expect(tiles.op("convolution", *operands, tiles.put(bias), settings),
                      (y + bias[:, None, None]).astype("float32"), 2e-5)
         for operand, wanted in enumerate([window.convolve(dy, w), dw]):
-            tiles.expect(tiles.op("convolution_gradient", operand, *operands, tiles.put(dy), settings),
-                         wanted.astype("float32"), 2e-5)
+            found = tiles.op("convolution_gradient", operand, *operands, tiles.put(dy), settings)
+            tiles.expect(found, wanted.astype("float32"), 2e-5)
 
 
 def test_pooling():
@@ -177,7 +178,8 @@ def fp8_values(bits, kind):
     fraction_bits, bias = (3, 8) if kind == FP8_143 else (2, 16)
     exponent, fraction = (bits & 127) >> fraction_bits, bits % (1 << fraction_bits)
     significand = fraction / (1 << fraction_bits) + (exponent > 0)
-    return np.where(bits & 128, -1, 1) * significand * 2.0 ** (np.maximum(exponent, 1) - float(bias))
+    scale = 2.0 ** (np.maximum(exponent, 1) - float(bias))
+    return np.where(bits & 128, -1, 1) * significand * scale
 
 
 @pytest.mark.parametrize("kinds", [(FP8_143, FP8_143), (FP8_152, FP8_143)])

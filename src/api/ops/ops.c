@@ -181,7 +181,8 @@ ipusim_status ipusim_op_matmul(ipusim_program *program, const ipusim_tensor *a,
 ipusim_status ipusim_graph_add_matmul_operand(ipusim_graph *graph, ipusim_matmul_operand operand,
                                               ipusim_type type, const uint64_t *left_shape,
                                               uint32_t left_rank, const uint64_t *right_shape,
-                                              uint32_t right_rank, const ipusim_matmul_options *options,
+                                              uint32_t right_rank,
+                                              const ipusim_matmul_options *options,
                                               const char *name, ipusim_tensor **tensor,
                                               ipusim_error **error) {
     struct graph_request request = {0};
@@ -193,8 +194,8 @@ ipusim_status ipusim_graph_add_matmul_operand(ipusim_graph *graph, ipusim_matmul
         request_shape(&request, left_shape, left_rank, &left) &&
         request_shape(&request, right_shape, right_rank, &right) &&
         options_copy(&chosen, sizeof chosen, options, &request.error))
-        request_give_tensor(&request,
-                            graph_add_matmul_operand(own, operand, type, &left, &right, &chosen, name),
-                            tensor);
+        request_give_tensor(
+            &request, graph_add_matmul_operand(own, operand, type, &left, &right, &chosen, name),
+            tensor);
     return request_end(&request, error);
 }

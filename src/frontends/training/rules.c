@@ -157,9 +157,10 @@ static void differentiate_by_rule(struct backward *backward, const struct operat
                                   const struct tensor *gradient) {
     for (unsigned i = 0; i < COUNT_OF(operation->operands); i++) {
         const struct tensor *operand = operation->operands[i];
-        const struct tensor *term = tape_is_active(&backward->tape, operand)
-                                        ? operation->gradient(backward->steps, operation, i, gradient)
-                                        : NULL;
+        const struct tensor *term =
+            tape_is_active(&backward->tape, operand)
+                ? operation->gradient(backward->steps, operation, i, gradient)
+                : NULL;
         if (term)
             gradient_add(backward, operand, term);
     }

@@ -330,7 +330,8 @@ bool route_sorted(struct step_builder *builder, moves *list, const char *name) {
     router.inboxes = calloc(builder->layout->tile_count, sizeof *router.inboxes);
     router.outboxes = calloc(builder->layout->tile_count, sizeof *router.outboxes);
     router.arrivals = calloc(builder->layout->tile_count, sizeof *router.arrivals);
-    bool ok = ((router.inboxes && router.outboxes && router.arrivals) || out_of_memory(builder->layout)) &&
+    bool ok = ((router.inboxes && router.outboxes && router.arrivals) ||
+               out_of_memory(builder->layout)) &&
               route_pairs(&router, list) && copy_locally(builder, &router.packing, name) &&
               add_exchange(&router) && copy_locally(builder, &router.unpacking, name);
     free(router.packing.items);

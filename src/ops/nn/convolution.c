@@ -31,16 +31,14 @@ const struct tensor *nn_add_bias(struct program *steps, const struct expr *produ
     return op_evaluate(steps, is_mask ? expr_convert(sum, type) : expr_cast(sum, type), "bias");
 }
 
-/* [group][taps * channels of a group][filters of a group]. */
-static const struct tensor *filter_matrices(const struct tensor *weights, uint64_t groups) {
+const struct tensor *filter_matrices(const struct tensor *weights, uint64_t groups) {
     struct shape shape = shape_of(weights, weights->rank);
     uint64_t sizes[] = {groups, shape.sizes[0] / groups, shape_product(&shape, 1, shape.rank)};
     const struct tensor *arranged = tensor_shuffle(weights, channels_last_order(shape.rank).axes);
     return tensor_transpose(tensor_reshape(arranged, 3, sizes));
 }
 
-/* [positions][taps][channels] as [group][positions][taps * channels of a group]. */
-static const struct tensor *patch_matrices(const struct tensor *patches, uint64_t groups) {
+const struct tensor *patch_matrices(const struct tensor *patches, uint64_t groups) {
     if (!patches)
         return NULL;
     uint64_t positions = patches->shape[0], taps = patches->shape[1];

@@ -30,15 +30,16 @@ static bool find_geometry(struct graph *graph, const struct shape *x, const stru
                           const ipusim_convolution_options *options, struct geometry *geometry) {
     uint64_t groups = max_u64(options->groups, 1);
     bool transposed = options->transposed;
-    bool matches = x->rank >= 3 && x->rank <= 2 + IPUSIM_MAX_SPATIAL_AXES && weights->rank == x->rank &&
-                   weights->sizes[0] % groups == 0 &&
+    bool matches = x->rank >= 3 && x->rank <= 2 + IPUSIM_MAX_SPATIAL_AXES &&
+                   weights->rank == x->rank && weights->sizes[0] % groups == 0 &&
                    x->sizes[1] == (transposed ? weights->sizes[0] : weights->sizes[1] * groups);
     if (!matches)
         return graph_fail(graph, "shape_error",
                           "convolution: %s and %s are not [N, C, spatial...] and %s with 1 to 3 "
                           "spatial axes and %llu groups",
                           shape_text(graph, x), shape_text(graph, weights),
-                          transposed ? "[C, filters / groups, kernel...]" : "[filters, C / groups, kernel...]",
+                          transposed ? "[C, filters / groups, kernel...]"
+                                     : "[filters, C / groups, kernel...]",
                           (unsigned long long)groups);
     if (options->clamps && !(options->least <= options->most))
         return graph_fail(graph, "invalid_option", "convolution: %g to %g is not a range",
@@ -60,7 +61,8 @@ static bool find_geometry(struct graph *graph, const struct shape *x, const stru
     return true;
 }
 
-static struct shape result_shape(const struct geometry *geometry, uint64_t images, bool transposed) {
+static struct shape result_shape(const struct geometry *geometry, uint64_t images,
+                                 bool transposed) {
     struct shape shape = {2, {images, geometry->filters}};
     for (unsigned i = 0; i < geometry->window.rank; i++) {
         const struct window_axis *axis = &geometry->window.axes[i];
@@ -82,8 +84,9 @@ static const struct tensor *repeated(const struct tensor *x, unsigned axis, uint
     struct shape shape = shape_of(x, x->rank);
     uint64_t outer = shape_product(&shape, 0, axis + 1), inner = x->elements / outer;
     shape.sizes[axis] *= times;
-    return tensor_reshape(tensor_broadcast(RESHAPE(x, outer, 1, inner), 3, (uint64_t[]){outer, times, inner}),
-                          shape.rank, shape.sizes);
+    return tensor_reshape(
+        tensor_broadcast(RESHAPE(x, outer, 1, inner), 3, (uint64_t[]){outer, times, inner}),
+        shape.rank, shape.sizes);
 }
 
 /* Nothing is empty. */
@@ -95,8 +98,9 @@ static const struct tensor *convolve(struct program *steps, const struct geometr
     struct shape shape = shape_of(weights, weights->rank);
     uint64_t groups = geometry->groups, filters = shape.sizes[0], temporary_bytes = 0;
     if (is_depthwise(&shape, groups)) {
-        const struct tensor *y = depthwise_convolution(steps, &geometry->window, repeated(x, 1, filters / groups),
-                                                       weights, bias, geometry->clamp);
+        const struct tensor *y =
+            depthwise_convolution(steps, &geometry->window, repeated(x, 1, filters / groups),
+                                  weights, bias, geometry->clamp);
         if (y || !graph_ok(x->graph))
             return y;
     }
@@ -119,8 +123,8 @@ static const struct tensor *spread(const struct tensor *x, unsigned axis, uint64
     struct shape shape = shape_of(x, x->rank);
     uint64_t outer = shape_product(&shape, 0, axis + 1);
     shape.sizes[axis] *= gap;
-    return tensor_reshape(tensor_padded(RESHAPE(x, outer, 1, x->elements / outer), 1, gap), shape.rank,
-                          shape.sizes);
+    return tensor_reshape(tensor_padded(RESHAPE(x, outer, 1, x->elements / outer), 1, gap),
+                          shape.rank, shape.sizes);
 }
 
 /* [C][filters / groups][kernel...] as the weights of the plain convolution below:
@@ -145,26 +149,29 @@ static const struct tensor *phase_filters(const struct tensor *weights, uint64_t
     order[rank + 2] = 1;
     weights = tensor_reshape(weights, split.rank, split.sizes);
     for (unsigned i = 0; i < rank; i++)
-        weights = tensor_stride(weights, 3 + 2 * i, plain->axes[i].kernel - 1, plain->axes[i].kernel, -1);
+        weights =
+            tensor_stride(weights, 3 + 2 * i, plain->axes[i].kernel - 1, plain->axes[i].kernel, -1);
     return tensor_reshape(tensor_shuffle(weights, order), shape.rank, shape.sizes);
 }
 
 /* The positions of the result that lie alike between two strides see the same taps. Each such phase
  * is a plain convolution with a stride of 1, so all run as one, with more filters. */
-static const struct tensor *convolve_transposed(struct program *steps, const struct geometry *geometry,
-                                                const struct tensor *x, const struct tensor *weights,
-                                                const struct tensor *bias) {
+static const struct tensor *
+convolve_transposed(struct program *steps, const struct geometry *geometry, const struct tensor *x,
+                    const struct tensor *weights, const struct tensor *bias) {
     const struct window *window = &geometry->window;
     struct geometry plain = *geometry;
     unsigned rank = window->rank, order[TENSOR_MAX_RANK] = {0, 1, rank + 2};
     uint64_t groups = geometry->groups, filters = weights->shape[1], phases = 1;
-    struct shape split = {2 * rank + 3, {x->shape[0], groups}}, shape = {2, {x->shape[0], groups * filters}};
+    struct shape split = {2 * rank + 3, {x->shape[0], groups}},
+                 shape = {2, {x->shape[0], groups * filters}};
     split.sizes[rank + 2] = filters;
     for (unsigned i = 0; i < rank; i++) {
         const struct window_axis *axis = &window->axes[i];
         uint64_t taps = divide_up((axis->kernel - 1) * axis->dilation + 1, axis->stride);
         uint64_t count = divide_up(axis->before + axis->input, axis->stride);
-        plain.window.axes[i] = (struct window_axis){x->shape[2 + i], count, taps, 1, 1, taps - 1, 0};
+        plain.window.axes[i] =
+            (struct window_axis){x->shape[2 + i], count, taps, 1, 1, taps - 1, 0};
         phases *= split.sizes[2 + i] = axis->stride;
         split.sizes[rank + 3 + i] = count;
         shape.sizes[shape.rank++] = count * axis->stride;
@@ -175,11 +182,13 @@ static const struct tensor *convolve_transposed(struct program *steps, const str
         return NULL;
     if (bias)
         bias = tensor_flatten(repeated(RESHAPE(bias, groups, 1, filters), 1, phases));
-    const struct tensor *y = convolve(steps, &plain, x, phase_filters(weights, groups, window, &plain.window), bias);
+    const struct tensor *y =
+        convolve(steps, &plain, x, phase_filters(weights, groups, window, &plain.window), bias);
     y = tensor_shuffle(tensor_reshape(y, split.rank, split.sizes), order);
     y = tensor_reshape(y, shape.rank, shape.sizes);
     for (unsigned i = 0; i < rank; i++)
-        y = tensor_slice(y, 2 + i, window->axes[i].before, window->axes[i].before + window->axes[i].input);
+        y = tensor_slice(y, 2 + i, window->axes[i].before,
+                         window->axes[i].before + window->axes[i].input);
     return y;
 }
 
@@ -189,9 +198,10 @@ static const struct tensor *correlate(struct program *steps, const struct geomet
                                       const struct shape *shape) {
     uint64_t groups = geometry->groups, filters = narrow->shape[1];
     struct axis_order order = channels_last_order(narrow->rank);
-    const struct tensor *patches = patch_matrices(window_patches(steps, &geometry->window, wide, 0), groups);
-    const struct tensor *rows = RESHAPE(tensor_shuffle(narrow, order.axes), narrow->elements / filters,
-                                        groups, filters / groups);
+    const struct tensor *patches =
+        patch_matrices(window_patches(steps, &geometry->window, wide, 0), groups);
+    const struct tensor *rows = RESHAPE(tensor_shuffle(narrow, order.axes),
+                                        narrow->elements / filters, groups, filters / groups);
     ipusim_matmul_options options = {.float_partials = geometry->float_sums};
     const struct tensor *sums = op_matmul(steps, SHUFFLE(rows, 1, 2, 0), patches, &options, NULL);
     uint64_t sizes[TENSOR_MAX_RANK];
@@ -206,8 +216,9 @@ static bool operands_suit(const struct tensor *x, const struct tensor *weights,
         return false;
     struct shape input = shape_of(x, x->rank), kernel = shape_of(weights, weights->rank);
     if (x->type != weights->type)
-        return graph_fail(x->graph, "type_error", "convolution: the input is %s and the weights are %s",
-                          type_name(x->type), type_name(weights->type));
+        return graph_fail(x->graph, "type_error",
+                          "convolution: the input is %s and the weights are %s", type_name(x->type),
+                          type_name(weights->type));
     if (!find_geometry(x->graph, &input, &kernel, options, geometry))
         return false;
     struct shape result = result_shape(geometry, x->shape[0], options->transposed);
@@ -220,20 +231,24 @@ static bool has_form(const struct tensor *tensor, const char *what, ipusim_type 
     struct shape own = shape_of(tensor, tensor->rank);
     if (tensor->type != type || !shape_equals(&own, shape))
         graph_fail(tensor->graph, tensor->type != type ? "type_error" : "shape_error",
-                   "convolution: the %s is %s of shape %s, not %s of shape %s", what, type_name(tensor->type),
-                   graph_shape_text(tensor), type_name(type), shape_text(tensor->graph, shape));
+                   "convolution: the %s is %s of shape %s, not %s of shape %s", what,
+                   type_name(tensor->type), graph_shape_text(tensor), type_name(type),
+                   shape_text(tensor->graph, shape));
     return operand_map(tensor);
 }
 
-const struct tensor *op_convolution_gradient(struct program *program, ipusim_convolution_operand operand,
+const struct tensor *op_convolution_gradient(struct program *program,
+                                             ipusim_convolution_operand operand,
                                              const struct tensor *x, const struct tensor *weights,
                                              const struct tensor *gradient,
-                                             const ipusim_convolution_options *options, const char *name) {
+                                             const ipusim_convolution_options *options,
+                                             const char *name) {
     struct geometry geometry;
     if (!gradient || !operands_suit(x, weights, options, &geometry))
         return NULL;
     if (operand != IPUSIM_CONVOLUTION_INPUT && operand != IPUSIM_CONVOLUTION_WEIGHTS)
-        return graph_fail(x->graph, "invalid_option", "%d is not an operand of a convolution", operand);
+        return graph_fail(x->graph, "invalid_option", "%d is not an operand of a convolution",
+                          operand);
     bool of_input = operand == IPUSIM_CONVOLUTION_INPUT, transposed = options->transposed;
     struct shape shape = result_shape(&geometry, x->shape[0], transposed);
     if (!has_form(gradient, "gradient", x->type, &shape) || !operand_map(of_input ? weights : x))
@@ -245,12 +260,16 @@ const struct tensor *op_convolution_gradient(struct program *program, ipusim_con
     if (!x->elements || !weights->elements)
         result = operation_fill(steps, x->graph, x->type, shape.rank, shape.sizes, 0);
     else if (!of_input)
-        result = correlate(steps, &geometry, transposed ? gradient : x, transposed ? x : gradient, &shape);
+        result = correlate(steps, &geometry, transposed ? gradient : x, transposed ? x : gradient,
+                           &shape);
     else if (transposed)
         result = convolve(steps, &geometry, gradient, weights, NULL);
     else
         result = convolve_transposed(steps, &geometry, gradient, weights, NULL);
-    return operation_finish(program, steps, name ? name : of_input ? "input_gradient" : "weights_gradient",
+    return operation_finish(program, steps,
+                            name       ? name
+                            : of_input ? "input_gradient"
+                                       : "weights_gradient",
                             result);
 }
 
@@ -260,16 +279,21 @@ static const struct tensor *gradient_rule(struct program *steps, const struct op
     const ipusim_convolution_options *options = operation->detail;
     if (options->clamps) {
         const struct expr *y = expr_tensor(operation->result);
-        const struct expr *inside = expr_binary(IPUSIM_OP_AND, expr_scalar(IPUSIM_OP_GREATER, y, options->least),
-                                                expr_scalar(IPUSIM_OP_LESS, y, options->most));
-        incoming = op_evaluate(steps, expr_ternary(IPUSIM_OP_SELECT, inside, expr_tensor(incoming),
-                                                   expr_constant(incoming->graph, 0)), "clamp");
+        const struct expr *inside =
+            expr_binary(IPUSIM_OP_AND, expr_scalar(IPUSIM_OP_GREATER, y, options->least),
+                        expr_scalar(IPUSIM_OP_LESS, y, options->most));
+        incoming = op_evaluate(steps,
+                               expr_ternary(IPUSIM_OP_SELECT, inside, expr_tensor(incoming),
+                                            expr_constant(incoming->graph, 0)),
+                               "clamp");
     }
     if (operand == BIAS)
         return tensor_flatten(reduce_aligned(steps, IPUSIM_REDUCE_SUM, incoming,
-                                             axes_from(0, operation->result->rank) & ~CHANNELS, "bias"));
-    return op_convolution_gradient(steps, (ipusim_convolution_operand)operand, operation->operands[0],
-                                   operation->operands[1], incoming, options, NULL);
+                                             axes_from(0, operation->result->rank) & ~CHANNELS,
+                                             "bias"));
+    return op_convolution_gradient(steps, (ipusim_convolution_operand)operand,
+                                   operation->operands[0], operation->operands[1], incoming,
+                                   options, NULL);
 }
 
 /* With no channels, each filter gives its bias. */
@@ -279,9 +303,11 @@ static const struct tensor *convolve_nothing(struct program *steps, const struct
     const struct expr *value = expr_tensor(filled(x->graph, x->type, shape, 0));
     uint64_t sizes[] = {shape->sizes[1], 1, 1, 1};
     if (bias)
-        value = expr_binary(IPUSIM_OP_ADD, value, expr_tensor(tensor_reshape(bias, shape->rank - 1, sizes)));
+        value = expr_binary(IPUSIM_OP_ADD, value,
+                            expr_tensor(tensor_reshape(bias, shape->rank - 1, sizes)));
     if (clamp.is_wanted)
-        value = expr_scalar(IPUSIM_OP_MIN, expr_scalar(IPUSIM_OP_MAX, value, clamp.least), clamp.most);
+        value =
+            expr_scalar(IPUSIM_OP_MIN, expr_scalar(IPUSIM_OP_MAX, value, clamp.least), clamp.most);
     return op_evaluate(steps, value, NULL);
 }
 
@@ -289,7 +315,8 @@ const struct tensor *op_convolution(struct program *program, const struct tensor
                                     const struct tensor *weights, const struct tensor *bias,
                                     const ipusim_convolution_options *options, const char *name) {
     struct geometry geometry;
-    if (!operands_suit(x, weights, options, &geometry) || !operand_map(x) || !operand_map(weights) ||
+    if (!operands_suit(x, weights, options, &geometry) || !operand_map(x) ||
+        !operand_map(weights) ||
         (bias && !has_form(bias, "bias", x->type, &(struct shape){1, {geometry.filters}})))
         return NULL;
     struct program *steps = graph_add_program(x->graph);
@@ -307,8 +334,9 @@ const struct tensor *op_convolution(struct program *program, const struct tensor
 }
 
 /* A variable whose axes lie in this order in memory, with whole rows of the last on each tile. */
-static const struct tensor *add_ordered(struct graph *graph, ipusim_type type, const struct shape *shape,
-                                        const unsigned *order, const char *name) {
+static const struct tensor *add_ordered(struct graph *graph, ipusim_type type,
+                                        const struct shape *shape, const unsigned *order,
+                                        const char *name) {
     enum { MOST_GRAIN = 64 };
     uint64_t sizes[TENSOR_MAX_RANK] = {0};
     for (unsigned i = 0; i < shape->rank; i++)
@@ -331,7 +359,8 @@ static const struct tensor *add_placed_weights(struct graph *graph, ipusim_type 
         {shape_elements(&result) / geometry->filters, geometry->filters / groups,
          shape_product(weights, 1, weights->rank)},
         geometry->float_sums,
-        .other = {.run = min_u64(USUAL_RUN_BYTES / type_size(type), shape_product(weights, 1, weights->rank))}};
+        .other = {.run = min_u64(USUAL_RUN_BYTES / type_size(type),
+                                 shape_product(weights, 1, weights->rank))}};
     const struct placed_operand *placed = product_add_operand(graph, &outline, SIDE_RIGHT, name);
     if (!placed)
         return NULL;
@@ -339,22 +368,25 @@ static const struct tensor *add_placed_weights(struct graph *graph, ipusim_type 
     uint64_t sizes[TENSOR_MAX_RANK];
     for (unsigned i = 0; i < weights->rank; i++)
         sizes[i] = weights->sizes[order.axes[i]];
-    const struct tensor *tensor =
-        tensor_unshuffle(tensor_reshape(tensor_transpose(placed->matrices), weights->rank, sizes), order.axes);
+    const struct tensor *tensor = tensor_unshuffle(
+        tensor_reshape(tensor_transpose(placed->matrices), weights->rank, sizes), order.axes);
     layout_note(tensor, &weights_layout, placed, sizeof *placed);
     return tensor;
 }
 
-const struct tensor *graph_add_convolution_operand(struct graph *graph, ipusim_convolution_operand operand,
+const struct tensor *graph_add_convolution_operand(struct graph *graph,
+                                                   ipusim_convolution_operand operand,
                                                    ipusim_type type, const struct shape *input,
                                                    const struct shape *weights,
                                                    const ipusim_convolution_options *options,
                                                    const char *name) {
     struct geometry geometry;
     if (operand != IPUSIM_CONVOLUTION_INPUT && operand != IPUSIM_CONVOLUTION_WEIGHTS)
-        return graph_fail(graph, "invalid_option", "%d is not an operand of a convolution", operand);
+        return graph_fail(graph, "invalid_option", "%d is not an operand of a convolution",
+                          operand);
     if (type != IPUSIM_FLOAT && type != IPUSIM_HALF)
-        return graph_fail(graph, "type_error", "convolution takes float32 or float16, not %s", type_name(type));
+        return graph_fail(graph, "type_error", "convolution takes float32 or float16, not %s",
+                          type_name(type));
     const struct shape *own = operand == IPUSIM_CONVOLUTION_INPUT ? input : weights;
     if (!find_geometry(graph, input, weights, options, &geometry) ||
         !check_room(graph, "the operand", name ? name : "", shape_bytes(own, type)))
@@ -368,7 +400,8 @@ const struct tensor *graph_add_convolution_operand(struct graph *graph, ipusim_c
         for (unsigned i = 0; i < order.rank; i++)
             order.axes[i] = (i + 1) % order.rank;
     } else if (shape_elements(input) && shape_elements(weights)) {
-        const struct tensor *placed = add_placed_weights(graph, type, &geometry, input->sizes[0], weights, name);
+        const struct tensor *placed =
+            add_placed_weights(graph, type, &geometry, input->sizes[0], weights, name);
         if (placed || !graph_ok(graph))
             return placed;
     }

@@ -42,7 +42,7 @@ struct depthwise {
 
 static struct segment segment_at(const struct lines *lines, uint64_t item, uint64_t count) {
     uint64_t from = 0, to = lines->to_first;
-    for (unsigned i = lines->rank; i--; ) {
+    for (unsigned i = lines->rank; i--;) {
         from += item % lines->sizes[i] * lines->from_steps[i];
         to += item % lines->sizes[i] * lines->to_steps[i];
         item /= lines->sizes[i];
@@ -65,7 +65,8 @@ static struct buffer state_with_lists(struct graph *graph, const void *head, siz
         memcpy(state.data + size + worker * sizeof start, &start, sizeof start);
         uint64_t share = divide_up(items, workers), end = min_u64(items, (worker + 1) * share);
         for (uint64_t item = worker * share; item < end;) {
-            struct segment segment = segment_at(lines, item, min_u64(end - item, length - item % length));
+            struct segment segment =
+                segment_at(lines, item, min_u64(end - item, length - item % length));
             buffer_append(&state, &segment, sizeof segment);
             item += segment.count;
         }
@@ -99,7 +100,8 @@ static struct job job_at(const struct depthwise *work, uint64_t number) {
     return job;
 }
 
-static const struct tensor *own_part(const struct tensor *flat, const struct job *job, uint64_t size) {
+static const struct tensor *own_part(const struct tensor *flat, const struct job *job,
+                                     uint64_t size) {
     return tensor_slice(flat, 0, job->number * size, (job->number + 1) * size);
 }
 
@@ -119,7 +121,8 @@ static void add_interleaving(struct compute_set *set, const struct depthwise *wo
                              const struct job *job, const struct tensor *raw) {
     const struct depthwise_plan *plan = &work->plan;
     uint64_t size = type_size(plan->type), positions = product_of(job->sizes, plan->rank);
-    struct interleave_state head = {.channel_bytes = (uint32_t)(plan->is_planar ? positions * size : size),
+    struct interleave_state head = {.channel_bytes =
+                                        (uint32_t)(plan->is_planar ? positions * size : size),
                                     .from_step = plan->is_planar ? 1 : (uint32_t)plan->box_channels,
                                     .to_step = (uint32_t)plan->box_channels / 2};
     struct lines lines = {plan->rank, job->sizes, plan->box_channels / 2,
@@ -134,11 +137,13 @@ static void add_interleaving(struct compute_set *set, const struct depthwise *wo
                       job->tile, state.data, state.size);
     buffer_free(&state);
     vertex_connect(vertex, KERNEL_ELEMENTS(offsetof(struct interleave_state, from)), raw);
-    vertex_connect(vertex, &(struct edge){offsetof(struct interleave_state, to), EDGE_IN_OUT, .alignment = 8},
-                   own_part(work->boxes, job, work->box_size));
+    vertex_connect(
+        vertex, &(struct edge){offsetof(struct interleave_state, to), EDGE_IN_OUT, .alignment = 8},
+        own_part(work->boxes, job, work->box_size));
 }
 
-static void fetch_input(struct compute_set *staging, struct depthwise *work, const struct job *job) {
+static void fetch_input(struct compute_set *staging, struct depthwise *work,
+                        const struct job *job) {
     const struct depthwise_plan *plan = &work->plan;
     unsigned rank = plan->rank;
     uint64_t elements = product_of(job->sizes, rank) * plan->box_channels;
@@ -155,7 +160,8 @@ static void fetch_input(struct compute_set *staging, struct depthwise *work, con
         fetch(work, source, block_of(box, job->in_box, job->sizes, rank));
         return;
     }
-    const struct tensor *raw = tensor_slice(own_part(work->raw, job, work->box_size), 0, 0, elements);
+    const struct tensor *raw =
+        tensor_slice(own_part(work->raw, job, work->box_size), 0, 0, elements);
     tensor_map(raw, job->tile);
     fetch(work, plan->is_planar ? tensor_move_axis(source, rank, 0) : source, raw);
     add_interleaving(staging, work, job, raw);
@@ -174,7 +180,8 @@ static struct buffer convolving_state(const struct depthwise *work, struct clamp
 
 static void add_steps(struct program *steps, struct depthwise *work, struct clamp clamp) {
     /* One instruction loads x and the weights. */
-    static const struct edge x_edge = {offsetof(struct depthwise_state, x), EDGE_IN, .alignment = 8, .apart = 1};
+    static const struct edge x_edge = {offsetof(struct depthwise_state, x), EDGE_IN, .alignment = 8,
+                                       .apart = 1};
     static const struct edge weights_edge = {offsetof(struct depthwise_state, weights), EDGE_IN,
                                              .alignment = 8, .apart = 1};
     struct graph *graph = work->graph;
@@ -184,7 +191,8 @@ static void add_steps(struct program *steps, struct depthwise *work, struct clam
     struct compute_set *convolving = graph_add_compute_set(graph, "depthwise");
     const struct codelet *codelet = depthwise_codelet(graph, plan, clamp.is_wanted);
     struct buffer state = convolving_state(work, clamp);
-    uint64_t tile_bytes = divide_up(work->jobs, graph_tile_count(graph)) * work->box_size * sizeof(float);
+    uint64_t tile_bytes =
+        divide_up(work->jobs, graph_tile_count(graph)) * work->box_size * sizeof(float);
     if (tile_bytes <= MOST_KEPT_BYTES)
         tensor_start_as_zeros(work->boxes);
     else
@@ -201,9 +209,12 @@ static void add_steps(struct program *steps, struct depthwise *work, struct clam
             product_of(job.sizes, plan->rank) < product_of(plan->inputs, plan->rank))
             add_clearing_vertex(clearing, box, (struct tile_range){0, work->box_size, job.tile});
         fetch_input(staging, work, &job);
-        fetch(work, tensor_slice(work->filters, 1, job.first_channel, job.first_channel + plan->box_channels),
+        fetch(work,
+              tensor_slice(work->filters, 1, job.first_channel,
+                           job.first_channel + plan->box_channels),
               filters);
-        struct vertex *vertex = kernel_vertex(convolving, codelet, job.tile, state.data, state.size);
+        struct vertex *vertex =
+            kernel_vertex(convolving, codelet, job.tile, state.data, state.size);
         vertex_connect(vertex, KERNEL_OUTPUT(offsetof(struct depthwise_state, result)), result);
         vertex_connect(vertex, &x_edge, box);
         vertex_connect(vertex, &weights_edge, filters);
@@ -216,7 +227,8 @@ static void add_steps(struct program *steps, struct depthwise *work, struct clam
 }
 
 /* Views [parts...][channel parts][outputs...][a box's channels] as [N][C][spatial...]. */
-static const struct tensor *as_image(const struct depthwise_plan *plan, const struct tensor *results) {
+static const struct tensor *as_image(const struct depthwise_plan *plan,
+                                     const struct tensor *results) {
     unsigned rank = plan->rank;
     uint64_t sizes[TENSOR_MAX_RANK], joined[TENSOR_MAX_RANK];
     unsigned order[TENSOR_MAX_RANK];
@@ -244,7 +256,8 @@ static const struct tensor *filter_rows(struct program *steps, const struct dept
     const struct tensor *rows[] = {
         as_float(steps, tensor_transpose(RESHAPE(weights, plan->channels, plan->taps))),
         as_float(steps, bias ? RESHAPE(bias, 1, plan->channels) : NULL)};
-    return bias ? tensor_concat(rows, COUNT_OF(rows), 0) : tensor_padded(rows[0], 0, plan->taps + 1);
+    return bias ? tensor_concat(rows, COUNT_OF(rows), 0)
+                : tensor_padded(rows[0], 0, plan->taps + 1);
 }
 
 const struct tensor *depthwise_convolution(struct program *steps, const struct window *window,
@@ -254,8 +267,11 @@ const struct tensor *depthwise_convolution(struct program *steps, const struct w
         return NULL;
     struct graph *graph = x->graph;
     uint64_t images = x->shape[0], channels = x->shape[1];
-    struct depthwise work = {graph, .plan = {window->rank + 1, {{images, images, 1, 1, 1, 0, 0}}, channels,
-                                     weights->elements / channels, .type = x->type}};
+    struct depthwise work = {graph, .plan = {window->rank + 1,
+                                             {{images, images, 1, 1, 1, 0, 0}},
+                                             channels,
+                                             weights->elements / channels,
+                                             .type = x->type}};
     struct depthwise_plan *plan = &work.plan;
     memcpy(plan->axes + 1, window->axes, window->rank * sizeof *window->axes);
     plan->is_planar = contiguous_pairs(x, 1) < contiguous_pairs(x, x->rank - 1) / 2 + 1;

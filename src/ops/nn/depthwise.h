@@ -1,6 +1,7 @@
 /* Convolution in which each channel has a filter of its own, and which the AMP would not help. A
  * job is a box of the result: some channels of a block of positions. Its input arrives as floats,
- * [positions][channels] with zeros around them, and a worker sums the taps of two channels at once. */
+ * [positions][channels] with zeros around them, and a worker sums the taps of two channels at once.
+ */
 #pragma once
 
 #include "src/ops/nn/window.h"
@@ -37,8 +38,9 @@ static inline bool depthwise_is_staged(const struct depthwise_plan *plan) {
     return plan->is_planar || plan->type != IPUSIM_FLOAT;
 }
 
-/* Both kernels run along segments of lines. Their states go on with the bytes from the state to each
- * worker's list of these, in words of their own, and then the lists, which end with a count of 0. */
+/* Both kernels run along segments of lines. Their states go on with the bytes from the state to
+ * each worker's list of these, in words of their own, and then the lists, which end with a count of
+ * 0. */
 struct segment {
     uint16_t count;
     uint16_t from, weights, to; /* in bytes */

@@ -36,11 +36,12 @@ static void write_window(const struct depthwise_plan *plan, const int64_t stride
         int64_t wanted = tap + 1 < plan->taps ? tap_offset(plan, tap + 1) : next_window;
         int64_t step = wanted - tap_offset(plan, tap);
         unsigned pace = step == strides[NEXT_ROW] ? NEXT_ROW : NEXT_TAP;
-        PACK(body, ISA_OP_LD2X64PACE, a_pair(VALUES), a_pair(FACTORS), m_pair(X_PACE), m_reg(STRIDES),
-             imm(pace | NEXT_WEIGHTS << 2));
+        PACK(body, ISA_OP_LD2X64PACE, a_pair(VALUES), a_pair(FACTORS), m_pair(X_PACE),
+             m_reg(STRIDES), imm(pace | NEXT_WEIGHTS << 2));
         PACK(body, ISA_OP_F32V2MAC, a_pair(VALUES), a_pair(FACTORS));
         if (step != strides[pace])
-            PACK(body, ISA_OP_ADD, m_reg(X_PACE), m_reg(X_PACE), imm((step - strides[pace]) * WORD_BYTES));
+            PACK(body, ISA_OP_ADD, m_reg(X_PACE), m_reg(X_PACE),
+                 imm((step - strides[pace]) * WORD_BYTES));
     }
     PACK(body, ISA_OP_ADD, m_reg(WEIGHTS_PACE), m_reg(WEIGHTS_PACE),
          imm(-(int64_t)plan->taps * strides[NEXT_WEIGHTS] * WORD_BYTES));
@@ -66,13 +67,16 @@ const struct codelet *depthwise_codelet(struct graph *graph, const struct depthw
     struct code code = kernel_code(graph, ISA_WORKER);
     code_bundle(&code, INSTRUCTION(ISA_OP_GET, m_reg(SEGMENTS), imm(CSR_WSR)),
                 INSTRUCTION(ISA_OP_SETZI, a_reg(0), imm(ZERO_ACCUMULATORS)));
-    code_bundle(&code, INSTRUCTION(ISA_OP_AND, m_reg(SEGMENTS), m_reg(SEGMENTS), imm(SIM_MAX_WORKERS - 1)),
+    code_bundle(&code,
+                INSTRUCTION(ISA_OP_AND, m_reg(SEGMENTS), m_reg(SEGMENTS), imm(SIM_MAX_WORKERS - 1)),
                 INSTRUCTION(ISA_OP_UPUT, imm(CSR_FP_CLR & 0xff), a_reg(0)));
-    EMIT(&code, ISA_OP_ADD, m_reg(SEGMENTS), m_reg(SEGMENTS), imm(sizeof(struct depthwise_state) / 4));
+    EMIT(&code, ISA_OP_ADD, m_reg(SEGMENTS), m_reg(SEGMENTS),
+         imm(sizeof(struct depthwise_state) / 4));
     EMIT(&code, ISA_OP_LD32, m_reg(SEGMENTS), REG_VERTEX_BASE, REG_MZERO, m_reg(SEGMENTS));
     EMIT(&code, ISA_OP_ADD, m_reg(SEGMENTS), m_reg(SEGMENTS), REG_VERTEX_BASE);
-    code_constant(&code, m_reg(STRIDES),
-                  (uint32_t)(strides[1] | strides[2] << STRIDE_BITS | strides[3] << 2 * STRIDE_BITS));
+    code_constant(
+        &code, m_reg(STRIDES),
+        (uint32_t)(strides[1] | strides[2] << STRIDE_BITS | strides[3] << 2 * STRIDE_BITS));
     code_constant(&code, m_reg(RESULT_STEP), (uint32_t)pairs);
     EMIT(&code, ISA_OP_LD64, a_pair(BOUNDS), REG_VERTEX_BASE, REG_MZERO,
          imm(offsetof(struct depthwise_state, least) / WORD_BYTES));
@@ -83,7 +87,8 @@ const struct codelet *depthwise_codelet(struct graph *graph, const struct depthw
     load_pointer(&code, X, offsetof(struct depthwise_state, x));
     load_pointer(&code, WEIGHTS, offsetof(struct depthwise_state, weights));
     load_pointer(&code, RESULT, offsetof(struct depthwise_state, result));
-    EMIT(&code, ISA_OP_LD64, a_pair(BIAS), m_reg(WEIGHTS), REG_MZERO, imm((int64_t)plan->taps * pairs));
+    EMIT(&code, ISA_OP_LD64, a_pair(BIAS), m_reg(WEIGHTS), REG_MZERO,
+         imm((int64_t)plan->taps * pairs));
     EMIT(&code, ISA_OP_TAPACK, m_pair(X_PACE), m_reg(X), m_reg(WEIGHTS), REG_MZERO);
     struct block body = {0};
     write_window(plan, strides, clamps, &body);

@@ -14,14 +14,16 @@ static void cut_axis(struct depthwise_plan *plan, unsigned i, uint64_t parts) {
     const struct window_axis *axis = &plan->axes[i];
     plan->outputs[i] = divide_up(axis->output, parts);
     plan->parts[i] = divide_up(axis->output, plan->outputs[i]);
-    plan->inputs[i] = (plan->outputs[i] - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
+    plan->inputs[i] =
+        (plan->outputs[i] - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
 }
 
 static uint64_t box_bytes(const struct depthwise_plan *plan) {
     return product_of(plan->inputs, plan->rank) * plan->box_channels * sizeof(float);
 }
 
-static uint64_t line_cycles(const struct costs *costs, uint64_t lines, uint64_t length, uint64_t turns) {
+static uint64_t line_cycles(const struct costs *costs, uint64_t lines, uint64_t length,
+                            uint64_t turns) {
     return vertex_cycles(costs, lines * length, turns) +
            (divide_up(lines, costs->workers) + 1) * SEGMENT_TURNS * costs->workers;
 }
@@ -54,8 +56,9 @@ static uint64_t plan_cycles(const struct depthwise_plan *plan, const struct cost
     uint64_t jobs = product_of(plan->parts, plan->rank) * plan->channel_parts;
     /* Whatever reads the result will want each position's channels together. */
     uint64_t readers = exchange_cycles(costs, 0, 2 * rows * width) - costs->barrier;
-    uint64_t cycles = fetch_cycles(plan, costs) + readers +
-                      line_cycles(costs, rows * plan->box_channels / 2, width, plan->taps + OUTPUT_TURNS);
+    uint64_t cycles =
+        fetch_cycles(plan, costs) + readers +
+        line_cycles(costs, rows * plan->box_channels / 2, width, plan->taps + OUTPUT_TURNS);
     return divide_up(jobs, costs->tiles) * cycles + jobs / JOBS_PER_CYCLE_SAVED;
 }
 

@@ -11,14 +11,16 @@ struct window_axis window_axis_of(const ipusim_window_axis *given, uint64_t kern
                                 .after = given->after};
 }
 
-static bool find_window(const struct tensor *x, const ipusim_pool_options *options, struct window *window) {
+static bool find_window(const struct tensor *x, const ipusim_pool_options *options,
+                        struct window *window) {
     if (x->rank < 3 || x->rank > 2 + IPUSIM_MAX_SPATIAL_AXES)
         return graph_fail(x->graph, "shape_error", "pool: %s is not [N, C] and 1 to 3 spatial axes",
                           graph_shape_text(x));
     window->rank = x->rank - 2;
     for (unsigned i = 0; i < window->rank; i++) {
         struct window_axis *axis = &window->axes[i];
-        *axis = window_axis_of(&options->axes[i], options->kernel[i] ? options->kernel[i] : x->shape[2 + i]);
+        *axis = window_axis_of(&options->axes[i],
+                               options->kernel[i] ? options->kernel[i] : x->shape[2 + i]);
         axis->input = x->shape[2 + i];
         if (!window_fit(axis, PADDING_GIVEN, options->rounds_up))
             return graph_fail(x->graph, "shape_error", "pool: no window of %llu fits axis %u of %s",
@@ -30,19 +32,23 @@ static bool find_window(const struct tensor *x, const ipusim_pool_options *optio
 static bool covers_image(const struct window *window) {
     bool covers = true;
     for (const struct window_axis *axis = window->axes; axis < window->axes + window->rank; axis++)
-        covers &= axis->kernel == axis->input && axis->dilation == 1 && !axis->before && !axis->after;
+        covers &=
+            axis->kernel == axis->input && axis->dilation == 1 && !axis->before && !axis->after;
     return covers;
 }
 
-const struct tensor *op_pool(struct program *program, ipusim_reduction reduction, const struct tensor *x,
-                             const ipusim_pool_options *options, const char *name) {
+const struct tensor *op_pool(struct program *program, ipusim_reduction reduction,
+                             const struct tensor *x, const ipusim_pool_options *options,
+                             const char *name) {
     enum { TAPS = 1 << 1 };
     struct window window = {0};
     if (!operand_map(x) || !operand_is_floating(x, "pool") || !operand_fits(x, "pool") ||
         !find_window(x, options, &window))
         return NULL;
-    if (reduction != IPUSIM_REDUCE_MAX && reduction != IPUSIM_REDUCE_MEAN && reduction != IPUSIM_REDUCE_SUM)
-        return graph_fail(x->graph, "unknown_operator", "pool: %d is not MAX, MEAN or SUM", reduction);
+    if (reduction != IPUSIM_REDUCE_MAX && reduction != IPUSIM_REDUCE_MEAN &&
+        reduction != IPUSIM_REDUCE_SUM)
+        return graph_fail(x->graph, "unknown_operator", "pool: %d is not MAX, MEAN or SUM",
+                          reduction);
     struct program *steps = graph_add_program(x->graph);
     const struct tensor *result;
     if (covers_image(&window)) {
@@ -52,7 +58,8 @@ const struct tensor *op_pool(struct program *program, ipusim_reduction reduction
     } else if (reduction == IPUSIM_REDUCE_MAX) {
         result = nn_max_pool(steps, x, &window).result;
     } else {
-        result = op_reduce(steps, reduction, window_patches(steps, &window, x, 0), TAPS, false, NULL);
+        result =
+            op_reduce(steps, reduction, window_patches(steps, &window, x, 0), TAPS, false, NULL);
         result = window_result(&window, result, x->shape[0], x->shape[1]);
     }
     return operation_finish(program, steps, name ? name : "pool", result);
@@ -64,7 +71,8 @@ struct normalised_view {
     uint32_t axes;
 };
 
-static bool find_view(const struct tensor *x, const struct normalisation *how, struct normalised_view *view) {
+static bool find_view(const struct tensor *x, const struct normalisation *how,
+                      struct normalised_view *view) {
     *view = (struct normalised_view){.shape = shape_of(x, x->rank)};
     if (how->kind == IPUSIM_NORM_LAYER || how->kind == IPUSIM_NORM_RMS) {
         view->axes = axes_from(how->axis, x->rank);
@@ -74,12 +82,15 @@ static bool find_view(const struct tensor *x, const struct normalisation *how, s
         return graph_fail(x->graph, "unknown_operator", "%d is not a normalisation", how->kind);
     if (!operand_has_axis(x, 1, "normalise"))
         return false;
-    uint64_t channels = x->shape[1], groups = how->kind == IPUSIM_NORM_GROUP ? how->groups : channels;
+    uint64_t channels = x->shape[1],
+             groups = how->kind == IPUSIM_NORM_GROUP ? how->groups : channels;
     if (how->kind == IPUSIM_NORM_GROUP && (!groups || channels % groups))
-        return graph_fail(x->graph, "shape_error", "normalise: the channels of %s do not make %llu groups",
+        return graph_fail(x->graph, "shape_error",
+                          "normalise: the channels of %s do not make %llu groups",
                           graph_shape_text(x), (unsigned long long)groups);
     uint64_t members = groups ? channels / groups : 1;
-    view->shape = (struct shape){4, {x->shape[0], groups, members, shape_product(&view->shape, 2, x->rank)}};
+    view->shape =
+        (struct shape){4, {x->shape[0], groups, members, shape_product(&view->shape, 2, x->rank)}};
     view->parameters = (struct shape){4, {1, groups, members, 1}};
     view->axes = axes_from(2, 4) | (how->kind == IPUSIM_NORM_BATCH);
     return true;
@@ -92,23 +103,29 @@ static const struct tensor *parameter_of(const struct tensor *given, const char 
         return NULL;
     struct shape shape = shape_of(given, given->rank);
     bool by_channel = view->parameters.rank;
-    bool suits = by_channel ? given->rank == 1 && given->elements == shape_elements(&view->parameters)
-                            : shape_broadcast(&shape, &view->shape) && shape_equals(&shape, &view->shape);
+    bool suits = by_channel
+                     ? given->rank == 1 && given->elements == shape_elements(&view->parameters)
+                     : shape_broadcast(&shape, &view->shape) && shape_equals(&shape, &view->shape);
     if (!suits)
         return graph_fail(given->graph, "shape_error", "normalise: the %s, of shape %s, %s", what,
                           graph_shape_text(given),
-                          by_channel ? "has not one element for each channel" : "does not broadcast to x");
-    return by_channel ? tensor_reshape(given, view->parameters.rank, view->parameters.sizes) : given;
+                          by_channel ? "has not one element for each channel"
+                                     : "does not broadcast to x");
+    return by_channel ? tensor_reshape(given, view->parameters.rank, view->parameters.sizes)
+                      : given;
 }
 
-static struct moments moments_of(struct program *steps, const struct tensor *x, const struct normalisation *how,
+static struct moments moments_of(struct program *steps, const struct tensor *x,
+                                 const struct normalisation *how,
                                  const struct normalised_view *view) {
     if (how->given.mean || how->given.variance) {
         if (how->kind != IPUSIM_NORM_BATCH || !how->given.mean || !how->given.variance)
-            graph_fail(x->graph, "invalid_option", "normalise: only BATCH takes a mean and a variance, and then both");
+            graph_fail(x->graph, "invalid_option",
+                       "normalise: only BATCH takes a mean and a variance, and then both");
         return (struct moments){
             op_cast(steps, parameter_of(how->given.mean, "mean", view), IPUSIM_FLOAT, "mean"),
-            op_cast(steps, parameter_of(how->given.variance, "variance", view), IPUSIM_FLOAT, "variance")};
+            op_cast(steps, parameter_of(how->given.variance, "variance", view), IPUSIM_FLOAT,
+                    "variance")};
     }
     if (how->kind != IPUSIM_NORM_RMS)
         return nn_moments(steps, x, view->axes);
@@ -116,9 +133,11 @@ static struct moments moments_of(struct program *steps, const struct tensor *x, 
     struct axis_order order = align_operands(&x, 1, &aligned);
     const struct tensor *squares = evaluate_aligned(
         steps, expr_unary(IPUSIM_OP_SQUARE, expr_cast(aligned, IPUSIM_FLOAT)), &order, "squares");
-    const struct tensor *variance = reduce_aligned(steps, IPUSIM_REDUCE_MEAN, squares, view->axes, "variance");
+    const struct tensor *variance =
+        reduce_aligned(steps, IPUSIM_REDUCE_MEAN, squares, view->axes, "variance");
     return (struct moments){
-        variance ? operation_fill(steps, x->graph, IPUSIM_FLOAT, variance->rank, variance->shape, 0) : NULL,
+        variance ? operation_fill(steps, x->graph, IPUSIM_FLOAT, variance->rank, variance->shape, 0)
+                 : NULL,
         variance};
 }
 
@@ -137,19 +156,22 @@ struct normalised op_normalise(struct program *program, const struct tensor *x,
     if (!(how->epsilon >= 0))
         graph_fail(x->graph, "invalid_option", "normalise: epsilon is %g", how->epsilon);
     static const float one = 1;
-    const struct tensor *scale = how->scale ? parameter_of(how->scale, "scale", &view)
-                                            : graph_add_constant(x->graph, IPUSIM_FLOAT, 0, NULL, &one, true, "one");
+    const struct tensor *scale =
+        how->scale ? parameter_of(how->scale, "scale", &view)
+                   : graph_add_constant(x->graph, IPUSIM_FLOAT, 0, NULL, &one, true, "one");
     const struct tensor *bias = parameter_of(how->bias, "bias", &view);
     const struct tensor *y = tensor_reshape(x, view.shape.rank, view.shape.sizes);
     struct program *steps = graph_add_program(x->graph);
     if (!graph_ok(x->graph))
         return (struct normalised){0};
     struct moments moments = moments_of(steps, y, how, &view);
-    const struct expr *variance = expr_scalar(IPUSIM_OP_ADD, expr_tensor(moments.variance), how->epsilon);
+    const struct expr *variance =
+        expr_scalar(IPUSIM_OP_ADD, expr_tensor(moments.variance), how->epsilon);
     struct layer_statistics statistics = {
         moments.mean, op_evaluate(steps, expr_unary(IPUSIM_OP_RSQRT, variance), "rsqrt")};
     y = tensor_reshape(nn_layer_norm(steps, y, statistics, scale, bias), x->rank, x->shape);
     if (!operation_finish(program, steps, name ? name : "normalise", y))
         return (struct normalised){0};
-    return (struct normalised){y, {without_axes(moments.mean, view.axes), without_axes(moments.variance, view.axes)}};
+    return (struct normalised){
+        y, {without_axes(moments.mean, view.axes), without_axes(moments.variance, view.axes)}};
 }

@@ -30,6 +30,11 @@ struct convolution {
     const struct tensor *patches, *rows;
 };
 
+/* [filters][C / groups][kernel...] as [group][taps * channels of a group][filters of a group]. */
+const struct tensor *filter_matrices(const struct tensor *weights, uint64_t groups);
+/* [positions][taps][channels] as [group][positions][taps * channels of a group]. */
+const struct tensor *patch_matrices(const struct tensor *patches, uint64_t groups);
+
 void nn_convolution_gather(struct program *steps, struct convolution *convolution);
 /* The weights are [filters][C / groups][kernel...], and are fetched in the longest runs if their
  * memory has channels_last_order. */

@@ -77,7 +77,8 @@ const struct tensor *multiply_cells(struct program *steps, const struct matmul_p
         graph_format(graph, ".include \"amp.s\"\namp_product %s, %u, %u, %d, %d, %d\n",
                      mode->instruction, mode->phases, mode->columns, packed[SIDE_RIGHT].depth_major,
                      operands->bias != NULL, type_is_fp8(a->type)));
-    struct amp_state state = amp_state_for(plan, graph_workers(graph), packed[SIDE_LEFT].depth_major);
+    struct amp_state state =
+        amp_state_for(plan, graph_workers(graph), packed[SIDE_LEFT].depth_major);
     state.fp8_format = (a->type == IPUSIM_FP8_143) << 1 | (b->type == IPUSIM_FP8_143);
     state.fp8_scale = (uint32_t)operands->fp8_scale;
 
@@ -93,7 +94,8 @@ const struct tensor *multiply_cells(struct program *steps, const struct matmul_p
         unsigned tile = tile_for_job(graph, cell, cells);
         tensor_map_range(partials, cell * size, (cell + 1) * size, tile);
         struct vertex *vertex = kernel_vertex(set, codelet, tile, &state, sizeof state);
-        vertex_connect(vertex, &x_edge, matmul_panel(plan, &packed[SIDE_LEFT], SIDE_LEFT, batch, at));
+        vertex_connect(vertex, &x_edge,
+                       matmul_panel(plan, &packed[SIDE_LEFT], SIDE_LEFT, batch, at));
         vertex_connect(vertex, &weights_edge,
                        matmul_panel(plan, &packed[SIDE_RIGHT], SIDE_RIGHT, batch, at));
         vertex_connect_range(vertex, &partials_edge, partials, cell * size, (cell + 1) * size);

@@ -24,10 +24,11 @@ static struct vertex *add_vertex(struct compute_set *set, const struct codelet *
     return vertex;
 }
 
-void add_clearing_vertex(struct compute_set *set, const struct tensor *flat, struct tile_range range) {
+void add_clearing_vertex(struct compute_set *set, const struct tensor *flat,
+                         struct tile_range range) {
     if (flat)
-        add_vertex(set, kernel_macro(flat->graph, "finish", "clear"), (struct finish_state){0}, flat,
-                   range, 0);
+        add_vertex(set, kernel_macro(flat->graph, "finish", "clear"), (struct finish_state){0},
+                   flat, range, 0);
 }
 
 const struct tensor *finish_blocks(struct program *steps, const struct tensor *blocks,
@@ -35,8 +36,8 @@ const struct tensor *finish_blocks(struct program *steps, const struct tensor *b
     if (!blocks || (blocks->type == type && !clamp.is_wanted))
         return blocks;
     struct graph *graph = blocks->graph;
-    struct finish_state state = {.bounds = {type_encode(IPUSIM_FLOAT, clamp.least),
-                                            type_encode(IPUSIM_FLOAT, clamp.most)}};
+    struct finish_state state = {
+        .bounds = {type_encode(IPUSIM_FLOAT, clamp.least), type_encode(IPUSIM_FLOAT, clamp.most)}};
     struct edge x_edge = *KERNEL_INPUT(offsetof(struct finish_state, x));
     const char *macro = type == IPUSIM_FLOAT ? "clamp f32v2clamp, $a6:7" : "clamp_and_narrow";
     if (blocks->type == IPUSIM_HALF) {
@@ -45,7 +46,8 @@ const struct tensor *finish_blocks(struct program *steps, const struct tensor *b
                           type_encode(type, fmin(clamp.most, HALF_MAX)) << 16;
     } else if (!clamp.is_wanted) {
         macro = "narrow";
-        x_edge = (struct edge){x_edge.offset, EDGE_IN, .alignment = 8, .interleaved = true, .apart = 1};
+        x_edge =
+            (struct edge){x_edge.offset, EDGE_IN, .alignment = 8, .interleaved = true, .apart = 1};
     }
     const struct codelet *codelet = kernel_macro(graph, "finish", "%s", macro);
     const struct tensor *result = tensor_clone(blocks, type, "product");

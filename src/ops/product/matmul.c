@@ -30,9 +30,9 @@ static const struct amp_mode *mode_for(ipusim_type type, bool float_sums) {
 static struct matmul_room room_for(const struct graph *graph, uint64_t budget, bool is_placed) {
     struct costs costs = costs_of(graph);
     uint64_t percent = is_placed ? PLACED_MEMORY_PERCENT : DEFAULT_MEMORY_PERCENT;
-    return (struct matmul_room){
-        costs, budget ? budget : costs.memory * percent / 100,
-        costs.memory - min_u64(costs.memory, SIM_REGION0_BYTES + STACK_ALLOWANCE)};
+    return (struct matmul_room){costs, budget ? budget : costs.memory * percent / 100,
+                                costs.memory -
+                                    min_u64(costs.memory, SIM_REGION0_BYTES + STACK_ALLOWANCE)};
 }
 
 /* Gives [blocks][rows][columns] in float, flat and without the rows of padding. */
@@ -110,9 +110,9 @@ static const struct tensor *half_of(const struct tensor *tensor, int axis, bool 
 }
 
 /* Two products, one after the other, which share the memory of their temporaries. */
-static const struct tensor *multiply_halves(struct program *steps, const struct product_terms *terms,
-                                            enum cut cut, unsigned halvings,
-                                            uint64_t *temporary_bytes) {
+static const struct tensor *multiply_halves(struct program *steps,
+                                            const struct product_terms *terms, enum cut cut,
+                                            unsigned halvings, uint64_t *temporary_bytes) {
     static const int left_axes[] = {0, 1, -1, 2}, right_axes[] = {0, -1, 2, 1};
     static const int bias_axes[] = {0, -1, 1, -1};
     const struct cell_operands *whole = &terms->operands;
@@ -225,8 +225,8 @@ static bool find_shapes(struct graph *graph, const struct shape *a, const struct
 }
 
 /* An operand of any rank as [batch][rows][columns]. */
-static const struct tensor *as_batch(const struct tensor *operand, struct shape batch, uint64_t rows,
-                                     uint64_t columns) {
+static const struct tensor *as_batch(const struct tensor *operand, struct shape batch,
+                                     uint64_t rows, uint64_t columns) {
     uint64_t sizes[] = {shape_elements(&batch), rows, columns};
     if (operand->elements == rows * columns)
         return tensor_broadcast(RESHAPE(operand, rows, columns), 3, sizes);
@@ -258,8 +258,8 @@ static const struct tensor *multiply_shapes(struct program *steps, struct operat
                           shape.sizes);
 }
 
-static const struct tensor *multiply_within(struct program *steps, const struct operation *operation,
-                                            uint64_t budget) {
+static const struct tensor *multiply_within(struct program *steps,
+                                            const struct operation *operation, uint64_t budget) {
     struct operation again = *operation;
     return multiply_shapes(steps, &again, operation->result->type, max_u64(budget, 1));
 }
@@ -332,9 +332,9 @@ const struct tensor *graph_add_matmul_operand(struct graph *graph, ipusim_matmul
     const struct placed_operand *placed = NULL;
     if (shape_elements(left) && shape_elements(right) && !is_repeated)
         placed = product_add_operand(graph, &outline, (enum side)operand, name);
-    const struct tensor *tensor = placed
-                                      ? tensor_reshape(placed->matrices, own->rank, own->sizes)
-                                      : graph_add_variable(graph, type, own->rank, own->sizes, name);
+    const struct tensor *tensor =
+        placed ? tensor_reshape(placed->matrices, own->rank, own->sizes)
+               : graph_add_variable(graph, type, own->rank, own->sizes, name);
     if (placed)
         layout_note(tensor, &operand_layout, placed, sizeof *placed);
     else

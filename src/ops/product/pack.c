@@ -32,16 +32,17 @@ struct span {
 };
 
 /* Gives a piece of the source: [lines][depth], or the other way round if it is depth-major. */
-static const struct tensor *source_of(const struct packer *packer, uint64_t batch, struct span lines,
-                                      struct span depth) {
+static const struct tensor *source_of(const struct packer *packer, uint64_t batch,
+                                      struct span lines, struct span depth) {
     bool depth_major = packer->packed.depth_major;
     struct span major = depth_major ? depth : lines, minor = depth_major ? lines : depth;
-    return tensor_block(tensor_index(packer->source, 0, batch), major.first, major.real, minor.first,
-                        minor.real);
+    return tensor_block(tensor_index(packer->source, 0, batch), major.first, major.real,
+                        minor.first, minor.real);
 }
 
 /* Halves are transposed four by four, once the source has been padded. */
-static bool transposes_in_blocks(const struct packer *packer, struct span lines, struct span depth) {
+static bool transposes_in_blocks(const struct packer *packer, struct span lines,
+                                 struct span depth) {
     return packer->packed.depth_major && type_size(packer->source->type) == 2 &&
            lines.padded % 4 == 0 && 2 * lines.real * depth.real > lines.padded * depth.padded;
 }
@@ -63,7 +64,8 @@ static void pack_piece(const struct packer *packer, uint64_t batch, struct span 
         .block_shift = (uint32_t)__builtin_ctzll(packer->block_lines),
         .block_gap = (uint32_t)(depth_major ? 0 : (groups - 1) * block * AMP_UNIT_BYTES),
         .group_gap = (uint32_t)((block - 1) * AMP_UNIT_BYTES / 8 + 1)};
-    const struct tensor *source = lines.real && depth.real ? source_of(packer, batch, lines, depth) : NULL;
+    const struct tensor *source =
+        lines.real && depth.real ? source_of(packer, batch, lines, depth) : NULL;
     const struct codelet *codelet;
     if (transposes_in_blocks(packer, lines, depth)) {
         source = tensor_padded(tensor_padded(source, 0, depth.padded), 1, lines.padded);
@@ -80,7 +82,8 @@ static void pack_piece(const struct packer *packer, uint64_t batch, struct span 
     struct vertex *vertex = kernel_vertex(packer->set, codelet, tile, &state, sizeof state);
     uint64_t end = offset + lines.padded * depth.padded;
     tensor_map_range(panels, offset, end, tile);
-    vertex_connect_range(vertex, KERNEL_OUTPUT(offsetof(struct pack_state, to)), panels, offset, end);
+    vertex_connect_range(vertex, KERNEL_OUTPUT(offsetof(struct pack_state, to)), panels, offset,
+                         end);
     if (source)
         vertex_connect(vertex, KERNEL_INPUT(offsetof(struct pack_state, from)), source);
 }
@@ -115,8 +118,9 @@ static struct panel panel_at(const struct matmul_plan *plan, enum side side, uin
 
 static uint64_t sharing_cell(const struct matmul_plan *plan, enum side side, struct panel panel,
                              uint64_t sharer) {
-    struct product_size at = side == SIDE_RIGHT ? (struct product_size){sharer, panel.lines, panel.depth}
-                                                : (struct product_size){panel.lines, sharer, panel.depth};
+    struct product_size at = side == SIDE_RIGHT
+                                 ? (struct product_size){sharer, panel.lines, panel.depth}
+                                 : (struct product_size){panel.lines, sharer, panel.depth};
     return plan_cell_number(plan, panel.batch, at);
 }
 
@@ -132,7 +136,8 @@ static void pack_panel(const struct packer *packer, uint64_t number) {
     struct graph *graph = packer->source->graph;
     enum side side = packer->side;
     struct panel panel = panel_at(plan, side, number);
-    uint64_t first_line = panel.lines * packer->cell_lines, first_depth = panel.depth * plan->cell.depth;
+    uint64_t first_line = panel.lines * packer->cell_lines,
+             first_depth = panel.depth * plan->cell.depth;
     struct span lines = {first_line, panel_lines(plan, side),
                          part_length(packer->lines, first_line, packer->cell_lines)};
     struct span depth = {first_depth, plan->cell.depth,
@@ -157,7 +162,8 @@ static void pack_panel(const struct packer *packer, uint64_t number) {
                    tile_of_piece(graph, plan, side, panel, begin / step, divide_up(length, step)));
 }
 
-/* No kernel transposes bytes, so the compiler's own copies bring FP8 into the order of its depth. */
+/* No kernel transposes bytes, so the compiler's own copies bring FP8 into the order of its depth.
+ */
 struct operand_form matmul_operand_form(const struct tensor *operand, enum side side) {
     unsigned depth = side == SIDE_LEFT ? 2 : 1, lines = 3 - depth;
     unsigned along = contiguous_pairs(operand, 2) >= contiguous_pairs(operand, 1) ? 2 : 1;
@@ -191,8 +197,9 @@ struct packed_operand matmul_pack(struct compute_set *set, const struct matmul_p
     return packer.packed;
 }
 
-const struct tensor *matmul_panel(const struct matmul_plan *plan, const struct packed_operand *operand,
-                                  enum side side, uint64_t batch, struct product_size at) {
+const struct tensor *matmul_panel(const struct matmul_plan *plan,
+                                  const struct packed_operand *operand, enum side side,
+                                  uint64_t batch, struct product_size at) {
     struct product_size cell = plan->cell;
     if (plan->routes[side] == ROUTE_DIRECT) {
         uint64_t row = at.rows * cell.rows, depth = at.depth * cell.depth;
@@ -214,10 +221,11 @@ static const struct tensor *panels_as_matrices(const struct matmul_plan *plan, e
     struct product_size cell = plan->cell, parts = plan->parts, whole = plan->whole;
     uint64_t depth = parts.depth * cell.depth;
     if (side == SIDE_LEFT) {
-        panels = RESHAPE(panels, plan->batch, parts.rows, parts.depth, plan->padded_rows, cell.depth);
+        panels =
+            RESHAPE(panels, plan->batch, parts.rows, parts.depth, plan->padded_rows, cell.depth);
         panels = SHUFFLE(tensor_slice(panels, 3, 0, cell.rows), 0, 1, 3, 2, 4);
-        return tensor_block(RESHAPE(panels, plan->batch, parts.rows * cell.rows, depth), 0, whole.rows,
-                            0, whole.depth);
+        return tensor_block(RESHAPE(panels, plan->batch, parts.rows * cell.rows, depth), 0,
+                            whole.rows, 0, whole.depth);
     }
     uint64_t unit = amp_unit_elements(plan->mode), pass = plan->mode->columns;
     panels = RESHAPE(panels, plan->batch, parts.columns, parts.depth, cell.columns / pass,
@@ -227,17 +235,19 @@ static const struct tensor *panels_as_matrices(const struct matmul_plan *plan, e
                         whole.depth, 0, whole.columns);
 }
 
-struct placed_operand matmul_place(struct graph *graph, const struct matmul_plan *plan, enum side side,
-                                   ipusim_type type, const char *name) {
+struct placed_operand matmul_place(struct graph *graph, const struct matmul_plan *plan,
+                                   enum side side, ipusim_type type, const char *name) {
     uint64_t size = panel_elements(plan, side), count = panel_count(plan, side);
     const struct tensor *panels = VARIABLE(graph, type, name, count * size);
-    uint64_t step = max_u64(divide_up(size, panel_sharers(plan, side)), LEAST_PIECE_BYTES / 4 / type_size(type));
+    uint64_t step = max_u64(divide_up(size, panel_sharers(plan, side)),
+                            LEAST_PIECE_BYTES / 4 / type_size(type));
     step = round_up(step, amp_unit_elements(plan->mode));
     for (uint64_t number = 0; number < count && graph_ok(graph); number++)
         for (uint64_t begin = 0; begin < size; begin += step)
-            tensor_map_range(panels, number * size + begin, number * size + min_u64(begin + step, size),
-                             tile_of_piece(graph, plan, side, panel_at(plan, side, number), begin / step,
-                                           divide_up(size, step)));
+            tensor_map_range(panels, number * size + begin,
+                             number * size + min_u64(begin + step, size),
+                             tile_of_piece(graph, plan, side, panel_at(plan, side, number),
+                                           begin / step, divide_up(size, step)));
     struct placed_operand placed = {*plan, side, panels, panels_as_matrices(plan, side, panels)};
     /* No view reaches the padding, so it stays zero. */
     if (placed.matrices && placed.matrices->elements < panels->elements)

@@ -8,8 +8,8 @@ enum {
     MAX_CELL_COLUMNS = 512,
     MAX_CELL_DEPTH_UNITS = 127,
 
-    PASS_TURNS = 7, /* of a worker, beyond its rows and two more to fill and drain the pipeline */
-    COPY_TURNS = 30,                 /* to start the compiler's own copies on a tile */
+    PASS_TURNS = 7,  /* of a worker, beyond its rows and two more to fill and drain the pipeline */
+    COPY_TURNS = 30, /* to start the compiler's own copies on a tile */
     CELLS_PER_CYCLE_SAVED = 8,       /* keeps a small product on few tiles */
     MESSAGES_PER_CYCLE_SAVED = 1024, /* they take memory, and time to compile */
     LEAST_PIECE_BYTES = 512
@@ -60,8 +60,8 @@ static uint64_t pack_cycles(const struct matmul_plan *plan, enum side side, uint
 static uint64_t padding_cycles(const struct matmul_plan *plan, const struct costs *costs) {
     uint64_t rows = plan->parts.rows * plan->padded_rows - plan->whole.rows;
     uint64_t depth = plan->parts.depth * plan->cell.depth - plan->whole.depth;
-    uint64_t words = max_u64(rows * plan->cell.depth, depth * plan->padded_rows) *
-                     plan->mode->operand_bytes / 4;
+    uint64_t words =
+        max_u64(rows * plan->cell.depth, depth * plan->padded_rows) * plan->mode->operand_bytes / 4;
     /* Such a cell has that much less to receive. */
     return words ? vertex_cycles(costs, words, plan->mode->operand_bytes == 4 ? 1 : 4) : 0;
 }
@@ -86,7 +86,8 @@ static struct journey journey_of(const struct matmul_plan *plan, enum side side,
         if (plan->forms[side].depth_major)
             depth = round_up(divide_up(depth, pieces), amp_unit_elements(plan->mode));
         else
-            lines = round_up(divide_up(lines, pieces), side == SIDE_RIGHT ? plan->mode->columns : 1);
+            lines =
+                round_up(divide_up(lines, pieces), side == SIDE_RIGHT ? plan->mode->columns : 1);
         journey.early = fetch(plan, side, lines, depth, costs);
         journey.early.work += pack_cycles(plan, side, lines, depth, costs);
         journey.memory += journey.early.bytes;
@@ -107,7 +108,8 @@ static struct estimate choose_routes(struct matmul_plan *plan, bool shares, uint
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct estimate best = {UINT64_MAX, 0, 0};
         struct operand_form form = plan->forms[side];
-        for (enum route route = ROUTE_PLACED; route <= (shares ? ROUTE_SHARED : ROUTE_LOCAL); route++) {
+        for (enum route route = ROUTE_PLACED; route <= (shares ? ROUTE_SHARED : ROUTE_LOCAL);
+             route++) {
             if ((route == ROUTE_PLACED) != form.is_placed ||
                 (route == ROUTE_DIRECT && (side == SIDE_RIGHT || form.depth_major)))
                 continue;
@@ -129,7 +131,8 @@ static struct estimate choose_routes(struct matmul_plan *plan, bool shares, uint
 
 static uint64_t amp_cycles(const struct matmul_plan *plan, const struct costs *costs) {
     const struct amp_mode *mode = plan->mode;
-    uint64_t passes = plan->cell.columns / mode->columns * (plan->cell.depth / amp_unit_elements(mode));
+    uint64_t passes =
+        plan->cell.columns / mode->columns * (plan->cell.depth / amp_unit_elements(mode));
     uint64_t turns = (plan->padded_rows / costs->workers + 2) * mode->phases * costs->amp_turns;
     return vertex_cycles(costs, 1, 0) +
            passes * ((turns + PASS_TURNS) * costs->workers + 2 * mode->columns + costs->launch);

@@ -40,4 +40,5 @@ const struct placed_operand *product_add_operand(struct graph *graph,
 const struct tensor *finish_blocks(struct program *steps, const struct tensor *blocks,
                                    ipusim_type type, struct clamp clamp);
 /* Fills a stretch of whole 64-bit words with zeros. */
-void add_clearing_vertex(struct compute_set *set, const struct tensor *flat, struct tile_range range);
+void add_clearing_vertex(struct compute_set *set, const struct tensor *flat,
+                         struct tile_range range);
