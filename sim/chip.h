@@ -19,6 +19,7 @@ struct sim_engine_options {
     bool reference;
     unsigned threads;           /* at least 1 */
     enum sim_host_isa host_isa; /* the most that the fast engine may use */
+    bool is_eager;              /* it translates even code that is too brief to repay that */
 };
 
 /* Creation gives null when memory or threads run out. The target is copied. */
@@ -28,7 +29,12 @@ void sim_engine_destroy(struct sim_engine *engine);
 
 /* How the fast engine got its work done. */
 enum sim_path {
-    SIM_PATH_TRANSLATED,
+    SIM_PATH_STRETCH_KEPT,
+    SIM_PATH_STRETCH_UNDONE,
+    SIM_PATH_TRANSLATED, /* this and the rest need a back end */
+    SIM_PATH_LINKED,
+    SIM_PATH_UNIT_GROWN,
+    SIM_PATH_CROWDING_PLANNED,
     SIM_PATH_WINDOW_KEPT,
     SIM_PATH_WINDOW_ORDERED,
     SIM_PATH_WINDOW_SHARED,

@@ -63,7 +63,7 @@ static void advance_tiles(struct engine_thread *thread, size_t first, size_t end
         struct sim_tile *tile = engine->tiles[index];
         if ((index - first) % LARGEST_SHARE == 0)
             warm_up(engine->tiles + index, min_u64(LARGEST_SHARE, end - index));
-        if (thread->fast && !tile->observer)
+        if (thread->fast && (!tile->observer || tile->observer->is_selective))
             fast_advance(thread->fast, tile);
         else if (!thread->fast || fast_store_deferred(tile))
             sim_step_until(tile, thread->stepper, SIM_NEVER);
@@ -100,7 +100,7 @@ static bool add_thread(struct sim_engine *engine) {
     if (engine->options.reference) {
         thread->stepper = calloc(1, sizeof *thread->stepper);
     } else {
-        thread->fast = fast_thread_create(&engine->target, engine->options.host_isa);
+        thread->fast = fast_thread_create(&engine->target, &engine->options);
         thread->stepper = thread->fast ? fast_stepper(thread->fast) : NULL;
     }
     if (!thread->stepper ||

@@ -114,10 +114,36 @@ struct sim_issue {
     uint32_t stall_length;
 };
 
+/* One issue of the supervisor, or any number of workers' issues at one address. */
+struct sim_summary {
+    uint64_t cycle; /* only the supervisor's */
+    uint32_t pc, executions;
+    uint32_t hazard_stall, stall_length; /* in all */
+    enum sim_stall stall;
+    bool is_supervisor;
+};
+
+static inline struct sim_summary sim_summary_of(const struct sim_issue *issue) {
+    return (struct sim_summary){.cycle = issue->cycle,
+                                .pc = issue->pc,
+                                .executions = 1,
+                                .hazard_stall = issue->hazard_stall,
+                                .stall_length = issue->stall_length,
+                                .stall = issue->stall,
+                                .is_supervisor = issue->context == SIM_SUPERVISOR};
+}
+
+/* Addresses of instructions, or of data that instructions access. */
+struct sim_interest {
+    uint32_t address, bytes;
+    bool is_code;
+};
+
 struct sim_tile;
 
-/* Watches a tile, which then runs slot by slot in either engine. Calls for one tile come in order
- * of time; different tiles may call at once from different threads. Any function may be null. */
+/* Watches a tile, which then runs slot by slot unless the observer is selective. Calls for one tile
+ * come in order of time; different tiles may call at once from different threads. Any function may
+ * be null. */
 struct sim_observer {
     void *user;
     void (*issued)(void *user, const struct sim_tile *tile, const struct sim_issue *issue);
@@ -132,4 +158,11 @@ struct sim_observer {
     /* The chip's owner is about to write these bytes, or is taking them as a result. */
     void (*imported)(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size);
     void (*exported)(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size);
+
+    /* The fast engine may pass over issues that touch none of a selective observer's interests. It
+     * gives those to `summarised` instead, the supervisor's in order of time. */
+    bool is_selective;
+    const struct sim_interest *interests;
+    size_t interest_count;
+    void (*summarised)(void *user, const struct sim_summary *summaries, size_t count);
 };

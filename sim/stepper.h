@@ -27,10 +27,10 @@ struct sim_stepper {
     struct sim_decoded decoded[2][1 << SIM_DECODE_CACHE_BITS];
     /* If set, told of each valid data access before it happens. */
     void (*before_access)(void *watcher, unsigned context, struct sim_access access);
-    /* If set, stands in for isa_call_handler. */
-    uint64_t (*call_aux)(void *watcher, struct isa_fpu *fpu, const uint32_t *a,
-                         const struct isa_insn *insn);
     void *watcher;
+    /* If set, stands in for isa_call_handler. */
+    uint64_t (*call_aux)(struct sim_stepper *stepper, struct isa_fpu *fpu, const uint32_t *a,
+                         const struct isa_insn *insn);
 };
 
 static inline uint8_t *sim_at(const struct sim_tile *tile, uint32_t address) {
@@ -105,8 +105,9 @@ void sim_supervisor_issue(struct sim_tile *tile, struct sim_stepper *stepper);
 /* What an exit instruction does in cycle tile->now, besides taking its turn. */
 void sim_worker_leave(struct sim_tile *tile, unsigned id, bool status);
 
-/* Issues until the limit, a wait, a launch or a use of the exchange. No worker may hold a slot. */
-void sim_supervisor_run_alone(struct sim_tile *tile, struct sim_stepper *stepper);
+/* Issues until the limit, a wait, a launch or a use of the exchange. No worker may hold a slot.
+ * False if it stopped for none of those, after `most` tries. */
+bool sim_supervisor_run_alone(struct sim_tile *tile, struct sim_stepper *stepper, unsigned most);
 
 /* The rule that sets the turns of an aux instruction, or SIM_PARAMETER_COUNT if it takes one. */
 enum sim_parameter_id sim_aux_turns_rule(enum isa_op op);

@@ -290,16 +290,19 @@ void sim_supervisor_issue(struct sim_tile *tile, struct sim_stepper *stepper) {
     issue_one(tile, stepper, true);
 }
 
-void sim_supervisor_run_alone(struct sim_tile *tile, struct sim_stepper *stepper) {
+bool sim_supervisor_run_alone(struct sim_tile *tile, struct sim_stepper *stepper, unsigned most) {
     while (tile->supervisor.ready < tile->limit) {
         tile->now = max_u64(tile->now, tile->supervisor.ready);
+        if (!most--)
+            return false;
         issue_one(tile, stepper, false);
         if (tile->port_busy)
-            return; /* the port has yet to act in this cycle */
+            return true; /* the port has yet to act in this cycle */
         if (tile->state != SIM_TILE_RUNNING || tile->workers_running) {
             tile->now++;
-            return;
+            return true;
         }
     }
     tile->now = tile->limit;
+    return true;
 }

@@ -163,7 +163,7 @@ static bool plan_main(struct turn *turn, struct sim_stepper *stepper, const stru
     }
 }
 
-static bool execute_aux(struct turn *turn, const struct sim_stepper *stepper,
+static bool execute_aux(struct turn *turn, struct sim_stepper *stepper,
                         const struct isa_insn *insn) {
     struct isa_fpu *fpu = &turn->worker->fpu;
     if (insn->form->classes & ISA_CLASS_SYSTEM &&
@@ -173,9 +173,8 @@ static bool execute_aux(struct turn *turn, const struct sim_stepper *stepper,
     struct isa_fpu before;
     if (traps)
         before = *fpu;
-    uint64_t result = stepper->call_aux
-                          ? stepper->call_aux(stepper->watcher, fpu, turn->worker->a, insn)
-                          : isa_call_handler(fpu, turn->worker->a, insn);
+    uint64_t result = stepper->call_aux ? stepper->call_aux(stepper, fpu, turn->worker->a, insn)
+                                        : isa_call_handler(fpu, turn->worker->a, insn);
     uint32_t raised = fpu->raised;
     if (raised & traps) {
         /* Stochastic rounding has drawn its noise by the time that the instruction traps. */

@@ -5,23 +5,37 @@
 
 #include "sim/fast/frame.h"
 
-/* Code that is reachable from one place, with an entry at each of its blocks. */
+struct code_range {
+    uint32_t first, end;
+};
+
+/* Code that is reachable from a few places, with an entry at each of its blocks. */
 struct unit {
-    struct unit *next;
+    /* These are set before the back end translates. */
+    uint32_t number; /* never 0 */
+    enum watch watch;
+    ARRAY(uint32_t) seeds; /* where to start from; the last matters most */
+
     enum exit_reason (*enter)(struct frame *frame, const void *entry);
-    uint32_t first, end; /* the addresses of `words` */
-    uint32_t *words;
+    const void *arrival; /* see struct link */
+    ARRAY(struct code_range) ranges;
+    ARRAY(uint32_t) words; /* those of each range in turn */
     uint32_t code_elements;
-    uint64_t matched_in; /* the latest window whose tile held these words */
+    bool has_room; /* for more code than it holds */
     ARRAY(struct entry) entries;
     ARRAY(void *) allocations; /* the back end's, which are freed with the unit */
+
+    uint64_t compared_in; /* the latest window whose tile was compared with the words */
+    bool matches;         /* that tile */
+    bool is_outgrown;     /* another holds all its code, and more */
 };
 
 struct entry {
-    struct entry *next; /* at the same pc */
+    struct entry *next; /* in its bucket of the cache */
     struct unit *unit;
     uint32_t pc;
     uint32_t repeat_end; /* for the top of a body of rpt; otherwise 0 */
+    size_t bucket;
     const void *code;
 };
 
@@ -32,8 +46,8 @@ enum translation_result {
 };
 
 /* A unit's `enter` runs the frame's worker for at most frame->turns, takes what it used from those,
- * and adds to the frame's counts. It marks each access in the footprint first, and logs it in the
- * timeline if that is on. */
+ * and adds to the frame's counts. It watches each access as the unit says, and may follow the
+ * frame's links into other units. */
 struct back_end {
     /* Of the back end's state, which starts with a struct frame and is zeros at first. */
     size_t frame_bytes;
@@ -44,16 +58,13 @@ struct back_end {
     void (*stop)(struct frame *frame);
     /* The frame has its tile for the next window. */
     void (*open_window)(struct frame *frame);
-    /* Stands in for isa_call_handler when the stepper meets an aux instruction. */
-    uint64_t (*call_aux)(struct frame *frame, struct isa_fpu *fpu, const uint32_t *a,
-                         const struct isa_insn *insn);
 
     /* Whether the group at the worker's PC, or the body that it is in, has a translation. */
     bool (*can_translate)(const struct sim_tile *tile, struct sim_stepper *stepper,
                           const struct sim_worker *worker);
     /* Whether all units must be forgotten before another is made. */
     bool (*is_full)(struct frame *frame);
-    /* Fills a zeroed unit with code that the frame's worker can reach. */
+    /* Fills a unit with code that the frame's worker can reach. */
     enum translation_result (*translate)(struct frame *frame, struct sim_stepper *stepper,
                                          struct unit *unit);
     /* All units have been freed. */

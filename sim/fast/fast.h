@@ -7,7 +7,8 @@
 /* A host thread's own state. */
 struct fast_thread;
 
-struct fast_thread *fast_thread_create(const struct sim_target *target, enum sim_host_isa host_isa);
+struct fast_thread *fast_thread_create(const struct sim_target *target,
+                                       const struct sim_engine_options *options);
 void fast_thread_destroy(struct fast_thread *thread);
 struct sim_stepper *fast_stepper(struct fast_thread *thread);
 

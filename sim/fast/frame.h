@@ -5,6 +5,22 @@
 #include "sim/chip.h"
 #include "sim/fast/timeline.h"
 
+/* What is done before each access, besides touching its granule. */
+enum watch {
+    WATCH_NOTHING, /* for a worker that has the tile to itself */
+    WATCH_MARKS,   /* in the footprint */
+    WATCH_TIMES    /* the same, and in the timeline */
+};
+
+/* Where a branch to an address goes on in this window, so that translated code need not return to
+ * find out. All is zero until the window has looked the address up. */
+struct link {
+    _Alignas(32) const void *code;
+    const void *arrival;    /* the way into its unit from another one, with the registers saved */
+    uint32_t unit;          /* its number, unless the target is a split bundle */
+    uint32_t split_bundles; /* 1 if it is */
+};
+
 struct frame {
     uint64_t worker_bits; /* the worker's bit in the footprint, in every byte */
     uint8_t *memory;      /* where the tile's address 0 would be */
@@ -15,16 +31,19 @@ struct frame {
     uint32_t extra_turns; /* of multi-turn instructions, since translated code last took them */
     uint32_t multi_turn_stall; /* the same, in all */
     uint32_t scratch[4];
+    uint32_t unit; /* the number of the one that ran last */
 
     struct sim_tile *tile;
     struct sim_worker *worker;
     unsigned worker_id;
+    enum watch watch;
     bool must_undo;
     bool is_doubted;          /* a bold loop met an unusual value */
     unsigned careful_windows; /* that are left before loops are bold again */
     struct sim_engine_statistics *statistics;
     struct footprint footprint;
     struct timeline timeline;
+    struct link links[SIM_REGION0_BYTES / 4];
 };
 
 /* Counters packed so that one addition updates them; no field overflows within a window. */

@@ -43,13 +43,27 @@ struct review {
     struct history earlier_runs[MOST_SHARED_WORDS], so_far[MOST_SHARED_WORDS];
     int64_t turn_cycles;
     bool is_in_order;
+    bool is_disordered[MOST_SHARED_WORDS];
+    struct crowding *crowding; /* if set, it gets the uses of those words */
 };
+
+static void note_crowding(struct crowding *crowding, int64_t first, int64_t last) {
+    int64_t start = (int64_t)crowding->start;
+    for (int64_t step = first > start ? (first - start) / CROWDING_STEP : 0;
+         step <= (last - start) / CROWDING_STEP && step < CROWDING_STEPS; step++)
+        crowding->is_crowded[step] = true;
+}
 
 static void review_use(struct review *review, size_t number, bool is_store, int64_t first,
                        int64_t last) {
     const struct history *earlier = &review->earlier_runs[number];
     struct history *history = &review->so_far[number];
-    review->is_in_order &= first >= (is_store ? earlier->used : earlier->stored);
+    if (first < (is_store ? earlier->used : earlier->stored)) {
+        review->is_in_order = false;
+        review->is_disordered[number] = true;
+    }
+    if (review->crowding && review->is_disordered[number])
+        note_crowding(review->crowding, first, last);
     history->used = last >= history->used ? last + 1 : history->used;
     if (is_store && last >= history->stored)
         history->stored = last + 1;
@@ -98,26 +112,51 @@ static void review_loop(struct review *review, const struct logged_loop *loop, i
     }
 }
 
-bool timeline_is_in_order(struct timeline *timeline, const struct shared_words *shared) {
-    if (!timeline->is_on || timeline->is_full || shared->count > MOST_SHARED_WORDS)
-        return false;
-    struct review review;
-    review.shared = shared;
-    review.turn_cycles = timeline->turn_cycles;
-    review.is_in_order = true;
-    memset(review.so_far, 0, shared->count * sizeof *review.so_far);
+static void review_runs(struct review *review, struct timeline *timeline, bool stops_at_disorder) {
+    const struct shared_words *shared = review->shared;
+    memset(review->so_far, 0, shared->count * sizeof *review->so_far);
     for (size_t number = 0; number < shared->count; number++)
         timeline->shared_numbers[shared->words[number]] = (uint16_t)(number + 1);
     timeline->runs[timeline->run_count] = run_from_here(timeline, 0);
     for (const struct logged_run *run = timeline->runs;
-         run < timeline->runs + timeline->run_count && review.is_in_order; run++) {
-        memcpy(review.earlier_runs, review.so_far, shared->count * sizeof *review.so_far);
+         run < timeline->runs + timeline->run_count && (review->is_in_order || !stops_at_disorder);
+         run++) {
+        memcpy(review->earlier_runs, review->so_far, shared->count * sizeof *review->so_far);
         for (size_t index = run->first_access; index < run[1].first_access; index++)
-            review_access(&review, timeline, timeline->accesses[index], run->end);
+            review_access(review, timeline, timeline->accesses[index], run->end);
         for (size_t index = run->first_loop; index < run[1].first_loop; index++)
-            review_loop(&review, &timeline->loops[index], run->end);
+            review_loop(review, &timeline->loops[index], run->end);
     }
     for (size_t number = 0; number < shared->count; number++)
         timeline->shared_numbers[shared->words[number]] = 0;
+}
+
+static bool begin_review(struct review *review, const struct timeline *timeline,
+                         const struct shared_words *shared) {
+    review->shared = shared;
+    review->turn_cycles = timeline->turn_cycles;
+    review->is_in_order = true;
+    review->crowding = NULL;
+    return timeline->is_on && !timeline->is_full && shared->count <= MOST_SHARED_WORDS;
+}
+
+bool timeline_is_in_order(struct timeline *timeline, const struct shared_words *shared) {
+    struct review review;
+    if (!begin_review(&review, timeline, shared))
+        return false;
+    review_runs(&review, timeline, true);
     return review.is_in_order;
+}
+
+bool timeline_find_crowding(struct timeline *timeline, const struct shared_words *shared,
+                            struct crowding *crowding) {
+    struct review review;
+    if (!begin_review(&review, timeline, shared))
+        return false;
+    memset(review.is_disordered, 0, sizeof review.is_disordered);
+    review_runs(&review, timeline, false);
+    memset(crowding->is_crowded, 0, sizeof crowding->is_crowded);
+    review.crowding = crowding;
+    review_runs(&review, timeline, false);
+    return true;
 }

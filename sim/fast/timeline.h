@@ -52,5 +52,20 @@ void timeline_begin_run(struct timeline *timeline, uint64_t end);
 void timeline_add_access(struct timeline *timeline, struct sim_access access, uint64_t cycle);
 void timeline_add_loop(struct timeline *timeline, struct logged_loop loop);
 
+enum {
+    CROWDING_STEP = 64, /* cycles */
+    CROWDING_STEPS = SIM_EPOCH_CYCLES / CROWDING_STEP
+};
+
+/* When workers used the words that they shared out of order. */
+struct crowding {
+    uint64_t start;
+    bool is_crowded[CROWDING_STEPS];
+};
+
+/* Fills in all but the start. False if the timeline cannot tell. */
+bool timeline_find_crowding(struct timeline *timeline, const struct shared_words *shared,
+                            struct crowding *crowding);
+
 /* Whether each run used the shared words only after the runs before it had, where either writes. */
 bool timeline_is_in_order(struct timeline *timeline, const struct shared_words *shared);

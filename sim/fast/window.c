@@ -2,14 +2,19 @@
 
 #include <string.h>
 
-#include "isa/csr.h"
+#include "sim/fast/checkpoint.h"
 #include "sim/fast/translations.h"
 #include "sim/geometry.h"
 #include "sim/platform.h"
 
 enum {
     /* Unusual values seldom come alone, and each doubt costs a wasted window. */
-    CAREFUL_WINDOWS = 4
+    CAREFUL_WINDOWS = 4,
+    /* After neither order of the workers has suited a window, so many try only one. */
+    WINDOWS_WITHOUT_TURNING = 16,
+    /* A supervisor that issues more often than this is quicker in the interpreter. */
+    FREE_SUPERVISOR_ISSUES = 64,
+    CYCLES_FOR_A_SUPERVISOR_ISSUE = 16
 };
 
 struct fast_window {
@@ -19,18 +24,16 @@ struct fast_window {
     uint64_t issued_until;  /* no worker has issued in this cycle or later */
     bool supervisor_clashed;
     bool runs_upwards; /* the order of the workers: whichever last suited the program */
+    unsigned windows_without_turning;
+    struct shared_words shared;
+    const struct sim_observer *observer;
+    uint32_t hidden_words[MOST_WINDOW_BREAKPOINTS];
     struct translations translations;
     struct frame frame; /* last, since the rest of the back end's state follows it */
 };
 
 static size_t window_bytes(const struct back_end *back_end) {
     return offsetof(struct fast_window, frame) + back_end->frame_bytes;
-}
-
-static uint64_t call_aux(void *watcher, struct isa_fpu *fpu, const uint32_t *a,
-                         const struct isa_insn *insn) {
-    struct fast_window *window = watcher;
-    return window->back_end->call_aux(&window->frame, fpu, a, insn);
 }
 
 struct fast_window *fast_window_create(const struct back_end *back_end,
@@ -45,11 +48,8 @@ struct fast_window *fast_window_create(const struct back_end *back_end,
     window->stepper = stepper;
     window->frame.statistics = statistics;
     window->frame.footprint.loops = back_end->footprint_loops;
-    if (back_end->start(&window->frame, target, host_isa)) {
-        stepper->call_aux = call_aux;
-        stepper->watcher = window;
+    if (back_end->start(&window->frame, target, host_isa))
         return window;
-    }
     fast_window_destroy(window);
     return NULL;
 }
@@ -62,6 +62,46 @@ void fast_window_destroy(struct fast_window *window) {
     platform_unmap(window, window_bytes(window->back_end));
 }
 
+bool fast_window_suits(const struct sim_observer *observer) {
+    if (!observer)
+        return true;
+    for (size_t index = 0; index < observer->interest_count; index++) {
+        struct sim_interest interest = observer->interests[index];
+        if (!interest.is_code || !sim_is_executable(interest.address) || interest.bytes > 4)
+            return false;
+    }
+    return !observer->summarised && observer->interest_count <= MOST_WINDOW_BREAKPOINTS;
+}
+
+/* For the length of a window a trap stands at each breakpoint, and counts as code in use. */
+static void plant_traps(struct fast_window *window, struct sim_tile *tile) {
+    uint32_t trap = isa_first_form(ISA_OP_TRAP)->match;
+    window->observer = tile->observer;
+    tile->observer = NULL;
+    for (size_t index = 0; index < window->observer->interest_count; index++) {
+        uint32_t address = window->observer->interests[index].address;
+        window->hidden_words[index] = sim_word_at(tile, address);
+        uint32_t word = trap | (window->hidden_words[index] & ISA_COISSUE_BIT);
+        memcpy(sim_at(tile, address), &word, sizeof word);
+        window->frame.footprint.code_elements |= footprint_elements(address, address);
+    }
+}
+
+static void lift_traps(struct fast_window *window, struct sim_tile *tile) {
+    tile->observer = window->observer;
+    for (size_t index = window->observer->interest_count; index-- > 0;)
+        memcpy(sim_at(tile, window->observer->interests[index].address),
+               &window->hidden_words[index], sizeof(uint32_t));
+    window->observer = NULL;
+}
+
+static bool is_beside_breakpoint(const struct fast_window *window, struct sim_access access) {
+    for (size_t index = 0; index < window->observer->interest_count; index++)
+        if (window->observer->interests[index].address / 4 == access.address / 4)
+            return true;
+    return false;
+}
+
 /* The supervisor's accesses need no mark: workers that it launches later really do come later. */
 static void watch_access(void *watcher, unsigned context, struct sim_access access) {
     struct fast_window *window = watcher;
@@ -72,7 +112,8 @@ static void watch_access(void *watcher, unsigned context, struct sim_access acce
         timeline_add_access(&frame->timeline, access, frame->tile->now);
         return;
     }
-    window->supervisor_clashed |= footprint_clashes(&frame->footprint, access);
+    window->supervisor_clashed |= footprint_clashes(&frame->footprint, access) ||
+                                  (window->observer && is_beside_breakpoint(window, access));
     if (access.is_store)
         footprint_touch(&frame->footprint, frame->tile, access.address / GRANULE_BYTES, true);
 }
@@ -133,7 +174,10 @@ static enum exit_reason run_translated(struct fast_window *window, const struct 
             frame->split_bundles++;
             frame->turns -= (int64_t)frame->tile->target->worker_split_bundle - 1;
         }
-    } while ((entry = translations_find(&window->translations, window->stepper, true)));
+        entry = reason == EXIT_BRANCHED
+                    ? translations_link(&window->translations, window->stepper)
+                    : translations_find(&window->translations, window->stepper, true);
+    } while (entry);
     settle_accounts(frame, (uint64_t)(granted - frame->turns));
     return reason;
 }
@@ -220,7 +264,7 @@ static bool next_is_independent(struct fast_window *window) {
         return sim_is_executable(isa_branch_target(insn, tile->supervisor.m[insn->s]));
     case ISA_DO_SYNC: return insn->i == SIM_ZONE_LOCAL;
     case ISA_DO_LAUNCH: return insn->form->op == ISA_OP_RUN;
-    case ISA_DO_PUT: return insn->i == CSR_CCCSLOAD || insn->i == CSR_FP_ICTL;
+    case ISA_DO_PUT: return checkpoint_holds_csr(insn->i);
     default: return false;
     }
 }
@@ -242,7 +286,8 @@ static uint64_t next_supervisor_cycle(const struct sim_tile *tile, uint64_t from
 static uint64_t speculate(struct fast_window *window, uint64_t end) {
     struct frame *frame = &window->frame;
     struct sim_tile *tile = frame->tile;
-    for (uint64_t from = tile->now;;) {
+    uint64_t start = tile->now;
+    for (uint64_t from = start, issues = 0;; issues++) {
         for (unsigned nth = 0; nth < tile->target->workers; nth++) {
             unsigned id = window->runs_upwards ? nth : (unsigned)tile->target->workers - 1 - nth;
             if (tile->workers[id].running)
@@ -253,7 +298,8 @@ static uint64_t speculate(struct fast_window *window, uint64_t end) {
             tile->now = window->issued_until;
             return SIM_NEVER;
         }
-        if (!next_is_independent(window))
+        if (issues > FREE_SUPERVISOR_ISSUES + (cycle - start) / CYCLES_FOR_A_SUPERVISOR_ISSUE ||
+            !next_is_independent(window))
             return cycle;
         tile->now = cycle;
         sim_supervisor_issue(tile, window->stepper);
@@ -263,14 +309,11 @@ static uint64_t speculate(struct fast_window *window, uint64_t end) {
     }
 }
 
-static void copy_changeable(struct sim_tile *to, const struct sim_tile *from) {
-    memcpy(to, from, offsetof(struct sim_tile, weights));
-    memcpy(to->workers, from->workers, from->target->workers * sizeof *to->workers);
-    to->plain_csrs[CSR_CCCSLOAD] = from->plain_csrs[CSR_CCCSLOAD];
-    to->plain_csrs[CSR_FP_ICTL] = from->plain_csrs[CSR_FP_ICTL];
-    to->spans.count = from->spans.count;
-    for (unsigned kind = 0; kind < SIM_NOTE_KINDS; kind++)
-        to->notes[kind].count = from->notes[kind].count;
+/* The supervisor cannot issue while it waits for workers, or for the barrier. */
+static enum watch choose_watch(const struct frame *frame) {
+    if (frame->tile->workers_running == 1 && frame->tile->state != SIM_TILE_RUNNING)
+        return WATCH_NOTHING;
+    return frame->timeline.is_on ? WATCH_TIMES : WATCH_MARKS;
 }
 
 static void open_window(struct fast_window *window, struct sim_tile *tile) {
@@ -283,18 +326,21 @@ static void open_window(struct fast_window *window, struct sim_tile *tile) {
     footprint_open(&frame->footprint, tile);
     timeline_reset(&frame->timeline, tile->target);
     window->issued_until = tile->now;
-    window->translations.window++;
+    frame->watch = choose_watch(frame);
+    translations_open_window(&window->translations);
 }
 
 static enum sim_path try_window(struct fast_window *window, struct sim_tile *tile, uint64_t end,
                                 uint64_t *interference) {
     struct frame *frame = &window->frame;
     open_window(window, tile);
+    if (tile->observer)
+        plant_traps(window, tile);
     window->stepper->before_access = watch_access;
+    window->stepper->watcher = window;
     uint64_t cycle = speculate(window, end);
     window->stepper->before_access = NULL;
-    struct shared_words shared;
-    bool is_clear_of_code = footprint_close(&frame->footprint, &shared);
+    bool is_clear_of_code = footprint_close(&frame->footprint, &window->shared);
     if (frame->is_doubted)
         return SIM_PATH_WINDOW_DOUBTED;
     if (frame->must_undo || !is_clear_of_code)
@@ -303,34 +349,47 @@ static enum sim_path try_window(struct fast_window *window, struct sim_tile *til
         *interference = cycle;
         return SIM_PATH_WINDOW_INTERFERED;
     }
-    if (!shared.count)
+    if (!window->shared.count)
         return SIM_PATH_WINDOW_KEPT;
-    return timeline_is_in_order(&frame->timeline, &shared) ? SIM_PATH_WINDOW_ORDERED
-                                                           : SIM_PATH_WINDOW_SHARED;
+    return timeline_is_in_order(&frame->timeline, &window->shared) ? SIM_PATH_WINDOW_ORDERED
+                                                                   : SIM_PATH_WINDOW_SHARED;
 }
 
 enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *tile, uint64_t end,
                                   uint64_t *interference) {
     struct frame *frame = &window->frame;
-    copy_changeable(&window->before, tile);
+    checkpoint_copy(&window->before, tile);
     for (bool has_turned = false;;) {
         enum sim_path path = try_window(window, tile, end, interference);
         frame->statistics->counts[path]++;
-        if (path == SIM_PATH_WINDOW_KEPT || path == SIM_PATH_WINDOW_ORDERED)
+        bool is_kept = path == SIM_PATH_WINDOW_KEPT || path == SIM_PATH_WINDOW_ORDERED;
+        if (!is_kept)
+            footprint_undo(&frame->footprint, tile);
+        if (window->observer)
+            lift_traps(window, tile);
+        if (is_kept)
             return FAST_DONE;
-        footprint_undo(&frame->footprint, tile);
-        copy_changeable(tile, &window->before);
-        tile->fault = (struct sim_fault){0};
+        checkpoint_restore(tile, &window->before);
         if (path == SIM_PATH_WINDOW_DOUBTED) {
             frame->careful_windows = CAREFUL_WINDOWS;
-        } else if (path == SIM_PATH_WINDOW_SHARED && !frame->timeline.is_on) {
+        } else if (path != SIM_PATH_WINDOW_SHARED) {
+            return path == SIM_PATH_WINDOW_INTERFERED ? FAST_INTERFERED : FAST_UNDONE;
+        } else if (window->shared.count > MOST_SHARED_WORDS) {
+            return FAST_UNDONE;
+        } else if (!frame->timeline.is_on) {
             frame->timeline.is_on = true;
-            translations_forget(&window->translations);
-        } else if (path == SIM_PATH_WINDOW_SHARED && !has_turned) {
+        } else if (!has_turned && !window->windows_without_turning) {
             has_turned = true;
             window->runs_upwards = !window->runs_upwards;
         } else {
-            return path == SIM_PATH_WINDOW_INTERFERED ? FAST_INTERFERED : FAST_UNDONE;
+            window->windows_without_turning =
+                has_turned ? WINDOWS_WITHOUT_TURNING : window->windows_without_turning - 1;
+            return FAST_SHARED;
         }
     }
+}
+
+bool fast_window_find_crowding(struct fast_window *window, struct crowding *crowding) {
+    crowding->start = window->before.now;
+    return timeline_find_crowding(&window->frame.timeline, &window->shared, crowding);
 }

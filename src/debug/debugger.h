@@ -30,7 +30,8 @@ struct debugged_tile {
     ipusim_debugger *debugger;
     uint32_t tile;
     ARRAY(struct trigger) triggers;
-    struct hit hit; /* the best that the present stretch of the run has had */
+    struct sim_interest interests[16]; /* of the triggers, unless there are more */
+    struct hit hit;                    /* the best that the present stretch of the run has had */
 };
 
 /* A change by the user, which a replay makes again. */

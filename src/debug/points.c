@@ -78,12 +78,36 @@ static void on_receive(void *user, const struct sim_tile *tile, uint64_t cycle,
     on_send(user, tile, cycle, write, 0);
 }
 
+/* Lets the fast engine pass over whatever cannot hit a point. */
+static void narrow_observer(struct debugged_tile *debugged) {
+    if (debugged == debugged->debugger->stepping ||
+        debugged->triggers.count > COUNT_OF(debugged->interests))
+        return;
+    struct sim_observer *observer = &debugged->observer;
+    bool watches_data = false;
+    for (size_t index = 0; index < debugged->triggers.count; index++) {
+        const struct trigger *trigger = &debugged->triggers.items[index];
+        bool is_code = trigger->kind == IPUSIM_POINT_BREAK;
+        debugged->interests[index] = (struct sim_interest){
+            trigger->address, is_code ? sizeof(uint32_t) : trigger->bytes, is_code};
+        watches_data |= !is_code;
+    }
+    observer->is_selective = true;
+    observer->interests = debugged->interests;
+    observer->interest_count = debugged->triggers.count;
+    if (!watches_data) {
+        observer->sent = NULL;
+        observer->received = NULL;
+    }
+}
+
 void points_observe(ipusim_debugger *debugger, bool enabled) {
     for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
         struct debugged_tile *debugged = &debugger->tiles[index];
         bool is_needed = enabled && (debugged->triggers.count || debugged == debugger->stepping);
         debugged->observer = (struct sim_observer){
             .user = debugged, .issued = on_issue, .sent = on_send, .received = on_receive};
+        narrow_observer(debugged);
         machine_tile(debugger_machine(debugger), debugged->tile)->observer =
             is_needed ? &debugged->observer : NULL;
     }

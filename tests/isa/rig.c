@@ -73,6 +73,7 @@ void rig_open(struct rig *rig, enum isa_arch arch) {
     target.arch = arch;
     for (unsigned engine = 0; engine < RIG_ENGINES; engine++) {
         struct sim_engine_options options = {.reference = engine == RIG_REFERENCE,
+                                             .is_eager = true,
                                              .threads = 1,
                                              .host_isa = engine == RIG_FAST_AVX2 ? SIM_HOST_AVX2
                                                                                  : SIM_HOST_BEST};

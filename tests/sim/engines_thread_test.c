@@ -1,6 +1,7 @@
 /* Random programs must leave both engines in the same state, wherever they are stopped.
  * IPUSIM_SEEDS=N tries N seeds instead of the usual number. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/sim/pair.h"
 #include "tests/support/testing.h"
@@ -29,7 +30,7 @@ START_TEST(workers_agree_on_each_host_instruction_set) {
     if (!host_can_run(_i, __func__))
         return;
     struct pair pair;
-    uint64_t count = seeds(400) / (_i == SIM_HOST_PORTABLE ? 4 : 1);
+    uint64_t count = seeds(400);
     pair_start(&pair, _i, 1);
     run_compute_programs(&pair, 1000000 * (uint64_t)_i, count, 1);
     ck_assert_uint_gt(pair.endings[SIM_STOP_HALTED], count / 4);
@@ -37,8 +38,87 @@ START_TEST(workers_agree_on_each_host_instruction_set) {
     struct sim_engine_statistics statistics = sim_engine_statistics(pair.engines[1]);
     bool translates = _i != SIM_HOST_PORTABLE;
     for (unsigned path = 0; path < SIM_PATH_COUNT; path++)
-        ck_assert_msg(translates ? statistics.counts[path] > 5 : statistics.counts[path] == 0,
+        ck_assert_msg(translates || path < SIM_PATH_TRANSLATED ? statistics.counts[path] > 5
+                                                               : statistics.counts[path] == 0,
                       "path %u was taken %lu times", path, statistics.counts[path]);
+    pair_stop(&pair);
+}
+END_TEST
+
+START_TEST(workers_agree_as_the_engine_changes_tiers) {
+    struct pair pair;
+    pair_start(&pair, SIM_HOST_BEST, 1);
+    pair_stop_being_eager(&pair);
+    run_compute_programs(&pair, 5000000, seeds(400) / 8, 6);
+    ck_assert_uint_gt(sim_engine_statistics(pair.engines[1]).counts[SIM_PATH_STRETCH_KEPT], 100);
+    pair_stop(&pair);
+}
+END_TEST
+
+/* What an observer has been told, whether issue by issue or in summaries. */
+struct sightings {
+    struct sim_observer observer;
+    struct sim_interest interest;
+    uint64_t executions[RANDOM_CODE_WORDS], stalls[RANDOM_CODE_WORDS];
+    uint64_t supervisor_history, interesting_history; /* hashes of cycles, in order */
+};
+
+static void see_summaries(void *user, const struct sim_summary *summaries, size_t count) {
+    struct sightings *seen = user;
+    for (const struct sim_summary *each = summaries; each < summaries + count; each++) {
+        seen->executions[each->pc / 4 % RANDOM_CODE_WORDS] += each->executions;
+        seen->stalls[each->pc / 4 % RANDOM_CODE_WORDS] +=
+            each->hazard_stall + each->stall_length * (each->stall + 1U);
+        if (each->is_supervisor)
+            seen->supervisor_history = 31 * seen->supervisor_history + each->cycle;
+    }
+}
+
+static void see_issue(void *user, const struct sim_tile *tile, const struct sim_issue *issue) {
+    (void)tile;
+    struct sightings *seen = user;
+    struct sim_summary summary = sim_summary_of(issue);
+    if (seen->observer.summarised)
+        see_summaries(seen, &summary, 1);
+    bool is_interesting = seen->interest.is_code && issue->pc == seen->interest.address;
+    for (unsigned index = 0; !seen->interest.is_code && index < issue->access_count; index++)
+        is_interesting |=
+            issue->accesses[index].address - seen->interest.address < seen->interest.bytes;
+    if (is_interesting)
+        seen->interesting_history = 31 * seen->interesting_history + issue->cycle;
+}
+
+START_TEST(selective_observers_miss_nothing) {
+    static struct sightings seen[2];
+    struct pair pair;
+    unsigned with_hits = 0;
+    pair_start(&pair, SIM_HOST_BEST, 1);
+    for (uint64_t seed = 0; seed < seeds(400) / 3; seed++) {
+        struct random_program program = {.seed = seed, .wildness = wildness[seed % 4]};
+        random_compute_program(&program);
+        uint32_t word = (uint32_t)(program.count - 1 - seed % 40) * (seed % 5 != 0) + seed % 5;
+        struct sim_interest code = {SIM_MEMORY_BASE + 4 * word, 4, true};
+        struct sim_interest data = {RANDOM_HIGH_DATA + 1024, 128, false};
+        pair_create_chips(&pair, seed, 1);
+        pair_load(&pair, 0, &program);
+        for (unsigned side = 0; side < 2; side++) {
+            seen[side] = (struct sightings){.interest = seed % 3 == 1 ? data : code};
+            seen[side].observer =
+                (struct sim_observer){.user = &seen[side],
+                                      .issued = see_issue,
+                                      .is_selective = true,
+                                      .interests = &seen[side].interest,
+                                      .interest_count = 1,
+                                      .summarised = seed % 3 ? NULL : see_summaries};
+            sim_chip_tile(pair.chips[side], 0)->observer = &seen[side].observer;
+        }
+        pair_run(&pair);
+        ck_assert_msg(memcmp(seen[0].executions, seen[1].executions,
+                             sizeof *seen - offsetof(struct sightings, executions)) == 0,
+                      "seed %lu", seed);
+        with_hits += seen[0].interesting_history != 0;
+    }
+    ck_assert_uint_gt(with_hits, 20);
     pair_stop(&pair);
 }
 END_TEST
@@ -118,6 +198,8 @@ void add_tests(TCase *tests) {
                         SIM_HOST_AVX512 + 1);
     tcase_add_loop_test(tests, each_amp_agrees_in_a_bold_loop, SIM_HOST_AVX2, SIM_HOST_AVX512 + 1);
     tcase_add_loop_test(tests, workers_agree_on_other_machines, 2, SIM_MAX_WORKERS + 1);
+    tcase_add_test(tests, workers_agree_as_the_engine_changes_tiers);
+    tcase_add_test(tests, selective_observers_miss_nothing);
     tcase_add_test(tests, workers_agree_on_many_threads);
     tcase_add_loop_test(tests, exchanges_agree, 0, 2);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sim/engine.h"
 #include "tests/support/testing.h"
 
 void pair_start(struct pair *pair, enum sim_host_isa host_isa, unsigned threads) {
@@ -18,9 +19,16 @@ void pair_start_on(struct pair *pair, struct sim_target target, enum sim_host_is
     target.tiles = 48;
     *pair = (struct pair){.longest_run = 30000};
     pair->engines[0] =
-        sim_engine_create(&target, &(struct sim_engine_options){true, 1, SIM_HOST_BEST});
+        sim_engine_create(&target, &(struct sim_engine_options){.reference = true, .threads = 1});
     pair->engines[1] =
-        sim_engine_create(&target, &(struct sim_engine_options){false, threads, host_isa});
+        sim_engine_create(&target, &(struct sim_engine_options){false, threads, host_isa, true});
+}
+
+void pair_stop_being_eager(struct pair *pair) {
+    struct sim_engine *eager = pair->engines[1];
+    pair->engines[1] =
+        sim_engine_create(sim_engine_target(eager), &(struct sim_engine_options){.threads = 1});
+    sim_engine_destroy(eager);
 }
 
 void pair_stop(struct pair *pair) {

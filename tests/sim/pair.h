@@ -18,6 +18,8 @@ struct pair {
 void pair_start(struct pair *pair, enum sim_host_isa host_isa, unsigned threads);
 void pair_start_on(struct pair *pair, struct sim_target target, enum sim_host_isa host_isa,
                    unsigned threads);
+/* The fast engine then leaves brief and cold code to the interpreter, as it does for users. */
+void pair_stop_being_eager(struct pair *pair);
 void pair_stop(struct pair *pair);
 
 void pair_create_chips(struct pair *pair, uint64_t seed, unsigned tiles);

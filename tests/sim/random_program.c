@@ -253,19 +253,94 @@ static void put_branch_over(struct random_program *program, form_filter *aux_fil
     }
 }
 
+static uint32_t random_integer_into(struct random_program *program, unsigned reg) {
+    for (struct isa_insn insn;;) {
+        uint32_t word = random_word(program, is_integer);
+        if (isa_decode(word, &insn) && insn.d == reg)
+            return word;
+    }
+}
+
+/* An if with or without an else, whose sides mostly write one register. */
+static void put_choice(struct random_program *program) {
+    static const enum isa_op branches[] = {ISA_OP_BRZ, ISA_OP_BRNZ, ISA_OP_BRPOS, ISA_OP_BRNEG};
+    unsigned reg = below(program, 4);
+    size_t site = program->count++;
+    for (unsigned left = below(program, 4); left; left--)
+        put_word(program, random_integer_into(program, reg));
+    size_t jump = below(program, 2) ? program->count++ : 0;
+    program->words[site] = encode(branches[below(program, COUNT_OF(branches))], false, true,
+                                  VALUES(below(program, 4), here(program)));
+    for (unsigned left = below(program, 4); jump && left; left--)
+        put_word(program, random_integer_into(program, below(program, 8) ? reg : 0));
+    if (jump)
+        program->words[jump] = WITH_IMMEDIATE(BRI, here(program));
+}
+
+/* A jump to one of four cases of equal size, which the loop's counter picks. */
+static void put_jump_table(struct random_program *program, form_filter *aux_filter) {
+    enum { CASES = 4, CASE_BYTES = 12 };
+    put_word(program, WITH_IMMEDIATE(AND, DELTA, COUNTER, CASES - 1));
+    put_word(program, WITH_IMMEDIATE(MUL, DELTA, DELTA, CASE_BYTES));
+    put_word(program, WITH_IMMEDIATE(SETZI, OFFSETS, here(program) + 12));
+    put_word(program, WITH_REGISTERS(ADD, DELTA, DELTA, OFFSETS));
+    put_word(program, WITH_REGISTERS(BR, DELTA));
+    uint32_t end = here(program) + CASES * CASE_BYTES;
+    while (here(program) < end) {
+        put_bundle(program, random_word(program, is_integer), aux_filter);
+        put_word(program, WITH_IMMEDIATE(BRI, end));
+    }
+}
+
+/* A function that is called from two places. */
+static void put_calls(struct random_program *program) {
+    size_t jump = program->count++;
+    uint32_t function = here(program);
+    put_choice(program);
+    put_word(program, random_word(program, is_supervisor_plain));
+    put_word(program, WITH_REGISTERS(BR, OFFSETS));
+    program->words[jump] = WITH_IMMEDIATE(BRI, here(program));
+    put_word(program, WITH_IMMEDIATE(CALL, OFFSETS, function));
+    put_word(program, WITH_IMMEDIATE(CALL, OFFSETS, function));
+}
+
+/* All workers add to one word, with a long time on their own before and after. */
+static void put_rare_sharing(struct random_program *program) {
+    for (unsigned half = 0; half < 2; half++) {
+        put_word(program, WITH_IMMEDIATE(SETZI, DELTA, below(program, 300)));
+        put_word(program, WITH_IMMEDIATE(BRNZDEC, DELTA, here(program)));
+        put_word(program, WITH_IMMEDIATE(SETZI, DELTA, RANDOM_LOW_DATA));
+        put_word(program, WITH_IMMEDIATE(LD32, 0, DELTA, ZERO, 0));
+        put_word(program, WITH_REGISTERS(ADD, 0, 0, POINTER));
+        put_word(program, WITH_IMMEDIATE(ST32, 0, DELTA, ZERO, 0));
+    }
+}
+
+static void put_flow(struct random_program *program, form_filter *aux_filter) {
+    switch (below(program, 9)) {
+    case 0:
+    case 1: put_choice(program); break;
+    case 2:
+    case 3: put_jump_table(program, aux_filter); break;
+    case 4: put_calls(program); break;
+    case 5: put_rare_sharing(program); break;
+    default: put_branch_over(program, aux_filter); break;
+    }
+}
+
 static void put_worker(struct random_program *program) {
     form_filter *const filters[] = {is_aux, is_aux, is_simple_aux, is_amp};
     form_filter *aux_filter = filters[below(program, COUNT_OF(filters))];
     for (unsigned parts = 2 + below(program, 5); parts; parts--) {
         put_pointers(program);
-        unsigned kind = below(program, 4);
+        unsigned kind = below(program, 5);
         put_word(program, WITH_IMMEDIATE(SETZI, COUNTER, below(program, 6)));
         uint32_t top = here(program);
         put_groups(program, below(program, kind ? 6 : 30), aux_filter);
         if (kind == 1 || kind == 2) {
             put_rpt(program, aux_filter);
-        } else if (kind == 3) {
-            put_branch_over(program, aux_filter);
+        } else if (kind >= 3) {
+            put_flow(program, aux_filter);
             put_groups(program, 2, aux_filter);
             put_word(program, WITH_IMMEDIATE(BRNZDEC, COUNTER, top));
         }
@@ -278,6 +353,22 @@ static void put_constant(struct random_program *program, unsigned csr, uint32_t 
     put_word(program, WITH_IMMEDIATE(SETZI, 1, value & 0xfffff));
     put_word(program, WITH_IMMEDIATE(OR, 1, 1, value & 0xfff00000));
     put_word(program, WITH_IMMEDIATE(PUT, csr, 1));
+}
+
+/* It works on its own, or polls until the workers have exited. */
+static void put_supervisor_loop(struct random_program *program) {
+    put_word(program, WITH_IMMEDIATE(SETZI, COUNTER, below(program, 60)));
+    uint32_t top = here(program);
+    if (below(program, 3)) {
+        put_calls(program);
+        put_word(program, below(program, 4) ? random_word(program, is_integer)
+                                            : WITH_IMMEDIATE(DELAY, below(program, 9)));
+        put_word(program, WITH_IMMEDIATE(BRNZDEC, COUNTER, top));
+    } else {
+        put_word(program, WITH_IMMEDIATE(GET, 0, CSR_CTXT_STS));
+        put_word(program, WITH_IMMEDIATE(SHR, 0, 0, 2));
+        put_word(program, WITH_IMMEDIATE(BRNZ, 0, top));
+    }
 }
 
 static void put_launch(struct random_program *program, uint32_t entry) {
@@ -297,11 +388,13 @@ static void put_launch(struct random_program *program, uint32_t entry) {
     if (below(program, 3))
         put_word(program, WITH_IMMEDIATE(RUNALL, DELTA, ZERO, 4));
     else
-        for (unsigned runs = 1 + below(program, 8); runs; runs--)
+        for (unsigned runs = below(program, 4) ? 1 + below(program, 8) : 1; runs; runs--)
             put_word(program, WITH_IMMEDIATE(RUN, DELTA, ZERO, runs));
     for (unsigned left = below(program, 2) * below(program, 12); left; left--)
         put_word(program, below(program, 8) ? random_word(program, is_supervisor_plain)
                                             : WITH_IMMEDIATE(GET, 0, CSR_CTXT_STS));
+    if (!program->data_is_tame && !below(program, 4))
+        put_supervisor_loop(program);
     if (!is_wild(program))
         put_word(program, WITH_IMMEDIATE(SYNC, 2));
     if (!below(program, 3))

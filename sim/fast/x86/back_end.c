@@ -1,7 +1,6 @@
 /* The back end that translates to x86-64: its executable memory, and its cache of weights. */
 #include <stdlib.h>
 
-#include "isa/operands.h"
 #include "sim/fast/x86/emit_amp.h"
 #include "sim/fast/x86/translate.h"
 #include "sim/platform.h"
@@ -12,7 +11,7 @@ struct translator {
     struct x86_frame frame;
     struct emitter emitter;
     size_t thunks_end;
-    uint64_t widened_weights[ISA_WEIGHT_WORDS]; /* those in the quick cache */
+    struct region region;
 };
 
 static struct translator *translator_of(struct frame *frame) { return (struct translator *)frame; }
@@ -47,27 +46,8 @@ static void stop(struct frame *frame) {
     platform_unmap(emitter->code.bytes, CODE_BYTES);
 }
 
-static void refresh_weights(struct translator *translator, const uint64_t *weights) {
-    if (memcmp(translator->widened_weights, weights, sizeof translator->widened_weights) != 0) {
-        memcpy(translator->widened_weights, weights, sizeof translator->widened_weights);
-        translator->frame.quick.weight_format = WEIGHTS_STALE;
-    }
-}
-
 static void open_window(struct frame *frame) {
-    refresh_weights(translator_of(frame), frame->tile->weights);
-}
-
-/* Stepping uses the quick AMP too, since the plain one is very slow. */
-static uint64_t call_aux(struct frame *frame, struct isa_fpu *fpu, const uint32_t *a,
-                         const struct isa_insn *insn) {
-    struct translator *translator = translator_of(frame);
-    quick_handler *quick = quick_amp_handler(insn, translator->emitter.host_isa);
-    if (!quick)
-        return isa_call_handler(fpu, a, insn);
-    refresh_weights(translator, fpu->weights);
-    return quick(fpu, isa_read_a(a, insn->s, insn->form->s_words),
-                 isa_read_a(a, insn->t, insn->form->t_words), insn->i, &translator->frame.quick);
+    quick_follow_weights(&x86_frame_of(frame)->quick, frame->tile->weights);
 }
 
 static bool is_full(struct frame *frame) {
@@ -81,9 +61,9 @@ static enum translation_result translate(struct frame *frame, struct sim_stepper
     size_t first = code->size;
     size_t first_page = first / PAGE_BYTES * PAGE_BYTES;
     code->capacity = first_page + LARGEST_UNIT_BYTES;
-    emitter->logs_accesses = frame->timeline.is_on;
+    emitter->watch = unit->watch;
     bool is_made = platform_make_executable(code->bytes + first_page, LARGEST_UNIT_BYTES, false) &&
-                   translate_unit(emitter, frame->tile, stepper, frame->worker, unit) &&
+                   translate_unit(emitter, &translator_of(frame)->region, frame, stepper, unit) &&
                    code->size <= code->capacity;
     code->size = is_made ? code->size : first;
     if (!platform_make_executable(code->bytes + first_page,
@@ -103,8 +83,7 @@ const struct back_end x86_back_end = {
     .start = start,
     .stop = stop,
     .open_window = open_window,
-    .call_aux = call_aux,
-    .can_translate = can_translate,
+    .can_translate = region_can_start,
     .is_full = is_full,
     .translate = translate,
     .forget = forget,

@@ -262,8 +262,7 @@ static void emit_handler_call(struct emitter *emitter, const struct isa_insn *in
     x86_constant(code, RCX, insn->i);
     x86_op(code, X86_LEA | X86_WIDE, RDI, IN_WORKER(fpu));
     x86_op(code, X86_LEA | X86_WIDE, R8, IN_X86_FRAME(quick));
-    quick_handler *quick = quick_amp_handler(insn, emitter->host_isa);
-    quick = quick ? quick : quick_half_handler(form->op);
+    quick_handler *quick = quick_handler_of(insn, emitter->host_isa);
     emit_call(emitter, quick ? (uintptr_t)quick : (uintptr_t)form->handler);
     enum sim_parameter_id rule = sim_aux_turns_rule(form->op);
     if (rule != SIM_PARAMETER_COUNT) {

@@ -23,20 +23,8 @@ static void emit_log_entry(struct emitter *emitter, unsigned bytes, bool is_stor
                   sizeof(struct logged_access));
 }
 
-/* The address is in EAX, and stays there. */
-static void emit_access(struct emitter *emitter, unsigned bytes, bool is_store) {
+static void emit_mark(struct emitter *emitter, unsigned bytes, bool is_store) {
     struct x86_code *code = &emitter->code;
-    uint32_t lowest = bytes == 16 ? SIM_REGION1_BASE : SIM_MEMORY_BASE;
-    x86_op(code, X86_LEA, RCX, x86_at(RAX, -(int64_t)lowest));
-    /* Rotating moves a misaligned address's low bits to the top, so one comparison checks both. */
-    x86_vex(code, X86_RORX, RCX, 0, x86_reg(RCX));
-    x86_byte(code, log2_of(bytes));
-    x86_immediate(code, X86_CMP, x86_reg(RCX),
-                  (uint32_t)(SIM_MEMORY_BASE + emitter->target->memory_bytes - lowest) / bytes);
-    emit_fault_if(emitter, X86_NOT_BELOW);
-    if (emitter->logs_accesses)
-        emit_log_entry(emitter, bytes, is_store);
-
     size_t marks = is_store ? offsetof(struct frame, footprint.writers)
                             : offsetof(struct frame, footprint.readers);
     x86_op(code, X86_MOV, RCX, x86_reg(RAX));
@@ -47,12 +35,28 @@ static void emit_access(struct emitter *emitter, unsigned bytes, bool is_store) 
            : bytes == 8 ? X86_OR_HALF_TO
                         : X86_OR_BYTE_TO,
            RDX, x86_indexed(FRAME, RCX, (int64_t)marks));
-    x86_shift(code, X86_SHR, RCX, GRANULE_SHIFT - 2);
+}
+
+/* The address is in EAX, and stays there. */
+static void emit_access(struct emitter *emitter, unsigned bytes, bool is_store) {
+    struct x86_code *code = &emitter->code;
+    x86_test(code, x86_reg(RAX), ~(uint32_t)ISA_ADDRESS_MASK | (bytes - 1));
+    emit_fault_if(emitter, X86_NOT_ZERO);
+    if (bytes == 16) {
+        x86_immediate(code, X86_CMP, x86_reg(RAX), SIM_REGION1_BASE);
+        emit_fault_if(emitter, X86_BELOW);
+    }
+    x86_op(code, X86_MOV, RCX, x86_reg(RAX));
+    x86_shift(code, X86_SHR, RCX, GRANULE_SHIFT);
     x86_compare_byte(code, x86_indexed(FRAME, RCX, offsetof(struct frame, footprint.states)),
                      is_store ? GRANULE_SAVED : GRANULE_READ);
     emit_detour(
         emitter, X86_BELOW,
         (struct detour){DETOUR_THUNK, .thunk = is_store ? THUNK_FIRST_WRITE : THUNK_FIRST_READ});
+    if (emitter->watch != WATCH_NOTHING)
+        emit_mark(emitter, bytes, is_store);
+    if (emitter->watch == WATCH_TIMES)
+        emit_log_entry(emitter, bytes, is_store);
 }
 
 /* Faults if the address in EAX shares an element with the one in a scratch word. */
@@ -139,6 +143,10 @@ static unsigned load_opcode(const struct isa_form *form) {
     return is_signed ? X86_MOVSX_BYTE : X86_MOVZX_BYTE;
 }
 
+static unsigned host_or(const struct emitter *emitter, unsigned reg, unsigned spare) {
+    return emitter->m_hosts[reg] == NO_REGISTER ? spare : emitter->m_hosts[reg];
+}
+
 static void emit_single(struct emitter *emitter, const struct isa_insn *insn) {
     const struct isa_form *form = insn->form;
     bool steps = form->action == ISA_DO_LOAD_STEP || form->action == ISA_DO_STORE_STEP;
@@ -151,16 +159,17 @@ static void emit_single(struct emitter *emitter, const struct isa_insn *insn) {
     if (is_store && form->data_words) {
         emit_store_a(emitter, emit_stored_data(emitter, insn), form->access_bytes, addressed());
     } else if (is_store) {
-        emit_read_m(emitter, RDX, insn->v);
-        x86_op(&emitter->code, X86_MOV_TO, RDX, addressed());
+        emit_read_m(emitter, host_or(emitter, insn->v, RDX), insn->v);
+        x86_op(&emitter->code, X86_MOV_TO, host_or(emitter, insn->v, RDX), addressed());
     }
     if (steps && insn->p < ISA_M_WRITABLE)
         add_scaled(emitter, insn, m_operand(emitter, insn->p), insn->k);
     if (!is_store && form->data_words) {
         emit_load_a(emitter, insn->d, form->access_bytes, addressed());
     } else if (!is_store) {
-        x86_op(&emitter->code, load_opcode(form), RDX, addressed());
-        emit_write_m(emitter, insn->d, RDX);
+        unsigned host = insn->d < ISA_M_WRITABLE ? host_or(emitter, insn->d, RDX) : RDX;
+        x86_op(&emitter->code, load_opcode(form), host, addressed());
+        emit_write_m(emitter, insn->d, host);
     }
 }
 

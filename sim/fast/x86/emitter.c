@@ -81,26 +81,47 @@ void emit_fault_if(struct emitter *emitter, enum x86_condition condition) {
     x86_aim(&emitter->code, x86_jump(&emitter->code, condition), emitter->fault_exit);
 }
 
-void emit_detours(struct emitter *emitter, size_t exit) {
+static void emit_exit(struct emitter *emitter, const struct detour *detour) {
+    struct x86_code *code = &emitter->code;
+    if (detour->reason == EXIT_BRANCHED) {
+        x86_constant(code, RAX, detour->pc);
+        x86_aim(code, x86_jump(code, X86_ALWAYS), emitter->departure);
+        return;
+    }
+    x86_immediate(code, X86_ADD | X86_WIDE, x86_reg(TURNS), detour->refund);
+    x86_immediate(code, X86_MOV, IN_WORKER(pc), detour->pc);
+    x86_constant(code, RAX, detour->reason);
+    x86_aim(code, x86_jump(code, X86_ALWAYS), emitter->exit);
+}
+
+/* A granule outside the SRAM is never touched, so only this path need check the bounds. */
+static void emit_first_touch(struct emitter *emitter, const struct detour *detour) {
+    struct x86_code *code = &emitter->code;
+    x86_op(code, X86_LEA, RDX, x86_at(RAX, -(int64_t)SIM_MEMORY_BASE));
+    x86_immediate(code, X86_CMP, x86_reg(RDX), (uint32_t)emitter->target->memory_bytes);
+    emit_fault_if(emitter, X86_NOT_BELOW);
+    x86_aim(code, x86_call(code), emitter->thunks[detour->thunk]);
+}
+
+void emit_detours(struct emitter *emitter) {
     struct x86_code *code = &emitter->code;
     for (size_t index = 0; index < emitter->detours.count; index++) {
         const struct detour *detour = &emitter->detours.items[index];
         x86_aim(code, detour->site, code->size);
         if (detour->kind == DETOUR_EXIT) {
-            x86_immediate(code, X86_ADD | X86_WIDE, x86_reg(TURNS), detour->refund);
-            x86_immediate(code, X86_MOV, IN_WORKER(pc), detour->pc);
-            x86_constant(code, RAX, detour->reason);
-        } else if (detour->kind == DETOUR_HANDLER) {
+            emit_exit(emitter, detour);
+            continue;
+        }
+        if (detour->kind == DETOUR_HANDLER) {
             x86_vex(code, X86_VMOVQ_TO, detour->s, 0, IN_X86_FRAME(operands[0]));
             x86_vex(code, X86_VMOVQ_TO, detour->t, 0, IN_X86_FRAME(operands[1]));
             x86_constant(code, RCX, (uint64_t)(detour->form - isa_forms));
             x86_aim(code, x86_call(code), emitter->thunks[THUNK_PLAIN_HANDLER]);
             x86_vex(code, X86_VMOVQ, XMM_AUX_RESULT, 0, IN_X86_FRAME(operands[0]));
         } else {
-            x86_aim(code, x86_call(code), emitter->thunks[detour->thunk]);
+            emit_first_touch(emitter, detour);
         }
-        x86_aim(code, x86_jump(code, X86_ALWAYS),
-                detour->kind == DETOUR_EXIT ? exit : detour->resume);
+        x86_aim(code, x86_jump(code, X86_ALWAYS), detour->resume);
     }
     emitter->detours.count = 0;
 }

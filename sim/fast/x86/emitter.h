@@ -43,12 +43,12 @@ struct emitter {
     /* A bit for each pair whose odd register is, for now, in a vector register of its own, so that
      * writing one of the two does not wait for the other. Pairs are whole between blocks. */
     unsigned split_pairs;
-    bool logs_accesses; /* in the timeline */
+    enum watch watch;
     /* TURNS is short of the turns left at the present group by this, and by frame.extra_turns if
      * the group is a multi-turn one. */
     uint32_t prepaid_turns;
     bool is_multi_turn;
-    size_t fault_exit;
+    size_t exit, fault_exit, departure; /* see emit_gates */
     ARRAY(struct detour) detours;
     bool out_of_memory;
 };
@@ -84,7 +84,7 @@ void emit_call(struct emitter *emitter, uintptr_t function);
 /* Jumps to the detour on a condition; one that is not an exit comes back to the present place. */
 struct detour *emit_detour(struct emitter *emitter, enum x86_condition condition,
                            struct detour detour);
-void emit_detours(struct emitter *emitter, size_t exit);
+void emit_detours(struct emitter *emitter);
 void emit_fault_if(struct emitter *emitter, enum x86_condition condition);
 
 /* Between the worker and the host's registers. */

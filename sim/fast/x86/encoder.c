@@ -92,6 +92,11 @@ void x86_immediate(struct x86_code *code, unsigned opcode, struct x86_operand op
     little_endian(code, value, is_short ? 1 : 4);
 }
 
+void x86_test(struct x86_code *code, struct x86_operand operand, uint32_t bits) {
+    x86_op(code, X86_UNARY, 0, operand);
+    little_endian(code, bits, 4);
+}
+
 void x86_compare_byte(struct x86_code *code, struct x86_operand operand, uint8_t value) {
     x86_op(code, 0x80, X86_CMP >> 3, operand);
     x86_byte(code, value);

@@ -164,6 +164,7 @@ void x86_vzeroupper(struct x86_code *code);
 /* `opcode` is one of X86_ADD to X86_CMP, or X86_MOV; it may be X86_WIDE. */
 void x86_immediate(struct x86_code *code, unsigned opcode, struct x86_operand operand,
                    uint32_t value);
+void x86_test(struct x86_code *code, struct x86_operand operand, uint32_t bits);
 void x86_compare_byte(struct x86_code *code, struct x86_operand operand, uint8_t value);
 void x86_multiply(struct x86_code *code, unsigned reg, struct x86_operand operand, uint32_t factor);
 void x86_shift(struct x86_code *code, unsigned kind, unsigned reg, unsigned count);

@@ -244,7 +244,7 @@ static loop_body *emit_body(struct emitter *emitter, const struct loop *loop,
         emit_bold_end(emitter, loop->boldness);
     emit_spill_a(emitter);
     emit_epilogue(emitter);
-    emit_detours(emitter, 0);
+    emit_detours(emitter);
     emitter->is_bold = false;
     return start;
 }
@@ -386,7 +386,7 @@ static void add_to_footprint(struct frame *frame, const struct loop *loop, struc
     for (size_t index = 0; index < merged; index++) {
         footprint_add(&frame->footprint, frame->tile, frame->worker_id,
                       without_stored(streams[index], streams, merged));
-        if (frame->timeline.is_on)
+        if (frame->watch == WATCH_TIMES)
             timeline_add_loop(&frame->timeline,
                               (struct logged_loop){streams[index], (int32_t)frame->turns,
                                                    loop->fixed_turns, loop->worst_turns});

@@ -1,30 +1,10 @@
-/* Vectorised stand-ins for aux handlers. Each covers ordinary values, and calls the plain handler
- * whenever a NaN, an infinity, a denormal or an overflow could make a difference. */
+/* The quick handlers that use AVX2 or AVX-512. */
 #pragma once
 
 #include <immintrin.h>
 
-#include "isa/fpu/handler.h"
-#include "sim/chip.h"
+#include "sim/fast/quick.h"
 #include "sim/fast/x86/features.h"
-
-enum { WEIGHT_COLUMNS = ISA_WEIGHT_WORDS / ISA_AMP_UNITS, HALF_FUNCTIONS = 6 };
-enum { SET_UNITS = ISA_AMP_UNITS / 2 };
-enum weight_format { WEIGHTS_STALE, WEIGHTS_F16, WEIGHTS_F32, WEIGHTS_F8 /* + the format */ };
-
-struct quick_cache {
-    /* The weight store, widened, with the units side by side. */
-    _Alignas(64) double wide[WEIGHT_COLUMNS][8][ISA_AMP_UNITS];
-    float single[2 * WEIGHT_COLUMNS][ISA_AMP_UNITS];
-    double f8_inputs[256];   /* scaled, by code */
-    unsigned f8_inputs_mode; /* 0, or 1 + the $FP_SCL and $FP_NFMT that they are for */
-    unsigned weight_format;  /* reset at the start of each window */
-    /* Results of the f16 transcendentals by argument, as they have come up. */
-    uint32_t half_results[HALF_FUNCTIONS][1 << 16];
-};
-
-typedef uint64_t quick_handler(struct isa_fpu *fpu, uint64_t s, uint64_t t, uint32_t immediate,
-                               struct quick_cache *cache);
 
 struct amp_variant {
     bool is_slic;
@@ -46,9 +26,6 @@ quick_handler *quick_amp_handler(const struct isa_insn *insn, enum sim_host_isa 
 quick_handler *quick_half_handler(enum isa_op op);
 
 #define QUICK_INLINE USES_AVX2 static inline __attribute__((always_inline))
-#define QUICK_PARAMETERS                                                                           \
-    ISA_UNUSED struct isa_fpu *fpu, ISA_UNUSED uint64_t s, ISA_UNUSED uint64_t t,                  \
-        ISA_UNUSED uint32_t immediate, ISA_UNUSED struct quick_cache *cache
 
 #define LARGEST_HALF 65504.0F
 

@@ -64,7 +64,8 @@ struct line_counts {
 struct profile {
     struct sim_observer observer;
     struct line_counts *words; /* one for each word of executable memory */
-    struct sim_issue previous; /* the supervisor's latest issue */
+    uint64_t turn_cycles;
+    struct sim_summary previous; /* the supervisor's latest issue */
     bool has_previous;
 };
 

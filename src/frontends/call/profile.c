@@ -19,12 +19,12 @@ static struct line_counts *counts_at(const struct profile *profile, uint32_t pc)
 }
 
 /* Whatever time passed since the supervisor's last instruction, and is no stall, it has waited. */
-static void count_supervisor(struct profile *profile, const struct sim_issue *issue) {
+static void count_supervisor(struct profile *profile, const struct sim_summary *issue) {
     struct line_counts *counts = counts_at(profile, issue->pc);
     counts->cycles += 1 + issue->hazard_stall;
     counts->stalls[SIM_STALL_HAZARD] += issue->hazard_stall;
     if (profile->has_previous) {
-        const struct sim_issue *previous = &profile->previous;
+        const struct sim_summary *previous = &profile->previous;
         struct line_counts *before = counts_at(profile, previous->pc);
         uint64_t gap = issue->cycle - issue->hazard_stall - previous->cycle - 1;
         uint64_t stall = min_u64(previous->stall_length, gap);
@@ -36,21 +36,31 @@ static void count_supervisor(struct profile *profile, const struct sim_issue *is
     profile->has_previous = true;
 }
 
-static void on_issue(void *user, const struct sim_tile *tile, const struct sim_issue *issue) {
+static void on_summaries(void *user, const struct sim_summary *summaries, size_t count) {
     struct profile *profile = user;
-    struct line_counts *counts = counts_at(profile, issue->pc);
-    counts->executions++;
-    if (issue->context == SIM_SUPERVISOR) {
-        count_supervisor(profile, issue);
-    } else {
-        counts->cycles += tile->target->workers * (1 + (uint64_t)issue->stall_length);
-        counts->stalls[issue->stall] += tile->target->workers * (uint64_t)issue->stall_length;
+    for (const struct sim_summary *summary = summaries; summary < summaries + count; summary++) {
+        struct line_counts *counts = counts_at(profile, summary->pc);
+        counts->executions += summary->executions;
+        if (summary->is_supervisor) {
+            count_supervisor(profile, summary);
+        } else {
+            counts->cycles += profile->turn_cycles * (summary->executions + summary->stall_length);
+            counts->stalls[summary->stall] += profile->turn_cycles * summary->stall_length;
+        }
     }
+}
+
+static void on_issue(void *user, const struct sim_tile *tile, const struct sim_issue *issue) {
+    (void)tile;
+    struct sim_summary summary = sim_summary_of(issue);
+    on_summaries(user, &summary, 1);
 }
 
 bool profile_start(struct profile *profile, struct sim_tile *tile) {
     profile->words = calloc(WORDS, sizeof *profile->words);
-    profile->observer = (struct sim_observer){.user = profile, .issued = on_issue};
+    profile->turn_cycles = tile->target->workers;
+    profile->observer = (struct sim_observer){
+        .user = profile, .issued = on_issue, .is_selective = true, .summarised = on_summaries};
     tile->observer = profile->words ? &profile->observer : NULL;
     return profile->words != NULL;
 }

@@ -1,0 +1,30 @@
+/* The middle tier: a portable interpreter of predecoded instructions, which is exact for contexts
+ * that share words.
+ *
+ * A worker runs ahead through instructions that touch only its own registers, and waits for its
+ * place in time before any that another context could notice. Whatever is rare, such as a fault or
+ * a store to code, is "trouble": the stretch is undone, run again up to that cycle, and the cycle
+ * is left to the stepper. */
+#pragma once
+
+#include "sim/fast/quick.h"
+#include "sim/stepper.h"
+
+struct interpreter;
+
+enum interpreter_scope {
+    INTERPRET_SUPERVISOR, /* it leaves a launch to the stepper */
+    INTERPRET_WORKERS,    /* it stops when the last has exited */
+    INTERPRET_ALL
+};
+
+/* Null without memory. */
+struct interpreter *interpreter_create(const struct sim_target *target, enum sim_host_isa host_isa,
+                                       struct sim_stepper *stepper, struct quick_cache *quick,
+                                       struct sim_engine_statistics *statistics);
+void interpreter_destroy(struct interpreter *interpreter);
+
+/* Advances a live tile whose port is idle up to `end`, or until it waits. False if it stopped
+ * before a cycle that the stepper must take. An observer must be a selective one. */
+bool interpreter_run(struct interpreter *interpreter, struct sim_tile *tile, uint64_t end,
+                     enum interpreter_scope scope);

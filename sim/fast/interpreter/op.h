@@ -1,0 +1,105 @@
+/* Predecoded instructions: one op for each word of executable memory. */
+#pragma once
+
+#include "isa/pace.h"
+#include "sim/fast/quick.h"
+
+/* Integer operations that are common enough for a kind of their own. */
+#define COMMON_INTEGER_OPS(OP)                                                                     \
+    OP(ADD)                                                                                        \
+    OP(SUB)                                                                                        \
+    OP(AND)                                                                                        \
+    OP(ANDC) OP(OR) OP(XOR) OP(SHL) OP(SHR) OP(SHRS) OP(MUL) OP(SETZI) OP(CMPEQ) OP(CMPNE)         \
+        OP(CMPSLT) OP(CMPULT) OP(MOVZ) OP(MIN) OP(MAX)
+
+enum op_kind {
+    OP_UNCHECKED, /* its word has yet to be compared with the tile's */
+    OP_TROUBLE,   /* only the stepper can issue it, outside a stretch */
+    OP_BUNDLE,
+    OP_AUX,
+    OP_NOTHING,
+#define INTEGER_KIND(name) OP_##name,
+    COMMON_INTEGER_OPS(INTEGER_KIND)
+#undef INTEGER_KIND
+        OP_OTHER_INTEGER,
+    OP_ATOM,
+    OP_TAPACK,
+    OP_JUMP,
+    OP_CALL,
+    OP_BRZ,
+    OP_BRNZ,
+    OP_BRNEG,
+    OP_BRPOS,
+    OP_BRNZDEC,
+    OP_BR,
+    OP_RPT,
+    OP_GET, /* a worker's is of $WSR */
+    /* From here on a worker waits for its place in time. */
+    OP_FIRST_ORDERED,
+    OP_STEPPED = OP_FIRST_ORDERED, /* the stepper issues it, within the stretch */
+    OP_EXIT,
+    OP_LOAD_M32,
+    OP_LOAD_M32_STEP,
+    OP_STORE_M32,
+    OP_STORE_M32_STEP,
+    OP_LOAD_M_NARROW,
+    OP_LOAD_A32,
+    OP_LOAD_A32_STEP,
+    OP_STORE_A32,
+    OP_STORE_A32_STEP,
+    OP_LOAD_A64,
+    OP_LOAD_A64_STEP,
+    OP_STORE_A64,
+    OP_STORE_A64_STEP,
+    OP_LOAD_A_OTHER,
+    OP_PACE
+};
+
+struct op {
+    /* These two are OP_UNCHECKED, and `is_read` is false, whenever the interpreter is not running.
+     */
+    _Alignas(64) uint8_t worker_kind;
+    uint8_t supervisor_kind;
+    bool is_read; /* a context has relied on the word, so that a store to it is trouble */
+
+    uint8_t kind; /* of the word on its own */
+    uint32_t word;
+    struct isa_insn insn;
+    union {
+        struct {
+            struct op *target;
+            bool is_split; /* the target is a bundle that costs a worker extra turns */
+        } branch;
+        struct {
+            struct isa_pace_access accesses[3];
+            uint8_t count;
+        } pace;
+        struct {
+            quick_handler *quick;
+            uint16_t flop;
+            uint8_t rule;       /* of its turns, or SIM_PARAMETER_COUNT */
+            uint8_t sources[4]; /* the registers of s and then t, low word first */
+            bool is_amp;
+            bool is_plain; /* those say all: there is no broadcast, and t is no immediate */
+        } aux;
+        bool body_is_checked; /* of an rpt */
+    };
+    uint8_t m_reads[3];  /* the first, with $mzero to spare */
+    uint32_t executions; /* by workers in this stretch, if they are counted */
+};
+
+/* Fills all that depends on the word alone. `ops` is the op of SIM_MEMORY_BASE. */
+void op_decode(struct op *op, const struct isa_insn *insn, uint32_t word, struct op *ops,
+               const struct sim_target *target, enum sim_host_isa host_isa);
+
+/* `second` is the next word's op if this one has the co-issue bit, or null if there is none. */
+enum op_kind op_worker_kind(const struct op *op, const struct op *second,
+                            const struct sim_target *target);
+enum op_kind op_supervisor_kind(const struct op *op);
+
+/* Whether a checked op is a bundle that can be in the body of an rpt. */
+static inline bool op_suits_body(const struct op *op) {
+    return op->worker_kind != OP_TROUBLE && op->insn.coissue &&
+           !((op[0].insn.form->classes | op[1].insn.form->classes) &
+             (ISA_CLASS_CONTROL | ISA_CLASS_SYSTEM));
+}

@@ -1,0 +1,16 @@
+#include "sim/fast/quick.h"
+
+#ifdef __x86_64__
+#include "sim/fast/x86/quick.h"
+#endif
+
+quick_handler *quick_handler_of(const struct isa_insn *insn, enum sim_host_isa host_isa) {
+#ifdef __x86_64__
+    if (host_isa != SIM_HOST_PORTABLE) {
+        quick_handler *quick = quick_amp_handler(insn, host_isa);
+        return quick ? quick : quick_half_handler(insn->form->op);
+    }
+#endif
+    (void)insn, (void)host_isa;
+    return NULL;
+}
