@@ -5,5 +5,7 @@ pytest_files += [
   'onnx/test_memory.py',
   'onnx/test_models.py',
   'onnx/test_node_suite.py',
+  'onnx/test_operators.py',
   'onnx/test_precision.py',
+  'onnx/test_structure.py',
 ]

@@ -14,7 +14,21 @@ static void note_reader(int64_t *loops, size_t value, int64_t loop) {
     loops[value] = loops[value] == NO_READER || loops[value] == loop ? loop : NO_SINGLE_LOOP;
 }
 
+static void find_sole_readers(struct lowering *lowering) {
+    size_t *reads = graph_allocate(lowering->graph, lowering->value_count + 1, sizeof *reads);
+    for (size_t i = 0; reads && i < lowering->network->outputs.count; i++)
+        reads[lowering->outputs[i] - lowering->values]++;
+    for (size_t i = 0; reads && i < lowering->node_count; i++) {
+        struct onnx_node *node = &lowering->nodes[i];
+        for (size_t k = 0; k < node->input_count; k++)
+            if (node_reads(node, k))
+                node->inputs[k]->plan.sole_reader =
+                    reads[node->inputs[k] - lowering->values]++ ? NULL : node;
+    }
+}
+
 bool choose_fused(struct lowering *lowering) {
+    find_sole_readers(lowering);
     int64_t *loops = graph_allocate(lowering->graph, lowering->value_count + 1, sizeof *loops);
     const struct onnx_value *values = lowering->values;
     for (size_t i = 0; loops && i < lowering->network->outputs.count; i++)

@@ -54,7 +54,9 @@ static void build_node(struct onnx_node *node, struct program *program) {
     if (graph_ok(node->graph))
         precision_widen_inputs(node);
     ranges_widen_inputs(node);
-    if (graph_ok(node->graph))
+    if (node->is_absorbed)
+        node_result(node, input_tensor(node, 0));
+    else if (graph_ok(node->graph))
         node->op->lower(node);
     for (size_t i = 0; node->op->folding == FOLDING_VIEW && i < node->output_count; i++)
         if (node->outputs[i] && node->inputs[0]->format)

@@ -33,6 +33,7 @@ struct value_plan {
     bool is_constant;        /* folding could give its elements */
     bool is_double;          /* a constant that the tiles may be unable to hold */
     bool is_fused;           /* all its readers end in one loop, so it needs no tensor */
+    struct onnx_node *sole_reader; /* null if it is read twice, or is an output */
 };
 
 /* The FP8 codes that a value was made from, for products that can take them as they are. */
@@ -125,6 +126,7 @@ struct onnx_node {
     size_t input_count, output_count;
     struct lowering *bodies[MOST_BODIES]; /* an If's branches, "then" first, or a loop's body */
     bool is_unrolled;                     /* of a loop */
+    bool is_absorbed;                     /* the node that gives its input has done its work too */
     struct graph *graph;
     struct program *steps; /* null while it is folded */
     int64_t opset;
@@ -235,6 +237,11 @@ struct onnx_value *value_copy(struct graph *graph, const struct onnx_value *valu
 /* `order` may be null; otherwise a new constant has its axes in that order in memory. */
 const struct tensor *value_tensor(struct lowering *lowering, struct onnx_value *value,
                                   const unsigned *order);
+/* Whether the node may keep this known value in a variable that is laid out for it alone. */
+bool value_can_be_placed(const struct onnx_node *node, const struct onnx_value *value);
+/* Makes such a variable, which has the value's shape, its tensor. */
+void value_place_in(struct lowering *lowering, struct onnx_value *value,
+                    const struct tensor *variable);
 void value_make_variable(struct lowering *lowering, struct onnx_value *value);
 
 /* ---- ranges.c: an int64 is held as int32 where its range is proven to fit. ---- */

@@ -21,6 +21,8 @@ ipusim_type value_tile_type(const struct lowering *lowering, const struct onnx_v
     return tile_type(lowering->options.half && value->precision == PRECISION_HALF, value->dtype);
 }
 
+static const unsigned as_given[TENSOR_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+
 uint64_t value_elements(const struct onnx_value *value) {
     return shape_product(&value->shape, 0, value->shape.rank);
 }
@@ -85,17 +87,22 @@ static void *arrange(struct lowering *lowering, const struct onnx_value *value, 
     return data;
 }
 
+static bool count_weight(struct lowering *lowering, const struct onnx_value *value,
+                         ipusim_type type) {
+    lowering->root->weight_bytes += value_elements(value) * type_size(type);
+    return check_room(lowering->graph, "the weights up to", value->name,
+                      lowering->root->weight_bytes);
+}
+
 static const struct tensor *place(struct lowering *lowering, const struct onnx_value *value,
                                   const unsigned *order, bool is_variable) {
-    static const unsigned as_given[TENSOR_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
     struct graph *graph = lowering->graph;
     if (!type_is_on_tiles(value->dtype))
         return graph_fail(graph, "unsupported_type",
                           "the tensor '%s' is %s, which is not supported on the tiles", value->name,
                           type_name(value->dtype));
     ipusim_type type = value_tile_type(lowering, value);
-    lowering->root->weight_bytes += value_elements(value) * type_size(type);
-    if (!check_room(graph, "the weights up to", value->name, lowering->root->weight_bytes))
+    if (!count_weight(lowering, value, type))
         return NULL;
     order = order ? order : as_given;
     uint64_t sizes[TENSOR_MAX_RANK];
@@ -125,6 +132,21 @@ const struct tensor *value_tensor(struct lowering *lowering, struct onnx_value *
     else if (!value->tensor)
         value->tensor = place(lowering, value, order, false);
     return graph_ok(lowering->graph) ? value->tensor : NULL;
+}
+
+bool value_can_be_placed(const struct onnx_node *node, const struct onnx_value *value) {
+    return value->data && !value->tensor && value->plan.sole_reader == node &&
+           node->lowering == node->lowering->root && value_elements(value);
+}
+
+void value_place_in(struct lowering *lowering, struct onnx_value *value,
+                    const struct tensor *variable) {
+    if (!variable || !count_weight(lowering, value, variable->type))
+        return;
+    void *data = arrange(lowering, value, variable->type, as_given);
+    tensor_set_initial_value(variable, data);
+    free(data);
+    value->tensor = variable;
 }
 
 void value_make_variable(struct lowering *lowering, struct onnx_value *value) {
