@@ -18,6 +18,7 @@ library_sources += files(
   'elementwise/small_float.c',
   'elementwise/trigonometry.c',
   'indexing/gather.c',
+  'indexing/gradients.c',
   'indexing/lookup.c',
   'indexing/prefix_sum.c',
   'indexing/scatter.c',

@@ -50,7 +50,8 @@ CASES = [[node(name)] for name in """Gelu Sin Cos Atan Sinh Cosh Asinh HardSwish
     [node("LSTM", "h i r", hidden_size=4)], [node("GRU", "h i3 r3", hidden_size=4)],
     [node("RNN", "h i1 i1", hidden_size=4)], [node("TopK", "h two", "y where")],
     [node("GatherElements", "h picks", axis=1)], [node("GatherND", "h places")],
-    [node("ScatterElements", "h picks h", axis=2, reduction="add")],
+    *([node("Cos", outputs="s"), node("ScatterElements", "h picks s", axis=2, reduction=name)]
+      for name in ("add", "mul", "max")),
     [node("Sin", outputs="s"), node("ScatterND", "h places s")],
     [node("SoftmaxCrossEntropyLoss", "h labels", reduction="none")],
     [node("Loop", "count yes h", body=body([node("MatMul", "a w", "b")], "n c a", "c b"))],

@@ -1,5 +1,6 @@
 /* Gather. Blocks of different rows give zeros for each other's indices, so the OR of their results
  * is the answer. */
+#include "src/ops/indexing/gradients.h"
 #include "src/ops/indexing/lookup.h"
 #include "src/ops/layout.h"
 
@@ -160,5 +161,6 @@ const struct tensor *op_gather_elements(struct program *program, const struct te
     } else {
         result = operation_fill(steps, table->graph, table->type, indices->rank, indices->shape, 0);
     }
-    return operation_finish(program, steps, name ? name : "gather_elements", result);
+    struct finish finish = {program, steps, name ? name : "gather_elements", result, axis};
+    return finish_gather_elements(finish, table, indices);
 }

@@ -1,6 +1,7 @@
 /* Running totals. A worker runs along a whole line. If the lines are too few for the workers, each
  * is cut into stretches, which start from the running totals of the stretches' sums. */
 #include "src/ops/costs.h"
+#include "src/ops/indexing/gradients.h"
 #include "src/ops/indexing/indexing.h"
 #include "src/ops/layout.h"
 #include "src/ops/reduce.h"
@@ -109,6 +110,7 @@ const struct tensor *op_prefix_sum(struct program *program, const struct tensor 
                            (struct direction){exclusive, reversed});
     if (x->type == IPUSIM_HALF)
         totals = op_cast(steps, totals, IPUSIM_HALF, NULL);
-    return operation_finish(program, steps, name ? name : "prefix_sum",
-                            tensor_reshape(totals, shape.rank, shape.sizes));
+    struct finish finish = {program, steps, name ? name : "prefix_sum",
+                            tensor_reshape(totals, shape.rank, shape.sizes), axis};
+    return finish_prefix_sum(finish, x, exclusive, reversed);
 }

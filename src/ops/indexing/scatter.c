@@ -2,6 +2,7 @@
  * that each accumulate into a block of their own, and those layers are then reduced. */
 #include <stdio.h>
 
+#include "src/ops/indexing/gradients.h"
 #include "src/ops/indexing/lookup.h"
 #include "src/ops/layout.h"
 
@@ -338,12 +339,14 @@ static const struct tensor *scatter_axis(struct program *program, struct scatter
     if (!gathered_shape(table, indices, axis, "scatter", &shape) ||
         !can_scatter(scatter.combine, table, scatter.updates, &shape, "scatter"))
         return NULL;
+    struct scattered scattered = {scatter.combine, table, indices,
+                                  tensor_broadcast(scatter.updates, shape.rank, shape.sizes),
+                                  false};
     struct program *steps = graph_add_program(table->graph);
     if (table->elements && indices->elements) {
         scatter.table = axes_as_rows(table, axis, axis + 1);
         scatter.indices = indices_as_rows(steps, indices, table->shape[axis], true);
-        scatter.updates = axes_as_rows(tensor_broadcast(scatter.updates, shape.rank, shape.sizes),
-                                       axis, axis + indices->rank);
+        scatter.updates = axes_as_rows(scattered.updates, axis, axis + indices->rank);
         const struct tensor *rows = scatter_rows(steps, scatter);
         shape = shape_of(table, table->rank);
         if (!scatter.in_place)
@@ -353,7 +356,10 @@ static const struct tensor *scatter_axis(struct program *program, struct scatter
     } else if (!scatter.in_place) {
         result = copy_of(steps, table);
     }
-    return operation_finish(program, steps, name ? name : "scatter", result);
+    name = name ? name : "scatter";
+    if (scatter.in_place)
+        return operation_finish(program, steps, name, result);
+    return finish_scatter((struct finish){program, steps, name, result, axis}, scattered);
 }
 
 const struct tensor *op_scatter(struct program *program, ipusim_combine combine,
@@ -381,13 +387,14 @@ const struct tensor *op_scatter_elements(struct program *program, ipusim_combine
     if (!can_scatter(combine, table, updates, &shape, "scatter_elements"))
         return NULL;
     struct program *steps = graph_add_program(table->graph);
+    struct scattered scattered = {combine, table, indices,
+                                  tensor_broadcast(updates, shape.rank, shape.sizes), true};
     const struct tensor *result = copy_of(steps, table);
     if (result && table->elements && indices->elements) {
         struct element_lookup lookup = element_lookup(steps, result, indices, axis);
         if (!lookup.table)
             return NULL;
-        updates = tensor_move_axis(tensor_broadcast(updates, shape.rank, shape.sizes), axis,
-                                   shape.rank - 1);
+        updates = tensor_move_axis(scattered.updates, axis, shape.rank - 1);
         struct scatter scatter = {combine,        RESHAPE(lookup.table, lookup.table->elements, 1),
                                   lookup.indices, RESHAPE(updates, indices->elements, 1),
                                   lookup.batches, .in_place = true};
@@ -395,5 +402,6 @@ const struct tensor *op_scatter_elements(struct program *program, ipusim_combine
         if (rows != scatter.table)
             program_copy(steps, rows, scatter.table);
     }
-    return operation_finish(program, steps, name ? name : "scatter_elements", result);
+    struct finish finish = {program, steps, name ? name : "scatter_elements", result, axis};
+    return finish_scatter(finish, scattered);
 }

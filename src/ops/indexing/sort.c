@@ -1,5 +1,6 @@
 /* Sort and top-k. sort.h describes the method, and asm/sort.s the items that it works on. */
 #include "src/ops/indexing/sort.h"
+#include "src/ops/indexing/gradients.h"
 
 #include "src/ops/indexing/indexing.h"
 #include "src/ops/layout.h"
@@ -294,5 +295,6 @@ struct sorted op_sort(struct program *program, const struct tensor *keys, unsign
     result.positions = tensor_move_axis(tensor_reshape(result.positions, shape.rank, shape.sizes),
                                         shape.rank - 1, axis);
     name = name ? name : count < length ? "top_k" : "sort";
-    return operation_finish(program, steps, name, result.keys) ? result : (struct sorted){0};
+    struct finish finish = {program, steps, name, result.keys, axis};
+    return finish_gather_elements(finish, keys, result.positions) ? result : (struct sorted){0};
 }
