@@ -8,6 +8,7 @@ test_programs = [] # built before the Python tests run
 foreach folder : [
   'isa', 'sim', 'toolchain', 'containers', 'exchange', 'job', 'runtime', 'trace', 'graph',
   'ops', 'debug', 'engine', 'pod', 'onnx', 'training', 'abi', 'release', 'fuzz', 'robustness', 'host',
+  'libc',
   'sdk',
 ]
   subdir(folder)

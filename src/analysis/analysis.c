@@ -35,6 +35,19 @@ static struct step_totals *totals_for(struct analysis *analysis, uint64_t name) 
     return place ? &analysis->steps.items[*place - 1] : NULL;
 }
 
+static bool add_region(struct analysis *analysis, const struct trace_region *region) {
+    uint32_t *place = ARRAY_AT(analysis->region_of_name, region->name);
+    if (!place || (!*place && !ARRAY_PUSH(analysis->regions)))
+        return false;
+    if (!*place)
+        *place = (uint32_t)analysis->regions.count;
+    struct trace_region *total = &analysis->regions.items[*place - 1];
+    total->name = region->name;
+    total->cycles += region->cycles;
+    total->entries += region->entries;
+    return true;
+}
+
 static bool add_function(struct analysis *analysis, const struct trace_function *function) {
     uint32_t *place = ARRAY_AT(analysis->function_of_name, function->name);
     if (!place || (!*place && !ARRAY_PUSH(analysis->functions)))
@@ -128,6 +141,9 @@ bool analysis_add(struct analysis *analysis, const struct trace_superstep *step)
         return fail_memory(reader->json.error);
     on_chip->supersteps++;
     on_chip->cycles += step->end - step->start;
+    for (size_t at = 0; at < step->regions.count; at++)
+        if (!add_region(analysis, &step->regions.items[at]))
+            return fail_memory(reader->json.error);
     for (size_t at = 0; at < step->functions.count; at++)
         if (!add_function(analysis, &step->functions.items[at]))
             return fail_memory(reader->json.error);
@@ -179,6 +195,8 @@ void analysis_free(struct analysis *analysis) {
     free(analysis->functions.items);
     free(analysis->step_of_name.items);
     free(analysis->function_of_name.items);
+    free(analysis->regions.items);
+    free(analysis->region_of_name.items);
     free(analysis->step_names.items);
     free(analysis->stages);
     free(analysis->stage_of_tile);

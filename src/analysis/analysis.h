@@ -49,6 +49,8 @@ struct analysis {
     ARRAY(struct trace_function) functions;
     ARRAY(uint32_t) step_of_name; /* a place in `steps` plus one */
     ARRAY(uint32_t) function_of_name;
+    ARRAY(struct trace_region) regions;
+    ARRAY(uint32_t) region_of_name;
     number_list step_names;
     struct barrier worst[ANALYSIS_WORST_BARRIERS];
     size_t worst_count;

@@ -104,6 +104,20 @@ static uint64_t weigh_function(const void *source, size_t index) {
     return ((const struct analysis *)source)->functions.items[index].cycles;
 }
 
+static uint64_t weigh_region(const void *source, size_t index) {
+    return ((const struct analysis *)source)->regions.items[index].cycles;
+}
+
+static json_t *describe_region(const void *source, size_t index) {
+    const struct analysis *analysis = source;
+    const struct trace_reader *reader = analysis->reader;
+    const struct trace_region *region = &analysis->regions.items[index];
+    double tile_cycles = (double)reader->cycles * (double)reader->tiles.count;
+    return json_pack("{ss sI sf sI}", "name", trace_name(reader, region->name), "cycles",
+                     whole(region->cycles), "share", ratio((double)region->cycles, tile_cycles),
+                     "entries", whole(region->entries));
+}
+
 static json_t *describe_function(const void *source, size_t index) {
     const struct analysis *analysis = source;
     const struct trace_function *function = &analysis->functions.items[index];
@@ -396,6 +410,8 @@ json_t *report_json(const struct analysis *analysis, size_t rows) {
     struct listing steps = {analysis, analysis->steps.count, rows, weigh_step, describe_step};
     struct listing stragglers = {analysis, reader->tiles.count, rows, weigh_straggler,
                                  describe_straggler};
+    struct listing regions = {analysis, analysis->regions.count, rows, weigh_region,
+                              describe_region};
     struct listing functions = {analysis, analysis->functions.count, rows, weigh_function,
                                 describe_function};
     struct listing links = {reader, reader->links.count, rows, weigh_link, describe_link};
@@ -412,6 +428,7 @@ json_t *report_json(const struct analysis *analysis, size_t rows) {
     report = with_member(report, "stragglers", list_heaviest(&stragglers));
     report = with_member(report, "barriers", list_barriers(analysis, rows));
     report = with_member(report, "functions", list_heaviest(&functions));
+    report = with_member(report, "regions", list_heaviest(&regions));
     report = with_member(report, "memory", memory_json(reader, rows));
     report =
         with_member(report, "off_chip",

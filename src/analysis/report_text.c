@@ -29,6 +29,11 @@ static const struct column straggler_columns[] = {{"tile", "tile", COLUMN_ID},
                                                   {"of run", "share", COLUMN_PERCENT},
                                                   {"function", "function", COLUMN_TEXT},
                                                   {0}};
+static const struct column region_columns[] = {{"region", "name", COLUMN_TEXT},
+                                               {"tile cycles", "cycles", COLUMN_COUNT},
+                                               {"of run", "share", COLUMN_PERCENT},
+                                               {"entries", "entries", COLUMN_COUNT},
+                                               {0}};
 static const struct column function_columns[] = {
     {"function", "name", COLUMN_TEXT},
     {"tile cycles", "cycles", COLUMN_COUNT},
@@ -206,6 +211,7 @@ void report_text(const json_t *report, struct buffer *out) {
     put_table(out, "Stragglers: the last at a barrier, and how long after the average tile",
               json_object_get(report, "stragglers"), straggler_columns);
     put_critical_path(report, out);
+    put_table(out, "Regions", json_object_get(report, "regions"), region_columns);
     put_table(out, "Hot functions", json_object_get(report, "functions"), function_columns);
     put_table(out, "Fullest tiles", json_object_get(memory, "fullest_tiles"), memory_columns);
     put_table(out, "Largest symbols, over all tiles", json_object_get(memory, "symbols"),

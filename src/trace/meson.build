@@ -10,6 +10,7 @@ library_sources += files(
   'write_functions.c',
   'write_issues.c',
   'write_memory.c',
+  'write_regions.c',
   'write_traffic.c',
   'writer.c',
 )

@@ -49,6 +49,15 @@ static void read_function(struct trace_reader *reader) {
     }
 }
 
+static void read_region(struct trace_reader *reader) {
+    struct trace_region *region = READER_PUSH(reader, reader->step.regions);
+    if (region)
+        read_record(reader, (const struct field[]){{"name", FIELD_NAME, &region->name},
+                                                   {"cycles", FIELD_NUMBER, &region->cycles},
+                                                   {"entries", FIELD_NUMBER, &region->entries},
+                                                   {0}});
+}
+
 static void read_flow(struct trace_reader *reader, struct trace_pattern *pattern) {
     uint64_t values[3] = {0};
     stream_numbers(&reader->json, values, COUNT_OF(values));
@@ -193,6 +202,8 @@ static void read_member(struct trace_reader *reader, struct pending *pending) {
         read_record(reader, off_chip);
     else if (stream_key_is(json, "functions"))
         read_each(reader, read_function);
+    else if (stream_key_is(json, "regions"))
+        read_each(reader, read_region);
     else if (stream_key_is(json, "traffic"))
         read_traffic(reader, pending);
     else if (stream_key_is(json, "spans") && reader->listener.span)
@@ -273,6 +284,7 @@ void read_superstep(struct trace_reader *reader) {
     step->functions.count = step->function_cycles.count = 0;
     step->off_chip = (struct trace_off_chip){0};
     step->traffic = NULL;
+    step->regions.count = 0;
     for (unsigned series = 0; series < TRACE_SERIES_COUNT; series++)
         step->series[series].count = 0;
     for (stream_enter(&reader->json, '{'); stream_member(&reader->json);)

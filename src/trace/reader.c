@@ -374,6 +374,7 @@ void trace_reader_close(struct trace_reader *reader) {
                       reader->links.items,
                       reader->failures.items,
                       reader->step.functions.items,
+                      reader->step.regions.items,
                       reader->step.function_cycles.items,
                       reader->issue.context.data,
                       reader->issue.symbol.data,

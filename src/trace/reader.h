@@ -48,6 +48,10 @@ struct trace_function {
     size_t first_tile_cycles, tile_count; /* its part of the superstep's function_cycles */
 };
 
+struct trace_region {
+    uint64_t name, cycles, entries;
+};
+
 struct trace_span {
     uint64_t tile, worker, start, end, vertex, function;
 };
@@ -80,6 +84,7 @@ struct trace_superstep {
     number_list series[TRACE_SERIES_COUNT]; /* each has chip->count values */
     uint64_t straggler, straggler_function; /* the tile's index within the chip */
     ARRAY(struct trace_function) functions;
+    ARRAY(struct trace_region) regions;
     number_list function_cycles;
     struct trace_off_chip off_chip;
     const struct trace_pattern *traffic; /* may be null */

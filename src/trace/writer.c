@@ -233,6 +233,8 @@ static bool write_superstep(struct trace_writer *writer, struct traced_chip *chi
     write_off_chip(&step->off_chip, out);
     if (!write_functions(writer, chip, out, error) || !write_traffic(writer, chip, out, error))
         return false;
+    if (!write_regions(writer, chip, out, error))
+        return false;
     if (writer->level >= TRACE_WORKERS && !write_spans(writer, chip, out, error))
         return false;
     if (writer->level >= TRACE_MESSAGES)
@@ -288,8 +290,10 @@ void trace_rewind(struct trace_writer *writer) {
     writer->origin = writer->cycles;
     for (unsigned ipu = 0; ipu < writer->chip_count; ipu++)
         writer->chips[ipu].start = 0;
-    for (size_t at = 0; at < writer->tile_count; at++)
+    for (size_t at = 0; at < writer->tile_count; at++) {
         memset(writer->tiles[at].totals, 0, sizeof writer->tiles[at].totals);
+        writer->tiles[at].regions.count = 0;
+    }
 }
 
 static void write_workers(const struct trace_writer *writer, struct buffer *out) {
@@ -345,8 +349,10 @@ bool trace_finish(struct trace_writer *writer, const struct trace_ending *ending
 void trace_close(struct trace_writer *writer) {
     if (!writer)
         return;
-    for (size_t at = 0; writer->tiles && at < writer->tile_count; at++)
+    for (size_t at = 0; writer->tiles && at < writer->tile_count; at++) {
         issue_log_free(writer->tiles[at].issues);
+        free(writer->tiles[at].regions.items);
+    }
     for (unsigned ipu = 0; writer->chips && ipu < writer->chip_count; ipu++)
         for (unsigned slot = 0; slot < TRACE_TRAFFIC_SLOTS; slot++)
             free(writer->chips[ipu].patterns[slot].items);
@@ -356,6 +362,8 @@ void trace_close(struct trace_writer *writer) {
     trace_filter_free(&writer->filter);
     buffer_free(&writer->line);
     lexicon_free(&writer->functions);
+    lexicon_free(&writer->regions);
+    free(writer->region_times.items);
     free(writer->tiles);
     free(writer->chips);
     free(writer->worker_totals);

@@ -10,11 +10,23 @@
 
 enum { FUNCTION_CACHE_SIZE = 8, FUNCTIONS_BY_TILE = 32 };
 
+struct open_region {
+    uint64_t since; /* the cycle up to which it has been counted */
+    uint32_t name;
+    unsigned context;
+    bool is_counted;
+};
+
+struct region_time {
+    uint64_t cycles, entries;
+};
+
 struct traced_tile {
     const struct tile_program *program;
     struct sim_tile *tile;
     struct issue_log *issues; /* null unless its instructions are recorded */
     bool is_chosen;
+    ARRAY(struct open_region) regions;   /* the innermost last */
     uint64_t totals[TRACE_SERIES_COUNT]; /* when the present superstep began */
     struct {
         uint32_t address, function;
@@ -59,7 +71,8 @@ struct trace_writer {
     /* Scratch space for one superstep. */
     struct buffer line;
     uint64_t *series[TRACE_SERIES_COUNT];
-    struct lexicon functions;
+    struct lexicon functions, regions;
+    ARRAY(struct region_time) region_times;
     ARRAY(struct function_time) function_times;
     ARRAY(uint32_t) listed_functions;
     uint64_t *cycles_by_tile; /* a row for each of the first FUNCTIONS_BY_TILE of those */
@@ -76,6 +89,8 @@ bool write_memory(const ipusim_executable *executable, bool lists_every_symbol, 
                   struct error *error);
 bool write_functions(struct trace_writer *writer, struct traced_chip *chip, struct buffer *out,
                      struct error *error);
+bool write_regions(struct trace_writer *writer, struct traced_chip *chip, struct buffer *out,
+                   struct error *error);
 bool write_spans(struct trace_writer *writer, struct traced_chip *chip, struct buffer *out,
                  struct error *error);
 bool write_traffic(struct trace_writer *writer, struct traced_chip *chip, struct buffer *out,

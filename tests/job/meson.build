@@ -5,4 +5,4 @@ test_programs += executable(
   build_by_default: false,
 )
 pytest_files += ['job/test_examples.py', 'job/test_jobs.py', 'job/test_large_jobs.py']
-pytest_files += ['job/test_printing.py']
+pytest_files += ['job/test_irregular.py', 'job/test_printing.py']

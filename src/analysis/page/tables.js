@@ -184,6 +184,8 @@ function showTables() {
   { ...picksTile, none: "None: no tile came to a barrier later than the others of its chip." });
   showTable("functions", report.functions, [["function", "name"], ["tile cycles", "cycles", count],
     ["of compute", "share", percent], ["launches", "launches", count]]);
+  showOptionalTable("regions", report.regions, [["region", "name"], ["tile cycles", "cycles", count],
+    ["of run", "share", percent], ["entries", "entries", count]]);
   showOptionalTable("faults", report.faults, [["kind", "kind"], ["tile", "tile", String],
     ...chipColumn, ["context", "context"], ["at", "symbol"], ["cycle", "cycle", count]], picksTile);
   byId("nodes-scope").textContent = LONGEST_CHIP;

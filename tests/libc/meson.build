@@ -1,0 +1,1 @@
+pytest_files += ['libc/test_arithmetic.py', 'libc/test_programs.py']
