@@ -61,6 +61,25 @@ def test_cxx_objects_and_builtins(ipusim, tmp_path):
         }""") == "2 2 0.0625 5 1\n"
 
 
+def test_cxx_containers(ipusim, tmp_path):
+    assert printed(ipusim, tmp_path, "a.cpp", r"""
+        #include <algorithm>
+        #include <memory>
+        #include <stdio.h>
+        #include <string>
+        #include <unordered_map>
+        int main() {
+            int numbers[] = {3, 1, 2};
+            std::sort(numbers, numbers + 3);
+            auto text = std::make_shared<std::string>("too long to need no heap: ");
+            *text += std::to_string(numbers[0]);
+            std::unordered_map<int, int> squares;
+            for (int root = 0; root < 20; root++)
+                squares[root] = root * root;
+            printf("%s %d\n", text->c_str(), squares[7]);
+        }""") == "too long to need no heap: 1 49\n"
+
+
 def test_conjugate_gradients(ipusim, tmp_path):
     subprocess.run([sys.executable, SOURCE / "docs/examples/cg/problem.py", tmp_path, "12"],
                    check=True)

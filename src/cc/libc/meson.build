@@ -16,6 +16,7 @@ libc_assembly = custom_target(
   depends: libc_headers,
   depend_files: files(
     'arithmetic.h',
+    'cxx_library.cpp',
     'cxx_support.cpp',
     'double_arithmetic.c',
     'double_conversions.c',
