@@ -10,6 +10,7 @@ foreach folder : [
   'ops', 'debug', 'engine', 'pod', 'onnx', 'training', 'abi', 'release', 'fuzz', 'robustness', 'host',
   'libc',
   'sdk',
+  'cc',
 ]
   subdir(folder)
 endforeach
@@ -18,6 +19,7 @@ test_environment = {
   'IPUSIM_SOURCE': meson.project_source_root(),
   'IPUSIM_BUILD': meson.project_build_root(),
   'IPUSIM_TEST_DATA': meson.project_source_root() / get_option('test_data'),
+  'IPUSIM_CC_SECONDS': '60',
   'IPUSIM_SANITIZE': get_option('b_sanitize'),
   'IPUSIM_CACHE': meson.current_build_dir() / 'cache',
   'OPENBLAS_NUM_THREADS': '1',

@@ -7,6 +7,22 @@ endif
 
 llvm_folders = run_command(llvm_config, '--includedir', '--libdir', '--bindir', check: true).stdout().split()
 cpp = meson.get_compiler('cpp')
+file_system = import('fs')
+foreach needed : [
+  llvm_folders[0] / 'llvm/IR/Module.h',
+  llvm_folders[0] / 'clang/AST/AST.h',
+  llvm_folders[0] / 'c++/v1/cmath',
+  llvm_folders[1] / 'libclang-cpp.so',
+]
+  has_compiler = get_option('compiler').require(
+    has_compiler and file_system.exists(needed),
+    error_message: needed + ' is missing; run tools/install-packages compiler',
+  ).allowed()
+endforeach
+if not has_compiler
+  subdir_done()
+endif
+
 llvm_dep = declare_dependency(
   compile_args: ['-isystem', llvm_folders[0], '-fno-exceptions', '-DNDEBUG'],
   dependencies: cpp.find_library('LLVM-16', dirs: llvm_folders[1]),

@@ -45,6 +45,8 @@ def links_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)
                                   and name_of(page) not in RUN_ELSEWHERE], ids=name_of)
 def test_the_commands_run(page, tmp_path):
+    if re.search(r"\.(c|cpp)\b", commands_of(page)) and not (BUILD / "src/cc/ipusim-cc").exists():
+        pytest.skip("this build has no compiler")
     if "ipusim sdk" in commands_of(page) and not (BUILD / "sdk").exists():
         pytest.skip("built without the SDK")
     for folder in ["docs", "include", "traces"]:
