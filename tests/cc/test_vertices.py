@@ -41,7 +41,7 @@ template <VectorListLayout L, int A> struct List : Weigh<Input<VectorList<short,
 struct Nested : Weigh<Vector<Input<Vector<short, VectorLayout::SHORT_SPAN>>>> {};
 
 namespace outer { inline namespace v1 { namespace {
-enum class Op { ADD, SCALE };
+enum class Op { ADD, SCALE_UP };
 template <class T, Op op, bool flag, int n>
 class [[poplar::constraint("elem(*x) != " "elem(*y)", "upper(*x)")]] Apply : MultiVertex {
     Input<Vector<T, VectorLayout::ONE_PTR, 8>> x;
@@ -49,11 +49,11 @@ class [[poplar::constraint("elem(*x) != " "elem(*y)", "upper(*x)")]] Apply : Mul
     T factor;
     bool compute(unsigned worker) {
         for (unsigned i = worker; i < y.size(); i += numWorkers())
-            y[i] += op == Op::SCALE ? factor * x[i] : x[i];
+            y[i] += op == Op::SCALE_UP ? factor * x[i] : x[i];
         return true;
     }
 };
-template class Apply<float, Op::SCALE, true, -1>;
+template class Apply<float, Op::SCALE_UP, true, -1>;
 }}}
 
 struct Base : Vertex { bool flag; };
@@ -124,7 +124,7 @@ def test_rows_of_different_lengths(call, name):
 
 
 def test_every_worker_runs_a_multi_vertex(call):
-    assert call("outer::Apply<float,outer::Op::SCALE,true,-1>", "x=float32[13]:1,2",
+    assert call("outer::Apply<float,outer::Op::SCALE_UP,true,-1>", "x=float32[13]:1,2",
                 "y=float32[13]:10", "factor=0.5") == [10.5, 11] * 6 + [10.5]
 
 
@@ -133,8 +133,8 @@ def test_a_supervisor_vertex(call):
 
 
 def test_names_and_entries_are_the_sdks(classes):
-    assert classes["outer::Apply<float,outer::Op::SCALE,true,-1>"]["entry"] == \
-        "__runCodelet_outer__Apply___float_outer__Op__SCALE_true__1"
+    assert classes["outer::Apply<float,outer::Op::SCALE_UP,true,-1>"]["entry"] == \
+        "__runCodelet_outer__Apply___float_outer__Op__SCALE___UP_true__1"
     assert not [name for name in classes if name.startswith(("Weigh", "Base"))]
 
 

@@ -16,13 +16,14 @@ struct quarter_metadata {
 };
 #endif
 
-namespace poplar {
-
-using ::quarter;
-using ::quarter_metadata;
-
 /* The format in bit 7, and a signed power of two in bits 5:0. */
 using MetadataType = unsigned char;
+
+namespace poplar {
+
+using ::MetadataType;
+using ::quarter;
+using ::quarter_metadata;
 
 inline quarter_metadata unpackMetadata(const MetadataType *packed) {
     return {quarter_metadata::format(*packed >> 7), (signed char)(((*packed & 63) ^ 32) - 32)};

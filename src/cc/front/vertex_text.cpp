@@ -258,8 +258,10 @@ std::string vertex_name(const CXXRecordDecl &vertex) { return qualified_name(ver
 
 std::string entry_symbol(StringRef name) {
     std::string symbol = "__runCodelet_";
+    bool is_in_arguments = false;
     for (char character : name) {
-        if (character == '<')
+        is_in_arguments |= character == '<';
+        if (character == '<' || (character == '_' && is_in_arguments))
             symbol += "___";
         else if (character != '>')
             symbol += llvm::isAlnum(character) ? character : '_';
