@@ -47,6 +47,7 @@ class [[poplar::constraint("elem(*x) != " "elem(*y)", "upper(*x)")]] Apply : Mul
     Input<Vector<T, VectorLayout::ONE_PTR, 8>> x;
     InOut<Vector<T>> y;
     T factor;
+    void compute();
     bool compute(unsigned worker) {
         for (unsigned i = worker; i < y.size(); i += numWorkers())
             y[i] += op == Op::SCALE_UP ? factor * x[i] : x[i];

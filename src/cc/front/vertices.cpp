@@ -102,6 +102,13 @@ StringRef kind_of(const CXXRecordDecl &record) {
     return "";
 }
 
+unsigned argument_count(StringRef kind) { return kind == "MultiVertex" ? 1 : 0; }
+
+bool suits(const FunctionDecl &compute, StringRef kind) {
+    unsigned given = argument_count(kind);
+    return compute.getMinRequiredArguments() <= given && given <= compute.getNumParams();
+}
+
 bool has_body(const FunctionDecl &function) {
     const FunctionDecl *pattern = function.getTemplateInstantiationPattern();
     return (pattern ? pattern : &function)->isDefined();
@@ -152,14 +159,30 @@ class VertexFinder : public SemaConsumer {
         FunctionDecl *compute, *runner;
     };
 
-    template <class Declaration> Declaration *find(DeclContext *scope, StringRef name) {
+    template <class Declaration>
+    std::vector<Declaration *> find_all(DeclContext *scope, StringRef name) {
         LookupResult found(*sema, &sema->Context.Idents.get(name), {}, Sema::LookupOrdinaryName);
         found.suppressDiagnostics();
         sema->LookupQualifiedName(found, scope);
+        std::vector<Declaration *> all;
         for (NamedDecl *declaration : found)
             if (auto *wanted = dyn_cast<Declaration>(declaration->getUnderlyingDecl()))
-                return wanted;
-        return nullptr;
+                all.push_back(wanted);
+        return all;
+    }
+
+    template <class Declaration> Declaration *find(DeclContext *scope, StringRef name) {
+        std::vector<Declaration *> all = find_all<Declaration>(scope, name);
+        return all.empty() ? nullptr : all.front();
+    }
+
+    /* A template whose instances are of several kinds has one for each. */
+    CXXMethodDecl *find_compute(CXXRecordDecl &record, StringRef kind) {
+        std::vector<CXXMethodDecl *> all = find_all<CXXMethodDecl>(&record, "compute");
+        for (CXXMethodDecl *compute : all)
+            if (suits(*compute, kind))
+                return compute;
+        return all.empty() ? nullptr : all.front();
     }
 
     bool is_external(CXXRecordDecl &record) {
@@ -174,14 +197,13 @@ class VertexFinder : public SemaConsumer {
     }
 
     bool check_parameters(const CXXMethodDecl &compute, StringRef kind) {
-        unsigned given = kind == "MultiVertex" ? 1 : 0;
-        if (compute.getMinRequiredArguments() <= given && given <= compute.getNumParams())
+        if (suits(compute, kind))
             return true;
         sema->Diag(compute.getLocation(),
                    sema->Diags.getCustomDiagID(DiagnosticsEngine::Error,
                                                "'compute' of a %0 takes %select{no "
                                                "parameter|one parameter, the worker's number}1"))
-            << kind << given;
+            << kind << argument_count(kind);
         return false;
     }
 
@@ -201,11 +223,11 @@ class VertexFinder : public SemaConsumer {
 
     /* A class without `compute` is only a base for others. */
     void add_vertex(CXXRecordDecl &record) {
-        auto *compute = find<CXXMethodDecl>(&record, "compute");
+        StringRef kind = kind_of(record);
+        CXXMethodDecl *compute = find_compute(record, kind);
         bool external = is_external(record);
         if ((!compute && !external) || record.isAbstract())
             return;
-        StringRef kind = kind_of(record);
         std::string name = vertex_name(record);
         Vertex &vertex = vertices.emplace_back();
         vertex.entry = entry_symbol(name);
