@@ -14,7 +14,6 @@ library_sources += files(
   'process.c',
   'real.c',
   'shape.c',
-  'string_list.c',
   'suggest.c',
   'tile_list.c',
   'type.c',

@@ -53,6 +53,7 @@ library_sources += files(
   'relocation.c',
   'source_files.c',
   'source_options.c',
+  'string_list.c',
   'vertex/binding.c',
   'vertex/class.c',
   'vertex/demands.c',

@@ -11,7 +11,7 @@
 #include "src/support/embedded.h"
 #include "src/support/file.h"
 #include "src/support/process.h"
-#include "src/support/string_list.h"
+#include "src/toolchain/string_list.h"
 
 enum { TIME_LIMIT_MS = 10000, BYTES_A_SECOND = 4 << 20, MEMORY_BYTES = 256 << 20 };
 

@@ -9,8 +9,8 @@
 
 #include "src/support/file.h"
 #include "src/support/process.h"
-#include "src/support/string_list.h"
 #include "src/toolchain/compiler/cache.h"
+#include "src/toolchain/string_list.h"
 
 enum { DEFAULT_SECONDS = 300, DEFAULT_MEBIBYTES = 4096, MOST_OF_A_LIMIT = 1000000 };
 /* The limit of elapsed time allows for a busy host. */

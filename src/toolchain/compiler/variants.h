@@ -3,7 +3,7 @@
 
 #include "isa/isa.h"
 #include "src/support/error.h"
-#include "src/support/string_list.h"
+#include "src/toolchain/string_list.h"
 
 enum { VARIANT_IPU2, VARIANT_IPU21, VARIANT_COUNT };
 

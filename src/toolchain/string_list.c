@@ -1,4 +1,4 @@
-#include "src/support/string_list.h"
+#include "src/toolchain/string_list.h"
 
 #include <stdlib.h>
 
