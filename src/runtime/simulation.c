@@ -14,7 +14,7 @@ enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024, ALWAYS_COLLECTED_BYTES = 40
 const char *outcome_name(enum outcome outcome) {
     static const char *const names[] = {"paused",        "ok",          "fault",
                                         "deadlock",      "cycle_limit", "cancelled",
-                                        "unimplemented", "fault",       "error"};
+                                        "unimplemented", "fault", "fault", "error"};
     return names[outcome];
 }
 
@@ -246,6 +246,8 @@ static bool serve(struct simulation *simulation, enum sim_stop stop, unsigned ip
 }
 
 static enum outcome outcome_of_failure(const struct error *error) {
+    if (error->class_name && strcmp(error->class_name, "abort") == 0)
+        return OUTCOME_ABORTED;
     switch (error->status) {
     case IPUSIM_PROGRAM_FAILED: return OUTCOME_DEADLOCK;
     case IPUSIM_CANCELLED: return OUTCOME_CANCELLED;

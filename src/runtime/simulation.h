@@ -37,6 +37,7 @@ enum outcome {
     OUTCOME_CANCELLED,
     OUTCOME_UNIMPLEMENTED,
     OUTCOME_DEVICE_FAILED, /* a link or a chip of a pod; its name is "fault" too */
+    OUTCOME_ABORTED,       /* by a step of the program; also a "fault" */
     OUTCOME_ERROR          /* the host's or ours, not the program's */
 };
 

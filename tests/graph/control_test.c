@@ -18,12 +18,6 @@ static ipusim_program *setting(struct fixture *f, ipusim_tensor *tensor, int32_t
     return program;
 }
 
-static uint64_t query(struct fixture *f, const char *name) {
-    uint64_t value;
-    OK(ipusim_engine_query(f->engine, name, &value, &failure));
-    return value;
-}
-
 START_TEST(a_switch_may_have_more_cases_than_programs_may_nest) {
     enum { CASES = 300 };
     struct fixture f = open_fixture(4);
