@@ -5,6 +5,7 @@
 #include <ipusim/toolchain.h>
 
 #include <cmath>
+#include <fstream>
 #include <iomanip>
 #include <iostream>
 #include <sstream>
@@ -170,14 +171,21 @@ bool Graph::addCodelets(StringRef path, CodeletFileType type, StringRef compileF
     return addCodelets(path, type, compileFlags, std::cerr, targetName);
 }
 
-bool Graph::addCodelets(StringRef path, CodeletFileType, StringRef compileFlags,
-                        std::ostream &compileOutput, StringRef) {
+bool Graph::addCodelets(StringRef path, CodeletFileType type, StringRef compileFlags, std::ostream &compileOutput, StringRef) {
     std::string name = path;
     std::unique_ptr<char, void (*)(void *)> real(realpath(name.c_str(), nullptr), std::free);
-    std::string key = real ? real.get() + ("\n" + compileFlags) : name;
+    std::string key = real ? real.get() : name;
     if (stateOf(*this).codeletFiles.count(key))
         return false;
-    addCode(*this, name, nullptr, compileFlags, compileOutput);
+    if (real && type != CodeletFileType::Auto && type != CodeletFileType::Object &&
+        name.substr(std::min(name.rfind('.'), name.size())) != endingOf(type)) {
+        // The library goes by the ending, so it gets the text under another name.
+        std::ifstream file(name, std::ios::binary);
+        std::string text(std::istreambuf_iterator<char>(file), {});
+        addCode(*this, name + endingOf(type), &text, compileFlags + " '-I" + key.substr(0, key.rfind('/') + 1) + "'", compileOutput);
+    } else {
+        addCode(*this, name, nullptr, compileFlags, compileOutput);
+    }
     return stateOf(*this).codeletFiles.insert(key).second;
 }
 
