@@ -65,7 +65,7 @@ foreach name, row : sdk_libraries
       output: name + '-anchor.o',
       command: [cc.cmd_array(), '-fPIC', anchor, '-c', '@INPUT@', '-o', '@OUTPUT@'],
       install: true,
-      install_dir: sdk_folder / 'lib/link',
+      install_dir: sdk_folder / 'link/lib',
     ),
   ]
 endforeach

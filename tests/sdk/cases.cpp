@@ -348,19 +348,17 @@ static void utilities() {
     CHECK(read(engine, "a", 1)[0] == 3 && read(engine, "b", 1)[0] == 7);
 }
 
-// For the tests of the environment: a long run between two short ones, which reads what nothing
-// wrote.
+// For the tests of the environment: a long run between two short ones, in which two workers race.
 static void profiled() {
     Bench bench;
-    Tensor unset = bench.graph.addVariable(INT, {4}, VariableMappingMethod::LINEAR, "unset");
-    bench.graph.createHostRead("unset", unset);
-    Tensor far = bench.variable("far", Ints(4), 1);
-    Engine engine(bench.graph,
-                  {Sequence(), Repeat(3, bench.add(concat(far, unset), 1), "outer loop")});
+    Tensor far = bench.variable("far", Ints(4), 1), contested = bench.variable("contested", Ints(4));
+    ComputeSet race = bench.graph.addComputeSet("race");
+    for (int step : {1, 2})
+        bench.graph.setTileMapping(bench.graph.addVertex(race, "Add<int>", {{"x", contested}, {"y", contested}, {"step", step}}), 0);
+    Engine engine(bench.graph, {Execute(race), Repeat(3, bench.add(far, 1), "outer loop")});
     engine.load(bench.device);
     for (unsigned program : {0U, 1U, 0U})
         engine.run(program);
-    read(engine, "unset", 4);
     engine.printProfileSummary(std::cout, {{"showExecutionSteps", "true"}});
 }
 

@@ -64,7 +64,8 @@ def test_the_environment_chooses_the_target_and_traces_the_longest_run(cases, tm
 
 
 def test_the_environment_turns_the_check_on(cases, tmp_path):
-    assert "unset" in in_sdk(f'"{cases}" profiled', tmp_path, status=1, IPUSIM_CHECK="1").stderr
+    result = in_sdk(f'"{cases}" profiled', tmp_path, status=1, IPUSIM_CHECK="1")
+    assert "contested" in result.stderr
 
 
 def test_auto_report_writes_a_trace_and_a_page_with_the_debug_names(cases, tmp_path):

@@ -68,10 +68,11 @@ def main() -> None:
     write(folder / "bin/popc", filled("popc", QUOTED_COMMAND=shlex.quote(given.command)), 0o755)
     write_packages(folder / "lib", given.libraries)
     for name in given.libraries:
-        # A linker's script, for the reason that anchor.c gives.
-        lib = given.folder / "lib"
-        write(folder / f"lib/link/lib{name}.so",
-              f'INPUT("{lib}/link/{name}-anchor.o" "{lib}/lib{name}.so")\n')
+        # A linker's script, for the reason that anchor.c gives. gcc looks in X/../lib before any
+        # X of LIBRARY_PATH, so its folder must be a "lib" too.
+        anchor = given.folder / f"link/lib/{name}-anchor.o"
+        write(folder / f"link/lib/lib{name}.so",
+              f'INPUT("{anchor}" "{given.folder}/lib/lib{name}.so")\n')
     for other, name in OTHER_LIBRARY_NAMES.items():
         if name in given.libraries:
             link(folder / f"lib/lib{other}.so", Path(f"lib{name}.so"))
@@ -80,7 +81,7 @@ def main() -> None:
         link(folder / "include", headers)
         for name in given.libraries:
             link(folder / f"lib/lib{name}.so", binaries / f"lib{name}.so")
-            link(folder / f"lib/link/{name}-anchor.o", binaries / f"{name}-anchor.o")
+            link(folder / f"link/lib/{name}-anchor.o", binaries / f"{name}-anchor.o")
     if given.stamp:
         given.stamp.touch()
 

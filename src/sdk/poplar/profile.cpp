@@ -58,13 +58,23 @@ void writeReport(EngineState &engine, const std::string &trace) {
     engine.reportedTrace = reportOf(kept, (folder / pageName).c_str());
 }
 
+// The indented lines of a summary, without the host's time.
+std::string figuresIn(const char *summary) {
+    std::istringstream lines(summary);
+    std::string kept;
+    for (std::string line; std::getline(lines, line);)
+        if (line.rfind("  ", 0) == 0 && line.find("simulated in") == std::string::npos)
+            kept += line + '\n';
+    return kept;
+}
+
 void addFigures(EngineState &engine, std::uint64_t cycles) {
     Figures &figures = engine.figures;
     if (figures.runCycles.empty() || cycles > engine.longestCycles) {
         engine.longestCycles = cycles;
         auto summary =
             create<ipusim_text>(ipusim_engine_report, engine.handle(), IPUSIM_SUMMARY_TEXT);
-        engine.longestSummary = ipusim_text_data(summary.get());
+        engine.longestSummary = figuresIn(ipusim_text_data(summary.get()));
     }
     figures.runs++;
     figures.cycles += cycles;
