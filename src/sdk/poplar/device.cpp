@@ -17,6 +17,7 @@ enum : unsigned { elementBytes = 16384, plainElements = 13 }; // interleaved one
 Handle<ipusim_target> openTarget(const std::string &profile,
                                  const std::vector<std::string> &settings) {
     std::vector<const char *> words;
+    words.reserve(settings.size());
     for (const std::string &setting : settings)
         words.push_back(setting.c_str());
     try {

@@ -78,7 +78,7 @@ void archivePort(Archive &archive, Port &port) {
         archive.number(*field);
     archive.number(format.floatFormat);
     for (char *letter : {&format.separator, &format.openBracket, &format.closeBracket})
-        archive.number(*letter);
+        archive.number(*reinterpret_cast<unsigned char *>(letter));
     for (auto *arguments : {&port.inputs, &port.outputs})
         archive.list(*arguments, {BOOL, 0}, [&](HostFunctionArgument &argument) {
             archive.type(argument.type);

@@ -62,6 +62,7 @@ void addCode(const Graph &graph, const std::string &name, const std::string *tex
              std::ostream &output) {
     std::vector<std::string> words = compilerFlags(flags);
     std::vector<const char *> list;
+    list.reserve(words.size() + 1);
     for (const std::string &word : words)
         list.push_back(word.c_str());
     list.push_back(nullptr);

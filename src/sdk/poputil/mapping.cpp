@@ -183,9 +183,9 @@ splitRegionsBetweenWorkers(const Target &target, const std::vector<Intervals> &r
 }
 
 std::vector<int> balancedPartition(int total, int parts) {
-    std::vector<int> sizes;
+    std::vector<int> sizes(std::max(std::min(total, parts), 0));
     for (int i = 0; i < std::min(total, parts); i++)
-        sizes.push_back(total / parts + (i < total % parts));
+        sizes[i] = total / parts + (i < total % parts);
     return sizes;
 }
 
