@@ -45,9 +45,11 @@ tile_compiler = executable(
 )
 tile_include = meson.project_source_root() / 'include/tile'
 run_command('ln', '-sfn', tile_include, meson.current_build_dir() / 'include', check: true)
+# Some of these headers have Poplar's names, and all that does is installed in the SDK's folder.
+install_symlink('include', install_dir: compiler_home, pointing_to: 'sdk/tile')
 install_subdir(
   tile_include,
-  install_dir: compiler_home / 'include',
+  install_dir: compiler_home / 'sdk/tile',
   strip_directory: true,
   exclude_files: '.clang-format',
 )

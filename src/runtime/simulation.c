@@ -12,9 +12,9 @@
 enum { PROGRESS_CYCLES = 65536, MOST_THREADS = 1024, ALWAYS_COLLECTED_BYTES = 4096 };
 
 const char *outcome_name(enum outcome outcome) {
-    static const char *const names[] = {"paused",        "ok",          "fault",
-                                        "deadlock",      "cycle_limit", "cancelled",
-                                        "unimplemented", "fault", "fault", "error"};
+    static const char *const names[] = {"paused",      "ok",        "fault",         "deadlock",
+                                        "cycle_limit", "cancelled", "unimplemented", "fault",
+                                        "fault",       "error"};
     return names[outcome];
 }
 

@@ -106,10 +106,14 @@ static void numbers() {
     THROWS(tensor_creation_error, "needs 3 values", bench.graph.addConstant(INT, {3}, Ints{1, 2}));
     CHECK(bench.graph.getMaxVertexFieldValue("Add<int>", "step") == 32767);
 
+    const int pair[] = {7, -10};
+    Tensor n = bench.variable("n", {0, 0});
+    bench.graph.setInitialValue(n, pair);
+    THROWS(tensor_creation_error, "with 2 values", bench.graph.setInitialValue(n[0], pair));
+
     Tensor matrix = bench.graph.addConstant<float>(FLOAT, {2, 2}, {5, 4.5, 4, -3.5});
     std::ostringstream out;
-    Engine engine = bench.loaded(
-        Sequence(PrintTensor("m", matrix), PrintTensor("n", bench.variable("n", {7, -10}))));
+    Engine engine = bench.loaded(Sequence(PrintTensor("m", matrix), PrintTensor("n", n)));
     engine.setPrintTensorStream(out);
     engine.run();
     CHECK(out.str() == "m: [\n  [5.0000000 4.5000000]\n  [4.0000000 -3.5000000]\n]\nn: [7 -10]\n");
@@ -351,10 +355,14 @@ static void utilities() {
 // For the tests of the environment: a long run between two short ones, in which two workers race.
 static void profiled() {
     Bench bench;
-    Tensor far = bench.variable("far", Ints(4), 1), contested = bench.variable("contested", Ints(4));
+    Tensor far = bench.variable("far", Ints(4), 1),
+           contested = bench.variable("contested", Ints(4));
     ComputeSet race = bench.graph.addComputeSet("race");
     for (int step : {1, 2})
-        bench.graph.setTileMapping(bench.graph.addVertex(race, "Add<int>", {{"x", contested}, {"y", contested}, {"step", step}}), 0);
+        bench.graph.setTileMapping(
+            bench.graph.addVertex(race, "Add<int>",
+                                  {{"x", contested}, {"y", contested}, {"step", step}}),
+            0);
     Engine engine(bench.graph, {Execute(race), Repeat(3, bench.add(far, 1), "outer loop")});
     engine.load(bench.device);
     for (unsigned program : {0U, 1U, 0U})

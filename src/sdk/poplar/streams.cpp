@@ -144,13 +144,13 @@ size_t distance(const void *begin, const void *end) {
     return static_cast<size_t>(static_cast<const char *>(end) - static_cast<const char *>(begin));
 }
 
-// Of all replicas. A buffer whose end is given must be that large.
+// Of all replicas. A buffer whose end is given must be at least that large.
 size_t tensorBytes(EngineState &engine, StringRef name, Port::Kind kind, const void *begin,
                    const void *end) {
     const Port &port =
         *find(engine, name, {kind}, kind == Port::Read ? "tensor to read" : "tensor to write").port;
     size_t bytes = port.bytes() * engine.compiled->replicas;
-    if (end && distance(begin, end) != bytes)
+    if (end && distance(begin, end) < bytes)
         throw stream_connection_error("the tensor '" + name + "' has " + to_string(bytes) +
                                       " bytes, but the buffer " + to_string(distance(begin, end)));
     return bytes;

@@ -172,7 +172,8 @@ bool Graph::addCodelets(StringRef path, CodeletFileType type, StringRef compileF
     return addCodelets(path, type, compileFlags, std::cerr, targetName);
 }
 
-bool Graph::addCodelets(StringRef path, CodeletFileType type, StringRef compileFlags, std::ostream &compileOutput, StringRef) {
+bool Graph::addCodelets(StringRef path, CodeletFileType type, StringRef compileFlags,
+                        std::ostream &compileOutput, StringRef) {
     std::string name = path;
     std::unique_ptr<char, void (*)(void *)> real(realpath(name.c_str(), nullptr), std::free);
     std::string key = real ? real.get() : name;
@@ -183,7 +184,8 @@ bool Graph::addCodelets(StringRef path, CodeletFileType type, StringRef compileF
         // The library goes by the ending, so it gets the text under another name.
         std::ifstream file(name, std::ios::binary);
         std::string text(std::istreambuf_iterator<char>(file), {});
-        addCode(*this, name + endingOf(type), &text, compileFlags + " '-I" + key.substr(0, key.rfind('/') + 1) + "'", compileOutput);
+        addCode(*this, name + endingOf(type), &text,
+                compileFlags + " '-I" + key.substr(0, key.rfind('/') + 1) + "'", compileOutput);
     } else {
         addCode(*this, name, nullptr, compileFlags, compileOutput);
     }
