@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 #include <ipusim/engine.h>
-#include <ipusim/ops.h>
+#include <ipusim/indexing.h>
+#include <ipusim/nn.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,6 +121,14 @@ static inline uint64_t print_cycles(ipusim_engine *engine, ipusim_device *device
     printf("%s: %" PRIu64 " cycles (%.1f us)\n", label, cycles,
            1e6 * (double)cycles / (double)clock_hz);
     return cycles;
+}
+
+/* The first such. */
+static inline uint64_t index_of_least(const double *values, uint64_t count) {
+    uint64_t best = 0;
+    for (uint64_t i = 1; i < count; i++)
+        best = values[i] < values[best] ? i : best;
+    return best;
 }
 
 /* The program's exit status. */

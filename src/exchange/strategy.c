@@ -9,6 +9,7 @@ enum {
     NONE = -1,
     CLOSE_ENOUGH_PERCENT = 104,
     LARGE_EXCHANGE = 20000, /* deliveries; only the cheap strategies are tried beyond it */
+    LONG_MULTICAST_CYCLES = 128,
     SPLITTABLE_RECEIVERS = 32
 };
 
@@ -294,8 +295,12 @@ static bool try_strategy(struct search *search, const struct strategy *strategy)
 }
 
 static bool is_worth_trying(const struct search *search, const struct strategy *strategy) {
+    /* Rounds are slow to find among many short multicasts, and gain little there. */
+    bool are_long =
+        (uint64_t)search->bound * search->ranks >= search->count * LONG_MULTICAST_CYCLES;
     if (search->count > LARGE_EXCHANGE &&
-        (!strategy->when_large || (strategy->method == IN_ROUNDS && search->has_multicast)))
+        (!strategy->when_large ||
+         (strategy->method == IN_ROUNDS && search->has_multicast && !are_long)))
         return false;
     return search->has_multicast || !strategy->splits || !strategy->when_large;
 }

@@ -14,6 +14,8 @@ struct allocator {
     struct layout *layout;
     uint64_t floor, end; /* the lowest free address, and the end of the highest chunk */
     chunk_list placed;   /* by address */
+    bool parts_traffic;  /* what is sent shares no memory element with what is received */
+    uint64_t sent_end;   /* of the elements below the floor from which something is sent */
 };
 
 uint64_t data_floor(const struct tile_plan *plan, uint64_t code_room) {
@@ -103,18 +105,35 @@ static void settle(struct allocator *allocator, struct chunk *chunk, uint64_t ad
     allocator->end = max_u64(allocator->end, address + footprint(chunk));
 }
 
+/* The next address to try if `other` is in the way of a chunk at this one; or else the same. */
+static uint64_t clear_of(const struct allocator *allocator, const struct chunk *chunk,
+                         const struct chunk *other, uint64_t address) {
+    if (other->first > chunk->last || chunk->first > other->last)
+        return address;
+    uint64_t begin = other->address, end = begin + footprint(other);
+    if (allocator->parts_traffic &&
+        ((chunk->is_sent && other->is_received) || (chunk->is_received && other->is_sent))) {
+        begin = element_start(begin);
+        end = element_end(end - 1);
+    }
+    bool overlaps = begin < address + footprint(chunk) && end > address;
+    return overlaps ? next_legal(allocator->layout, chunk, end) : address;
+}
+
 static void place_first_fit(struct allocator *allocator, struct chunk *chunk) {
     chunk_list *placed = &allocator->placed;
     uint64_t lowest = max_u64(allocator->floor, chunk->is_interleaved ? SIM_REGION1_BASE : 0);
-    uint64_t address = next_legal(allocator->layout, chunk, lowest);
-    for (size_t i = 0; i < placed->count; i++) {
-        const struct chunk *other = placed->items[i];
-        if (other->address >= address + footprint(chunk))
-            break;
-        if (other->first <= chunk->last && chunk->first <= other->last &&
-            other->address + footprint(other) > address)
-            address = next_legal(allocator->layout, chunk, other->address + footprint(other));
-    }
+    if (allocator->parts_traffic && chunk->is_received)
+        lowest = max_u64(lowest, allocator->sent_end);
+    uint64_t address = next_legal(allocator->layout, chunk, lowest), before;
+    do {
+        before = address;
+        for (size_t i = 0; i < placed->count; i++) {
+            if (element_start(placed->items[i]->address) >= address + footprint(chunk))
+                break;
+            address = clear_of(allocator, chunk, placed->items[i], address);
+        }
+    } while (allocator->parts_traffic && address != before);
     settle(allocator, chunk, address);
     size_t at = placed->count++;
     for (; at && placed->items[at - 1]->address > address; at--)
@@ -186,7 +205,7 @@ static bool check_reach(struct graph *graph, const chunk_list *order) {
 static void place_all(struct allocator *allocator, chunk_list *order, uint64_t floor,
                       bool by_time) {
     allocator->floor = allocator->end = floor;
-    allocator->placed.count = 0;
+    allocator->placed.count = allocator->sent_end = 0;
     qsort(order->items, order->count, sizeof *order->items, by_time ? by_start : by_size);
     for (size_t i = 0; i < order->count; i++)
         order->items[i]->is_placed = false;
@@ -196,6 +215,8 @@ static void place_all(struct allocator *allocator, chunk_list *order, uint64_t f
         if (chunk->is_persistent && is_plain(chunk)) {
             settle(allocator, chunk, round_up(allocator->floor, chunk->alignment));
             allocator->floor = allocator->end;
+            if (chunk->is_sent)
+                allocator->sent_end = element_end(allocator->end - 1);
         }
     }
     for (size_t i = 0; i < order->count; i++) {
@@ -230,7 +251,12 @@ bool allocate_tile(struct layout *layout, uint32_t tile) {
     bool ok = list_chunks(layout, tile, &order) &&
               ARRAY_RESERVE(allocator.placed, plan->chunks.count + 1);
     if (ok) {
+        /* The first try spends memory on quicker exchanges. */
+        allocator.parts_traffic = true;
         place_all(&allocator, &order, floor, true);
+        allocator.parts_traffic = false;
+        if (allocator.end > plan->data_limit || first_out_of_reach(&order))
+            place_all(&allocator, &order, floor, true);
         if (allocator.end > plan->data_limit || first_out_of_reach(&order))
             place_all(&allocator, &order, floor, false);
         plan->excess = allocator.end - min_u64(allocator.end, plan->data_limit);

@@ -13,12 +13,13 @@ struct chunk {
     const char *first_step; /* the name of the first step that needs it, or null */
     uint64_t size, address;
     uint32_t tile, alignment;
-    uint32_t least_size;  /* where kernels may write past its end */
-    uint32_t below;       /* an address by which it must end, or 0 */
-    uint32_t first, last; /* the steps that need it; 0 if none has yet */
-    uint32_t scope;       /* of its first use */
-    uint32_t rivals;      /* the first of its list in layout.rivals, or 0 */
-    uint32_t mark;        /* for whichever pass is at work */
+    uint32_t least_size;       /* where kernels may write past its end */
+    uint32_t below;            /* an address by which it must end, or 0 */
+    uint32_t first, last;      /* the steps that need it; 0 if none has yet */
+    uint32_t scope;            /* of its first use */
+    bool is_sent, is_received; /* by a tile that does both in one exchange */
+    uint32_t rivals;           /* the first of its list in layout.rivals, or 0 */
+    uint32_t mark;             /* for whichever pass is at work */
     bool is_persistent, is_interleaved, is_placed;
     uint64_t bytes_written; /* before any read of them */
     uint64_t *written;      /* a bit for each byte, while that is some but not all */

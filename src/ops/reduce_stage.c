@@ -31,7 +31,8 @@ struct reduce_job {
     const struct tensor *x;
     const struct tensor *y;
     const struct tensor *result;
-    bool split; /* each worker reduces a stretch of the length, into [workers][outer][inner] */
+    bool is_fetched; /* so it may as well arrive in interleaved memory */
+    bool split;      /* each worker reduces a stretch of the length, into [workers][outer][inner] */
 };
 
 struct box {
@@ -46,6 +47,7 @@ struct stage {
     struct extent extent;
     const struct tensor *x, *y;
     struct costs costs;
+    bool moves; /* the boxes are not where x lies */
     uint64_t parts;
     ARRAY(struct box) boxes;
 };
@@ -116,6 +118,15 @@ static bool is_few(enum fold fold, ipusim_type type, struct extent extent) {
            extent.length >= 4 && extent.length <= MOST_FEW_LENGTH;
 }
 
+/* Whether a short sum can take 128 bits at a time. */
+static bool takes_quads(const struct reduce_job *job) {
+    enum { MOST_BYTES = 160 * 1024 };
+    ipusim_type type = job->x->type;
+    return job->is_fetched && job->fold == FOLD_ADD && is_short(job->fold, type, job->extent) &&
+           job->extent.outer == 1 && job->extent.inner * type_size(type) % 16 == 0 &&
+           job->extent.length > 2 && job->x->elements * type_size(type) <= MOST_BYTES;
+}
+
 static const struct codelet *reduce_codelet(struct graph *graph, enum fold fold, ipusim_type type,
                                             struct extent extent) {
     unsigned shift = lane_shift(fold, type, extent), length = (unsigned)extent.length;
@@ -161,12 +172,19 @@ static void add_vertex(struct compute_set *set, const struct reduce_job *job) {
         state.y_row_bytes = state.length * type_size(type);
 
     struct edge x_edge = *KERNEL_INPUT(offsetof(struct reduce_state, x));
-    if (is_few(job->fold, type, extent)) {
+    const struct codelet *codelet;
+    if (takes_quads(job)) {
+        state.share =
+            (uint32_t)divide_up(extent.inner * type_size(type) / 16, graph_workers(graph));
+        codelet = kernel_macro(graph, "reduce", "sum_quads %u, %u", type_size(type), state.length);
+    } else {
+        codelet = reduce_codelet(graph, job->fold, type, extent);
+    }
+    if (takes_quads(job) || is_few(job->fold, type, extent)) {
         x_edge.alignment = 16;
         x_edge.interleaved = true;
     }
-    struct vertex *vertex = kernel_vertex(set, reduce_codelet(graph, job->fold, type, extent),
-                                          job->tile, &state, sizeof state);
+    struct vertex *vertex = kernel_vertex(set, codelet, job->tile, &state, sizeof state);
     vertex_connect(vertex, KERNEL_OUTPUT(offsetof(struct reduce_state, result)), job->result);
     vertex_connect(vertex, &x_edge, job->x);
     if (job->y)
@@ -280,7 +298,8 @@ static uint64_t plan_cycles(const struct stage *stage, struct extent box) {
 
 /* A step that cuts `total` in about `parts`, and keeps the pieces on word boundaries. */
 static uint64_t step_for(uint64_t total, uint64_t parts) {
-    return min_u64(total, round_up(divide_up(total, parts), 4));
+    uint64_t step = divide_up(total, parts);
+    return min_u64(total, round_up(step, step > MOST_FEW_LENGTH ? 8 : 4));
 }
 
 static struct extent choose_box(const struct stage *stage) {
@@ -305,15 +324,27 @@ static struct extent choose_box(const struct stage *stage) {
     return best;
 }
 
-/* A tile that holds some of a small box would spend longer on copying that than on the sum. */
+static bool has_tile(const tile_ranges *ranges, unsigned tile) {
+    for (size_t i = 0; i < ranges->count; i++)
+        if (ranges->items[i].tile == tile)
+            return true;
+    return false;
+}
+
+/* A tile that holds some of a small box would spend longer on copying that than on the sum, so the
+ * box goes to the nearest tile that holds none of it. */
 static void move_off_sources(const struct stage *stage, struct box *box) {
     tile_ranges ranges = {0};
-    uint64_t begin = box->first.length;
-    if (tensor_mapping(tensor_slice(tensor_flatten(stage->x), 0, begin, begin + box->size.length),
-                       &ranges) &&
-        ranges.count > 1 && ranges.items[ranges.count - 1].tile != IPUSIM_UNMAPPED) {
-        unsigned first = ranges.items[0].tile, last = ranges.items[ranges.count - 1].tile;
-        box->tile = last + 1 < stage->costs.tiles ? last + 1 : first - (first > 0);
+    uint64_t begin = box->first.length, tiles = stage->costs.tiles;
+    tensor_mapping(tensor_slice(tensor_flatten(stage->x), 0, begin, begin + box->size.length),
+                   &ranges);
+    for (unsigned distance = 1; ranges.count > 1 && distance <= ranges.count; distance++) {
+        unsigned middle = ranges.items[ranges.count / 2].tile;
+        unsigned tile = (uint64_t)middle + distance < tiles ? middle + distance : middle - distance;
+        if (tile < tiles && !has_tile(&ranges, tile)) {
+            box->tile = tile;
+            break;
+        }
     }
     free(ranges.items);
 }
@@ -321,6 +352,7 @@ static void move_off_sources(const struct stage *stage, struct box *box) {
 static void plan_evenly(struct stage *stage) {
     struct extent whole = stage->extent, step = choose_box(stage);
     stage->parts = divide_up(whole.length, step.length);
+    stage->moves = true;
     struct extent at;
     for (at.outer = 0; at.outer < whole.outer && graph_ok(stage->graph); at.outer += step.outer)
         for (at.length = 0; at.length < whole.length; at.length += step.length)
@@ -357,6 +389,7 @@ static void add_box_vertices(const struct stage *stage, const struct box *box,
                              box_of(stage->x, stage->extent, box),
                              stage->y ? box_of(stage->y, stage->extent, box) : NULL,
                              result,
+                             stage->moves,
                              needs_split(stage, box->size)};
     if (job.split && result) {
         uint64_t count = result->elements;

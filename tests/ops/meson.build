@@ -5,6 +5,7 @@ check_files += [
 ]
 pytest_files += [
   'ops/test_examples.py',
+  'ops/test_gradients.py',
   'ops/test_indexing.py',
   'ops/test_nn.py',
   'ops/test_random.py',
@@ -12,7 +13,7 @@ pytest_files += [
 ]
 test_support_sources += files('bench.c')
 
-foreach name : ['nearest', 'product', 'query']
+foreach name : ['cycles', 'knowledge', 'nearest', 'product', 'query', 'spiking']
   test_programs += executable(
     name,
     files('../../docs/examples' / name / name + '.c'),

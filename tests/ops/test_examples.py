@@ -62,3 +62,23 @@ def test_query():
 
 def test_nearest():
     run_example("nearest", 100, 16)
+
+
+def test_knowledge():
+    run_example("knowledge", 700, 16)
+
+
+def test_spiking():
+    assert int(re.search(r"tiles: (\d+) spikes", run_example("spiking", 300, 20, 16))[1]) > 100
+
+
+@pytest.mark.parametrize("work, most", [
+    ("sum 1472 1 1", 900), ("top 128 10000 1", 30_000),
+    *(pytest.param(*row, marks=full_size) for row in [
+        ("depthwise 4 32 112", 31_273), ("depthwise 4 256 28", 21_911),
+        ("gather 1440 100000 200", 155_289), ("product 200 64 10000", 10_128),
+        ("placed 4096 4096 1024", 321_500), ("group 1000000 256 1", 50_000)])])
+def test_cycles_stay_within_the_limits_of_the_manual(work, most):
+    output = subprocess.run([BUILD / "tests/ops/cycles", *work.split()], text=True, check=True,
+                            capture_output=True, timeout=300).stdout
+    assert int(re.search(r"(\d+) cycles", output)[1]) <= most

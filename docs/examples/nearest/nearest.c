@@ -1,16 +1,31 @@
 /* Finds the stored vector of 1,536 dimensions that is nearest to a query by cosine distance, on
- * the tiles and on the host. The vectors are loaded once and stay in SRAM.
+ * the tiles and on the host; then the five nearest to each of a batch of queries. The vectors are
+ * loaded once and stay in SRAM.
  *
  * usage: nearest [VECTORS [TILES]] */
 #include "../example.h"
 
-enum { DIMENSIONS = 1536, QUERY_COUNT = 2 };
-enum { LOAD_VECTORS, SEARCH, PROGRAM_COUNT };
+enum { DIMENSIONS = 1536, QUERY_COUNT = 2, BATCH = 8, NEIGHBOURS = 5 };
+enum { LOAD_VECTORS, SEARCH, SEARCH_BATCH, PROGRAM_COUNT };
 
 struct match {
     int32_t index;
     float distance;
 };
+
+static void add_batch_search(ipusim_graph *graph, ipusim_program *program, ipusim_tensor *vectors) {
+    uint64_t shape[] = {BATCH, DIMENSIONS};
+    ipusim_tensor *queries = stream_in(graph, program, "queries", IPUSIM_FLOAT, 2, shape, 0);
+    ipusim_tensor *distances, *neighbours;
+    ipusim_sort_options smallest = {.size = sizeof smallest, .reversed = 1};
+    must(ipusim_op_pairwise_distance(program, IPUSIM_METRIC_COSINE, queries, vectors, NULL,
+                                     &distances, &error));
+    must(ipusim_op_top_k(program, distances, 1, NEIGHBOURS, &smallest, NULL, NULL, &neighbours,
+                         &error));
+    stream_out(graph, program, "neighbours", neighbours);
+    ipusim_release(queries);
+    ipusim_release(distances);
+}
 
 static ipusim_engine *build(ipusim_device *device, uint64_t count) {
     ipusim_graph *graph;
@@ -33,14 +48,16 @@ static ipusim_engine *build(ipusim_device *device, uint64_t count) {
     must(ipusim_op_gather(search, distances, index, 0, NULL, &distance, &error));
     stream_out(graph, search, "index", index);
     stream_out(graph, search, "distance", distance);
+    add_batch_search(graph, programs[SEARCH_BATCH], vectors);
     ipusim_release(vectors);
     ipusim_release(query);
     ipusim_release(distances);
     return load_engine(device, graph, programs, PROGRAM_COUNT);
 }
 
-static struct match search_on_host(const float *vectors, uint64_t count, const float *query) {
-    struct match best = {-1, INFINITY};
+/* The caller frees them. */
+static double *distances_on_host(const float *vectors, uint64_t count, const float *query) {
+    double *distances = allocate(count, sizeof *distances);
     for (uint64_t index = 0; index < count; index++) {
         const float *vector = vectors + index * DIMENSIONS;
         double dot = 0, vector_square = 0, query_square = 0;
@@ -49,11 +66,34 @@ static struct match search_on_host(const float *vectors, uint64_t count, const f
             vector_square += (double)vector[i] * vector[i];
             query_square += (double)query[i] * query[i];
         }
-        double distance = 1 - dot / sqrt(vector_square * query_square);
-        if (distance < best.distance)
-            best = (struct match){(int32_t)index, (float)distance};
+        distances[index] = 1 - dot / sqrt(vector_square * query_square);
     }
-    return best;
+    return distances;
+}
+
+static int search_batch(ipusim_engine *engine, ipusim_device *device, const float *vectors,
+                        uint64_t count) {
+    static float queries[BATCH][DIMENSIONS];
+    int32_t neighbours[BATCH][NEIGHBOURS];
+    for (int i = 0; i < BATCH * DIMENSIONS; i++)
+        queries[i / DIMENSIONS][i % DIMENSIONS] = 2 * random_unit() - 1;
+    connect_stream(engine, "queries", queries, sizeof queries);
+    connect_stream(engine, "neighbours", neighbours, sizeof neighbours);
+    must(ipusim_engine_run(engine, SEARCH_BATCH, &error));
+    print_cycles(engine, device, "batch");
+    int agrees = 1;
+    for (int query = 0; query < BATCH; query++) {
+        double *distances = distances_on_host(vectors, count, queries[query]);
+        /* Rounding may swap two that are all but equally near. */
+        for (int rank = 0; agrees && rank < NEIGHBOURS; rank++) {
+            uint64_t found = (uint64_t)neighbours[query][rank];
+            agrees = found < count &&
+                     distances[found] < distances[index_of_least(distances, count)] + 1e-6;
+            distances[agrees ? found : 0] = INFINITY;
+        }
+        free(distances);
+    }
+    return agrees;
 }
 
 int main(int argc, char **argv) {
@@ -80,11 +120,15 @@ int main(int argc, char **argv) {
             query[i] = original[i] + 4 * random_unit() - 2;
         must(ipusim_engine_run(engine, SEARCH, &error));
         print_cycles(engine, device, "search");
-        struct match expected = search_on_host(vectors, count, query);
+        double *distances = distances_on_host(vectors, count, query);
+        uint64_t best = index_of_least(distances, count);
+        struct match expected = {(int32_t)best, (float)distances[best]};
+        free(distances);
         printf("tiles: vector %" PRId32 " at %.6f; host: vector %" PRId32 " at %.6f\n", found.index,
                found.distance, expected.index, expected.distance);
         agrees &= found.index == expected.index && fabsf(found.distance - expected.distance) < 1e-5;
     }
+    agrees &= search_batch(engine, device, vectors, count);
     ipusim_release(engine);
     ipusim_release(device);
     free(vectors);

@@ -28,6 +28,20 @@ static const struct expr *extreme_gradient(struct backward *backward,
                           sum_over(backward, matches, operation->axis));
 }
 
+/* The product of the other factors, with no division by a zero. */
+static const struct expr *factor_gradient(struct backward *backward,
+                                          const struct operation *operation,
+                                          const struct tensor *gradient) {
+    const struct tensor *x = operation->operands[0];
+    const struct tensor *factors =
+        op_map(backward->steps, "select(a == 0, 1, float32(a))", &x, 1, "factors");
+    const struct tensor *zeros = op_map(backward->steps, "float32(a == 0)", &x, 1, "zeros");
+    const struct tensor *product =
+        op_reduce(backward->steps, IPUSIM_REDUCE_PRODUCT, factors, operation->axis, true, NULL);
+    return TENSOR_FORMULA(backward->graph, "select(a == b, float32(c) * d / e, 0)", zeros,
+                          sum_over(backward, zeros, operation->axis), gradient, product, factors);
+}
+
 static void differentiate_reduction(struct backward *backward, const struct operation *operation,
                                     const struct tensor *gradient) {
     const struct tensor *x = operation->operands[0];
@@ -36,6 +50,8 @@ static void differentiate_reduction(struct backward *backward, const struct oper
     if (operation->variant == IPUSIM_REDUCE_MEAN)
         term = expr_scalar(IPUSIM_OP_MUL, expr_cast(term, IPUSIM_FLOAT),
                            (double)operation->result->elements / (double)x->elements);
+    else if (operation->variant == IPUSIM_REDUCE_PRODUCT)
+        term = factor_gradient(backward, operation, gradient);
     else if (operation->variant != IPUSIM_REDUCE_SUM)
         term = extreme_gradient(backward, operation, gradient);
     gradient_add_expression(backward, x, term);

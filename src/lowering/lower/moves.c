@@ -96,6 +96,14 @@ bool add_move(struct layout *layout, moves *list, struct move move) {
         return add_wide_move(layout, list, move);
     if (move.count == 1)
         move.from_stride = move.to_stride = (int32_t)move.size;
+    /* Columns of whole words copy much sooner than narrow ones. */
+    if (list->count >= LONG_LIST && move.from_stride == (int32_t)move.size &&
+        move.to_stride == (int32_t)move.size &&
+        (move.from.offset | move.to.offset | move.count * move.size) % 4 == 0) {
+        move.count = move.count * move.size / 4;
+        move.size = 4;
+        move.from_stride = move.to_stride = 4;
+    }
     if (move.to_stride < 0) {
         move.from.offset += (move.count - 1) * (uint32_t)move.from_stride;
         move.to.offset += (move.count - 1) * (uint32_t)move.to_stride;

@@ -8,7 +8,7 @@
 #include "src/lowering/lower/step_builder.h"
 #include "src/lowering/steps.h"
 
-enum { FEW_MOVES = 4, COVER_GAP_BYTES = 16, COVER_MESSAGE_BYTES = 128 };
+enum { FEW_MOVES = 4, COVER_GAP_BYTES = 16, COVER_MESSAGE_BYTES = 128, MOST_LOOKS = 16384 };
 
 /* A range of a source chunk, and where the receiver keeps it. */
 struct cover {
@@ -32,8 +32,9 @@ struct router {
     ARRAY(struct packet) packets; /* of the sender at hand */
     ARRAY(struct transfer) transfers;
     size_t first_transfer;        /* of the sender at hand */
+    size_t looks_left;            /* among those, for multicasts that it can join */
     uint32_t *inboxes, *outboxes; /* each tile's buffers */
-    uint32_t *arrivals;           /* the moves that each tile receives from others */
+    uint32_t *arrivals;           /* the short moves that each tile receives from others */
     uint32_t departures;          /* the different ones, roughly, of the sender at hand */
 };
 
@@ -210,14 +211,14 @@ static bool send_packed(struct router *router, uint32_t sender, uint32_t receive
 }
 
 /* A tile that sends these very words to others may as well listen too, and spare itself a copy. */
-static bool joins_multicast(const struct router *router, struct move move) {
-    enum { MOST_SEARCHED = 512 };
+static bool joins_multicast(struct router *router, struct move move) {
     uint32_t bytes = move.count * move.size;
     if (move.from_stride != (int32_t)move.size || move.to_stride != (int32_t)move.size ||
         move.to.offset % 4 || move.from.chunk == move.to.chunk)
         return false;
-    size_t end = min_u64(router->transfers.count, router->first_transfer + MOST_SEARCHED);
-    for (size_t i = router->first_transfer; i < end; i++) {
+    for (size_t i = router->first_transfer; i < router->transfers.count && router->looks_left;
+         i++) {
+        router->looks_left--;
         const struct transfer *sent = &router->transfers.items[i];
         if (sent->from.chunk == move.from.chunk && sent->from.offset == move.from.offset &&
             sent->bytes == bytes)
@@ -258,12 +259,14 @@ static bool route_pair(struct router *router, struct move *first, size_t count) 
     return send_packed(router, sender, receiver);
 }
 
-/* Counts the different starts of the sender's moves, in a filter that may miss a few. */
+/* Counts the different starts of the sender's short moves, in a filter that may miss a few. */
 static uint32_t count_departures(const struct move *first, const struct move *end) {
     enum { FILTER_BITS = 4096 };
     uint64_t seen[FILTER_BITS / 64] = {0};
     uint32_t count = 0;
     for (; first < end && count <= FEW_MESSAGES; first++) {
+        if (first->count * first->size >= DIRECT_BYTES)
+            continue;
         uint32_t bit = (first->from.offset / 4 + first->from.chunk * 977) % FILTER_BITS;
         count += !(seen[bit / 64] >> bit % 64 & 1);
         seen[bit / 64] |= (uint64_t)1 << bit % 64;
@@ -277,6 +280,7 @@ static bool route_sender(struct router *router, moves *list, size_t first, size_
     size_t own = 0, own_count = 0;
     router->packets.count = 0;
     router->first_transfer = router->transfers.count;
+    router->looks_left = MOST_LOOKS;
     router->departures = count_departures(list->items + first, list->items + last);
     for (size_t begin = first, end; begin < last; begin = end) {
         end = end_of_pair(layout, list, begin);
@@ -295,6 +299,7 @@ static bool route_pairs(struct router *router, moves *list) {
     struct layout *layout = router->builder->layout;
     for (const struct move *move = list->items; move < list->items + list->count; move++)
         router->arrivals[tile_of(layout, move->to)] +=
+            move->count * move->size < DIRECT_BYTES &&
             tile_of(layout, move->from) != tile_of(layout, move->to);
     for (size_t begin = 0, end = 0; begin < list->count; begin = end) {
         uint32_t sender = tile_of(layout, list->items[begin].from);
@@ -306,9 +311,38 @@ static bool route_pairs(struct router *router, moves *list) {
     return true;
 }
 
+/* A tile cannot send from a memory element while it stores to it. Where it has much of both to do,
+ * the allocator should know. */
+static bool mark_traffic(struct router *router) {
+    enum { LEAST_BYTES = 256 };
+    struct layout *layout = router->builder->layout;
+    struct traffic {
+        uint64_t sent, received;
+    } *tiles = calloc(layout->tile_count, sizeof *tiles);
+    if (!tiles)
+        return out_of_memory(layout);
+    const struct transfer *first = router->transfers.items, *end = first + router->transfers.count;
+    for (const struct transfer *transfer = first; transfer < end; transfer++) {
+        tiles[tile_of(layout, transfer->from)].sent += transfer->bytes;
+        tiles[tile_of(layout, transfer->to)].received += transfer->bytes;
+    }
+    for (const struct transfer *transfer = first; transfer < end; transfer++) {
+        struct traffic sender = tiles[tile_of(layout, transfer->from)];
+        struct traffic receiver = tiles[tile_of(layout, transfer->to)];
+        chunk_at(layout, transfer->from.chunk)->is_sent |=
+            min_u64(sender.sent, sender.received) >= LEAST_BYTES;
+        chunk_at(layout, transfer->to.chunk)->is_received |=
+            min_u64(receiver.sent, receiver.received) >= LEAST_BYTES;
+    }
+    free(tiles);
+    return true;
+}
+
 static bool add_exchange(struct router *router) {
     if (!router->transfers.count)
         return true;
+    if (!mark_traffic(router))
+        return false;
     struct lowered_step *step =
         add_step(router->builder, (struct lowered_step){STEP_EXCHANGE, .name = router->name});
     if (!step)

@@ -7,10 +7,6 @@
 #include "src/lowering/lower/moves.h"
 #include "src/lowering/lower/step_builder.h"
 
-/* Relays pay when there are this many pairs of tiles, each with at most so many bytes on average.
- */
-enum { RELAY_LEAST_PAIRS = 20000, RELAY_PAIR_BYTES = 256, RELAY_SAVING = 4 };
-
 /* The used tiles form groups of about the square root of their number. What one group sends to
  * another passes through one of its own tiles, so each tile has that few partners in each stage. */
 struct relays {
@@ -50,8 +46,7 @@ static bool relays_pay(const struct layout *layout, const moves *list,
         pairs++;
     for (size_t at = 0; at < list->count; at++)
         bytes += (uint64_t)list->items[at].count * list->items[at].size;
-    return pairs >= RELAY_LEAST_PAIRS && bytes <= pairs * RELAY_PAIR_BYTES &&
-           pairs >= (uint64_t)RELAY_SAVING * relays->group * relays->count;
+    return moves_need_relays(pairs, bytes, relays->count);
 }
 
 static bool has_same_source(const struct move *a, const struct move *b) {

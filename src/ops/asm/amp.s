@@ -21,6 +21,7 @@
 .equ STATE_FP8_FORMAT, 13
 .equ STATE_FP8_SCALE, 14
 .equ STATE_SAVED, 15
+.equ STATE_PARTIALS_ROW, 17
 
 // Selectors of the pace instructions: one word on, or a field of the stride register.
 .equ NEXT_WORD, 0
@@ -37,7 +38,7 @@
 .macro move_data result
   .set x_phase, (step + 1 + 2 * phases) % phases
   .set x_pace, NEXT_WORD
-  .if step < -1 || (phases == 8 && x_phase % 2 == 0)
+  .if step < -1 || step >= 4 * phases - 2 || (phases == 8 && x_phase % 2 == 0)
     .set x_pace, STAY
   .elseif x_phase == phases - 1
     .set x_pace, NEXT_X_ROW
@@ -72,16 +73,19 @@
     ld2xst64pace $a0:3, \result, $m0:1+=, \strides, x_pace | (load_pace << 2) | (store_pace << 4)
   .elseif step < 4 * phases - 1
     ldst64pace $a0:1, \result, $m0:1+=, \strides, x_pace | (store_pace << 2)
+  .elseif step < 5 * phases - 1
+    ld2xst64pace $a0:3, \result, $m0:1+=, \strides, STAY | (NEXT_WORD << 2) | (store_pace << 4)
   .else
     st64pace \result, $m0:1+=, \strides, store_pace
   .endif
 .endm
 
-// Zeros follow the last row in, so a pass leaves the accumulators clear for the next.
+// While the last results come out, the partials of the first row go in again. That primes the next
+// pass, unless it starts another block of columns and clears them away.
 .macro multiply instruction, result, x, no_x
   .set phase, (step + 2 * phases) % phases
   .set has_partials, accumulate && step < 3 * phases
-  .if step < -phases * accumulate || step >= 5 * phases
+  .if step < -phases * from_bias || step >= 5 * phases
     fnop
   .elseif step < 0
     \instruction \result, \no_x, $a2:3, ALL_ENGINES + phase
@@ -90,7 +94,7 @@
   .elseif step < 4 * phases
     \instruction \result, \x, $azeros, ALL_ENGINES + phase
   .else
-    \instruction \result, \no_x, $azeros, ALL_ENGINES + phase
+    \instruction \result, \no_x, $a2:3, ALL_ENGINES + phase
   .endif
 .endm
 
@@ -121,10 +125,19 @@
 .macro stream_rows instruction, adds_to_partials, starts_from_bias
   .set accumulate, \adds_to_partials
   .set from_bias, \starts_from_bias
-  .set step, -1 - phases * accumulate
+  .set step, -1 - phases * from_bias
   bundles \instruction, (phases + 2 - step)
   { rpt $m5, phases - 1; fnop }
-  bundles \instruction, (4 * phases)
+  bundles \instruction, (2 * phases - 3)
+  // The pointer for loads returns to the first row of the partials.
+  .if from_bias
+    sub $m1, $m1, $m8
+    add $m1, $m1, $m3
+    { add $m8, $m8, block_bytes; fnop }
+  .elseif accumulate
+    { sub $m1, $m1, $m11; fnop }
+  .endif
+  bundles \instruction, (2 * phases + 3)
   exitz $mzero
 .endm
 
@@ -199,19 +212,21 @@
   br $lr
 
 // $m2 x    $m3 partials    $m4, $m6 strides    $m5 steady rows    $m7 a group of x    $m8 bias
-// $m9 the first group of x    $m10 the next block of partials
+// $m9 the first group of x    $m10 the second row of partials    $m11 this worker's share of those
   .worker
 .Lstart:
-  { get $m0, $WSR; setzi $a0, ZERO_ACCUMULATORS }
-  { and $m0, $m0, WORKER_MASK; uput $FP_CLR, $a0 }
+  worker_number $m0
   state $m9, STATE_X
   state $m1, STATE_X_SHARE
   mul $m1, $m1, $m0
   add $m9, $m9, $m1
-  state $m10, STATE_PARTIALS
-  state $m1, STATE_PARTIALS_SHARE
-  mul $m1, $m1, $m0
-  add $m10, $m10, $m1
+  state $m3, STATE_PARTIALS
+  state $m11, STATE_PARTIALS_SHARE
+  mul $m1, $m11, $m0
+  add $m3, $m3, $m1
+  add $m3, $m3, -block_bytes
+  state $m10, STATE_PARTIALS_ROW
+  add $m10, $m10, $m3
   state $m4, STATE_STRIDES
   state $m5, STATE_STEADY_ROWS
   state $m7, STATE_X_GROUP
@@ -224,25 +239,25 @@
   .p2align 3
 .Lpass:
   add $m2, $m2, $m7
-  tapack $m0:1, $m2, $m3, $m3
+  tapack $m0:1, $m2, $m10, $m3
   stream_rows \instruction, 1, 0
 
   .p2align 3
 .Lfirst_from_zeros:
-  mov $m2, $m9
-  mov $m3, $m10
-  add $m10, $m10, block_bytes
-  tapack $m0:1, $m2, $m3, $m3
+  begin_block $m3
   stream_rows \instruction, 0, 0
 
   .if \biased
     .p2align 3
 .Lfirst_from_bias:
-    mov $m2, $m9
-    mov $m3, $m10
-    add $m10, $m10, block_bytes
-    tapack $m0:1, $m2, $m8, $m3
-    { add $m8, $m8, block_bytes; fnop }
+    begin_block $m8
     stream_rows \instruction, 1, 1
   .endif
+.endm
+
+.macro begin_block loads
+  { mov $m2, $m9; setzi $a0, ZERO_ACCUMULATORS }
+  { add $m3, $m3, block_bytes; uput $FP_CLR, $a0 }
+  add $m10, $m10, block_bytes
+  tapack $m0:1, $m2, \loads, $m3
 .endm

@@ -104,52 +104,62 @@
   exitz $mzero
 .endm
 
-// The same for halves in [depth][lines] that need no padding. A job is a unit of four lines: four
-// blocks of 4 x 4, each of which the accumulators turn while the next is loaded.
-// $m0 the job's lines / 4    $m1 to    $m2 from    $m3 lines / 4    $m4 its unit    $m5 units
+// The same for halves in [depth][lines] that need no padding, and lie apart from the result. A job
+// is a unit of four lines: four blocks of 4 x 4, each of which the accumulators turn while the next
+// is loaded. The state has the values of $m3, $m4, $m5 and $m10 in place of the lines, the gap
+// between blocks, the groups and the gap between those.
+// $m9 the job    $m3 lines / 4    $m4 2^24 / that    $m5 jobs    $m10 the three strides
+.equ NEXT_ROW, 1
+.equ NEXT_LINE, 2
+.equ NEXT_BLOCK, 3
+
+.macro load_and_store to, store_pace, beside:vararg
+  { ldst64pace \to, $a4:5, $m0:1+=, $m10, NEXT_ROW | (\store_pace << 2); \beside }
+.endm
+
 .macro transpose_halves
-  worker_number $m0
+  worker_number $m9
   state $m3, STATE_LINES
-  shr $m3, $m3, 2
+  state $m4, STATE_BLOCK_GAP
   state $m5, STATE_GROUPS
   state $m6, STATE_TO
   state $m7, STATE_FROM
-  setzi $m4, 0
+  state $m10, STATE_GROUP_GAP
+  mul $m8, $m3, 15
   bri .Ltest
 .Ljob:
-  mul $m1, $m4, $m3
-  shl $m2, $m1, 4
-  add $m2, $m2, $m0
+  mul $m2, $m9, $m4
+  shr $m2, $m2, 24
+  mul $m2, $m2, $m8
+  add $m2, $m2, $m9
   shl $m2, $m2, 3
-  ld64step $a0:1, $m7, $m2+=, $m3
-  ld64step $a2:3, $m7, $m2+=, $m3
-  { ld64step $a0:1, $m7, $m2+=, $m3; f16v4istacc $a4:5, $a0:1, $a2:3, 0 }
-  ld64step $a2:3, $m7, $m2+=, $m3
-  { add $m1, $m1, $m0; f16v4istacc $a4:5, $a0:1, $a2:3, 1 }
-  { shl $m1, $m1, 7; f16v4stacc $a4:5, 0 }
-  .set block, 0
-  .rept 3
-    ld64step $a0:1, $m7, $m2+=, $m3
-    { ld64step $a2:3, $m7, $m2+=, $m3; f16v4stacc $a6:7, 1 }
-    { st64 $a4:5, $m6, $m1, block; f16v4istacc $a4:5, $a0:1, $a2:3, 0 }
-    st64 $a6:7, $m6, $m1, block + 4
-    ld64step $a0:1, $m7, $m2+=, $m3
-    ld64step $a2:3, $m7, $m2+=, $m3
-    { st64 $a4:5, $m6, $m1, block + 8; f16v4istacc $a6:7, $a0:1, $a2:3, 1 }
-    { st64 $a6:7, $m6, $m1, block + 12; f16v4stacc $a4:5, 0 }
-    .set block, block + 1
+  add $m2, $m2, $m7
+  shl $m11, $m9, 7
+  add $m11, $m11, $m6
+  ld64step $a0:1, $mzero, $m2+=, $m3
+  ld64step $a2:3, $mzero, $m2+=, $m3
+  { ld64step $a6:7, $mzero, $m2+=, $m3; f16v4istacc $a4:5, $a0:1, $a2:3, 0 }
+  ld64step $a0:1, $mzero, $m2+=, $m3
+  { ld64step $a0:1, $mzero, $m2+=, $m3; f16v4istacc $a4:5, $a6:7, $a0:1, 1 }
+  { ld64step $a2:3, $mzero, $m2+=, $m3; f16v4stacc $a4:5, 0 }
+  tapack $m0:1, $m2, $mzero, $m11
+  .rept 2
+    load_and_store $a6:7, NEXT_LINE, f16v4stacc $a4:5, 1
+    load_and_store $a0:1, NEXT_LINE, f16v4istacc $a4:5, $a0:1, $a2:3, 0
+    load_and_store $a0:1, NEXT_LINE, f16v4istacc $a4:5, $a6:7, $a0:1, 1
+    load_and_store $a2:3, NEXT_BLOCK, f16v4stacc $a4:5, 0
   .endr
-  { st64 $a4:5, $m6, $m1, 3; f16v4stacc $a4:5, 1 }
-  { st64 $a4:5, $m6, $m1, 7; f16v4istacc $a4:5, $azeros, $azeros, 0 }
-  { st64 $a4:5, $m6, $m1, 11; f16v4istacc $a4:5, $azeros, $azeros, 1 }
-  st64 $a4:5, $m6, $m1, 15
-  add $m0, $m0, WORKERS
+  load_and_store $a6:7, NEXT_LINE, f16v4stacc $a4:5, 1
+  load_and_store $a0:1, NEXT_LINE, f16v4istacc $a4:5, $a0:1, $a2:3, 0
+  { st64pace $a4:5, $m0:1+=, $m10, NEXT_LINE; f16v4istacc $a4:5, $a6:7, $a0:1, 1 }
+  { st64pace $a4:5, $m0:1+=, $m10, NEXT_BLOCK; f16v4stacc $a4:5, 0 }
+  { st64pace $a4:5, $m0:1+=, $m10, NEXT_LINE; f16v4stacc $a4:5, 1 }
+  { st64pace $a4:5, $m0:1+=, $m10, NEXT_LINE; f16v4istacc $a4:5, $azeros, $azeros, 0 }
+  { st64pace $a4:5, $m0:1+=, $m10, NEXT_LINE; f16v4istacc $a4:5, $azeros, $azeros, 1 }
+  st64pace $a4:5, $m0:1+=, $m10, NEXT_LINE
+  add $m9, $m9, WORKERS
 .Ltest:
-  cmpult $m8, $m0, $m3
-  brnz $m8, .Ljob
-  sub $m0, $m0, $m3
-  add $m4, $m4, 1
-  cmpult $m8, $m4, $m5
-  brnz $m8, .Ltest
+  cmpult $m2, $m9, $m5
+  brnz $m2, .Ljob
   exitz $mzero
 .endm

@@ -186,6 +186,47 @@
   exitz $mzero
 .endm
 
+// The same for one sum in interleaved memory. STATE_SHARE counts loads of 128 bits.
+.macro sum_quads bytes, length
+  { get $m2, $WSR; setzi $a0, ZERO_ACCUMULATORS }
+  { and $m2, $m2, WORKER_MASK; uput $FP_CLR, $a0 }
+  state $m7, STATE_INNER
+  shr $m7, $m7, 4 - \bytes / 2
+  state $m5, STATE_SHARE
+  mul $m2, $m2, $m5
+  sub $m3, $m7, $m2
+  min $m3, $m3, $m5
+  max $m3, $m3, 0
+  state $m0, STATE_RESULT
+  state $m1, STATE_X
+  shl $m6, $m2, 4
+  mul $m8, $m2, 64 / \bytes
+  mul $m4, $m7, 1 - \length
+  add $m4, $m4, 1
+  repeat $m3
+  { ld128step $a0:3, $m1, $m6+=, $m7; fnop }
+  .rept \length - 2
+    { ld128step $a0:3, $m1, $m6+=, $m7; add_quad \bytes }
+  .endr
+  { ld128step $a0:3, $m1, $m6+=, $m4; add_quad \bytes }
+  { nop; add_quad \bytes }
+  { nop; f32v2gina $a4:5, $azeros, 0 }
+  .rept 8 / \bytes - 1
+    { st64step $a4:5, $m0, $m8+=, 1; f32v2gina $a4:5, $azeros, 0 }
+  .endr
+  { st64step $a4:5, $m0, $m8+=, 1; fnop }
+9:
+  exitz $mzero
+.endm
+
+.macro add_quad bytes
+  .if \bytes == 4
+    f32v4acc $a0:3
+  .else
+    f16v8acc $a0:3
+  .endif
+.endm
+
 .macro repeat_bundles count
   .p2align 3
   { rpt $m3, \count - 1; fnop }

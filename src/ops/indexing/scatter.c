@@ -7,6 +7,7 @@
 #include "src/ops/layout.h"
 
 enum { MISS_TURNS = 5, HIT_TURNS = 10, UNIT_TURNS = 5, WIDE_UNIT_TURNS = 10 };
+enum { FOLD_TURNS = 4, WIDE_FOLD_TURNS = 8 }; /* for 8 bytes of a layer */
 
 /* As asm/scatter.s has them. */
 struct scatter_state {
@@ -60,13 +61,11 @@ static uint64_t scatter_cycles(const struct lookup *lookup, const struct costs *
         exchange_cycles(costs, fetched, parts.columns > 1 ? step.indices : 1) +
         vertex_cycles(costs, 1, misses * MISS_TURNS + divide_up(hits, busy) * hit_turns);
     uint64_t block = step.rows * row_bytes, copies = job->has_copies ? costs->workers : 1;
-    uint64_t fold_turns = lookup->element_bytes == 8 ? WIDE_UNIT_TURNS : 2;
+    uint64_t fold_turns = lookup->element_bytes == 8 ? WIDE_FOLD_TURNS : FOLD_TURNS;
     if (job->has_layers)
-        cycles +=
-            vertex_cycles(costs, copies * block / 8, job->has_copies ? 1 + 2 * fold_turns : 1);
+        cycles += vertex_cycles(costs, copies * block / 8, job->has_copies ? 1 + fold_turns : 1);
     if (parts.indices > 1)
-        cycles +=
-            exchange_cycles(costs, block, 1) + vertex_cycles(costs, block / 8, 2 * fold_turns);
+        cycles += exchange_cycles(costs, block, 1) + vertex_cycles(costs, block / 8, fold_turns);
     /* What is too large for a tile must lose to anything that is not. */
     uint64_t bytes = (copies + 1) * block + fetched + 4 * step.indices;
     return cycles + (bytes > costs->memory / 2 ? 64 * bytes : 0);

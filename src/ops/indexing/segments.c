@@ -57,6 +57,37 @@ static const struct tensor *reduce_groups(struct program *steps, ipusim_reductio
                   "mean");
 }
 
+static const struct tensor *gradient_of_segments(struct program *steps,
+                                                 const struct operation *operation,
+                                                 unsigned operand, const struct tensor *incoming) {
+    (void)operand;
+    const struct tensor *x = operation->operands[0], *result = operation->result;
+    uint64_t count = result->shape[0];
+    const struct tensor *groups = tensor_reinterpret(
+        indices_as_rows(steps, operation->operands[1], count, false), IPUSIM_UINT32);
+    const struct expr *share =
+        expr_tensor(op_gather(steps, axes_as_rows(incoming, 0, 1), groups, 0, NULL));
+    const struct tensor *members = groups;
+    if (operation->variant == IPUSIM_REDUCE_MIN || operation->variant == IPUSIM_REDUCE_MAX) {
+        /* Equal extremes share the gradient. */
+        const struct tensor *compared[] = {
+            axes_as_rows(x, 0, 1), op_gather(steps, axes_as_rows(result, 0, 1), groups, 0, NULL)};
+        members = op_map(steps, "float32(a == b)", compared, 2, "match");
+        share = expr_binary(IPUSIM_OP_MUL, expr_cast(share, IPUSIM_FLOAT), expr_tensor(members));
+    }
+    if (operation->variant != IPUSIM_REDUCE_SUM) {
+        const struct tensor *sizes =
+            op_segment_reduce(steps, members == groups ? IPUSIM_REDUCE_COUNT : IPUSIM_REDUCE_SUM,
+                              members, groups, count, NULL);
+        sizes = op_gather(steps, axes_as_rows(sizes, 0, 1), groups, 0, NULL);
+        share =
+            expr_binary(IPUSIM_OP_DIV, share,
+                        expr_scalar(IPUSIM_OP_MAX, expr_cast(expr_tensor(sizes), IPUSIM_FLOAT), 1));
+    }
+    return tensor_reshape(op_evaluate(steps, expr_cast(share, x->type), "share"), x->rank,
+                          x->shape);
+}
+
 const struct tensor *op_segment_reduce(struct program *program, ipusim_reduction reduction,
                                        const struct tensor *x, const struct tensor *groups,
                                        uint64_t count, const char *name) {
@@ -83,6 +114,10 @@ const struct tensor *op_segment_reduce(struct program *program, ipusim_reduction
     const struct tensor *result =
         reduce_groups(steps, reduction, axes_as_rows(x, 0, 1),
                       indices_as_rows(steps, groups, count, false), count);
-    return operation_finish(program, steps, name ? name : own_name,
-                            tensor_reshape(result, shape.rank, shape.sizes));
+    struct operation operation = {OPERATION_WITH_RULE,
+                                  tensor_reshape(result, shape.rank, shape.sizes),
+                                  {x, groups},
+                                  .variant = reduction,
+                                  .gradient = gradient_of_segments};
+    return operation_record(program, steps, name ? name : own_name, operation);
 }

@@ -246,16 +246,13 @@ static const struct tensor *as_image(const struct depthwise_plan *plan,
     return tensor_move_axis(results, rank, 1);
 }
 
-static const struct tensor *as_float(struct program *steps, const struct tensor *x) {
-    return x && x->type != IPUSIM_FLOAT ? op_cast(steps, x, IPUSIM_FLOAT, "widen") : x;
-}
-
 /* [taps + 1][channels]. */
 static const struct tensor *filter_rows(struct program *steps, const struct depthwise_plan *plan,
                                         const struct tensor *weights, const struct tensor *bias) {
     const struct tensor *rows[] = {
-        as_float(steps, tensor_transpose(RESHAPE(weights, plan->channels, plan->taps))),
-        as_float(steps, bias ? RESHAPE(bias, 1, plan->channels) : NULL)};
+        convert_aligned(steps, tensor_transpose(RESHAPE(weights, plan->channels, plan->taps)),
+                        IPUSIM_FLOAT),
+        convert_aligned(steps, bias ? RESHAPE(bias, 1, plan->channels) : NULL, IPUSIM_FLOAT)};
     return bias ? tensor_concat(rows, COUNT_OF(rows), 0)
                 : tensor_padded(rows[0], 0, plan->taps + 1);
 }

@@ -11,6 +11,7 @@ struct amp_state {
     uint32_t x_share, partials_share; /* from one worker's rows to the next's */
     uint32_t x_group, weights_group;
     uint32_t fp8_format, fp8_scale, saved[2];
+    uint32_t partials_row;
 };
 
 static struct amp_state amp_state_for(const struct matmul_plan *plan, unsigned workers,
@@ -30,6 +31,7 @@ static struct amp_state amp_state_for(const struct matmul_plan *plan, unsigned w
         .steady_rows = worker_rows - AMP_LEAST_WORKER_ROWS,
         .strides = x_stride | ((partials_row - block_bytes) / 8 + 1) << STRIDE_BITS,
         .bias_strides = x_stride | ((1 - block_bytes / 8) & STRIDE_MASK) << STRIDE_BITS,
+        .partials_row = partials_row,
         .x_share = worker_rows * x_row,
         .partials_share = worker_rows * partials_row,
         .x_group = AMP_UNIT_BYTES * (left_depth_major ? (uint32_t)plan->padded_rows : 1),

@@ -4,7 +4,10 @@
 #include "src/ops/layout.h"
 #include "src/ops/product/plan.h"
 
-enum { LEAST_PIECE_BYTES = 512 };
+enum { LEAST_PIECE_BYTES = 512, MOST_STRIDE = 511 };
+/* The second and third strides of a transposition: in words to the next line, and to the next
+ * block. */
+enum { TRANSPOSING_STRIDES = 4 << 10 | (1024 - 11) << 20 };
 
 /* As asm/pack.s has it. */
 struct pack_state {
@@ -44,7 +47,8 @@ static const struct tensor *source_of(const struct packer *packer, uint64_t batc
 static bool transposes_in_blocks(const struct packer *packer, struct span lines,
                                  struct span depth) {
     return packer->packed.depth_major && type_size(packer->source->type) == 2 &&
-           lines.padded % 4 == 0 && 2 * lines.real * depth.real > lines.padded * depth.padded;
+           lines.padded % 4 == 0 && lines.padded / 4 <= MOST_STRIDE &&
+           2 * lines.real * depth.real > lines.padded * depth.padded;
 }
 
 static void pack_piece(const struct packer *packer, uint64_t batch, struct span lines,
@@ -66,9 +70,20 @@ static void pack_piece(const struct packer *packer, uint64_t batch, struct span 
         .group_gap = (uint32_t)((block - 1) * AMP_UNIT_BYTES / 8 + 1)};
     const struct tensor *source =
         lines.real && depth.real ? source_of(packer, batch, lines, depth) : NULL;
+    struct edge to_edge = *KERNEL_OUTPUT(offsetof(struct pack_state, to));
+    struct edge from_edge = *KERNEL_INPUT(offsetof(struct pack_state, from));
     const struct codelet *codelet;
     if (transposes_in_blocks(packer, lines, depth)) {
-        source = tensor_padded(tensor_padded(source, 0, depth.padded), 1, lines.padded);
+        /* What lines of padding hold does not matter, and the exchange is quicker than a fill. */
+        const struct tensor *parts[] = {source,
+                                        tensor_slice(source, 1, 0, lines.padded - lines.real)};
+        source = tensor_padded(lines.real < lines.padded ? tensor_concat(parts, 2, 1) : source, 0,
+                               depth.padded);
+        state.lines /= 4;
+        state.groups *= state.lines;
+        state.group_gap = state.lines | TRANSPOSING_STRIDES;
+        to_edge.apart = from_edge.apart = 1;
+        state.block_gap = (uint32_t)divide_up(1 << 24, state.lines);
         codelet = kernel_macro(panels->graph, "pack", "transpose_halves");
     } else if (bytes == 1) {
         source = source ? tensor_padded(source, 1, depth.padded) : NULL;
@@ -82,10 +97,9 @@ static void pack_piece(const struct packer *packer, uint64_t batch, struct span 
     struct vertex *vertex = kernel_vertex(packer->set, codelet, tile, &state, sizeof state);
     uint64_t end = offset + lines.padded * depth.padded;
     tensor_map_range(panels, offset, end, tile);
-    vertex_connect_range(vertex, KERNEL_OUTPUT(offsetof(struct pack_state, to)), panels, offset,
-                         end);
+    vertex_connect_range(vertex, &to_edge, panels, offset, end);
     if (source)
-        vertex_connect(vertex, KERNEL_INPUT(offsetof(struct pack_state, from)), source);
+        vertex_connect(vertex, &from_edge, source);
 }
 
 static struct span part_of(struct span whole, uint64_t begin, uint64_t step) {
@@ -203,11 +217,15 @@ const struct tensor *matmul_panel(const struct matmul_plan *plan,
     struct product_size cell = plan->cell;
     if (plan->routes[side] == ROUTE_DIRECT) {
         uint64_t row = at.rows * cell.rows, depth = at.depth * cell.depth;
-        const struct tensor *rows =
-            tensor_block(tensor_index(operand->panels, 0, batch), row,
-                         part_length(plan->whole.rows, row, cell.rows), depth,
-                         part_length(plan->whole.depth, depth, cell.depth));
-        return tensor_padded(tensor_padded(rows, 1, cell.depth), 0, plan->padded_rows);
+        uint64_t rows = part_length(plan->whole.rows, row, cell.rows);
+        const struct tensor *band = tensor_slice(tensor_index(operand->panels, 0, batch), 1, depth,
+                                                 min_u64(plan->whole.depth, depth + cell.depth));
+        /* What rows of padding hold does not matter, and the exchange is quicker than a fill. */
+        const struct tensor *parts[] = {
+            tensor_slice(band, 0, row, row + rows),
+            tensor_slice(band, 0, 0, at.rows ? plan->padded_rows - rows : 0)};
+        band = parts[1] && parts[1]->elements ? tensor_concat(parts, COUNT_OF(parts), 0) : parts[0];
+        return tensor_padded(tensor_padded(band, 1, cell.depth), 0, plan->padded_rows);
     }
     uint64_t lines = side == SIDE_RIGHT ? at.columns : at.rows, size = panel_elements(plan, side);
     uint64_t number = plan->routes[side] == ROUTE_LOCAL

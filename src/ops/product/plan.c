@@ -8,9 +8,9 @@ enum {
     MAX_CELL_COLUMNS = 512,
     MAX_CELL_DEPTH_UNITS = 127,
 
-    PASS_TURNS = 7,  /* of a worker, beyond its rows and two more to fill and drain the pipeline */
-    COPY_TURNS = 30, /* to start the compiler's own copies on a tile */
-    CELLS_PER_CYCLE_SAVED = 8,       /* keeps a small product on few tiles */
+    PASS_TURNS = 8,            /* of a worker, beyond its rows and one more to drain the pipeline */
+    COPY_TURNS = 30,           /* to start the compiler's own copies on a tile */
+    CELLS_PER_CYCLE_SAVED = 8, /* keeps a small product on few tiles */
     MESSAGES_PER_CYCLE_SAVED = 1024, /* they take memory, and time to compile */
     LEAST_PIECE_BYTES = 512
 };
@@ -38,6 +38,9 @@ static struct traffic fetch(const struct matmul_plan *plan, enum side side, uint
     uint64_t along = form.depth_major ? lines : depth, across = form.depth_major ? depth : lines;
     uint64_t size = plan->mode->operand_bytes, run_bytes = min_u64(form.run, along) * size;
     struct traffic traffic = {lines * depth * size, across * divide_up(along, form.run), 0};
+    /* The cells at the edge fetch some lines twice, as padding. */
+    if (form.depth_major && side == SIDE_RIGHT && plan->whole.columns % plan->cell.columns)
+        traffic.messages += across;
     bool is_direct = run_bytes >= DIRECT_BYTES || traffic.messages <= FEW_MESSAGES;
     if (!is_direct || run_bytes % 4)
         traffic.work = vertex_cycles(costs, traffic.bytes / 4, run_bytes % 4 ? 10 : 3) +
@@ -47,7 +50,7 @@ static struct traffic fetch(const struct matmul_plan *plan, enum side side, uint
 
 static uint64_t pack_cycles(const struct matmul_plan *plan, enum side side, uint64_t lines,
                             uint64_t depth, const struct costs *costs) {
-    enum { LINE_TURNS = 26, TRANSPOSED_BLOCK_TURNS = 48 };
+    enum { LINE_TURNS = 26, TRANSPOSED_BLOCK_TURNS = 34 };
     uint64_t size = plan->mode->operand_bytes, units = depth / amp_unit_elements(plan->mode);
     if (!plan->forms[side].depth_major)
         return vertex_cycles(costs, lines, LINE_TURNS + 8 * units);
@@ -58,7 +61,7 @@ static uint64_t pack_cycles(const struct matmul_plan *plan, enum side side, uint
 
 /* The zeros that a cell at the operand's edge adds to a direct panel. */
 static uint64_t padding_cycles(const struct matmul_plan *plan, const struct costs *costs) {
-    uint64_t rows = plan->parts.rows * plan->padded_rows - plan->whole.rows;
+    uint64_t rows = plan->padded_rows - plan->cell.rows;
     uint64_t depth = plan->parts.depth * plan->cell.depth - plan->whole.depth;
     uint64_t words =
         max_u64(rows * plan->cell.depth, depth * plan->padded_rows) * plan->mode->operand_bytes / 4;
@@ -89,15 +92,27 @@ static struct journey journey_of(const struct matmul_plan *plan, enum side side,
             lines =
                 round_up(divide_up(lines, pieces), side == SIDE_RIGHT ? plan->mode->columns : 1);
         journey.early = fetch(plan, side, lines, depth, costs);
-        journey.early.work += pack_cycles(plan, side, lines, depth, costs);
+        journey.early.work +=
+            pack_cycles(plan, side, lines, depth, costs) + vertex_cycles(costs, 1, COPY_TURNS);
         journey.memory += journey.early.bytes;
     }
     return journey;
 }
 
+/* What passes through relays is sent twice. */
+static uint64_t relay_cycles(const struct matmul_plan *plan, struct traffic traffic,
+                             const struct costs *costs) {
+    uint64_t cells = plan_cell_count(plan);
+    if (!moves_need_relays(traffic.messages * cells, traffic.bytes * cells, costs->tiles))
+        return 0;
+    return exchange_cycles(costs, traffic.bytes, traffic.messages) +
+           vertex_cycles(costs, 1, COPY_TURNS);
+}
+
 static uint64_t traffic_cycles(const struct matmul_plan *plan, struct traffic traffic,
                                const struct costs *costs) {
     return exchange_cycles(costs, traffic.bytes, traffic.messages) - costs->barrier + traffic.work +
+           relay_cycles(plan, traffic, costs) +
            traffic.messages * plan_cell_count(plan) / MESSAGES_PER_CYCLE_SAVED;
 }
 
@@ -105,6 +120,7 @@ static uint64_t traffic_cycles(const struct matmul_plan *plan, struct traffic tr
 static struct estimate choose_routes(struct matmul_plan *plan, bool shares, uint64_t budget,
                                      const struct costs *costs) {
     struct estimate sum = {costs->barrier * (1 + shares), 0, 0};
+    struct traffic late[SIDE_COUNT] = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct estimate best = {UINT64_MAX, 0, 0};
         struct operand_form form = plan->forms[side];
@@ -121,11 +137,16 @@ static struct estimate choose_routes(struct matmul_plan *plan, bool shares, uint
             if (cycles < best.cycles) {
                 best = (struct estimate){cycles, journey.memory, 0};
                 plan->routes[side] = route;
+                late[side] = journey.late;
             }
         }
         sum.cycles += best.cycles;
         sum.bytes += best.bytes;
     }
+    sum.cycles += relay_cycles(
+        plan,
+        (struct traffic){late[0].bytes + late[1].bytes, late[0].messages + late[1].messages, 0},
+        costs);
     return sum;
 }
 
@@ -133,7 +154,7 @@ static uint64_t amp_cycles(const struct matmul_plan *plan, const struct costs *c
     const struct amp_mode *mode = plan->mode;
     uint64_t passes =
         plan->cell.columns / mode->columns * (plan->cell.depth / amp_unit_elements(mode));
-    uint64_t turns = (plan->padded_rows / costs->workers + 2) * mode->phases * costs->amp_turns;
+    uint64_t turns = (plan->padded_rows / costs->workers + 1) * mode->phases * costs->amp_turns;
     return vertex_cycles(costs, 1, 0) +
            passes * ((turns + PASS_TURNS) * costs->workers + 2 * mode->columns + costs->launch);
 }
