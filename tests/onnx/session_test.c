@@ -138,12 +138,12 @@ START_TEST(sessions_take_turns_on_a_device) {
 END_TEST
 
 START_TEST(mistakes_leave_a_session_usable) {
-    ipusim_model *model = make_model("Mul"), *unsupported = make_model("Mod");
+    ipusim_model *model = make_model("Mul"), *unsupported = make_model("Det");
     ipusim_device *device = attach_device();
     ipusim_session *session;
     float x[] = {1, 2, 3};
     REFUSED(ipusim_session_create(unsupported, device, NULL, &session, &failure),
-            "unsupported_operator", "Mod: 1 node");
+            "unsupported_operator", "Det: 1 node");
     session = open_session(model, device, 0);
     REFUSED(ipusim_session_run(session, &failure), "input_mismatch", "'x' is float32[n, 2]");
     REFUSED(ipusim_session_read(session, "y", x, 8, &failure), "invalid_argument",

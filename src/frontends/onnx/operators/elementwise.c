@@ -241,10 +241,10 @@ static void lower_pow(struct onnx_node *node) {
 #define VARIADIC(op) lower_elementwise, IPUSIM_OP_##op, .inputs = {1, ANY_COUNT}, .least_opset = 6
 #define ACTIVATION(text) lower_formula, CODE_FORMULA, text, .inputs = {1, 1}, .least_opset = 6
 #define PLAIN .traits = FUSES
-#define REAL .traits = FUSES | NEEDS_FLOATS
-#define UNBOUNDED .traits = FUSES | NEEDS_FLOATS | MAKES_INFINITY
-#define STEP .traits = FUSES | IS_STEP
-#define TEST .traits = FUSES | CHANGES_TYPE
+#define REAL .traits = (FUSES | NEEDS_FLOATS)
+#define UNBOUNDED .traits = (FUSES | NEEDS_FLOATS | MAKES_INFINITY)
+#define STEP .traits = (FUSES | IS_STEP)
+#define TEST .traits = (FUSES | CHANGES_TYPE)
 
 const struct onnx_operator elementwise_operators[] = {
     {"Abs", UNARY(ABS), PLAIN, FOLDS},

@@ -295,7 +295,7 @@ static void lower_conv_transpose(struct onnx_node *node) {
     give_biased(node, expr_tensor(tensor_unshuffle(y, last.axes)), as_float(bias));
 }
 
-#define PRODUCT .traits = NEEDS_FLOATS | IS_PRODUCT | HAS_WEIGHTS
+#define PRODUCT .traits = (NEEDS_FLOATS | IS_PRODUCT | HAS_WEIGHTS)
 
 const struct onnx_operator product_operators[] = {
     {"MatMul", lower_matmul, PRODUCT, .inputs = {2, 2}},
