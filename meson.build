@@ -160,6 +160,7 @@ has_sdk = wants_sdk.allowed() and add_languages('cpp', native: false, required: 
 if has_sdk
   subdir('src/sdk')
 endif
+subdir('src/python')
 
 manuals = [] # the man page and completions
 if meson.can_run_host_binaries()

@@ -11,6 +11,8 @@ foreach folder : [
   'libc',
   'sdk',
   'cc',
+  'codegen',
+  'python',
 ]
   subdir(folder)
 endforeach

@@ -1,4 +1,5 @@
 """Compiled code gives what the host's compiler gives, at each level of optimisation."""
+
 import subprocess
 from pathlib import Path
 
@@ -22,4 +23,5 @@ def test_a_program_prints_what_it_does_on_the_host(ipusim, program, level):
     source, expected = program
     ipusim("cc", source, level, "-w", "-fno-strict-aliasing", "-o", "program.o")
     printed = ipusim("run", "program.o", "--set", "tiles=1").stdout
-    assert expected and printed.startswith(expected)
+    lines = expected.splitlines()
+    assert lines and printed.splitlines()[: len(lines)] == lines

@@ -6,6 +6,7 @@ The options name the files to write, and src/python/meson.build gives them.
 The description is JSON: the constants, structs, callbacks and functions of the public headers. A
 type is a scalar's name, "text", "pointer", a struct or a callback, or a type and a length.
 """
+
 import argparse
 import json
 import re
@@ -20,8 +21,9 @@ class Headers:
     def __init__(self, paths: list[Path]) -> None:
         self.paths = paths
         self.text = re.sub(r"/\*.*?\*/", "", "".join(map(Path.read_text, paths)), flags=re.S)
-        self.aliases = {name: meaning for meaning, name
-                        in re.findall(r"typedef (u?int\d+_t) (\w+);", self.text)}
+        self.aliases = {
+            name: meaning for meaning, name in re.findall(r"typedef (u?int\d+_t) (\w+);", self.text)
+        }
         self.constants: dict[str, int] = {}
         values = re.findall(r"#define (IPUSIM_\w+) (\d\w*)", self.text)
         for body in re.findall(r"enum \{(.*?)\}", self.text, re.S):
@@ -54,28 +56,42 @@ class Headers:
         found = []
         for each in declaration[first.end():].split(","):
             plain, _, length = each.rstrip("] \n").partition("[")
-            found.append((re.findall(r"\w+", plain)[-1], self.type_of(first[0] + " " + plain),
-                          self.number(length) if length else 0))
+            found.append(
+                (
+                    re.findall(r"\w+", plain)[-1],
+                    self.type_of(first[0] + " " + plain),
+                    self.number(length) if length else 0,
+                )
+            )
         return found
 
     def describe(self) -> dict[str, object]:
         return {
             "constants": self.constants,
-            "callbacks": {name: self.signature(result, parameters) for result, name, parameters
-                          in re.findall(r"typedef ([\w *]+)\(\*(\w+)\)\((.*?)\);", self.text, re.S)},
-            "structs": {name: [member for line in body.split(";")[:-1]
-                               for member in self.members(line)]
-                        for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", self.text,
-                                                     re.S)},
-            "functions": {each.name: self.signature(each.result, each.parameters)
-                          for path in self.paths for each in declared(path)},
+            "callbacks": {
+                name: self.signature(result, parameters)
+                for result, name, parameters in re.findall(
+                    r"typedef ([\w *]+)\(\*(\w+)\)\((.*?)\);", self.text, re.S
+                )
+            },
+            "structs": {
+                name: [member for line in body.split(";")[:-1] for member in self.members(line)]
+                for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", self.text, re.S)
+            },
+            "functions": {
+                each.name: self.signature(each.result, each.parameters)
+                for path in self.paths
+                for each in declared(path)
+            },
         }
 
 
 def entry_points(project: Path) -> str:
     groups = tomllib.loads(project.read_text())["project"]["entry-points"]
-    return "".join(f"[{group}]\n" + "".join(f"{name} = {place}\n" for name, place in points.items())
-                   for group, points in groups.items())
+    return "".join(
+        f"[{group}]\n" + "".join(f"{name} = {place}\n" for name, place in points.items())
+        for group, points in groups.items()
+    )
 
 
 def main() -> None:
@@ -88,12 +104,15 @@ def main() -> None:
     options = parser.parse_args()
     description = {**Headers(options.headers).describe(), "installed": options.installed}
     options.description.write_text(json.dumps(description))
-    options.metadata.write_text(f"Metadata-Version: 2.1\nName: ipusim\nVersion: {options.version}\n")
+    options.metadata.write_text(
+        f"Metadata-Version: 2.1\nName: ipusim\nVersion: {options.version}\n"
+    )
     options.entry_points.write_text(entry_points(options.project))
 
     shutil.rmtree(options.stage, ignore_errors=True)
-    shutil.copytree(options.package, options.stage / "ipusim",
-                    ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        options.package, options.stage / "ipusim", ignore=shutil.ignore_patterns("__pycache__")
+    )
     shutil.copy(options.description, options.stage / "ipusim")
     distribution = options.stage / f"ipusim-{options.version}.dist-info"
     distribution.mkdir()

@@ -16,6 +16,13 @@ constexpr size_t longest_body = 256, longest_overlapped_body = 48;
 /* How often a loop with no lower bound is taken to run, when its forms are compared. */
 constexpr int64_t usual_passes = 24;
 
+/* With no register to spare, the passes that are left wait in the worker's scratch space. */
+constexpr int64_t repeats_from_memory = 0x8000;
+
+void address_saved_count(const MachineInstrBuilder &access) {
+    access.addReg(worker_base).addReg(main_zero).addImm(transfer_word + 1);
+}
+
 using Line = std::vector<MachineInstr *>;
 
 /* The first `head` instructions of each pass run beside the rest of the pass before. */
@@ -231,10 +238,9 @@ Plan CountedLoop::plan_repeat(size_t head) const {
         const auto *free = find_if(Colossus::MainRegClass, [&](MCPhysReg reg) {
             return live.available(function.getRegInfo(), reg);
         });
-        if (free == Colossus::MainRegClass.end())
-            return plan;
-        plan.scratch = *free;
-        overhead += 3;
+        if (free != Colossus::MainRegClass.end())
+            plan.scratch = *free;
+        overhead += plan.scratch ? 3 : 5;
     }
     Line steady = body;
     std::rotate(steady.begin(), steady.begin() + head, steady.end());
@@ -270,6 +276,10 @@ void CountedLoop::use_repeat(const Plan &plan) {
         start(Colossus::MIN_mmu, plan.scratch).addReg(counter).addImm(most_repeats);
         start(Colossus::SUB_mmm, counter).addReg(counter).addReg(plan.scratch);
         start(Colossus::RPT_mu).addReg(plan.scratch).addImm(0);
+    } else if (most_passes > most_repeats) {
+        address_saved_count(start(Colossus::ST32_mmmu).addReg(counter));
+        start(Colossus::MIN_mmu, counter).addReg(counter).addImm(repeats_from_memory);
+        start(Colossus::RPT_mu).addReg(counter).addImm(0);
     } else if (source && source->getOpcode() == Colossus::SETZI_mu &&
                source->getOperand(1).isImm() &&
                source->getOperand(1).getImm() <= most_immediate_repeats) {
@@ -278,7 +288,13 @@ void CountedLoop::use_repeat(const Plan &plan) {
     } else {
         start(Colossus::RPT_mu).addReg(counter).addImm(0);
     }
-    Emitter(header, branch, place)(Colossus::REPEAT_END);
+    Emitter end(header, branch, place);
+    end(Colossus::REPEAT_END);
+    if (most_passes > most_repeats && !plan.scratch) {
+        address_saved_count(end(Colossus::LD32_mmmu, counter));
+        end.add_constant(counter, counter, -repeats_from_memory);
+        branch->setDesc(function.getSubtarget().getInstrInfo()->get(Colossus::BRPOS_mt));
+    }
 
     /* The last tail goes after the branch, and before any jump to the loop's exit. */
     MachineBasicBlock &after = *function.CreateMachineBasicBlock();
@@ -291,7 +307,7 @@ void CountedLoop::use_repeat(const Plan &plan) {
     if (plan.head)
         for (MachineInstr *each : ArrayRef(body).drop_front(plan.head))
             after.insert(after.getFirstTerminator(), function.CloneMachineInstr(each));
-    if (!plan.scratch) {
+    if (most_passes <= most_repeats) {
         branch->eraseFromParent();
         header.removeSuccessor(&header);
     }

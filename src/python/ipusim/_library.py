@@ -1,4 +1,5 @@
 """Calls libipusim. The build writes _abi.json from the public headers."""
+
 import ctypes
 import json
 import os
@@ -22,8 +23,11 @@ def constant(name: str) -> int:
 def choice(prefix: str, name: str, what: str) -> int:
     """The constant that a user's word names, such as "sum" among REDUCE_*."""
     start = f"IPUSIM_{prefix}_"
-    known = {key.removeprefix(start).lower(): int(value) for key, value in ABI["constants"].items()
-             if key.startswith(start)}
+    known = {
+        key.removeprefix(start).lower(): int(value)
+        for key, value in ABI["constants"].items()
+        if key.startswith(start)
+    }
     if name not in known:
         raise ArgumentError(f"{name!r} is no {what}; the choices are {', '.join(known)}")
     return known[name]
@@ -34,8 +38,10 @@ def c_type(name: str) -> Any:
     if name in ABI["callbacks"]:
         return ctypes.CFUNCTYPE(*map(c_type, ABI["callbacks"][name]))
     if name in ABI["structs"]:
-        members = [(member, c_type(kind) * length if length else c_type(kind))
-                   for member, kind, length in ABI["structs"][name]]
+        members = [
+            (member, c_type(kind) * length if length else c_type(kind))
+            for member, kind, length in ABI["structs"][name]
+        ]
         return type(name, (ctypes.Structure,), {"_fields_": members})
     special = {"void": None, "text": ctypes.c_char_p, "pointer": ctypes.c_void_p}
     return special[name] if name in special else getattr(ctypes, "c_" + name.removesuffix("_t"))
@@ -43,9 +49,12 @@ def c_type(name: str) -> Any:
 
 def _open() -> ctypes.CDLL:
     """Looks where a wheel, a build folder and an installation have it."""
-    folders = [_PACKAGE.parent / ".ipusim.mesonpy.libs", _PACKAGE.parent.parent,
-               *(folder / Path(ABI["installed"]).name for folder in _PACKAGE.parents),
-               Path(ABI["installed"])]
+    folders = [
+        _PACKAGE.parent / ".ipusim.mesonpy.libs",
+        _PACKAGE.parent.parent,
+        *(folder / Path(ABI["installed"]).name for folder in _PACKAGE.parents),
+        Path(ABI["installed"]),
+    ]
     for folder in folders:
         for path in folder.glob("libipusim.so.*[0-9]"):
             opened = ctypes.CDLL(str(path))
@@ -112,8 +121,13 @@ def _exception(error: Handle) -> Error:
     status = library.ipusim_error_status(error)
     kind = next((kind for name, kind in BY_STATUS.items() if constant(name) == status), Error)
     recovery = library.ipusim_recovery_name(library.ipusim_error_recovery(error))
-    return kind(decode(library.ipusim_error_message(error)), decode(library.ipusim_error_class(error)),
-                fields, decode(recovery), decode(library.ipusim_error_dump(error)))
+    return kind(
+        decode(library.ipusim_error_message(error)),
+        decode(library.ipusim_error_class(error)),
+        fields,
+        decode(recovery),
+        decode(library.ipusim_error_dump(error)),
+    )
 
 
 def _check_range(value: int, kind: Any, where: str) -> None:
@@ -192,5 +206,7 @@ def options(struct: str, **members: Any) -> Any:
 
 def assignments(values: Any) -> list[str]:
     """A mapping as the library's "KEY=VALUE"."""
-    return [f"{key}={int(value) if isinstance(value, bool) else value}"
-            for key, value in (values or {}).items()]
+    return [
+        f"{key}={int(value) if isinstance(value, bool) else value}"
+        for key, value in (values or {}).items()
+    ]

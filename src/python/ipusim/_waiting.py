@@ -1,4 +1,5 @@
 """Waits for long calls of the library so that Ctrl-C works, and shows that they go on."""
+
 import sys
 import threading
 import time
@@ -15,8 +16,12 @@ def _is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def wait_for(work: Callable[[], T], describe: Callable[[], str],
-             cancel: Callable[[], object] | None = None, progress: bool | None = None) -> T:
+def wait_for(
+    work: Callable[[], T],
+    describe: Callable[[], str],
+    cancel: Callable[[], object] | None = None,
+    progress: bool | None = None,
+) -> T:
     """Work that cannot be cancelled is left to end by itself after Ctrl-C."""
     results: list[T] = []
     failures: list[BaseException] = []

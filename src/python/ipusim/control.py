@@ -1,4 +1,5 @@
 """The programs of a graph: steps are appended to the current one, and `with` opens a body."""
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,4 +1,5 @@
 """Simulated machines."""
+
 import ctypes
 import os
 from collections.abc import Mapping
@@ -10,12 +11,18 @@ class Device:
     """A built-in target or a target file, with changes to its parameters. `tiles` is the number on
     each chip. A device only describes a machine: every engine gets one of its own."""
 
-    def __init__(self, target: PathLike = "gc200", tiles: int | None = None,
-                 settings: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self,
+        target: PathLike = "gc200",
+        tiles: int | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> None:
         self.target = os.fspath(target)
         self.settings = {**(settings or {}), **({} if tiles is None else {"tiles": tiles})}
         texts = [text.encode() for text in assignments(self.settings)]
-        self._target = create("target_open", target, (ctypes.c_char_p * len(texts))(*texts), len(texts))
+        self._target = create(
+            "target_open", target, (ctypes.c_char_p * len(texts))(*texts), len(texts)
+        )
         self._handle = create("device_from_target", self._target)
 
     @property

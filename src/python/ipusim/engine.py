@@ -1,4 +1,5 @@
 """Runs programs, with arrays in and out."""
+
 import ctypes
 import json
 import math
@@ -33,7 +34,11 @@ class Form(NamedTuple):
 def as_array(value: ArrayLike, dtype: np.dtype[Any] | None = None) -> Array:
     """In C order and the host's byte order. Only Python's own numbers take `dtype`, if they can."""
     array = np.asarray(value, order="C")
-    if dtype is not None and isinstance(value, (bool, int, float, list, tuple)) and not isinstance(value, np.generic):
+    if (
+        dtype is not None
+        and isinstance(value, (bool, int, float, list, tuple))
+        and not isinstance(value, np.generic)
+    ):
         converted = array.astype(dtype)
         array = converted if dtype.kind == "f" or np.array_equal(converted, array) else array
     return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -81,8 +86,16 @@ class Result:
 class Settings:
     """How to simulate. The library calls back into this object for as long as it runs."""
 
-    def __init__(self, *, check: bool = False, reference: bool = False, threads: int = 0,
-                 max_cycles: int = 0, progress: bool | None = None, echo: bool = True) -> None:
+    def __init__(
+        self,
+        *,
+        check: bool = False,
+        reference: bool = False,
+        threads: int = 0,
+        max_cycles: int = 0,
+        progress: bool | None = None,
+        echo: bool = True,
+    ) -> None:
         self.progress = progress
         self.printed: list[str] = []
         self.reached = [0]
@@ -97,18 +110,28 @@ class Settings:
             reached[0] = cycles
 
         self.struct = c.options(
-            "run_options", flags=c.constant("run_check") * check, threads=threads, max_cycles=max_cycles,
+            "run_options",
+            flags=c.constant("run_check") * check,
+            threads=threads,
+            max_cycles=max_cycles,
             engine=c.constant("engine_reference" if reference else "engine_fast"),
             print=c.c_type("ipusim_printer")(on_print),
-            progress=c.c_type("ipusim_progress_callback")(on_progress))
+            progress=c.c_type("ipusim_progress_callback")(on_progress),
+        )
 
 
 class Engine:
     """A program on a machine of its own, whose memory lasts from run to run. `load` and
     `Graph.compile` make one."""
 
-    def __init__(self, handle: Any, inputs: dict[str, Form], outputs: dict[str, Form],
-                 settings: Settings, programs: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        handle: Any,
+        inputs: dict[str, Form],
+        outputs: dict[str, Form],
+        settings: Settings,
+        programs: Sequence[str] = (),
+    ) -> None:
         self.inputs, self.outputs, self.programs = inputs, outputs, list(programs)
         self._handle, self._settings = handle, settings
         self._connections: dict[str, object] = {}
@@ -122,7 +145,9 @@ class Engine:
         form = self._form(self.inputs, name, "input")
         array = as_array(value, form.dtype)
         if Form(array.dtype, array.shape) != form:
-            raise ArgumentError(f"the input '{name}' is {form}, and was given {Form(array.dtype, array.shape)}")
+            raise ArgumentError(
+                f"the input '{name}' is {form}, and was given {Form(array.dtype, array.shape)}"
+            )
         c.invoke("engine_write_tensor", self._handle, name, array.ctypes.data, array.nbytes)
 
     def read(self, name: str) -> Array:
@@ -142,13 +167,25 @@ class Engine:
             c.invoke("engine_connect_callback", self._handle, name, connection, None)
         else:
             connection = self._ring(name, end, form)
-            c.invoke("engine_connect_ring", self._handle, name, connection.ctypes.data, connection.nbytes,
-                     c.constant("ring_free"))
+            c.invoke(
+                "engine_connect_ring",
+                self._handle,
+                name,
+                connection.ctypes.data,
+                connection.nbytes,
+                c.constant("ring_free"),
+            )
         self._connections[name] = connection
 
-    def run(self, inputs: Mapping[str, ArrayLike] | None = None, *, program: str | None = None,
-            trace: PathLike | bool | None = None, trace_level: str = "steps",
-            outputs: Sequence[str] | None = None) -> Result:
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike] | None = None,
+        *,
+        program: str | None = None,
+        trace: PathLike | bool | None = None,
+        trace_level: str = "steps",
+        outputs: Sequence[str] | None = None,
+    ) -> Result:
         """`trace` is a file, or True for one that lasts as long as the result's trace."""
         if program is not None and program not in self.programs:
             raise ArgumentError(f"there is no program '{program}'; there are {self.programs}")
@@ -157,11 +194,22 @@ class Engine:
         written = None if not trace else Trace.temporary() if trace is True else Trace(trace)
         c.invoke("engine_set_trace", self._handle, written and written.path)
         c.invoke("engine_set_trace_detail", self._handle, trace_level, None, None)
-        self._run(c.constant("default_program") if program is None else self.programs.index(program))
-        wanted = [name for name in self.outputs if name not in self._connections] if outputs is None else outputs
+        self._run(
+            c.constant("default_program") if program is None else self.programs.index(program)
+        )
+        wanted = (
+            [name for name in self.outputs if name not in self._connections]
+            if outputs is None
+            else outputs
+        )
         summary = self._summary()
-        return Result(summary["cycles"], {name: self.read(name) for name in wanted}, summary, written,
-                      list(self._settings.printed))
+        return Result(
+            summary["cycles"],
+            {name: self.read(name) for name in wanted},
+            summary,
+            written,
+            list(self._settings.printed),
+        )
 
     def cancel(self) -> None:
         """From another thread: makes the run in progress raise Cancelled."""
@@ -182,8 +230,12 @@ class Engine:
         settings = self._settings
         settings.printed.clear()
         try:
-            wait_for(lambda: c.invoke("engine_run", self._handle, program),
-                     lambda: f"{settings.reached[0]:,} cycles", self.cancel, settings.progress)
+            wait_for(
+                lambda: c.invoke("engine_run", self._handle, program),
+                lambda: f"{settings.reached[0]:,} cycles",
+                self.cancel,
+                settings.progress,
+            )
         except Error as error:
             if self._failures:
                 raise self._failures.pop() from None
@@ -199,11 +251,15 @@ class Engine:
 
     def _ring(self, name: str, ring: Array, form: Form) -> Any:
         if ring.dtype != form.dtype or form.shape not in (ring.shape, ring.shape[1:]):
-            raise ArgumentError(f"the stream '{name}' moves {form}, and was given {Form(ring.dtype, ring.shape)}")
+            raise ArgumentError(
+                f"the stream '{name}' moves {form}, and was given {Form(ring.dtype, ring.shape)}"
+            )
         if name in self.inputs:
             return as_array(ring)
         if not (ring.flags.c_contiguous and ring.flags.writeable):
-            raise ArgumentError(f"the stream '{name}' writes into its array, which must be writable and in C order")
+            raise ArgumentError(
+                f"the stream '{name}' writes into its array, which must be writable and in C order"
+            )
         return ring
 
     def _callback(self, end: Callable[[Array], object], form: Form) -> Any:
@@ -211,7 +267,11 @@ class Engine:
 
         def transfer(_: int, data: int, size: int) -> int:
             try:
-                end(np.frombuffer((ctypes.c_char * size).from_address(data), form.dtype).reshape(form.shape))
+                end(
+                    np.frombuffer((ctypes.c_char * size).from_address(data), form.dtype).reshape(
+                        form.shape
+                    )
+                )
             except BaseException as failure:
                 failures.append(failure)
                 return c.constant("stream_failed")
@@ -224,37 +284,76 @@ def _tensors(executable: Handle, direction: int) -> dict[str, Form]:
     forms = {}
     for name in c.names(library.ipusim_executable_tensor_name, executable, direction):
         dtype, rank, shape = ctypes.c_char_p(), ctypes.c_uint32(), ctypes.POINTER(ctypes.c_uint64)()
-        c.invoke("executable_tensor", executable, direction, name, *map(ctypes.byref, (dtype, rank, shape)), None)
-        forms[name] = Form(np.dtype(c.decode(dtype.value or b"uint8")), tuple(shape[:rank.value]))
+        c.invoke(
+            "executable_tensor",
+            executable,
+            direction,
+            name,
+            *map(ctypes.byref, (dtype, rank, shape)),
+            None,
+        )
+        forms[name] = Form(np.dtype(c.decode(dtype.value or b"uint8")), tuple(shape[: rank.value]))
     return forms
 
 
-def load_options(files: Mapping[str, Path], device: Device | None = None,
-                 settings: Mapping[str, object] | None = None, defines: Mapping[str, object] | None = None,
-                 include: Sequence[PathLike] = (), half: bool = False) -> Any:
-    return c.options("load_options", flags=c.constant("load_half") * half, target=device and device.target,
-                     settings=c.assignments(device and device.settings) + c.assignments(settings),
-                     inputs=c.assignments(files), defines=c.assignments(defines), include_folders=list(include))
+def load_options(
+    files: Mapping[str, Path],
+    device: Device | None = None,
+    settings: Mapping[str, object] | None = None,
+    defines: Mapping[str, object] | None = None,
+    include: Sequence[PathLike] = (),
+    half: bool = False,
+) -> Any:
+    return c.options(
+        "load_options",
+        flags=c.constant("load_half") * half,
+        target=device and device.target,
+        settings=c.assignments(device and device.settings) + c.assignments(settings),
+        inputs=c.assignments(files),
+        defines=c.assignments(defines),
+        include_folders=list(include),
+    )
 
 
-def load(path: PathLike, inputs: Mapping[str, ArrayLike] | None = None, *, device: Device | None = None,
-         settings: Mapping[str, object] | None = None, defines: Mapping[str, object] | None = None,
-         include: Sequence[PathLike] = (), half: bool = False, **simulation: Any) -> Engine:
+def load(
+    path: PathLike,
+    inputs: Mapping[str, ArrayLike] | None = None,
+    *,
+    device: Device | None = None,
+    settings: Mapping[str, object] | None = None,
+    defines: Mapping[str, object] | None = None,
+    include: Sequence[PathLike] = (),
+    half: bool = False,
+    **simulation: Any,
+) -> Engine:
     """Builds whatever `ipusim run` takes. The inputs fix a model's open sizes. Without a device the
     program chooses its target. `simulation` is check, reference, threads, max_cycles, progress
     and echo."""
     with array_files(inputs or {}) as files:
         chosen = load_options(files, device, settings, defines, include, half)
         how = Settings(**simulation)
-        executable = wait_for(lambda: c.create("executable_load", path, chosen), lambda: "building",
-                              progress=how.progress)
-        engine = Engine(c.create("engine_create", executable), _tensors(executable, c.constant("tensor_input")),
-                        _tensors(executable, c.constant("tensor_output")), how)
+        executable = wait_for(
+            lambda: c.create("executable_load", path, chosen),
+            lambda: "building",
+            progress=how.progress,
+        )
+        engine = Engine(
+            c.create("engine_create", executable),
+            _tensors(executable, c.constant("tensor_input")),
+            _tensors(executable, c.constant("tensor_output")),
+            how,
+        )
         engine.reset()
     return engine
 
 
-def run(path: PathLike, inputs: Mapping[str, ArrayLike] | None = None, *,
-        trace: PathLike | bool | None = None, trace_level: str = "steps", **options: Any) -> Result:
+def run(
+    path: PathLike,
+    inputs: Mapping[str, ArrayLike] | None = None,
+    *,
+    trace: PathLike | bool | None = None,
+    trace_level: str = "steps",
+    **options: Any,
+) -> Result:
     """Loads a program and runs it once. The options are those of `load`."""
     return load(path, inputs, **options).run(trace=trace, trace_level=trace_level)

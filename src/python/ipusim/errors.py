@@ -1,4 +1,5 @@
 """The library's failures as exceptions. The class says whose fault each is."""
+
 from typing import Any
 
 
@@ -6,8 +7,14 @@ class Error(Exception):
     """`name` is finer than the class, such as "unknown_field". `fields` holds the numbers that
     belong to the failure, such as "tile" or "bytes_needed"."""
 
-    def __init__(self, message: str, name: str = "", fields: dict[str, int] | None = None,
-                 recovery: str = "none", dump: str = "") -> None:
+    def __init__(
+        self,
+        message: str,
+        name: str = "",
+        fields: dict[str, int] | None = None,
+        recovery: str = "none",
+        dump: str = "",
+    ) -> None:
         super().__init__(message)
         self.name = name
         self.fields = fields or {}

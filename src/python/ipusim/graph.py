@@ -1,4 +1,5 @@
 """Builds a graph of tensors, vertices and streams, and compiles it to an engine."""
+
 import ctypes
 import math
 import string
@@ -46,11 +47,21 @@ class Stream:
 
     def __init__(self, graph: "Graph", name: str, form: Form, direction: str) -> None:
         self._graph, self.name, self.form = graph, name, form
-        self._handle = c.create("graph_add_fifo", graph._handle, name, c.constant(direction),
-                                type_number(form.dtype), math.prod(form.shape))
+        self._handle = c.create(
+            "graph_add_fifo",
+            graph._handle,
+            name,
+            c.constant(direction),
+            type_number(form.dtype),
+            math.prod(form.shape),
+        )
 
     def receive(self, into: Tensor | None = None) -> Tensor:
-        tensor = self._graph.variable(self.form.shape, self.form.dtype, self.name) if into is None else into
+        tensor = (
+            self._graph.variable(self.form.shape, self.form.dtype, self.name)
+            if into is None
+            else into
+        )
         self._graph.append("program_copy_in", self._handle, tensor, None)
         return tensor
 
@@ -73,12 +84,16 @@ class ComputeSet:
                 c.invoke("vertex_connect", vertex, name, value)
             elif isinstance(value, (list, tuple)) and value and isinstance(value[0], Tensor):
                 for index, row in enumerate(value):
-                    c.invoke("vertex_connect_at", vertex, name, c.array("uint64_t", [index]), 1, row)
+                    c.invoke(
+                        "vertex_connect_at", vertex, name, c.array("uint64_t", [index]), 1, row
+                    )
             else:
                 dtype = self._graph._field_types(codelet).get(name)
                 data = as_array(value, dtype)
                 if dtype is not None and data.dtype != dtype:
-                    raise ArgumentError(f"the field '{name}' of {codelet} holds {dtype}, and was given {value!r}")
+                    raise ArgumentError(
+                        f"the field '{name}' of {codelet} holds {dtype}, and was given {value!r}"
+                    )
                 c.invoke("vertex_set_value", vertex, name, data.ctypes.data, data.nbytes)
 
 
@@ -94,11 +109,24 @@ class Graph(Programs):
 
     # Tensors
 
-    def variable(self, shape: Shape, dtype: DTypeLike = np.float32, name: str | None = None,
-                 value: ArrayLike | None = None) -> Tensor:
+    def variable(
+        self,
+        shape: Shape,
+        dtype: DTypeLike = np.float32,
+        name: str | None = None,
+        value: ArrayLike | None = None,
+    ) -> Tensor:
         """It starts as `value` or zeros. What you do not map is spread over the tiles."""
-        tensor = Tensor(self, c.create("graph_add_variable", self._handle, type_number(dtype),
-                                       *sizes(_shape(shape)), name or self.label))
+        tensor = Tensor(
+            self,
+            c.create(
+                "graph_add_variable",
+                self._handle,
+                type_number(dtype),
+                *sizes(_shape(shape)),
+                name or self.label,
+            ),
+        )
         self._variables.append(tensor._handle)
         if value is not None:
             data = as_array(np.broadcast_to(as_array(value, tensor.dtype), tensor.shape))
@@ -112,8 +140,18 @@ class Graph(Programs):
         if dtype is None and not hasattr(value, "dtype"):
             dtype = {"f": np.float32, "i": np.int32}.get(np.asarray(value).dtype.kind)
         data = as_array(np.asarray(value, dtype))
-        return Tensor(self, c.create("graph_add_constant", self._handle, type_number(data.dtype), *sizes(data.shape),
-                                     data.ctypes.data, data.nbytes, self.label))
+        return Tensor(
+            self,
+            c.create(
+                "graph_add_constant",
+                self._handle,
+                type_number(data.dtype),
+                *sizes(data.shape),
+                data.ctypes.data,
+                data.nbytes,
+                self.label,
+            ),
+        )
 
     def as_tensor(self, value: Any, dtype: DTypeLike = None) -> Tensor:
         return value if isinstance(value, Tensor) else self.constant(value, dtype)
@@ -158,8 +196,15 @@ class Graph(Programs):
         dtype = common_type(given)
         return [self.as_tensor(each, dtype).astype(dtype) for each in given]
 
-    def elementwise(self, template: str, *operands: Any, is_real: bool = False, dtype: DTypeLike = None,
-                    conditions: int = 0, into: Tensor | None = None) -> Tensor:
+    def elementwise(
+        self,
+        template: str,
+        *operands: Any,
+        is_real: bool = False,
+        dtype: DTypeLike = None,
+        conditions: int = 0,
+        into: Tensor | None = None,
+    ) -> Tensor:
         """One loop for an expression of docs/operations.md, in which {0}, {1} ... are the operands.
         The first `conditions` of them are bool, and the rest are converted to one type."""
         given = self._operands(operands)
@@ -181,37 +226,75 @@ class Graph(Programs):
         expression = template.format(*texts)
         if into is None:
             return self.operation("map", expression, listed, len(listed))
-        self.append("op_map_into", f"{into.dtype}({expression})", listed, len(listed), into, self.label)
+        self.append(
+            "op_map_into", f"{into.dtype}({expression})", listed, len(listed), into, self.label
+        )
         return into
 
     def gradients(self, loss: Tensor, tensors: Sequence[Tensor]) -> list[Tensor]:
         """Appends the backward pass of the current program's steps."""
         results = (ctypes.c_void_p * len(tensors))()
-        self.append("op_gradients", loss, None, c.array("pointer", [each._handle.address for each in tensors]),
-                    len(tensors), self.label, results)
+        self.append(
+            "op_gradients",
+            loss,
+            None,
+            c.array("pointer", [each._handle.address for each in tensors]),
+            len(tensors),
+            self.label,
+            results,
+        )
         return [Tensor(self, c.Handle(address)) for address in results]
 
     # Vertices
 
-    def add_codelets(self, source: str | None = None, *, path: PathLike | None = None, language: str | None = None,
-                     flags: Sequence[str] = (), defines: Mapping[str, object] | None = None,
-                     include: Sequence[PathLike] = ()) -> None:
+    def add_codelets(
+        self,
+        source: str | None = None,
+        *,
+        path: PathLike | None = None,
+        language: str | None = None,
+        flags: Sequence[str] = (),
+        defines: Mapping[str, object] | None = None,
+        include: Sequence[PathLike] = (),
+    ) -> None:
         """Adds tile code from text or from a file, with the vertex classes that it declares."""
         if (source is None) == (path is None):
             raise ArgumentError("add_codelets takes either the source's text or path=")
-        name, text = (path, None) if source is None else (source_file(source, language), source.encode())
-        chosen = c.options("source_options", compiler_flags=list(flags), defines=c.assignments(defines),
-                           include_folders=list(include))
+        name, text = (
+            (path, None) if source is None else (source_file(source, language), source.encode())
+        )
+        chosen = c.options(
+            "source_options",
+            compiler_flags=list(flags),
+            defines=c.assignments(defines),
+            include_folders=list(include),
+        )
         notes = c.Handle()
-        wait_for(lambda: c.invoke("graph_add_codelets_with", self._handle, name, text, len(text or b""), chosen,
-                                  notes.place), lambda: "compiling")
+        wait_for(
+            lambda: c.invoke(
+                "graph_add_codelets_with",
+                self._handle,
+                name,
+                text,
+                len(text or b""),
+                chosen,
+                notes.place,
+            ),
+            lambda: "compiling",
+        )
         pass_on_warnings(notes)
 
-    def declare_codelet(self, name: str, fields: str, kind: str = "worker", entry: str | None = None) -> None:
+    def declare_codelet(
+        self, name: str, fields: str, kind: str = "worker", entry: str | None = None
+    ) -> None:
         """Makes a vertex class of assembly. `kind` is "worker", "multi" or "supervisor"."""
         if kind not in ("worker", "multi", "supervisor"):
-            raise ArgumentError(f"{kind!r} is no kind of vertex; the choices are worker, multi, supervisor")
-        c.invoke("graph_declare_codelet", self._handle, name, c.constant(kind + "_vertex"), entry, fields)
+            raise ArgumentError(
+                f"{kind!r} is no kind of vertex; the choices are worker, multi, supervisor"
+            )
+        c.invoke(
+            "graph_declare_codelet", self._handle, name, c.constant(kind + "_vertex"), entry, fields
+        )
 
     def _field_types(self, codelet: str) -> dict[str, np.dtype[Any]]:
         if codelet not in self._fields:
@@ -241,8 +324,11 @@ class Graph(Programs):
                     flat[begin:end].map_linearly()
         how = Settings(**simulation)
         programs = c.array("pointer", [program.address for program in self._programs.values()])
-        handle = wait_for(lambda: c.create("engine_compile", self._handle, programs, len(programs), None),
-                          lambda: "compiling the graph", progress=how.progress)
+        handle = wait_for(
+            lambda: c.create("engine_compile", self._handle, programs, len(programs), None),
+            lambda: "compiling the graph",
+            progress=how.progress,
+        )
         engine = Engine(handle, dict(self._inputs), dict(self._outputs), how, list(self._programs))
         engine.reset()
         return engine

@@ -1,4 +1,5 @@
 """Calls one function or vertex, given as text, on one tile."""
+
 import ctypes
 import json
 import numbers
@@ -22,7 +23,12 @@ from .engine import Array, Engine, Form, Result, Settings, array_files, as_array
 from .errors import ArgumentError
 
 SUFFIXES = {"c": ".c", "c++": ".cpp", "assembly": ".S", "llvm": ".ll"}
-_CONTEXTS = {None: "default", "supervisor": "supervisor", "worker": "worker", "workers": "all_workers"}
+_CONTEXTS = {
+    None: "default",
+    "supervisor": "supervisor",
+    "worker": "worker",
+    "workers": "all_workers",
+}
 
 
 def guess_language(source: str) -> str:
@@ -31,8 +37,12 @@ def guess_language(source: str) -> str:
         return "llvm"
     if "$" in code or not re.search(r"\)[\w\s]*\{", code):
         return "assembly"
-    return "c++" if re.search(r"::|\b(class|template|namespace)\b|\.hpp|<c\w+>|extern\s+[{\w]*\s*\{", code) \
-        or 'extern "C"' in source else "c"
+    return (
+        "c++"
+        if re.search(r"::|\b(class|template|namespace)\b|\.hpp|<c\w+>|extern\s+[{\w]*\s*\{", code)
+        or 'extern "C"' in source
+        else "c"
+    )
 
 
 def source_file(source: str, language: str | None) -> str:
@@ -52,7 +62,11 @@ def _number(value: Any) -> str:
     """As the call's arguments are written."""
     if isinstance(value, np.generic) and value.dtype.kind in "iuf":
         return f"{value.dtype.kind}{8 * value.dtype.itemsize}:{value.item()}"
-    return str(int(value)) if isinstance(value, (numbers.Integral, np.bool_)) else f"f32:{float(value)}"
+    return (
+        str(int(value))
+        if isinstance(value, (numbers.Integral, np.bool_))
+        else f"f32:{float(value)}"
+    )
 
 
 @dataclass
@@ -74,27 +88,51 @@ class Kernel:
     """C, C++, LLVM IR or assembly, built once and called as often as you like. The language is
     guessed from the text unless it is given."""
 
-    def __init__(self, source: str, language: str | None = None, *, device: Device | None = None,
-                 flags: Sequence[str] = (), defines: Mapping[str, object] | None = None,
-                 include: Sequence[PathLike] = ()) -> None:
+    def __init__(
+        self,
+        source: str,
+        language: str | None = None,
+        *,
+        device: Device | None = None,
+        flags: Sequence[str] = (),
+        defines: Mapping[str, object] | None = None,
+        include: Sequence[PathLike] = (),
+    ) -> None:
         self.source, self.device = source, device or Device()
         self._folder = tempfile.TemporaryDirectory(prefix="ipusim")
         self._path = Path(self._folder.name, source_file(source, language))
         self._object = self._path.with_suffix(".o")
         self._path.write_text(source, encoding="utf-8")
-        self._options = c.options("source_options", target=self.device._target, compiler_flags=["-g", *flags],
-                                  defines=c.assignments(defines), include_folders=list(include))
+        self._options = c.options(
+            "source_options",
+            target=self.device._target,
+            compiler_flags=["-g", *flags],
+            defines=c.assignments(defines),
+            include_folders=list(include),
+        )
         sources, notes = (ctypes.c_char_p * 2)(bytes(self._path)), c.Handle()
-        wait_for(lambda: c.invoke("compile", sources, self._object, self._options, notes.place), lambda: "compiling")
+        wait_for(
+            lambda: c.invoke("compile", sources, self._object, self._options, notes.place),
+            lambda: "compiling",
+        )
         pass_on_warnings(notes)
 
     def listing(self) -> str:
         return c.get_text("disassemble", self._object, self._options)
 
-    def __call__(self, *arguments: Any, entry: str | None = None, on: str | None = None,
-                 fields: Mapping[str, ArrayLike] | None = None, buffers: Mapping[str, ArrayLike] | None = None,
-                 state: str | None = None, profile: bool = False, trace: PathLike | bool | None = None,
-                 trace_level: str = "workers", **simulation: Any) -> KernelResult:
+    def __call__(
+        self,
+        *arguments: Any,
+        entry: str | None = None,
+        on: str | None = None,
+        fields: Mapping[str, ArrayLike] | None = None,
+        buffers: Mapping[str, ArrayLike] | None = None,
+        state: str | None = None,
+        profile: bool = False,
+        trace: PathLike | bool | None = None,
+        trace_level: str = "workers",
+        **simulation: Any,
+    ) -> KernelResult:
         """An array among the arguments is passed as a pointer to a copy. `fields` are those of a
         vertex class. `buffers` and `state` are for assembly, as in `ipusim call`. `on` is "worker",
         "workers" or "supervisor"; compiled functions run on one worker unless it says otherwise."""
@@ -102,27 +140,54 @@ class Kernel:
             raise ArgumentError(f"on={on!r}: a kernel runs on 'worker', 'workers' or 'supervisor'")
         if on is None and fields is None and self._path.suffix != ".S":
             on = "worker"
-        positional = {f"argument{index}": value for index, value in enumerate(arguments) if not np.isscalar(value)}
+        positional = {
+            f"argument{index}": value
+            for index, value in enumerate(arguments)
+            if not np.isscalar(value)
+        }
         plain = {**positional, **(buffers or {})}
-        numbers_ = {name: np.asarray(value).item() for name, value in (fields or {}).items() if np.isscalar(value)}
+        numbers_ = {
+            name: np.asarray(value).item()
+            for name, value in (fields or {}).items()
+            if np.isscalar(value)
+        }
         vectors = {name: value for name, value in (fields or {}).items() if name not in numbers_}
         arrays = {name: as_array(value) for name, value in {**plain, **vectors}.items()}
         how = Settings(**simulation)
         with array_files(arrays) as files:
             chosen = c.options(
-                "call_options", flags=c.constant("call_profile") * profile, context=c.constant("call_" + _CONTEXTS[on]),
-                source_options=self._options, sources=[self._object], entry=entry, state=[state] if state else None,
+                "call_options",
+                flags=c.constant("call_profile") * profile,
+                context=c.constant("call_" + _CONTEXTS[on]),
+                source_options=self._options,
+                sources=[self._object],
+                entry=entry,
+                state=[state] if state else None,
                 buffers=[f"{name}={files[name]}" for name in plain],
                 fields=c.assignments({**numbers_, **{name: files[name] for name in vectors}}),
-                arguments=[_number(value) if np.isscalar(value) else f"argument{index}"
-                           for index, value in enumerate(arguments)])
+                arguments=[
+                    _number(value) if np.isscalar(value) else f"argument{index}"
+                    for index, value in enumerate(arguments)
+                ],
+            )
             made = c.create("call_create", chosen, how.struct)
         forms = {name: Form(array.dtype, array.shape) for name, array in arrays.items()}
-        result = Engine(library.ipusim_call_engine(made), {}, forms, how).run(trace=trace, trace_level=trace_level)
+        result = Engine(library.ipusim_call_engine(made), {}, forms, how).run(
+            trace=trace, trace_level=trace_level
+        )
         summary = json.loads(c.get_text("call_report", made, c.constant("summary_json")))
-        after = [result.outputs.pop(f"argument{index}", value) for index, value in enumerate(arguments)]
-        return KernelResult(summary["cycles"], result.outputs, summary, result.trace, result.printed, after,
-                            [self._annotate(line) for line in summary.get("profile", [])])
+        after = [
+            result.outputs.pop(f"argument{index}", value) for index, value in enumerate(arguments)
+        ]
+        return KernelResult(
+            summary["cycles"],
+            result.outputs,
+            summary,
+            result.trace,
+            result.printed,
+            after,
+            [self._annotate(line) for line in summary.get("profile", [])],
+        )
 
     def _annotate(self, line: dict[str, Any]) -> dict[str, Any]:
         if Path(line["file"]).name != self._path.name or not line["line"]:
@@ -133,7 +198,12 @@ class Kernel:
 _kernel = lru_cache(maxsize=64)(Kernel)
 
 
-def call(source: str, *arguments: Array | float, language: str | None = None, device: Device | None = None,
-         **options: Any) -> KernelResult:
-    """Builds a kernel, unless it has just done so, and calls it. The options are `Kernel`'s call's."""
+def call(
+    source: str,
+    *arguments: Array | float,
+    language: str | None = None,
+    device: Device | None = None,
+    **options: Any,
+) -> KernelResult:
+    """Builds a kernel, unless it has just done so, and calls it with these options."""
     return _kernel(source, language, device=device)(*arguments, **options)

@@ -1,4 +1,5 @@
 """Runs one program over a grid of machines."""
+
 import ctypes
 import tempfile
 import threading
@@ -25,14 +26,23 @@ class Sweep(Document):
 
     def frame(self) -> "DataFrame":
         import pandas
+
         return pandas.DataFrame(self["points"])
 
     def _repr_svg_(self) -> str:
         return self.svg
 
 
-def sweep(path: PathLike, vary: Mapping[str, Iterable[object] | str], inputs: Mapping[str, ArrayLike] | None = None,
-          *, threads: int = 0, max_cycles: int = 0, progress: bool | None = None, **options: Any) -> Sweep:
+def sweep(
+    path: PathLike,
+    vary: Mapping[str, Iterable[object] | str],
+    inputs: Mapping[str, ArrayLike] | None = None,
+    *,
+    threads: int = 0,
+    max_cycles: int = 0,
+    progress: bool | None = None,
+    **options: Any,
+) -> Sweep:
     """Each key of `vary` is a parameter, "target" or "define.NAME". The options are `load`'s."""
     lock = threading.Lock()
     running: int | None = None
@@ -48,13 +58,27 @@ def sweep(path: PathLike, vary: Mapping[str, Iterable[object] | str], inputs: Ma
             if running:
                 library.ipusim_simulation_cancel(running)
 
-    axes = {key: values if isinstance(values, str) else ",".join(map(str, values)) for key, values in vary.items()}
+    axes = {
+        key: values if isinstance(values, str) else ",".join(map(str, values))
+        for key, values in vary.items()
+    }
     with array_files(inputs or {}) as files, tempfile.TemporaryDirectory(prefix="ipusim") as folder:
-        chosen = c.options("sweep_options", flags=c.constant("trace_json"), axes=c.assignments(axes),
-                           load=load_options(files, **options), plot=Path(folder, "plot.svg"),
-                           run=Settings(threads=threads, max_cycles=max_cycles).struct,
-                           callback=c.c_type("ipusim_sweep_callback")(on_point))
-        result = Sweep(wait_for(lambda: c.get_text("sweep", path, chosen, ctypes.byref(ctypes.c_uint64())),
-                                lambda: place, cancel, progress))
+        chosen = c.options(
+            "sweep_options",
+            flags=c.constant("trace_json"),
+            axes=c.assignments(axes),
+            load=load_options(files, **options),
+            plot=Path(folder, "plot.svg"),
+            run=Settings(threads=threads, max_cycles=max_cycles).struct,
+            callback=c.c_type("ipusim_sweep_callback")(on_point),
+        )
+        result = Sweep(
+            wait_for(
+                lambda: c.get_text("sweep", path, chosen, ctypes.byref(ctypes.c_uint64())),
+                lambda: place,
+                cancel,
+                progress,
+            )
+        )
         result.svg = Path(folder, "plot.svg").read_text(encoding="utf-8")
     return result

@@ -1,4 +1,5 @@
 """Tensors of a graph, with NumPy's indexing and operators. Indexing and reshaping give views."""
+
 import ctypes
 import math
 import operator
@@ -16,14 +17,18 @@ if TYPE_CHECKING:
 
 Axes = int | Sequence[int] | None
 
-_TYPES = {np.dtype(name): c.constant({"float32": "float", "float16": "half"}.get(name, name))
-          for name in "float32 float16 bool int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()}
+_TYPES = {
+    np.dtype(name): c.constant({"float32": "float", "float16": "half"}.get(name, name))
+    for name in "float32 float16 bool int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()
+}
 _DTYPES = {number: dtype for dtype, number in _TYPES.items()}
 
 
 def type_number(dtype: DTypeLike) -> int:
     if np.dtype(dtype) not in _TYPES:
-        raise ArgumentError(f"a graph cannot hold {np.dtype(dtype)}; it takes {', '.join(map(str, _TYPES))}")
+        raise ArgumentError(
+            f"a graph cannot hold {np.dtype(dtype)}; it takes {', '.join(map(str, _TYPES))}"
+        )
     return _TYPES[np.dtype(dtype)]
 
 
@@ -46,6 +51,7 @@ def _in_place(expression: str) -> Callable[["Tensor", Any], "Tensor"]:
 def _reduction(kind: str) -> Callable[..., "Tensor"]:
     def reduce(self: "Tensor", axis: Axes = None, keepdims: bool = False) -> "Tensor":
         return self.reduce(kind, axis, keepdims)
+
     return reduce
 
 
@@ -60,7 +66,7 @@ class Tensor:
         shape = (ctypes.c_uint64 * c.constant("max_rank"))()
         c.invoke("tensor_describe", handle, ctypes.byref(kind), ctypes.byref(rank), shape, None)
         self.dtype: np.dtype[Any] = _DTYPES[kind.value]
-        self.shape: tuple[int, ...] = tuple(shape[:rank.value])
+        self.shape: tuple[int, ...] = tuple(shape[: rank.value])
 
     @property
     def _as_parameter_(self) -> c.Handle:
@@ -136,7 +142,9 @@ class Tensor:
         if entries == range(self.shape[axis]):
             return self
         rising = entries if entries.step > 0 else entries[::-1]
-        view = self._view("slice", axis, *((rising[0], rising[-1] + 1, rising.step) if rising else (0, 0, 1)))
+        view = self._view(
+            "slice", axis, *((rising[0], rising[-1] + 1, rising.step) if rising else (0, 0, 1))
+        )
         return view if entries.step > 0 else view._view("reverse", axis)
 
     def _select(self, key: Any) -> tuple["Tensor", int, "Tensor | None"]:
@@ -146,7 +154,11 @@ class Tensor:
         if left < 0 or sum(part is ... for part in parts) > 1:
             raise IndexError(f"too many indices for {self}")
         view, axis, array_axis, indices = self, 0, 0, None
-        picks = [at for at, part in enumerate(parts) if part is not None and part is not ... and not isinstance(part, slice)]
+        picks = [
+            at
+            for at, part in enumerate(parts)
+            if part is not None and part is not ... and not isinstance(part, slice)
+        ]
         for part in parts:
             if part is ...:
                 axis += left
@@ -159,14 +171,18 @@ class Tensor:
             elif indices is None and picks[-1] - picks[0] < len(picks):
                 indices, array_axis, axis = self._indices(part, view.shape[axis]), axis, axis + 1
             else:
-                raise IndexError("only one axis can take an array of indices, with any integers beside it")
+                raise IndexError(
+                    "only one axis can take an array of indices, with any integers beside it"
+                )
         return view, array_axis, indices
 
     def _indices(self, part: Any, length: int) -> "Tensor":
         if not isinstance(part, Tensor):
             return self.graph.constant(np.arange(length, dtype=np.int32)[np.asarray(part)])
         if part.dtype.kind not in "iu":
-            raise IndexError("a graph's shapes are fixed, so a tensor of indices must hold integers")
+            raise IndexError(
+                "a graph's shapes are fixed, so a tensor of indices must hold integers"
+            )
         return part
 
     def __getitem__(self, key: Any) -> "Tensor":
@@ -179,8 +195,16 @@ class Tensor:
         if indices is None:
             self.graph.copy(values.broadcast_to(view.shape), view)
         else:
-            self.graph.append("op_scatter", c.constant("combine_replace"), view, indices, values, axis,
-                              self.graph.label, None)
+            self.graph.append(
+                "op_scatter",
+                c.constant("combine_replace"),
+                view,
+                indices,
+                values,
+                axis,
+                self.graph.label,
+                None,
+            )
 
     # Tiles
 
@@ -188,7 +212,7 @@ class Tensor:
         """Puts all elements on one tile, or each entry of the leading axes on the tile that an
         array of that shape names."""
         places = np.asarray(tiles)
-        if places.dtype.kind not in "iu" or places.shape != self.shape[:places.ndim]:
+        if places.dtype.kind not in "iu" or places.shape != self.shape[: places.ndim]:
             raise ArgumentError(f"{self} cannot be mapped by {places.dtype}{list(places.shape)}")
         flat, rows = places.ravel(), self.reshape(places.size, math.prod(self.shape[places.ndim:]))
         ends = [*(np.flatnonzero(np.diff(flat)) + 1), flat.size]
@@ -204,7 +228,10 @@ class Tensor:
         """The begin, end and tile of each run of elements that share a tile, in C order."""
         triples = np.empty((c.get_number("tensor_get_mapping", self, None, 0), 3), np.uint64)
         c.get_number("tensor_get_mapping", self, triples.ctypes.data, len(triples))
-        return [(begin, end, None if tile == c.constant("unmapped") else tile) for begin, end, tile in triples.tolist()]
+        return [
+            (begin, end, None if tile == c.constant("unmapped") else tile)
+            for begin, end, tile in triples.tolist()
+        ]
 
     @property
     def tiles(self) -> Any:
@@ -217,7 +244,11 @@ class Tensor:
     # Operations
 
     def astype(self, dtype: DTypeLike) -> "Tensor":
-        return self if np.dtype(dtype) == self.dtype else self.graph.operation("cast", self, type_number(dtype))
+        return (
+            self
+            if np.dtype(dtype) == self.dtype
+            else self.graph.operation("cast", self, type_number(dtype))
+        )
 
     def copy(self) -> "Tensor":
         twin = self.graph.variable(self.shape, self.dtype)
@@ -229,8 +260,13 @@ class Tensor:
     def reduce(self, kind: str, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         chosen = range(self.ndim) if axis is None else np.atleast_1d(axis).tolist()
         axes = [self.axis(each) for each in chosen]
-        result = self.graph.operation("reduce", c.choice("REDUCE", kind, "reduction"), self,
-                                      c.array("int32_t", axes), len(axes))
+        result = self.graph.operation(
+            "reduce",
+            c.choice("REDUCE", kind, "reduction"),
+            self,
+            c.array("int32_t", axes),
+            len(axes),
+        )
         kept = [1 if at in axes else size for at, size in enumerate(self.shape)]
         return result.reshape(kept) if keepdims else result
 
@@ -238,10 +274,14 @@ class Tensor:
     min, max, all, any = _reduction("min"), _reduction("max"), _reduction("all"), _reduction("any")
 
     def argmax(self, axis: int | None = None) -> "Tensor":
-        return self.graph.operation("argmax", *((self.reshape(-1), 0) if axis is None else (self, axis)))
+        return self.graph.operation(
+            "argmax", *((self.reshape(-1), 0) if axis is None else (self, axis))
+        )
 
     def argmin(self, axis: int | None = None) -> "Tensor":
-        return self.graph.operation("argmin", *((self.reshape(-1), 0) if axis is None else (self, axis)))
+        return self.graph.operation(
+            "argmin", *((self.reshape(-1), 0) if axis is None else (self, axis))
+        )
 
     def __matmul__(self, other: Any) -> "Tensor":
         return self.graph.operation("matmul", *self.graph.promote(self, other), None)
@@ -261,7 +301,10 @@ class Tensor:
     __add__, __radd__, __iadd__ = _binary("{0} + {1}"), _binary("{1} + {0}"), _in_place("{0} + {1}")
     __sub__, __rsub__, __isub__ = _binary("{0} - {1}"), _binary("{1} - {0}"), _in_place("{0} - {1}")
     __mul__, __rmul__, __imul__ = _binary("{0} * {1}"), _binary("{1} * {0}"), _in_place("{0} * {1}")
-    __truediv__, __rtruediv__ = _binary("{0} / {1}", is_real=True), _binary("{1} / {0}", is_real=True)
+    __truediv__, __rtruediv__ = (
+        _binary("{0} / {1}", is_real=True),
+        _binary("{1} / {0}", is_real=True),
+    )
     __floordiv__, __rfloordiv__ = _binary("floor_div({0}, {1})"), _binary("floor_div({1}, {0})")
     __mod__, __rmod__ = _binary("mod({0}, {1})"), _binary("mod({1}, {0})")
     __pow__, __rpow__ = _binary("pow({0}, {1})"), _binary("pow({1}, {0})")
@@ -277,8 +320,16 @@ class Tensor:
 
     # Python would otherwise bind the name to a new tensor, which a loop's next pass never sees.
     __ifloordiv__, __imod__ = _in_place("floor_div({0}, {1})"), _in_place("mod({0}, {1})")
-    __ipow__, __ilshift__, __irshift__ = _in_place("pow({0}, {1})"), _in_place("{0} << {1}"), _in_place("{0} >> {1}")
-    __iand__, __ior__, __ixor__ = _in_place("{0} & {1}"), _in_place("{0} | {1}"), _in_place("{0} ^ {1}")
+    __ipow__, __ilshift__, __irshift__ = (
+        _in_place("pow({0}, {1})"),
+        _in_place("{0} << {1}"),
+        _in_place("{0} >> {1}"),
+    )
+    __iand__, __ior__, __ixor__ = (
+        _in_place("{0} & {1}"),
+        _in_place("{0} | {1}"),
+        _in_place("{0} ^ {1}"),
+    )
 
     def __itruediv__(self, other: Any) -> "Tensor":
         return self.graph.elementwise("{0} / {1}", self, other, is_real=True, into=self)

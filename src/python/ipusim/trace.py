@@ -1,4 +1,5 @@
 """Traces as data frames, reports and estimates. pandas and matplotlib are imported on first use."""
+
 import ctypes
 import html
 import json
@@ -34,7 +35,9 @@ class Document(Mapping[str, Any]):
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or key not in self._values:
-            raise AttributeError(f"there is no '{key}'; there are {', '.join(vars(self).get('_values', ()))}")
+            raise AttributeError(
+                f"there is no '{key}'; there are {', '.join(vars(self).get('_values', ()))}"
+            )
         return self._values[key]
 
 
@@ -47,7 +50,10 @@ class Report(Document):
 
     def _make(self, **members: Any) -> str:
         chosen = c.options("report_options", costs=self._costs, **members)
-        return wait_for(lambda: c.get_text("trace_report", self._trace.path, chosen), lambda: "reading the trace")
+        return wait_for(
+            lambda: c.get_text("trace_report", self._trace.path, chosen),
+            lambda: "reading the trace",
+        )
 
     def save(self, path: PathLike) -> None:
         """Writes the self-contained page."""
@@ -61,8 +67,10 @@ class Report(Document):
         with tempfile.TemporaryDirectory(prefix="ipusim") as folder:
             self.save(Path(folder, "report.html"))
             page = html.escape(Path(folder, "report.html").read_text(encoding="utf-8"))
-        return (f'<iframe title="ipusim report" sandbox="allow-scripts" srcdoc="{page}" '
-                'style="width: 100%; height: 720px; border: 0"></iframe>')
+        return (
+            f'<iframe title="ipusim report" sandbox="allow-scripts" srcdoc="{page}" '
+            'style="width: 100%; height: 720px; border: 0"></iframe>'
+        )
 
 
 class Estimate(Document):
@@ -86,18 +94,31 @@ class Trace:
         trace._folder = folder
         return trace
 
-    def export(self, path: PathLike, format: str = "perfetto", table: str | None = None,
-               tiles: str | None = None, cycles: str | None = None) -> None:
+    def export(
+        self,
+        path: PathLike,
+        format: str = "perfetto",
+        table: str | None = None,
+        tiles: str | None = None,
+        cycles: str | None = None,
+    ) -> None:
         chosen = c.options("export_options", format=format, table=table, tiles=tiles, cycles=cycles)
-        wait_for(lambda: c.invoke("trace_export", self.path, path, chosen, None), lambda: "reading the trace")
+        wait_for(
+            lambda: c.invoke("trace_export", self.path, path, chosen, None),
+            lambda: "reading the trace",
+        )
 
     def table(self, name: str, tiles: str | None = None, cycles: str | None = None) -> "DataFrame":
         """Any table of `ipusim export --format csv`."""
         import pandas
+
         with tempfile.TemporaryDirectory(prefix="ipusim") as folder:
             self.export(Path(folder, "table.csv"), "csv", name, tiles, cycles)
-            return pandas.read_csv(Path(folder, "table.csv"), keep_default_na=False,
-                                   dtype={"name": str, "function": str, "symbol": str})
+            return pandas.read_csv(
+                Path(folder, "table.csv"),
+                keep_default_na=False,
+                dtype={"name": str, "function": str, "symbol": str},
+            )
 
     def supersteps(self, tiles: str | None = None, cycles: str | None = None) -> "DataFrame":
         """A row for each superstep and tile."""
@@ -114,27 +135,45 @@ class Trace:
 
     def whatif(self, scales: Mapping[str, float] | None = None, **more: float) -> Estimate:
         """The run's length if these parts took so many times as long, as in whatif(sync=0.5)."""
-        chosen = c.options("whatif_options", flags=_JSON, scales=c.assignments({**(scales or {}), **more}))
-        return Estimate(wait_for(lambda: c.get_text("trace_whatif", self.path, chosen), lambda: "reading the trace"))
+        chosen = c.options(
+            "whatif_options", flags=_JSON, scales=c.assignments({**(scales or {}), **more})
+        )
+        return Estimate(
+            wait_for(
+                lambda: c.get_text("trace_whatif", self.path, chosen), lambda: "reading the trace"
+            )
+        )
 
     def diff(self, after: "Trace", tolerance: str | None = None) -> Document:
         chosen = c.options("diff_options", flags=_JSON, tolerance=tolerance)
-        return Document(c.get_text("trace_diff", self.path, after.path, chosen, ctypes.byref(ctypes.c_int32())))
+        return Document(
+            c.get_text("trace_diff", self.path, after.path, chosen, ctypes.byref(ctypes.c_int32()))
+        )
 
     def plot(self, tiles: str | None = None, cycles: str | None = None, axes: Any = None) -> Any:
         """Draws each tile's exchange, compute and sync over time, and gives matplotlib's axes."""
         from matplotlib import collections, pyplot, ticker
+
         axes = axes or pyplot.subplots(figsize=(9, 4))[1]
         steps = self.supersteps(tiles, cycles)
         start = steps["start"]
         for phase, colour in (("exchange", "#0072b2"), ("compute", "#d55e00"), ("sync", "#dddddd")):
             end = start + steps[phase]
-            boxes = [[(left, tile - 0.5), (right, tile - 0.5), (right, tile + 0.5), (left, tile + 0.5)]
-                     for left, right, tile in zip(start, end, steps["tile"]) if right > left]
-            axes.add_collection(collections.PolyCollection(boxes, facecolor=colour, linewidth=0, label=phase))
+            boxes = [
+                [(left, tile - 0.5), (right, tile - 0.5), (right, tile + 0.5), (left, tile + 0.5)]
+                for left, right, tile in zip(start, end, steps["tile"])
+                if right > left
+            ]
+            axes.add_collection(
+                collections.PolyCollection(boxes, facecolor=colour, linewidth=0, label=phase)
+            )
             start = end
-        axes.set(xlabel="cycle", ylabel="tile", xlim=(steps["start"].min(), steps["end"].max()),
-                 ylim=(steps["tile"].max() + 0.5, steps["tile"].min() - 0.5))
+        axes.set(
+            xlabel="cycle",
+            ylabel="tile",
+            xlim=(steps["start"].min(), steps["end"].max()),
+            ylim=(steps["tile"].max() + 0.5, steps["tile"].min() - 0.5),
+        )
         axes.yaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
         return axes

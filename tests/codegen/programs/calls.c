@@ -96,10 +96,12 @@ triple:
 }
 
 int main(void) {
-    float2 pair = {draw_real(), draw_real()};
-    NOTE(many((int)draw(), draw_real(), (int64_t)draw() << 20, (half)draw_real(), pair,
-              (int8_t)draw(), draw_real(), -pair, draw_real(), (uint16_t)draw(), (half)draw_real(),
-              pair + 1));
+    /* C leaves the order of a call's arguments open, so each call draws once. */
+    int n = (int)(draw() % 1000);
+    float x = draw_real();
+    float2 pair = {x + 1, draw_real()};
+    NOTE(many(n, x, (int64_t)n << 30, (half)(x + 2), pair, (int8_t)-n, x / 3, -pair, x * 2,
+              (uint16_t)-n, (half)-x, pair + 1));
     report("arguments");
 
     struct record record = {-3, 7, 1.5F, {1, 2, 3, 4, 5}};
@@ -110,11 +112,11 @@ int main(void) {
     variadic("idlrid", 1, 2.5, INT64_C(3) << 40, changed, (int8_t)-5, (double)draw_real());
     report("structures");
 
-    NOTE(variable_frame((int)(draw() % 9) + 1, 2, 3, 4, (int)draw() % 100));
-    NOTE(large_frame((int)(draw() % 30000), (int)draw(), 3, (int)(draw() % 3), (int8_t)draw()));
+    NOTE(variable_frame(n % 9 + 1, 2, 3, 4, n));
+    NOTE(large_frame(n * 30, n, 3, n % 3, (int8_t)-n));
     report("frames");
 
-    for (int n = 0; n < 8; n++) {
+    for (n = 0; n < 8; n++) {
         NOTE(forward(n & 1 ? fibonacci : twice, n));
         NOTE(table(n));
     }

@@ -68,6 +68,20 @@ APART uint32_t spin(uint32_t n) {
     return value;
 }
 
+/* Leaves no register free for the count of each rpt. */
+APART uint32_t crowded(uint32_t a, uint32_t b, uint32_t c, int n) {
+    uint32_t d = a + 1, e = b + 2, f = c + 3;
+    for (int at = 0; at < n; at++) {
+        a += b;
+        b ^= c;
+        c += d;
+        d ^= e;
+        e += f;
+        f ^= a;
+    }
+    return a + b + c + d + e + f;
+}
+
 static void fill(void) {
     for (int at = 0; at < SIZE; at++) {
         for (int row = 0; row < 3; row++)
@@ -99,6 +113,7 @@ int main(void) {
     for (volatile uint32_t n = 65534; n < 65538; n++) {
         NOTE(hash(bytes + 1, bytes + 1 + n));
         NOTE(spin(n));
+        NOTE(crowded(n, n * 3, n * 7, (int)n));
     }
     report("long");
     return 0;

@@ -93,7 +93,8 @@ int main(void) {
     test_int2();
     test_int4();
     test_long2();
-    retype((float2){draw_real(), draw_real()}, 0x3f8000004000000 + draw());
+    float first = draw_real();
+    retype((float2){first, first + 1}, 0x3f8000004000000 + draw());
     report("retype");
     return 0;
 }

@@ -1,4 +1,5 @@
 """JAX on simulated tiles: the decorator `jit`, and kernels in C over a grid of blocks."""
+
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -19,22 +20,35 @@ __all__ = ["BlockSpec", "Function", "jit", "tile_call"]
 
 def _compile(jaxpr: Any, device: Device | None, simulation: dict[str, Any]) -> Engine:
     graph = Graph(device)
-    inputs = [graph.input(f"input{index}", each.shape, numpy_type(each.dtype)) for index, each in enumerate(jaxpr.in_avals)]
+    inputs = [
+        graph.input(f"input{index}", each.shape, numpy_type(each.dtype))
+        for index, each in enumerate(jaxpr.in_avals)
+    ]
     for index, value in enumerate(lower(graph, jaxpr, inputs)):
         graph.output(f"output{index}", value)
     return graph.compile(**simulation)
 
 
 class Function:
-    """What `jit` gives. `last_run` has the cycles, summary and trace of its latest run, and `cycles`
-    adds up all its runs: under jax.grad, the forward and the backward pass are one each."""
+    """What `jit` gives. `last_run` has the cycles, summary and trace of its latest run.
+    `cycles` adds up all its runs: under jax.grad, the forward and the backward pass are one each."""
 
-    def __init__(self, function: Callable[..., Any], device: Device | None, trace: PathLike | bool | None,
-                 simulation: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        device: Device | None,
+        trace: PathLike | bool | None,
+        simulation: dict[str, Any],
+    ) -> None:
         functools.update_wrapper(self, function)
         self.last_run: Result | None = None
         self.cycles = 0
-        self._function, self._device, self._trace, self._simulation = function, device, trace, simulation
+        self._function, self._device, self._trace, self._simulation = (
+            function,
+            device,
+            trace,
+            simulation,
+        )
         self._programs: dict[Any, tuple[Callable[..., Any], Any]] = {}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -53,9 +67,15 @@ class Function:
             # What the function takes from an enclosing transformation differs in each call.
             closed = jaxpr.jaxpr, len(jaxpr.consts)
             leaves = [*jaxpr.consts, *leaves]
-            program = self._program(lambda *values: jax.core.eval_jaxpr(closed[0], values[:closed[1]], *values[closed[1]:]))
+            program = self._program(
+                lambda *values: jax.core.eval_jaxpr(
+                    closed[0], values[: closed[1]], *values[closed[1]:]
+                )
+            )
         else:
-            program = self._program(functools.partial(jax.core.eval_jaxpr, jaxpr.jaxpr, jaxpr.consts))
+            program = self._program(
+                functools.partial(jax.core.eval_jaxpr, jaxpr.jaxpr, jaxpr.consts)
+            )
             self._programs[key] = program, jax.tree.structure(shapes)
         return jax.tree.unflatten(jax.tree.structure(shapes), program(*leaves))
 
@@ -71,13 +91,24 @@ class Function:
                 jaxpr = jax.make_jaxpr(function)(*values)
                 engines[key] = _compile(jaxpr, self._device, self._simulation), jaxpr.out_avals
             engine, results = engines[key]
-            return jax.pure_callback(functools.partial(self._run, engine),
-                                     [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in results], *values) \
-                if any(isinstance(each, jax.core.Tracer) for each in values) else \
-                list(map(jax.numpy.asarray, self._run(engine, *map(jax.numpy.asarray, values))))
+            return (
+                jax.pure_callback(
+                    functools.partial(self._run, engine),
+                    [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in results],
+                    *values,
+                )
+                if any(isinstance(each, jax.core.Tracer) for each in values)
+                else list(
+                    map(jax.numpy.asarray, self._run(engine, *map(jax.numpy.asarray, values)))
+                )
+            )
 
         def derive(key: Any, transformed: Callable[..., Any]) -> Callable[..., Any]:
-            return derived[key] if key in derived else derived.setdefault(key, self._program(transformed))
+            return (
+                derived[key]
+                if key in derived
+                else derived.setdefault(key, self._program(transformed))
+            )
 
         def batch(size: int, are_batched: list[bool], *values: Any) -> Any:
             axes = tuple(0 if each else None for each in are_batched)
@@ -86,9 +117,14 @@ class Function:
 
         def backward(values: Any, cotangents: Any) -> Any:
             def pull_back(*both: Any) -> Any:
-                results, pull = jax.vjp(function, *both[:len(values)])
+                results, pull = jax.vjp(function, *both[: len(values)])
                 given = iter(both[len(values):])
-                gradients = pull([next(given) if _is_real(each) else np.zeros(each.shape, jax.dtypes.float0) for each in results])
+                gradients = pull(
+                    [
+                        next(given) if _is_real(each) else np.zeros(each.shape, jax.dtypes.float0)
+                        for each in results
+                    ]
+                )
                 return [each for each in gradients if _is_real(each)]
 
             gradients = iter(derive("backward", pull_back)(*values, *filter(_is_real, cotangents)))
@@ -98,7 +134,9 @@ class Function:
         batchable.def_vmap(batch)
         program = jax.custom_vjp(batchable)
         program.defvjp(lambda *values: (program(*values), values), backward)
-        return lambda *values: (program if any(isinstance(each, jax.core.Tracer) for each in values) else execute)(*values)
+        return lambda *values: (
+            program if any(isinstance(each, jax.core.Tracer) for each in values) else execute
+        )(*values)
 
     def _run(self, engine: Engine, *values: Any) -> list[Any]:
         inputs = {f"input{index}": np.asarray(each) for index, each in enumerate(values)}
@@ -111,10 +149,15 @@ def _is_real(value: Any) -> bool:
     return bool(jax.numpy.issubdtype(jax.typeof(value).dtype, np.floating))
 
 
-def jit(function: Callable[..., Any] | None = None, *, device: Device | None = None,
-        trace: PathLike | bool | None = None, **simulation: Any) -> Any:
-    """Runs a function on the tiles, compiling it once for each set of shapes. `simulation` is as for
-    Graph.compile."""
+def jit(
+    function: Callable[..., Any] | None = None,
+    *,
+    device: Device | None = None,
+    trace: PathLike | bool | None = None,
+    **simulation: Any,
+) -> Any:
+    """Runs a function on the tiles, compiling it once for each set of shapes. `simulation` is as
+    for Graph.compile."""
     if function is None:
         return functools.partial(jit, device=device, trace=trace, **simulation)
     return Function(function, device, trace, simulation)

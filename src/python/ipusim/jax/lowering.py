@@ -1,4 +1,5 @@
 """Lowers a jaxpr to a graph, control flow included."""
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
@@ -14,8 +15,19 @@ from ..tensor import Tensor, type_number
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
 PRIMITIVES: dict[str, Callable[..., Any]] = {}
-_CALLS = {"jit", "pjit", "closed_call", "core_call", "custom_jvp_call", "custom_vjp_call", "custom_vjp_call_jaxpr",
-          "custom_vmap_call", "remat", "remat2", "checkpoint"}
+_CALLS = {
+    "jit",
+    "pjit",
+    "closed_call",
+    "core_call",
+    "custom_jvp_call",
+    "custom_vjp_call",
+    "custom_vjp_call_jaxpr",
+    "custom_vmap_call",
+    "remat",
+    "remat2",
+    "checkpoint",
+}
 
 
 def numpy_type(dtype: Any) -> np.dtype[Any]:
@@ -41,13 +53,16 @@ class Equation:
         return numpy_type(self.results[0].dtype)
 
     def refuse(self, what: str) -> NoReturn:
-        raise Unimplemented(f"ipusim has no tile code for {self.name} with {what}", "unsupported_operation")
+        raise Unimplemented(
+            f"ipusim has no tile code for {self.name} with {what}", "unsupported_operation"
+        )
 
 
 def lowers(*names: str) -> Callable[[Lowering], Lowering]:
     def register(function: Lowering) -> Lowering:
         PRIMITIVES.update(dict.fromkeys(names, function))
         return function
+
     return register
 
 
@@ -66,47 +81,71 @@ def _apply(graph: Graph, equation: Any, operands: list[Tensor]) -> list[Tensor]:
     name, parameters = equation.primitive.name, equation.params
     scopes = [str(equation.source_info.name_stack)]
     if name in _CALLS:
-        body = next(parameters[key] for key in ("jaxpr", "call_jaxpr", "fun_jaxpr", "call") if key in parameters)
+        body = next(
+            parameters[key]
+            for key in ("jaxpr", "call_jaxpr", "fun_jaxpr", "call")
+            if key in parameters
+        )
         with graph.named("/".join(filter(None, [*scopes, parameters.get("name", "")]))):
             return lower(graph, body, operands)
     if name not in PRIMITIVES:
         where = graph.label or scopes[0]
-        raise Unimplemented(f"ipusim has no tile code for {name}" + (f" (in {where})" if where else ""),
-                            "unsupported_operation")
+        raise Unimplemented(
+            f"ipusim has no tile code for {name}" + (f" (in {where})" if where else ""),
+            "unsupported_operation",
+        )
     expected = [each.aval for each in equation.outvars]
     with graph.named("/".join(filter(None, [*scopes, name]))):
         results = PRIMITIVES[name](Equation(graph, name, expected), *operands, **parameters)
-        return [tensor.astype(numpy_type(form.dtype)).reshape(form.shape) for tensor, form
-                in zip([results] if isinstance(results, Tensor) else results, expected, strict=True)]
+        return [
+            tensor.astype(numpy_type(form.dtype)).reshape(form.shape)
+            for tensor, form in zip(
+                [results] if isinstance(results, Tensor) else results, expected, strict=True
+            )
+        ]
 
 
 def lower(graph: Graph, program: Any, operands: Sequence[Tensor]) -> list[Tensor]:
-    jaxpr, constants = (program.jaxpr, program.consts) if hasattr(program, "consts") else (program, [])
+    jaxpr, constants = (
+        (program.jaxpr, program.consts) if hasattr(program, "consts") else (program, [])
+    )
     values = dict(zip(jaxpr.invars, operands, strict=True))
     for variable, value in zip(jaxpr.constvars, constants, strict=True):
         values[variable] = graph.constant(np.asarray(value, numpy_type(variable.aval.dtype)))
 
     def read(atom: Any) -> Tensor:
         is_literal = isinstance(atom, core.Literal)
-        return graph.constant(np.asarray(atom.val, numpy_type(atom.aval.dtype))) if is_literal else values[atom]
+        return (
+            graph.constant(np.asarray(atom.val, numpy_type(atom.aval.dtype)))
+            if is_literal
+            else values[atom]
+        )
 
     for equation in _needed(jaxpr):
-        values.update(zip(equation.outvars, _apply(graph, equation, list(map(read, equation.invars)))))
+        values.update(
+            zip(equation.outvars, _apply(graph, equation, list(map(read, equation.invars))))
+        )
     return list(map(read, jaxpr.outvars))
 
 
 def _store(variables: Sequence[Tensor], values: Sequence[Tensor]) -> None:
-    """A new value may be a view of another of the variables, so all are read before any is written."""
-    for variable, value in zip(variables, [each.copy() for each in values] if len(values) > 1 else values, strict=True):
+    """A new value may be a view of another variable, so all are read before any is written."""
+    for variable, value in zip(
+        variables, [each.copy() for each in values] if len(values) > 1 else values, strict=True
+    ):
         variable[...] = value
 
 
 def _variables(equation: Equation) -> list[Tensor]:
-    return [equation.graph.variable(each.shape, numpy_type(each.dtype)) for each in equation.results]
+    return [
+        equation.graph.variable(each.shape, numpy_type(each.dtype)) for each in equation.results
+    ]
 
 
 @lowers("cond")
-def _branch(equation: Equation, index: Tensor, *operands: Tensor, branches: Any, **_: Any) -> list[Tensor]:
+def _branch(
+    equation: Equation, index: Tensor, *operands: Tensor, branches: Any, **_: Any
+) -> list[Tensor]:
     results = _variables(equation)
     for number, branch in enumerate(branches):
         with equation.graph.when(index == number):
@@ -116,8 +155,15 @@ def _branch(equation: Equation, index: Tensor, *operands: Tensor, branches: Any,
 
 
 @lowers("while")
-def _loop(equation: Equation, *operands: Tensor, cond_jaxpr: Any, cond_nconsts: int, body_jaxpr: Any,
-          body_nconsts: int, **_: Any) -> list[Tensor]:
+def _loop(
+    equation: Equation,
+    *operands: Tensor,
+    cond_jaxpr: Any,
+    cond_nconsts: int,
+    body_jaxpr: Any,
+    body_nconsts: int,
+    **_: Any,
+) -> list[Tensor]:
     graph, first = equation.graph, cond_nconsts + body_nconsts
     state = [each.copy() for each in operands[first:]]
     tests: list[Tensor] = []
@@ -129,15 +175,27 @@ def _loop(equation: Equation, *operands: Tensor, cond_jaxpr: Any, cond_nconsts: 
     with graph.repeat_while(goes_on):
         values = lower(graph, body_jaxpr, [*operands[cond_nconsts:first], *state])
         if tests[0].ndim:  # under vmap, members of the batch that have ended keep their state
-            values = [ops.where(tests[0].reshape(tests[0].shape + (1,) * (new.ndim - tests[0].ndim)), new, old)
-                      for new, old in zip(values, state)]
+            values = [
+                ops.where(
+                    tests[0].reshape(tests[0].shape + (1,) * (new.ndim - tests[0].ndim)), new, old
+                )
+                for new, old in zip(values, state)
+            ]
         _store(state, values)
     return state
 
 
 @lowers("scan")
-def _scan(equation: Equation, *operands: Tensor, jaxpr: Any, length: int, num_consts: int, num_carry: int,
-          reverse: bool, **_: Any) -> list[Tensor]:
+def _scan(
+    equation: Equation,
+    *operands: Tensor,
+    jaxpr: Any,
+    length: int,
+    num_consts: int,
+    num_carry: int,
+    reverse: bool,
+    **_: Any,
+) -> list[Tensor]:
     graph, first = equation.graph, num_consts + num_carry
     state = [each.copy() for each in operands[num_consts:first]]
     stacked = _variables(equation)[num_carry:]

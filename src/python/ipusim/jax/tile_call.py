@@ -1,4 +1,5 @@
 """A function in C, called once for each point of a grid on blocks of its operands."""
+
 import hashlib
 import math
 from collections.abc import Callable, Sequence
@@ -16,9 +17,19 @@ from ..graph import Graph
 from ..tensor import Tensor
 from .lowering import Equation, lowers
 
-_C_TYPES = {"float32": "float", "float16": "half", "bool": "bool", "int8": "signed char", "uint8": "unsigned char",
-            "int16": "short", "uint16": "unsigned short", "int32": "int", "uint32": "unsigned", "int64": "long long",
-            "uint64": "unsigned long long"}
+_C_TYPES = {
+    "float32": "float",
+    "float16": "half",
+    "bool": "bool",
+    "int8": "signed char",
+    "uint8": "unsigned char",
+    "int16": "short",
+    "uint16": "unsigned short",
+    "int32": "int",
+    "uint32": "unsigned",
+    "int64": "long long",
+    "uint64": "unsigned long long",
+}
 _added: WeakKeyDictionary[Graph, set[str]] = WeakKeyDictionary()
 
 
@@ -32,10 +43,16 @@ class BlockSpec:
 
     def block(self, x: Tensor, point: tuple[int, ...]) -> tuple[slice, ...]:
         sizes = [size or 1 for size in (x.shape if self.block_shape is None else self.block_shape)]
-        indices = np.atleast_1d(self.index_map(*point)).tolist() if self.index_map else [0] * len(sizes)
+        indices = (
+            np.atleast_1d(self.index_map(*point)).tolist() if self.index_map else [0] * len(sizes)
+        )
         if not len(indices) == len(sizes) == x.ndim or any(
-                not 0 <= index * size <= length - size for index, size, length in zip(indices, sizes, x.shape)):
-            raise ArgumentError(f"at the grid's point {point}, block {indices} of shape {sizes} is not inside {x}")
+            not 0 <= index * size <= length - size
+            for index, size, length in zip(indices, sizes, x.shape)
+        ):
+            raise ArgumentError(
+                f"at the grid's point {point}, block {indices} of shape {sizes} is not inside {x}"
+            )
         return tuple(slice(index * size, (index + 1) * size) for index, size in zip(indices, sizes))
 
 
@@ -51,8 +68,11 @@ class Call:
 
 primitive = core.Primitive("tile_call")
 primitive.multiple_results = True
-primitive.def_abstract_eval(lambda *_, call: [jax.core.ShapedArray(call.batch + tuple(each.shape), each.dtype)
-                                              for each in call.results])
+primitive.def_abstract_eval(
+    lambda *_, call: [
+        jax.core.ShapedArray(call.batch + tuple(each.shape), each.dtype) for each in call.results
+    ]
+)
 
 
 def _refuse_host(*_: Any, call: Call) -> NoReturn:
@@ -60,15 +80,25 @@ def _refuse_host(*_: Any, call: Call) -> NoReturn:
 
 
 def _refuse_derivative(*_: Any, call: Call) -> NoReturn:
-    raise Unimplemented(f"the kernel {call.entry} has no derivative: give it one with jax.custom_vjp",
-                        "unsupported_operation")
+    raise Unimplemented(
+        f"the kernel {call.entry} has no derivative: give it one with jax.custom_vjp",
+        "unsupported_operation",
+    )
 
 
-def _batch(operands: Sequence[Any], axes: Sequence[int | None], call: Call) -> tuple[Any, list[int]]:
+def _batch(
+    operands: Sequence[Any], axes: Sequence[int | None], call: Call
+) -> tuple[Any, list[int]]:
     size = next(each.shape[axis] for each, axis in zip(operands, axes) if axis is not None)
-    moved = [jax.numpy.broadcast_to(each, (size, *each.shape)) if axis is None else jax.numpy.moveaxis(each, axis, 0)
-             for each, axis in zip(operands, axes)]
-    return primitive.bind(*moved, call=replace(call, batch=(size, *call.batch))), [0] * len(call.results)
+    moved = [
+        jax.numpy.broadcast_to(each, (size, *each.shape))
+        if axis is None
+        else jax.numpy.moveaxis(each, axis, 0)
+        for each, axis in zip(operands, axes)
+    ]
+    return primitive.bind(*moved, call=replace(call, batch=(size, *call.batch))), [0] * len(
+        call.results
+    )
 
 
 primitive.def_impl(_refuse_host)
@@ -79,10 +109,15 @@ batching.primitive_batchers[primitive] = _batch
 def _add_vertex_class(graph: Graph, call: Call, tensors: Sequence[Tensor]) -> str:
     """The kernel gets a pointer to each block, and then the point of the grid."""
     inputs = len(tensors) - len(call.results)
-    fields = [f"poplar::{'Input' if index < inputs else 'InOut'}<poplar::Vector<{_C_TYPES[each.dtype.name]}, "
-              f"poplar::VectorLayout::ONE_PTR, 8>> block{index};" for index, each in enumerate(tensors)]
+    fields = [
+        f"poplar::{'Input' if index < inputs else 'InOut'}<poplar::Vector<"
+        f"{_C_TYPES[each.dtype.name]}, poplar::VectorLayout::ONE_PTR, 8>> block{index};"
+        for index, each in enumerate(tensors)
+    ]
     fields += [f"int point{axis};" for axis in range(len(call.grid))]
-    arguments = [f"&block{index}[0]" for index in range(len(tensors))] + [f"point{axis}" for axis in range(len(call.grid))]
+    arguments = [f"&block{index}[0]" for index in range(len(tensors))] + [
+        f"point{axis}" for axis in range(len(call.grid))
+    ]
     parameters = ["const void *"] * len(tensors) + ["int"] * len(call.grid)
     symbol = f"{call.entry}_{hashlib.sha256(call.source.encode()).hexdigest()[:8]}"
     name = f"{symbol}_{hashlib.sha256(str(fields).encode()).hexdigest()[:8]}"
@@ -90,12 +125,15 @@ def _add_vertex_class(graph: Graph, call: Call, tensors: Sequence[Tensor]) -> st
     if symbol not in added:
         graph.add_codelets(call.source, language="c", defines={call.entry: symbol}, flags=["-g"])
     if name not in added:
-        graph.add_codelets(f"""#include <poplar/Vertex.hpp>
+        graph.add_codelets(
+            f"""#include <poplar/Vertex.hpp>
             extern "C" void {symbol}({", ".join(parameters)});
             struct {name} : poplar::Vertex {{
                 {" ".join(fields)}
                 void compute() {{ {symbol}({", ".join(arguments)}); }}
-            }};""", language="c++")
+            }};""",
+            language="c++",
+        )
     added.update((symbol, name))
     return name
 
@@ -111,19 +149,38 @@ def _lower(equation: Equation, *inputs: Tensor, call: Call) -> list[Tensor]:
     visits: dict[tuple[int, str], tuple[int, int]] = {}
     rounds: list[list[tuple[int, dict[str, Any]]]] = []
     for number, place in enumerate(np.ndindex(*shape)):
-        member, point = place[:len(call.batch)], place[len(call.batch):]
-        blocks = [(each[member], spec.block(each[member], point)) for each, spec in zip(tensors, call.specs)]
-        written = [(index, str((member, part))) for index, (_, part) in enumerate(blocks) if index >= len(inputs)]
-        turn, tile = max((visits[key] for key in written if key in visits),
-                         default=(0, number * min(graph.device.tiles, math.prod(shape)) // math.prod(shape)))
+        member, point = place[: len(call.batch)], place[len(call.batch):]
+        blocks = [
+            (each[member], spec.block(each[member], point))
+            for each, spec in zip(tensors, call.specs)
+        ]
+        written = [
+            (index, str((member, part)))
+            for index, (_, part) in enumerate(blocks)
+            if index >= len(inputs)
+        ]
+        turn, tile = max(
+            (visits[key] for key in written if key in visits),
+            default=(0, number * min(graph.device.tiles, math.prod(shape)) // math.prod(shape)),
+        )
         for index, key in written:
             if (index, key) not in visits:
                 blocks[index][0][blocks[index][1]].map_to(tile)
             visits[index, key] = turn + 1, tile
         if turn == len(rounds):
             rounds.append([])
-        rounds[turn].append((tile, {**{f"block{index}": whole[part].reshape(-1) for index, (whole, part) in enumerate(blocks)},
-                                    **{f"point{axis}": value for axis, value in enumerate(point)}}))
+        rounds[turn].append(
+            (
+                tile,
+                {
+                    **{
+                        f"block{index}": whole[part].reshape(-1)
+                        for index, (whole, part) in enumerate(blocks)
+                    },
+                    **{f"point{axis}": value for axis, value in enumerate(point)},
+                },
+            )
+        )
     for each in outputs:
         each[...] = 0
     for vertices in rounds:
@@ -133,22 +190,43 @@ def _lower(equation: Equation, *inputs: Tensor, call: Call) -> list[Tensor]:
     return outputs
 
 
-def tile_call(source: str, entry: str, out_shape: Any, grid: int | Sequence[int] = (),
-              in_specs: Sequence[BlockSpec] | None = None, out_specs: Any = None) -> Callable[..., Any]:
+def tile_call(
+    source: str,
+    entry: str,
+    out_shape: Any,
+    grid: int | Sequence[int] = (),
+    in_specs: Sequence[BlockSpec] | None = None,
+    out_specs: Any = None,
+) -> Callable[..., Any]:
     """Gives a function of arrays. `entry` is a C function that takes a pointer to a block of each
     input and each output, in C order, and then an int for each axis of the grid. The outputs start
-    as zeros. `out_shape` is a jax.ShapeDtypeStruct, or a list of them with a list of `out_specs`."""
+    as zeros. `out_shape` is a jax.ShapeDtypeStruct, or a list of them as `out_specs` then is."""
     is_single = not isinstance(out_shape, (list, tuple))
     results = [out_shape] if is_single else list(out_shape)
-    given = [BlockSpec()] * len(results) if out_specs is None else [out_specs] if is_single else list(out_specs)
+    given = (
+        [BlockSpec()] * len(results)
+        if out_specs is None
+        else [out_specs]
+        if is_single
+        else list(out_specs)
+    )
 
     def apply(*operands: Any) -> Any:
         specs = (*(in_specs or [BlockSpec()] * len(operands)), *given)
         if len(specs) != len(operands) + len(results):
-            raise ArgumentError(f"the kernel {entry} needs one BlockSpec for each input and each output")
-        values = primitive.bind(*operands, call=Call(
-            source, entry, (grid,) if isinstance(grid, int) else tuple(grid), specs,
-            tuple(jax.ShapeDtypeStruct(each.shape, each.dtype) for each in results)))
+            raise ArgumentError(
+                f"the kernel {entry} needs one BlockSpec for each input and each output"
+            )
+        values = primitive.bind(
+            *operands,
+            call=Call(
+                source,
+                entry,
+                (grid,) if isinstance(grid, int) else tuple(grid),
+                specs,
+                tuple(jax.ShapeDtypeStruct(each.shape, each.dtype) for each in results),
+            ),
+        )
         return values[0] if is_single else values
 
     return apply

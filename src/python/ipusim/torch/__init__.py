@@ -1,4 +1,5 @@
 """PyTorch on simulated tiles: torch.compile(model, backend="ipusim"), and Training."""
+
 from .inference import backend, last_run
 from .training import Training
 

@@ -1,4 +1,5 @@
 """Lowers a module to a graph, by way of torch.export and PyTorch's core operators."""
+
 import operator
 import re
 from collections.abc import Callable, Sequence
@@ -33,23 +34,34 @@ def _layer(node: Any) -> str:
 
 
 def _check(nodes: Sequence[Any]) -> None:
-    missing = {f"{node.target}" + (f" (in {_layer(node)})" if _layer(node) else ""): None for node in nodes
-               if node.op == "call_function" and node.target is not operator.getitem
-               and _name(node) not in OPERATORS}
+    missing = {
+        f"{node.target}" + (f" (in {_layer(node)})" if _layer(node) else ""): None
+        for node in nodes
+        if node.op == "call_function"
+        and node.target is not operator.getitem
+        and _name(node) not in OPERATORS
+    }
     if missing:
-        raise Unimplemented(f"ipusim has no tile code for {', '.join(missing)}", "unsupported_operation")
+        raise Unimplemented(
+            f"ipusim has no tile code for {', '.join(missing)}", "unsupported_operation"
+        )
 
 
 def _apply(graph: Graph, node: Any, arguments: Any, keywords: Any) -> Any:
     if node.target is operator.getitem:
         part = arguments[0][arguments[1]]
         if part is None and node.users:
-            raise Unimplemented(f"ipusim has no result {arguments[1]} of {node.args[0].target}", "unsupported_operation")
+            raise Unimplemented(
+                f"ipusim has no result {arguments[1]} of {node.args[0].target}",
+                "unsupported_operation",
+            )
         return part
     expected = node.meta.get("val")
     layer = _layer(node)
     with graph.named(f"{layer}/{_name(node)}" if layer else _name(node)):
-        result = OPERATORS[_name(node)](Node(graph, str(node.target), expected), *arguments, **keywords)
+        result = OPERATORS[_name(node)](
+            Node(graph, str(node.target), expected), *arguments, **keywords
+        )
 
         def conform(tensor: Any, value: Any) -> Any:
             if not isinstance(tensor, Tensor):
@@ -72,7 +84,9 @@ def lower(graph: Graph, program: Any, bind: Callable[[Any, Any], Any]) -> list[t
         arguments, keywords = torch.fx.node.map_arg((node.args, node.kwargs), values.__getitem__)
         if node.op == "placeholder":
             specification, example = next(inputs), node.meta["val"]
-            values[node] = bind(specification, example) if isinstance(example, torch.Tensor) else example
+            values[node] = (
+                bind(specification, example) if isinstance(example, torch.Tensor) else example
+            )
         elif node.op == "call_function":
             values[node] = _apply(graph, node, arguments, keywords)
     return list(zip(program.graph_signature.output_specs, arguments[0]))

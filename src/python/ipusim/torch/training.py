@@ -1,4 +1,5 @@
 """Trains a module on the tiles: the forward pass, the gradients and the optimiser."""
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,16 +31,30 @@ class _Objective(torch.nn.Module):  # type: ignore[misc]
 def _optimiser_options(optimiser: Any, group: dict[str, Any]) -> Any:
     name = type(optimiser).__name__
     if type(optimiser) not in (torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW):
-        raise Unimplemented(f"ipusim trains with SGD, Adam and AdamW, and not {name}", "unsupported_operation")
+        raise Unimplemented(
+            f"ipusim trains with SGD, Adam and AdamW, and not {name}", "unsupported_operation"
+        )
     for option in ("nesterov", "dampening", "amsgrad", "maximize"):
         if group.get(option):
             raise Unimplemented(f"ipusim has no {name} with {option}", "unsupported_operation")
     if name == "SGD":
-        return c.options("optimiser_options", optimiser=c.constant("optimiser_sgd"),
-                         momentum=float(group["momentum"]), weight_decay=float(group["weight_decay"]))
-    beta1, beta2, epsilon = (float(each) or _NEARLY_ZERO for each in (*group["betas"], group["eps"]))
-    return c.options("optimiser_options", optimiser=c.constant("optimiser_adam"), beta1=beta1, beta2=beta2,
-                     epsilon=epsilon, weight_decay=0.0 if _decays_gradient(optimiser, group) else float(group["weight_decay"]))
+        return c.options(
+            "optimiser_options",
+            optimiser=c.constant("optimiser_sgd"),
+            momentum=float(group["momentum"]),
+            weight_decay=float(group["weight_decay"]),
+        )
+    beta1, beta2, epsilon = (
+        float(each) or _NEARLY_ZERO for each in (*group["betas"], group["eps"])
+    )
+    return c.options(
+        "optimiser_options",
+        optimiser=c.constant("optimiser_adam"),
+        beta1=beta1,
+        beta2=beta2,
+        epsilon=epsilon,
+        weight_decay=0.0 if _decays_gradient(optimiser, group) else float(group["weight_decay"]),
+    )
 
 
 def _decays_gradient(optimiser: Any, group: dict[str, Any]) -> bool:
@@ -55,10 +70,18 @@ class Training:
     optimiser.step() would. The first batch fixes the shapes. The weights and buffers are written
     back after each step; the optimiser's state stays on the tiles."""
 
-    def __init__(self, module: Any, loss: Callable[..., Any], optimiser: Any, device: Device | None = None,
-                 **simulation: Any) -> None:
+    def __init__(
+        self,
+        module: Any,
+        loss: Callable[..., Any],
+        optimiser: Any,
+        device: Device | None = None,
+        **simulation: Any,
+    ) -> None:
         if optimiser.state:
-            raise ArgumentError("the optimiser has already made a step, and its state cannot move to the tiles")
+            raise ArgumentError(
+                "the optimiser has already made a step, and its state cannot move to the tiles"
+            )
         self._objective, self._optimiser = _Objective(module, loss), optimiser
         self._options = [_optimiser_options(optimiser, group) for group in optimiser.param_groups]
         self._device, self._simulation = device, simulation
@@ -70,7 +93,10 @@ class Training:
     def step(self, *batch: Any, trace: PathLike | bool | None = None) -> float:
         """Gives the loss before the update. Learning rates are read afresh, so schedulers work."""
         self._engine = self._engine or self._compile(batch)
-        inputs = {name: to_array(value) for name, value in [*self._state.items(), *zip(self._batch, batch, strict=True)]}
+        inputs = {
+            name: to_array(value)
+            for name, value in [*self._state.items(), *zip(self._batch, batch, strict=True)]
+        }
         for index, group in enumerate(self._optimiser.param_groups):
             inputs[f"rate {index}"] = float(group["lr"])
         self.last_run = self._engine.run(inputs, trace=trace)
@@ -82,8 +108,12 @@ class Training:
 
     def _compile(self, batch: Sequence[Any]) -> Engine:
         program, graph = export(self._objective, batch), Graph(self._device)
-        own = dict([*self._objective.named_parameters(remove_duplicate=False),
-                    *self._objective.named_buffers(remove_duplicate=False)])
+        own = dict(
+            [
+                *self._objective.named_parameters(remove_duplicate=False),
+                *self._objective.named_buffers(remove_duplicate=False),
+            ]
+        )
         tensors: dict[int, tuple[str, Tensor]] = {}  # by identity, since layers may share a weight
         self._state, self._batch = {}, []
 
@@ -105,25 +135,45 @@ class Training:
             graph.output("new " + tensors[id(own[specification.target])][0], value)
         graph.output("loss", loss.reshape(()))
         used = {node.name for node in program.graph.nodes if node.users}
-        trained = {id(own[each.target]) for each in program.graph_signature.input_specs
-                   if each.arg.name in used and each.target in own and own[each.target].requires_grad}
-        groups = [[tensors[id(each)] for each in group["params"] if id(each) in trained]
-                  for group in self._optimiser.param_groups]
+        trained = {
+            id(own[each.target])
+            for each in program.graph_signature.input_specs
+            if each.arg.name in used and each.target in own and own[each.target].requires_grad
+        }
+        groups = [
+            [tensors[id(each)] for each in group["params"] if id(each) in trained]
+            for group in self._optimiser.param_groups
+        ]
         with graph.named("backward"):
-            gradients = iter(graph.gradients(loss, [tensor for group in groups for _, tensor in group]))
+            gradients = iter(
+                graph.gradients(loss, [tensor for group in groups for _, tensor in group])
+            )
         for index, group in enumerate(groups):
             self._update(graph, index, dict(group), [next(gradients) for _ in group])
         return graph.compile(**self._simulation)
 
-    def _update(self, graph: Graph, index: int, weights: dict[str, Tensor], gradients: list[Tensor]) -> None:
+    def _update(
+        self, graph: Graph, index: int, weights: dict[str, Tensor], gradients: list[Tensor]
+    ) -> None:
         group = self._optimiser.param_groups[index]
         rate = graph.input(f"rate {index}", ())
         with graph.named("optimiser"):
             if _decays_gradient(self._optimiser, group) and group["weight_decay"]:
-                gradients = [graph.elementwise("{0} + {1} * {2}", gradient, weight, float(group["weight_decay"]))
-                             for gradient, weight in zip(gradients, weights.values())]
+                gradients = [
+                    graph.elementwise(
+                        "{0} + {1} * {2}", gradient, weight, float(group["weight_decay"])
+                    )
+                    for gradient, weight in zip(gradients, weights.values())
+                ]
             if weights:
-                graph.append("op_optimise", self._options[index], rate, _handles(list(weights.values())),
-                             _handles(gradients), len(weights), graph.label)
+                graph.append(
+                    "op_optimise",
+                    self._options[index],
+                    rate,
+                    _handles(list(weights.values())),
+                    _handles(gradients),
+                    len(weights),
+                    graph.label,
+                )
         for name, weight in weights.items():
             graph.output("new " + name, weight)

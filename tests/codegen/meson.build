@@ -1,0 +1,3 @@
+if has_compiler
+  pytest_files += ['codegen/test_code.py', 'codegen/test_programs.py']
+endif

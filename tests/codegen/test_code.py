@@ -1,0 +1,108 @@
+"""The turns that compiled loops take, worked out on paper, and what the back end refuses."""
+
+import json
+
+import pytest
+
+CYCLES_PER_TURN = 6
+
+# Each loop, the turns of its busier pipe in one pass, and the elements of a pass.
+LOOPS = {
+    "two loads beside a product and a sum": (
+        "float s = 0; for (int i = 0; i < n; i++) s += x[i] * y[i]; *y = s;",
+        2,
+        1,
+    ),
+    "a 64-bit load and store beside a product": (
+        "for (int i = 0; i < n; i++) y[i] = x[i] * 3;",
+        2,
+        2,
+    ),
+    "four halves at a time": (
+        "for (int i = 0; i < n; i++) ((__fp16 *)y)[i] = ((const __fp16 *)x)[i] * (__fp16)3;",
+        2,
+        4,
+    ),
+    "a builtin under rpt": (
+        'for (int i = 0; i < n; i++) asm("f32oorx %0, %1" : "=r"(y[i]) : "r"(x[i]));',
+        2,
+        1,
+    ),
+    "an integer load and a sum": (
+        "int s = 0; for (int i = 0; i < n; i++) s += ((const int *)x)[i]; *(int *)y = s;",
+        2,
+        1,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_a_pass_takes_only_its_busier_pipes_turns(ipusim, tmp_path, name):
+    body, turns, elements = LOOPS[name]
+    (tmp_path / "f.c").write_text(
+        f"void f(const float *restrict x, float *restrict y, unsigned short n) {{ {body} }}"
+    )
+
+    def cycles(count):  # on zeros, for which a function takes one turn
+        return json.loads(
+            ipusim(
+                "call",
+                "f.c",
+                "--on",
+                "worker",
+                "--buffer",
+                "x=float32[200]",
+                "--buffer",
+                "y=float32[200]",
+                "--arg",
+                f"x,y,{count}",
+                "--json",
+            ).stdout
+        )["cycles"]
+
+    assert cycles(200) - cycles(100) == 100 // elements * turns * CYCLES_PER_TURN
+
+
+@pytest.mark.parametrize(
+    "line, cause",
+    [
+        ('__attribute__((target("supervisor"))) void f(float *x) { *x *= 3; }', "floating-point"),
+        (
+            "static float g(float x) { return x + 1; } "
+            '__attribute__((target("supervisor"))) void f(float *x) { *x = g(*x); }',
+            "floating-point",
+        ),
+        (
+            '__attribute__((target("supervisor"))) void g(void); void f(void) { g(); }',
+            "supervisor's",
+        ),
+        ("int f(int *x) { return __atomic_fetch_add(x, 1, __ATOMIC_SEQ_CST); }", "atomic"),
+        ("void g(char *); void f(void) { char a[3000000]; g(a); }", "larger than"),
+    ],
+)
+def test_what_a_tile_cannot_run_is_refused_at_its_line(ipusim, tmp_path, line, cause):
+    (tmp_path / "f.c").write_text("\n\n" + line + "\n")
+    said = ipusim("cc", "f.c", "-O2", "-o", "f.o", status=2).stderr
+    assert "f.c:3" in said and cause in said
+
+
+@pytest.mark.parametrize(
+    "a, b, expected",
+    [(1.5, 2.0, 0b0011), (-1.0, -2.0, 0b0000), (0.0, -0.0, 0b0110), (float("nan"), 1.0, 0b1000)],
+)
+def test_a_supervisor_compares_floats(ipusim, tmp_path, a, b, expected):
+    (tmp_path / "f.c").write_text("""__attribute__((target("supervisor"))) int f(const float *x) {
+        return (x[0] < x[1]) | (x[0] <= x[1]) << 1 | (x[0] == x[1]) << 2 | (x[0] != x[0]) << 3;
+    }""")
+    said = ipusim(
+        "call",
+        "f.c",
+        "--on",
+        "supervisor",
+        "--buffer",
+        f"x=float32:{a},{b}",
+        "--arg",
+        "x",
+        "--json",
+    ).stdout
+    assert json.loads(said)["m"][0] == expected

@@ -1,0 +1,13 @@
+"""The package as the build lays it out."""
+
+import sys
+
+import pytest
+
+from conftest import BUILD
+
+sys.path.insert(0, str(BUILD / "python"))
+ipusim = pytest.importorskip("ipusim")
+needs_compiler = pytest.mark.skipif(
+    not (BUILD / "src/cc/ipusim-cc").exists(), reason="this build has no compiler"
+)
