@@ -66,7 +66,9 @@ def flags(form: Form) -> list[str]:
 def record(form: Form) -> str:
     mnemonic = form.row["mnemonic"]
     letters, broadcast = "", ""
-    outputs, inputs, ties, text = [], [], [], []
+    outputs: list[str] = []
+    inputs: list[str] = []
+    ties, text = [], []
     for letter, suffix in form.operands:
         name, kind = describe_operand(form.kinds[letter])
         letters += name

@@ -267,11 +267,8 @@ class Engine:
 
         def transfer(_: int, data: int, size: int) -> int:
             try:
-                end(
-                    np.frombuffer((ctypes.c_char * size).from_address(data), form.dtype).reshape(
-                        form.shape
-                    )
-                )
+                memory: Any = (ctypes.c_char * size).from_address(data)
+                end(np.frombuffer(memory, form.dtype).reshape(form.shape))
             except BaseException as failure:
                 failures.append(failure)
                 return c.constant("stream_failed")

@@ -315,7 +315,8 @@ class Tensor:
     __rshift__, __rrshift__ = _binary("{0} >> {1}"), _binary("{1} >> {0}")
     __lt__, __le__ = _binary("{0} < {1}"), _binary("{0} <= {1}")
     __gt__, __ge__ = _binary("{0} > {1}"), _binary("{0} >= {1}")
-    __eq__, __ne__ = _binary("{0} == {1}"), _binary("{0} != {1}")  # type: ignore[assignment]
+    __eq__: Any = _binary("{0} == {1}")
+    __ne__: Any = _binary("{0} != {1}")
     __hash__ = object.__hash__
 
     # Python would otherwise bind the name to a new tensor, which a loop's next pass never sees.

@@ -31,7 +31,7 @@ def _compile(jaxpr: Any, device: Device | None, simulation: dict[str, Any]) -> E
 
 class Function:
     """What `jit` gives. `last_run` has the cycles, summary and trace of its latest run.
-    `cycles` adds up all its runs: under jax.grad, the forward and the backward pass are one each."""
+    `cycles` adds up all its runs: under jax.grad, forward and backward are a run each."""
 
     def __init__(
         self,

@@ -109,7 +109,7 @@ def lower(graph: Graph, program: Any, operands: Sequence[Tensor]) -> list[Tensor
     jaxpr, constants = (
         (program.jaxpr, program.consts) if hasattr(program, "consts") else (program, [])
     )
-    values = dict(zip(jaxpr.invars, operands, strict=True))
+    values: dict[Any, Tensor] = dict(zip(jaxpr.invars, operands, strict=True))
     for variable, value in zip(jaxpr.constvars, constants, strict=True):
         values[variable] = graph.constant(np.asarray(value, numpy_type(variable.aval.dtype)))
 

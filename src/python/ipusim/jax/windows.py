@@ -67,7 +67,7 @@ def _taps(
 
 
 def _neutral(kind: str, dtype: np.dtype[Any]) -> Any:
-    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    limits: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     return {"sum": 0, "max": limits.min, "min": limits.max}[kind]
 
 

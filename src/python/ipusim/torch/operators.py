@@ -353,9 +353,6 @@ OPERATORS.update(
         "_softmax": lambda node, x, axis, _: nn.softmax(x.astype(node.dtype), axis),
         "_log_softmax": lambda node, x, axis, _: nn.log_softmax(x.astype(node.dtype), axis),
         "native_dropout": lambda node, x, rate, train: nn.dropout(x, rate) if train else (x, None),
-        "convolution": lambda node, *operands: nn.convolution(
-            *operands[:6], groups=operands[8], transposed=operands[6], output_padding=operands[7]
-        ),
         "native_layer_norm": lambda node, x, shape, scale, bias, epsilon: (
             nn.normalise(x, "layer", scale, bias, axis=-len(shape), epsilon=epsilon)[0],
             None,
@@ -368,6 +365,12 @@ OPERATORS.update(
         ),
     }
 )
+
+
+@lowers("convolution")
+def _convolution(node: Node, x: Tensor, weights: Tensor, bias: Any, *settings: Any) -> Tensor:
+    stride, padding, dilation, transposed, extra, groups = settings
+    return nn.convolution(x, weights, bias, stride, padding, dilation, groups, transposed, extra)
 
 
 @lowers("_native_batch_norm_legit_no_training")
