@@ -186,7 +186,7 @@ typedef struct ipusim_matmul_options {
     uint32_t size;
     uint32_t float_partials; /* 1: sum half products in float, at half the peak rate */
     uint32_t float_result;   /* 1: the same, and the result is float */
-    uint32_t memory_percent; /* the share of a tile's SRAM for temporaries; 0 for 50 */
+    uint32_t memory_percent; /* the share of a tile's SRAM for temporaries; 0 for the usual */
     int32_t fp8_scale;       /* a product of FP8 operands is multiplied by 2 to this power */
 } ipusim_matmul_options;
 

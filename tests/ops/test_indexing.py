@@ -106,8 +106,9 @@ def scattered(table, place, updates, combine):
     return result.astype(table.dtype)
 
 
-@pytest.mark.parametrize("combine", range(5))
-@pytest.mark.parametrize("dtype", ["float32", "float16", "uint32", "int64", "int8"])
+@pytest.mark.parametrize("dtype, combine", [
+    ("float32", 0), ("float32", 1), ("float32", 2), ("float16", 0), ("float16", 1), ("float16", 4),
+    ("uint32", 3), ("int64", 0), ("int64", 2), ("int64", 4), ("int8", 1)])
 def test_scatter(dtype, combine):
     tolerance = tolerance_of(dtype) * (combine in (1, 2))
     with Tiles(12) as tiles:

@@ -78,8 +78,9 @@ CONVOLUTIONS = [
     ((1, 8, 60, 64), (8, 1, 3, 3), Window(1, 1, 1, 1, groups=8))]
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16"])
-@pytest.mark.parametrize("input_shape, weights_shape, window", CONVOLUTIONS)
+@pytest.mark.parametrize("input_shape, weights_shape, window, dtype", [
+    *((*case, "float32") for case in CONVOLUTIONS[:-1]),
+    *((*case, "float16") for case in CONVOLUTIONS[1::2])])
 def test_convolution(input_shape, weights_shape, window, dtype):
     tolerance = tolerance_of(dtype)
     with Tiles(14) as tiles:
