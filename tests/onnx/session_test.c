@@ -170,7 +170,7 @@ END_TEST
 
 START_TEST(new_weights_are_written_back) {
     ipusim_model *model = make_model("Mul"), *written;
-    struct onnx_array weights = {"w", {IPUSIM_FLOAT, {1, {2}}}, (float[]){3, -1}};
+    struct onnx_array weights = {"w", {IPUSIM_FLOAT, {1, {2}}}, .data = (float[]){3, -1}};
     struct buffer file = {0};
     struct error error = {0};
     ck_assert(onnx_model_write(model, &weights, 1, &file, &error));
