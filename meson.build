@@ -124,6 +124,8 @@ commands = [
 command_sources = files(
   'tools/ipusim/cli.c',
   'tools/ipusim/debug_commands.c',
+  'tools/ipusim/debug_data.c',
+  'tools/ipusim/debug_points.c',
   'tools/ipusim/launcher.c',
   'tools/ipusim/main.c',
   'tools/ipusim/manual/completion.c',

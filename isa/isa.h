@@ -116,6 +116,7 @@ struct isa_form {
     const char *mnemonic;
     uint32_t mask, match;
     uint8_t compared_bits; /* of a lane, if the result depends on how operands compare; or 0 */
+    uint8_t result_bits;   /* of each floating-point number that it computes; or 0 */
     bool t_is_bounds;      /* t holds the two limits for all lanes */
     uint8_t operand_count;
     struct isa_operand operands[ISA_MAX_OPERANDS];

@@ -130,13 +130,17 @@ static void plan_delta(struct plan *plan) {
 }
 
 static const char *why_conflict(const struct sim_tile *tile, const struct sim_issue *issue,
-                                unsigned index, struct sim_fetch_range fetch) {
+                                unsigned index, struct sim_fetch_range fetch, uint32_t *met) {
     struct sim_access access = issue->accesses[index];
-    for (unsigned other = 0; other < index; other++)
-        if (sim_element(issue->accesses[other].address) == sim_element(access.address))
+    for (unsigned other = 0; other < index; other++) {
+        *met = issue->accesses[other].address;
+        if (sim_element(*met) == sim_element(access.address))
             return "two accesses of one instruction are in one memory element";
+    }
+    *met = sim_element(fetch.first) == sim_element(access.address) ? fetch.first : fetch.last;
     if (sim_fetch_clashes(fetch, access.address))
         return "the data is in the memory element that instructions are being fetched from";
+    *met = 0;
     if (tile->port_busy && sim_port_is_storing_to(tile, access))
         return "the exchange is storing to this memory element (CLASH_INSTR)";
     return NULL;
@@ -157,9 +161,12 @@ static bool check_accesses(struct sim_tile *tile, const struct plan *plan,
         }
     }
     for (unsigned index = 0; index < issue->access_count; index++) {
-        const char *cause = why_conflict(tile, issue, index, fetch);
+        uint32_t met;
+        const char *cause = why_conflict(tile, issue, index, fetch, &met);
         if (cause) {
             sim_raise_at(tile, issue->context, SIM_CONFLICT, issue->accesses[index].address, cause);
+            tile->fault.other_address = met;
+            tile->fault.met_fetch = met && sim_fetch_clashes(fetch, issue->accesses[index].address);
             return false;
         }
     }

@@ -63,7 +63,8 @@ static void advance_tiles(struct engine_thread *thread, size_t first, size_t end
         struct sim_tile *tile = engine->tiles[index];
         if ((index - first) % LARGEST_SHARE == 0)
             warm_up(engine->tiles + index, min_u64(LARGEST_SHARE, end - index));
-        if (thread->fast && (!tile->observer || tile->observer->is_selective))
+        if (thread->fast && !tile->traps_non_finite &&
+            (!tile->observer || tile->observer->is_selective))
             fast_advance(thread->fast, tile);
         else if (!thread->fast || fast_store_deferred(tile))
             sim_step_until(tile, thread->stepper, SIM_NEVER);

@@ -29,7 +29,9 @@ struct sim_fault {
     uint64_t cycle;
     uint32_t pc;
     bool has_address;
-    uint32_t address;     /* the data address or branch target at fault */
+    uint32_t address;       /* the data address or branch target at fault */
+    uint32_t other_address; /* for SIM_CONFLICT: the access or the fetch that it met; or 0 */
+    bool met_fetch;
     uint32_t fp_flags;    /* for SIM_FP: the enabled flags that were raised */
     bool is_runall_error; /* runall found workers running */
     const char *cause;    /* a static phrase, such as "the address is misaligned" */
@@ -158,6 +160,8 @@ struct sim_observer {
     /* The chip's owner is about to write these bytes, or is taking them as a result. */
     void (*imported)(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size);
     void (*exported)(void *user, const struct sim_tile *tile, uint32_t address, uint32_t size);
+    /* The context is about to issue at its pc, in the cycle tile->now. It may yet fault. */
+    void (*issuing)(void *user, const struct sim_tile *tile, unsigned context);
 
     /* The fast engine may pass over issues that touch none of a selective observer's interests. It
      * gives those to `summarised` instead, the supervisor's in order of time. */

@@ -266,6 +266,8 @@ issue_one(struct sim_tile *tile, struct sim_stepper *stepper, bool observed) {
         tile->counters.stalls[SIM_STALL_HAZARD] += supervisor->hazard_stall;
         return;
     }
+    if (observed && tile->observer && tile->observer->issuing)
+        tile->observer->issuing(tile->observer->user, tile, SIM_SUPERVISOR);
     struct sim_issue issue;
     if (observed)
         issue = (struct sim_issue){.context = SIM_SUPERVISOR,

@@ -56,6 +56,7 @@ struct sim_tile {
     bool port_busy;           /* it is sending or listening, or has just been */
     bool has_news;            /* for the fabric to publish */
     bool is_held;
+    bool traps_non_finite; /* arithmetic whose result is a NaN or an infinity faults */
     bool records_spans, records_messages;
     unsigned zone;
     uint32_t sync_pc; /* the latest sync or sans of a chip-wide zone, or the halting branch */

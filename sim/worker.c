@@ -163,6 +163,18 @@ static bool plan_main(struct turn *turn, struct sim_stepper *stepper, const stru
     }
 }
 
+/* Null if all lanes are finite. */
+static const char *why_not_finite(const struct isa_form *form, uint64_t result) {
+    uint64_t infinity = form->result_bits == 32 ? 0x7f800000 : 0x7c00;
+    for (unsigned at = 0; form->result_bits && at < 32U * form->data_words;
+         at += form->result_bits) {
+        uint64_t magnitude = result >> at & ((UINT64_C(1) << (form->result_bits - 1)) - 1);
+        if (magnitude >= infinity)
+            return magnitude > infinity ? "the result is a NaN" : "the result is an infinity";
+    }
+    return NULL;
+}
+
 static bool execute_aux(struct turn *turn, struct sim_stepper *stepper,
                         const struct isa_insn *insn) {
     struct isa_fpu *fpu = &turn->worker->fpu;
@@ -188,6 +200,10 @@ static bool execute_aux(struct turn *turn, struct sim_stepper *stepper,
         turn->tile->fault.fp_flags = raised & traps;
         return false;
     }
+    const char *cause =
+        turn->tile->traps_non_finite && insn->a_writes ? why_not_finite(insn->form, result) : NULL;
+    if (cause)
+        return refuse(turn, SIM_FP, cause);
     sim_effect_set_a(&turn->effect, insn->d, insn->form->data_words, result);
     enum sim_parameter_id rule = sim_aux_turns_rule(insn->form->op);
     if (rule != SIM_PARAMETER_COUNT)
@@ -277,6 +293,8 @@ void sim_worker_issue(struct sim_tile *tile, struct sim_stepper *stepper, unsign
         sim_raise(tile, id, SIM_INVALID_INSTR, cause);
         return;
     }
+    if (tile->observer && tile->observer->issuing)
+        tile->observer->issuing(tile->observer->user, tile, id);
     struct turn turn;
     turn.tile = tile;
     turn.worker = worker;

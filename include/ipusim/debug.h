@@ -25,7 +25,8 @@ IPUSIM_API ipusim_status ipusim_debugger_create(ipusim_simulation *simulation,
                                                 ipusim_debugger **debugger, ipusim_error **error);
 
 /* A location is a symbol ("work", "grid+256"), an address ("0x4c000"), a register that holds one
- * ("$m3", "$sp+8", of this context) or a source line ("heat.S:64"). */
+ * ("$m3", "$sp+8", of this context), a source line ("heat.S:64"), or a C variable, a vertex's field
+ * or a part of one ("rows[3].first"). */
 IPUSIM_API ipusim_status ipusim_debugger_resolve(const ipusim_debugger *debugger, uint32_t tile,
                                                  uint32_t context, const char *location,
                                                  uint32_t *address, ipusim_error **error);
@@ -49,7 +50,18 @@ IPUSIM_API ipusim_status ipusim_debugger_add_point(ipusim_debugger *debugger, in
 IPUSIM_API ipusim_status ipusim_debugger_remove_point(ipusim_debugger *debugger, uint32_t number,
                                                       ipusim_error **error);
 
-/* The next five move the run. All but go_to stop early at a point. When the program fails
+/* The point stops only where the expression is not 0; null removes the condition. A breakpoint's is
+ * evaluated before the instruction, and a watchpoint's after the access. */
+IPUSIM_API ipusim_status ipusim_debugger_set_condition(ipusim_debugger *debugger, uint32_t number,
+                                                       const char *condition, ipusim_error **error);
+/* From now on each tile lets that many hits of the point pass before it stops there. */
+IPUSIM_API ipusim_status ipusim_debugger_set_ignored(ipusim_debugger *debugger, uint32_t number,
+                                                     uint64_t count, ipusim_error **error);
+/* The point stops only the contexts that have their bits set. The exchange is the supervisor's. */
+IPUSIM_API ipusim_status ipusim_debugger_set_contexts(ipusim_debugger *debugger, uint32_t number,
+                                                      uint32_t contexts, ipusim_error **error);
+
+/* The next six move the run. All but go_to stop early at a point. When the program fails
  * they give IPUSIM_PROGRAM_FAILED with its report, or IPUSIM_UNIMPLEMENTED if it uses a feature
  * that is not modelled; its state can still be read, and gone back from. */
 
@@ -62,6 +74,15 @@ IPUSIM_API ipusim_status ipusim_debugger_step_superstep(ipusim_debugger *debugge
 /* Runs until one context has issued an instruction. */
 IPUSIM_API ipusim_status ipusim_debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile,
                                                           uint32_t context, ipusim_error **error);
+enum {
+    IPUSIM_STEP_OVER = 0, /* to another line, past calls and macros */
+    IPUSIM_STEP_INTO = 1, /* to another line, which may be in a callee */
+    IPUSIM_STEP_OUT = 2   /* until the function returns, or the context exits */
+};
+/* Runs one context on from a frame, of which 0 is the innermost. Only its own points stop it. */
+IPUSIM_API ipusim_status ipusim_debugger_step_source(ipusim_debugger *debugger, uint32_t tile,
+                                                     uint32_t context, uint32_t frame, int32_t kind,
+                                                     ipusim_error **error);
 /* Goes back to the latest cycle at which a point would have stopped the run, or else to cycle 0. */
 IPUSIM_API ipusim_status ipusim_debugger_reverse(ipusim_debugger *debugger, ipusim_error **error);
 /* Goes to any cycle. Going back undoes the changes that were made in later cycles. */
@@ -126,13 +147,57 @@ enum {
     IPUSIM_DESCRIBE_REGISTERS = 2, /* of the context */
     IPUSIM_DESCRIBE_CONTEXTS = 3,  /* where each context of the tile is */
     IPUSIM_DESCRIBE_TILES = 4,     /* what every tile is doing */
-    IPUSIM_DESCRIBE_POINTS = 5
+    IPUSIM_DESCRIBE_POINTS = 5,
+    IPUSIM_DESCRIBE_BACKTRACE = 6, /* the functions that the context is in */
+    IPUSIM_DESCRIBE_LOCALS = 7,    /* the variables of a C function */
+    IPUSIM_DESCRIBE_FIELDS = 8     /* of the vertex that the context runs */
 };
 
 /* Text for people: one of IPUSIM_DESCRIBE_*. */
 IPUSIM_API ipusim_status ipusim_debugger_describe(const ipusim_debugger *debugger, int32_t subject,
                                                   uint32_t tile, uint32_t context,
                                                   ipusim_text **text, ipusim_error **error);
+
+/* The same for a frame of the backtrace. */
+IPUSIM_API ipusim_status ipusim_debugger_describe_frame(const ipusim_debugger *debugger,
+                                                        int32_t subject, uint32_t tile,
+                                                        uint32_t context, uint32_t frame,
+                                                        ipusim_text **text, ipusim_error **error);
+
+/* Something to look at by name, on one tile or on many. */
+typedef struct ipusim_view {
+    uint32_t size;
+    uint32_t tile, context, frame; /* where names are looked up */
+    const char *what;              /* a location, or an expression in C's syntax */
+    const char
+        *tiles; /* in place of `tile`: a list, or "all" for those that have it; may be null */
+    const char *dtype; /* of the elements; null for the variable's own, or else words */
+    uint32_t count;    /* of the elements; 0 for a default */
+    uint32_t reserved; /* 0 */
+} ipusim_view;
+
+enum {
+    IPUSIM_SHOW_VALUE = 0, /* the value of an expression */
+    IPUSIM_SHOW_MEMORY = 1 /* the elements at a location, or those that a pointer leads to */
+};
+
+IPUSIM_API ipusim_status ipusim_debugger_show(const ipusim_debugger *debugger,
+                                              const ipusim_view *view, int32_t form,
+                                              ipusim_text **text, ipusim_error **error);
+
+/* Writes the elements to a .npy file; by default all of a symbol, variable or field. With `tiles`
+ * the array has a row for each, or is flat if their counts differ. `description`, which may be
+ * null, becomes a text such as "float32[4, 64]". */
+IPUSIM_API ipusim_status ipusim_debugger_dump(const ipusim_debugger *debugger,
+                                              const ipusim_view *view, const char *path,
+                                              ipusim_text **description, ipusim_error **error);
+
+/* Where it lies on one tile. Any result pointer may be null. The size is 0 and the dtype null where
+ * they are not known; the dtype is a static string. */
+IPUSIM_API ipusim_status ipusim_debugger_locate(const ipusim_debugger *debugger,
+                                                const ipusim_view *view, uint32_t *address,
+                                                uint32_t *bytes, const char **dtype,
+                                                ipusim_error **error);
 
 /* A register's value in hexadecimal and as the numbers that it may stand for. */
 IPUSIM_API ipusim_status ipusim_debugger_show_register(const ipusim_debugger *debugger,

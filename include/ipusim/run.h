@@ -52,7 +52,11 @@ enum {
     IPUSIM_HOST_ISA_AVX512 = 3
 };
 
-enum { IPUSIM_RUN_CHECK = 1 /* look for bugs that hardware would not report */ };
+enum {
+    IPUSIM_RUN_CHECK = 1,       /* look for bugs that hardware would not report */
+    IPUSIM_RUN_STOP_ON_NAN = 2, /* fault at the first result that is a NaN or an infinity */
+    IPUSIM_RUN_PROFILE = 4      /* count what each line of source costs; not with the check */
+};
 
 /* Called now and then on the thread that runs the simulation. */
 typedef void (*ipusim_progress_callback)(void *user, uint64_t cycles, uint64_t supersteps);
@@ -94,7 +98,7 @@ typedef struct ipusim_run_options {
 } ipusim_run_options;
 
 enum {
-    IPUSIM_SUMMARY_TEXT = 0,
+    IPUSIM_SUMMARY_TEXT = 0, /* both with the profile, if there is one */
     IPUSIM_SUMMARY_JSON = 1,
     IPUSIM_SUMMARY_WARNINGS = 2 /* a line for each warning; mostly empty */
 };

@@ -116,7 +116,7 @@ ipusim_status ipusim_debugger_describe(const ipusim_debugger *debugger, int32_t 
                                        uint32_t tile, uint32_t context, ipusim_text **text,
                                        ipusim_error **error) {
     struct error failure = {0};
-    debugger_describe(debugger, subject, tile, context_received(context), text, &failure);
+    debugger_describe_frame(debugger, subject, tile, context_received(context), 0, text, &failure);
     return error_publish(&failure, error);
 }
 
@@ -145,3 +145,67 @@ ipusim_status ipusim_debugger_disassemble(const ipusim_debugger *debugger, uint3
 }
 
 void ipusim_debugger_interrupt(ipusim_debugger *debugger) { debugger_interrupt(debugger); }
+
+ipusim_status ipusim_debugger_set_condition(ipusim_debugger *debugger, uint32_t number,
+                                            const char *condition, ipusim_error **error) {
+    struct error failure = {0};
+    debugger_set_condition(debugger, number, condition, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_set_ignored(ipusim_debugger *debugger, uint32_t number,
+                                          uint64_t count, ipusim_error **error) {
+    struct error failure = {0};
+    debugger_set_ignored(debugger, number, count, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_set_contexts(ipusim_debugger *debugger, uint32_t number,
+                                           uint32_t contexts, ipusim_error **error) {
+    struct error failure = {0};
+    unsigned own = 0;
+    for (unsigned context = 0; context < SIM_CONTEXTS; context++)
+        own |= (contexts >> context_published(context) & 1) << context;
+    debugger_set_contexts(debugger, number, own, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_step_source(ipusim_debugger *debugger, uint32_t tile,
+                                          uint32_t context, uint32_t frame, int32_t kind,
+                                          ipusim_error **error) {
+    struct error failure = {0};
+    debugger_step_source(debugger, tile, context_received(context), frame, kind, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_describe_frame(const ipusim_debugger *debugger, int32_t subject,
+                                             uint32_t tile, uint32_t context, uint32_t frame,
+                                             ipusim_text **text, ipusim_error **error) {
+    struct error failure = {0};
+    debugger_describe_frame(debugger, subject, tile, context_received(context), frame, text,
+                            &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_show(const ipusim_debugger *debugger, const ipusim_view *view,
+                                   int32_t form, ipusim_text **text, ipusim_error **error) {
+    struct error failure = {0};
+    debugger_show(debugger, view, form, text, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_dump(const ipusim_debugger *debugger, const ipusim_view *view,
+                                   const char *path, ipusim_text **description,
+                                   ipusim_error **error) {
+    struct error failure = {0};
+    debugger_dump(debugger, view, path, description, &failure);
+    return error_publish(&failure, error);
+}
+
+ipusim_status ipusim_debugger_locate(const ipusim_debugger *debugger, const ipusim_view *view,
+                                     uint32_t *address, uint32_t *bytes, const char **dtype,
+                                     ipusim_error **error) {
+    struct error failure = {0};
+    debugger_locate(debugger, view, address, bytes, dtype, &failure);
+    return error_publish(&failure, error);
+}

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "src/debug/watched.h"
+#include "src/executable/describe.h"
+#include "src/executable/unwind.h"
 
 struct checker {
     const ipusim_executable *executable;
@@ -11,7 +13,7 @@ struct checker {
     const struct simulation *simulation;
     struct watched *tiles; /* one for each of the executable's */
     size_t *first_of_chip; /* and one more, for the end */
-    struct findings findings;
+    struct findings findings, warnings;
 };
 
 static struct watched *find_watched(const struct checker *checker, uint32_t tile) {
@@ -26,13 +28,36 @@ struct watched *watched_neighbour(const struct watched *watched, unsigned logica
                         watched->program->tile - watched->tile->logical + logical);
 }
 
+/* For the findings from `first` on, which this issue has led to. */
+static void note_callers(struct watched *watched, const struct sim_issue *issue, size_t first) {
+    for (size_t index = first; index < watched->findings.list.count; index++) {
+        struct finding *finding = &watched->findings.list.items[index];
+        if (finding->culprit.pc != issue->pc || finding->culprit.context != issue->context)
+            continue;
+        bool has_jumped = issue->main && issue->main->form->classes & ISA_CLASS_CONTROL;
+        struct activation call =
+            activation_of(watched->tile, issue->context,
+                          has_jumped ? issue->pc : context_pc(watched->tile, issue->context));
+        for (unsigned at = 0;
+             at < FINDING_CALLERS && unwind(watched->program, watched->tile, issue->context, &call);
+             at++)
+            finding->callers[at] = call.pc;
+    }
+}
+
 static void on_issue(void *user, const struct sim_tile *tile, const struct sim_issue *issue) {
     (void)tile;
+    struct watched *watched = user;
+    size_t known = watched->findings.list.count;
     struct flow flow = flow_of(issue);
     shadow_issue(user, issue, &flow);
     races_issue(user, issue, &flow);
     stacks_issue(user, issue, &flow);
+    bounds_issue(user, issue, &flow);
+    conflicts_issue(user, issue);
     rows_issue(user, issue);
+    if (watched->findings.list.count > known)
+        note_callers(watched, issue, known);
 }
 
 static void on_send(void *user, const struct sim_tile *tile, uint64_t cycle, struct sim_access read,
@@ -69,6 +94,9 @@ static void on_barrier(void *user, unsigned ipu) {
     size_t count = checker->first_of_chip[ipu + 1] - checker->first_of_chip[ipu];
     uint64_t cycle = sim_chip_cycle(machine_chip(checker->machine, ipu));
     bool has_ended = simulation_outcome(checker->simulation) != OUTCOME_PAUSED;
+    /* A graph's tiles cannot part, and some name a step that they promised to sit out long ago. */
+    if (!has_ended && checker->executable->manifest.protocol == HOST_NONE)
+        divergence_judge(tiles, count, cycle);
     if (has_ended || !rows_are_under_way(tiles, count, cycle))
         rows_judge(tiles, count, cycle);
     for (size_t index = 0; index < count; index++)
@@ -101,16 +129,23 @@ static bool watch(struct checker *checker, size_t index, struct error *error) {
     struct sim_tile *tile = machine_tile(checker->machine, program->tile);
     if (!tile)
         return fail_input(error, "the check needs every chip in one process");
-    *watched = (struct watched){
-        .observer = {watched, on_issue, on_send, on_receive, on_control, on_import, on_export},
-        .checker = checker,
-        .program = program,
-        .tile = tile};
+    *watched = (struct watched){.observer = {.user = watched,
+                                             .issued = on_issue,
+                                             .sent = on_send,
+                                             .received = on_receive,
+                                             .controlled = on_control,
+                                             .imported = on_import,
+                                             .exported = on_export},
+                                .checker = checker,
+                                .program = program,
+                                .tile = tile};
     watched->shadow = shadow_create(watched);
     watched->races = races_create(watched);
     watched->stacks = stacks_create();
     watched->rows = rows_create();
-    if (!watched->shadow || !watched->races || !watched->stacks || !watched->rows)
+    watched->bounds = bounds_create();
+    if (!watched->bounds || !watched->shadow || !watched->races || !watched->stacks ||
+        !watched->rows)
         return fail_memory(error);
     define_what_is_loaded(watched);
     tile->observer = &watched->observer;
@@ -172,11 +207,14 @@ void checker_destroy(struct checker *checker) {
         races_destroy(watched->races);
         free(watched->stacks);
         rows_destroy(watched->rows);
+        free(watched->bounds);
         free(watched->findings.list.items);
+        free(watched->warnings.list.items);
     }
     free(checker->tiles);
     free(checker->first_of_chip);
     free(checker->findings.list.items);
+    free(checker->warnings.list.items);
     free(checker);
 }
 
@@ -187,6 +225,8 @@ void checker_begin_run(struct checker *checker) {
         races_reset(watched->races);
         stacks_reset(watched->stacks);
         rows_reset(watched->rows);
+        bounds_reset(watched->bounds);
+        memset(watched->judged_layouts, 0, sizeof watched->judged_layouts);
     }
 }
 
@@ -198,11 +238,12 @@ void checker_check_output(struct checker *checker, const struct host_tensor *ten
     }
 }
 
-static bool gather(struct checker *checker) {
-    struct findings *all = &checker->findings;
+static bool gather(struct checker *checker, bool warnings) {
+    struct findings *all = warnings ? &checker->warnings : &checker->findings;
     all->list.count = 0;
     for (size_t index = 0; index < checker->executable->tiles.count; index++) {
-        struct findings *own = &checker->tiles[index].findings;
+        struct watched *watched = &checker->tiles[index];
+        struct findings *own = warnings ? &watched->warnings : &watched->findings;
         if (own->out_of_memory || !ARRAY_RESERVE(all->list, all->list.count + own->list.count))
             return false;
         for (size_t at = 0; at < own->list.count; at++)
@@ -224,7 +265,7 @@ bool checker_report(struct checker *checker, struct error *error) {
     for (size_t index = 0; outcome == OUTCOME_FAULT && index < checker->executable->tiles.count;
          index++)
         stacks_check_fault(&checker->tiles[index]);
-    if (!gather(checker))
+    if (!gather(checker, false) || !gather(checker, true))
         return fail_memory(error);
     if (checker->findings.list.count == 0)
         return true;
@@ -248,4 +289,12 @@ bool checker_found_nothing(const struct checker *checker) {
 
 json_t *checker_json(const struct checker *checker) {
     return findings_json(&checker->findings, checker->executable);
+}
+
+json_t *checker_warnings_json(const struct checker *checker) {
+    return findings_json(&checker->warnings, checker->executable);
+}
+
+void checker_print_warnings(const struct checker *checker, struct buffer *text) {
+    findings_print_warnings(&checker->warnings, checker->executable, checker->machine, text);
 }

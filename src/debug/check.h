@@ -26,3 +26,6 @@ bool checker_report(struct checker *checker, struct error *error);
 bool checker_found_nothing(const struct checker *checker);
 /* The findings, earliest first; null without memory. */
 json_t *checker_json(const struct checker *checker);
+/* The same for what is no bug yet, and so fails no run. */
+json_t *checker_warnings_json(const struct checker *checker);
+void checker_print_warnings(const struct checker *checker, struct buffer *text);

@@ -7,18 +7,13 @@
 
 static void destroy_debugger(struct handle *handle) {
     ipusim_debugger *debugger = (ipusim_debugger *)handle;
-    for (size_t index = 0; debugger->tiles && index < debugger->executable->tiles.count; index++)
-        free(debugger->tiles[index].triggers.items);
-    for (size_t index = 0; index < debugger->points.count; index++) {
-        free(debugger->points.items[index].location);
-        free(debugger->points.items[index].tiles.items);
-    }
+    points_free(debugger);
+    program_info_destroy(debugger->info);
     for (size_t index = 0; index < debugger->edits.count; index++) {
         free(debugger->edits.items[index].name);
         buffer_free(&debugger->edits.items[index].bytes);
     }
     free(debugger->tiles);
-    free(debugger->points.items);
     free(debugger->edits.items);
     simulation_watch_barriers(debugger->debuggee.simulation, NULL, NULL);
     debugger->debuggee.detach(debugger->debuggee.owner);
@@ -41,8 +36,10 @@ bool debugger_create(const struct debuggee *debuggee, ipusim_debugger **created,
                      struct error *error) {
     const ipusim_executable *executable = simulation_executable(debuggee->simulation);
     struct debugged_tile *tiles = calloc(executable->tiles.count, sizeof *tiles);
-    ipusim_debugger *debugger = tiles ? handle_create(&debugger_type, sizeof *debugger) : NULL;
+    struct program_info *info = tiles ? program_info_create(executable) : NULL;
+    ipusim_debugger *debugger = info ? handle_create(&debugger_type, sizeof *debugger) : NULL;
     if (!debugger) {
+        program_info_destroy(info);
         free(tiles);
         return fail_memory(error);
     }
@@ -50,6 +47,7 @@ bool debugger_create(const struct debuggee *debuggee, ipusim_debugger **created,
     debugger->executable = executable;
     debugger->passed_breakpoints = UINT64_MAX;
     debugger->tiles = tiles;
+    debugger->info = info;
     for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
         debugger->tiles[index].debugger = debugger;
         debugger->tiles[index].tile = debugger->executable->tiles.items[index].tile;
@@ -164,9 +162,11 @@ bool debugger_write_memory(ipusim_debugger *debugger, uint32_t tile, uint32_t ad
 bool debugger_resolve(const ipusim_debugger *debugger, uint32_t tile, uint32_t context,
                       const char *location, uint32_t *address, struct error *error) {
     struct focus focus;
-    uint32_t bytes;
+    struct scope scope;
+    struct place place;
     if (debugger_focus(debugger, tile, context, &focus, error) && check_pointer(location, error) &&
-        check_pointer(address, error))
-        location_resolve(focus, location, address, &bytes, error);
+        check_pointer(address, error) && debugger_scope(debugger, focus, 0, &scope, error) &&
+        location_of_data(&scope, location, false, &place))
+        *address = place.address;
     return error->status == IPUSIM_OK;
 }

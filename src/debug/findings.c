@@ -3,22 +3,35 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/executable/backtrace.h"
 #include "src/executable/describe.h"
 #include "src/support/document.h"
 #include "src/support/tile_list.h"
 
 enum { MOST_FINDINGS_ON_A_TILE = 32, MOST_SHOWN = 20, MOST_LISTED = 200 };
 
-static const char *const kind_names[] = {"race", "uninitialised", "stack_overflow", "exchange"};
-static const char *const kind_titles[] = {"race", "uninitialised data", "stack overflow",
-                                          "mistimed exchange"};
+static const struct {
+    const char *name, *title;
+} kinds[] = {
+    [FINDING_RACE] = {"race", "race"},
+    [FINDING_UNINITIALISED] = {"uninitialised", "uninitialised data"},
+    [FINDING_STACK] = {"stack_overflow", "stack overflow"},
+    [FINDING_EXCHANGE] = {"exchange", "mistimed exchange"},
+    [FINDING_BOUNDS] = {"out_of_bounds", "store out of bounds"},
+    [FINDING_DIVERGENCE] = {"different_exchanges", "different exchanges"},
+    [FINDING_LAYOUT] = {"lucky_layout", "warning: a near conflict"},
+};
+
+static bool is_same_name(const char *a, const char *b) {
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
 
 static bool are_alike(const struct finding *a, const struct finding *b) {
     bool same_pcs = a->culprit.pc == b->culprit.pc && a->other.pc == b->other.pc;
     bool swapped =
         a->kind == FINDING_RACE && a->culprit.pc == b->other.pc && a->other.pc == b->culprit.pc;
-    return a->kind == b->kind && a->output == b->output && a->cycles_late == b->cycles_late &&
-           (swapped || (same_pcs && a->cause == b->cause));
+    return a->kind == b->kind && is_same_name(a->name, b->name) &&
+           a->cycles_late == b->cycles_late && (swapped || (same_pcs && a->cause == b->cause));
 }
 
 void findings_add(struct findings *findings, const struct finding *finding) {
@@ -84,8 +97,10 @@ static void free_groups(struct groups *groups) {
 
 static void print_cause(const struct finding *finding, struct buffer *text) {
     buffer_puts(text, finding->cause);
-    if (finding->output)
-        buffer_printf(text, " '%s'", finding->output);
+    if (finding->name)
+        buffer_printf(text, " '%s'", finding->name);
+    if (finding->other_name)
+        buffer_printf(text, ", and other tiles in '%s'", finding->other_name);
     int64_t cycles = llabs(finding->cycles_late);
     if (cycles)
         buffer_printf(text, " %" PRId64 " cycle%s %s", cycles, cycles == 1 ? "" : "s",
@@ -102,10 +117,25 @@ static void print_culprit(struct culprit culprit, const ipusim_executable *execu
     buffer_puts(text, "\n");
 }
 
+static void print_callers(const struct finding *finding, const struct tile_program *program,
+                          struct buffer *text) {
+    struct dwarf_reader reader;
+    backtrace frames = {0};
+    dwarf_reader_open(&reader, program->image);
+    for (unsigned at = 0; at <= FINDING_CALLERS && !text->failed; at++) {
+        struct activation call = {.pc = at ? finding->callers[at - 1] : finding->culprit.pc};
+        text->failed |= call.pc && !backtrace_add(&frames, program, &reader, &call);
+    }
+    describe_callers(program, &frames, text);
+    free(frames.items);
+    dwarf_reader_close(&reader);
+}
+
 static void print_group(struct group *group, const ipusim_executable *executable,
                         const struct machine *machine, struct buffer *text) {
     const struct finding *finding = group->first;
-    buffer_printf(text, "%s on ", kind_titles[finding->kind]);
+    const struct tile_program *program = executable_tile(executable, finding->culprit.tile);
+    buffer_printf(text, "%s on ", kinds[finding->kind].title);
     tile_list_sort(&group->tiles);
     tile_list_describe(&group->tiles, text);
     buffer_puts(text, ": ");
@@ -113,17 +143,26 @@ static void print_group(struct group *group, const ipusim_executable *executable
     buffer_printf(text, "\n  found in cycle %" PRIu64, finding->cycle);
     if (finding->address) {
         buffer_puts(text, ", at the address ");
-        describe_address(executable_tile(executable, finding->culprit.tile), finding->address,
-                         text);
+        describe_address(program, finding->address, text);
+    }
+    if (finding->other_address) {
+        buffer_puts(text, " and at ");
+        describe_address(program, finding->other_address, text);
     }
     buffer_puts(text, "\n");
     if (finding->culprit.pc) {
         buffer_puts(text, "  ");
         print_culprit(finding->culprit, executable, machine, text);
+        print_callers(finding, program, text);
     }
     if (finding->other.pc) {
         buffer_printf(text, "  %s ", finding->other_role);
         print_culprit(finding->other, executable, machine, text);
+    }
+    if (finding->kind == FINDING_LAYOUT) {
+        buffer_puts(text, "  to make sure of it, ");
+        describe_conflict_remedy(finding->are_operands, text);
+        buffer_puts(text, "\n");
     }
 }
 
@@ -140,6 +179,15 @@ void findings_print(const struct findings *findings, const ipusim_executable *ex
     free_groups(&groups);
 }
 
+void findings_print_warnings(const struct findings *findings, const ipusim_executable *executable,
+                             const struct machine *machine, struct buffer *text) {
+    struct groups groups = group_findings(findings);
+    text->failed |= groups.failed;
+    for (size_t index = 0; !groups.failed && index < min_u64(groups.count, MOST_SHOWN); index++)
+        print_group(&groups.items[index], executable, machine, text);
+    free_groups(&groups);
+}
+
 static json_t *culprit_json(struct culprit culprit, const ipusim_executable *executable) {
     if (!culprit.pc)
         return json_pack("{sI}", "tile", (json_int_t)culprit.tile);
@@ -149,11 +197,12 @@ static json_t *culprit_json(struct culprit culprit, const ipusim_executable *exe
     uint32_t line = 0;
     bool has_line = describe_line(program, culprit.pc, &file, &line);
     tile_program_name_address(program, culprit.pc, &symbol);
-    json_t *entry = json_pack("{sI ss sI so so* so*}", "tile", (json_int_t)culprit.tile, "context",
-                              sim_context_name(culprit.context), "pc", (json_int_t)culprit.pc,
-                              "symbol", document_text(buffer_text(&symbol)), "file",
-                              has_line ? document_text(file) : NULL, "line",
-                              has_line ? json_integer(line) : NULL);
+    json_t *entry = json_pack("{sI ss sI so so* so* so*}", "tile", (json_int_t)culprit.tile,
+                              "context", sim_context_name(culprit.context), "pc",
+                              (json_int_t)culprit.pc, "symbol", document_text(buffer_text(&symbol)),
+                              "file", has_line ? document_text(file) : NULL, "line",
+                              has_line ? json_integer(line) : NULL, "expanded_from",
+                              describe_expansions(program, culprit.pc));
     buffer_free(&symbol);
     return entry;
 }
@@ -162,13 +211,14 @@ static json_t *group_json(const struct group *group, const ipusim_executable *ex
     const struct finding *finding = group->first;
     struct buffer cause = {0};
     print_cause(finding, &cause);
-    json_t *entry = json_pack("{ss}", "kind", kind_names[finding->kind]);
-    json_t *rest =
-        json_pack("{sI so sI so* so* so*}", "cycle", (json_int_t)finding->cycle, "cause",
-                  document_text(buffer_text(&cause)), "tiles", (json_int_t)group->tiles.count,
-                  "address", finding->address ? json_integer(finding->address) : NULL,
-                  "cycles_late", finding->cycles_late ? json_integer(finding->cycles_late) : NULL,
-                  "other", finding->other.pc ? culprit_json(finding->other, executable) : NULL);
+    json_t *entry = json_pack("{ss}", "kind", kinds[finding->kind].name);
+    json_t *rest = json_pack(
+        "{sI so sI so* so* so* so*}", "cycle", (json_int_t)finding->cycle, "cause",
+        document_text(buffer_text(&cause)), "tiles", (json_int_t)group->tiles.count, "address",
+        finding->address ? json_integer(finding->address) : NULL, "other_address",
+        finding->other_address ? json_integer(finding->other_address) : NULL, "cycles_late",
+        finding->cycles_late ? json_integer(finding->cycles_late) : NULL, "other",
+        finding->other.pc ? culprit_json(finding->other, executable) : NULL);
     buffer_free(&cause);
     int status = json_object_update_new(entry, culprit_json(finding->culprit, executable));
     if (json_object_update_new(entry, rest) == 0 && status == 0)

@@ -5,7 +5,17 @@
 
 #include "src/runtime/machine.h"
 
-enum finding_kind { FINDING_RACE, FINDING_UNINITIALISED, FINDING_STACK, FINDING_EXCHANGE };
+enum finding_kind {
+    FINDING_RACE,
+    FINDING_UNINITIALISED,
+    FINDING_STACK,
+    FINDING_EXCHANGE,
+    FINDING_BOUNDS,
+    FINDING_DIVERGENCE,
+    FINDING_LAYOUT /* only a warning */
+};
+
+enum { FINDING_CALLERS = 4 };
 
 /* An instruction; its pc is 0 if there is none to name. */
 struct culprit {
@@ -19,9 +29,12 @@ struct finding {
     uint64_t cycle;
     struct culprit culprit, other;
     const char *other_role; /* static, such as "sent by" */
-    const char *output;     /* the tensor that it reached, or null */
-    uint32_t address;       /* 0 if there is none */
-    int64_t cycles_late;    /* of a row; negative if it is early */
+    const char *name;       /* of the tensor, symbol, field or exchange that the cause ends with */
+    const char *other_name; /* of the exchange that other tiles are in */
+    uint32_t address, other_address;   /* 0 if there is none */
+    bool are_operands;                 /* those two, of a vertex */
+    uint32_t callers[FINDING_CALLERS]; /* the calls that led to the culprit, innermost first */
+    int64_t cycles_late;               /* of a row; negative if it is early */
 };
 
 /* Starts as {0}; free `list.items`. */
@@ -37,4 +50,6 @@ void findings_add(struct findings *findings, const struct finding *finding);
 void findings_sort(struct findings *findings);
 void findings_print(const struct findings *findings, const ipusim_executable *executable,
                     const struct machine *machine, struct buffer *text);
+void findings_print_warnings(const struct findings *findings, const ipusim_executable *executable,
+                             const struct machine *machine, struct buffer *text);
 json_t *findings_json(const struct findings *findings, const ipusim_executable *executable);

@@ -96,8 +96,10 @@ static void note_stop(ipusim_debugger *debugger, struct hit hit) {
 
 static bool finish_move(ipusim_debugger *debugger, struct hit hit, const struct error *error) {
     debugger->stepping = NULL;
+    debugger->goal.is_set = false;
     debugger->looks_back = false;
     points_observe(debugger, false);
+    points_drop_future_passes(debugger);
     drop_future_edits(debugger);
     note_stop(debugger, hit);
     return error->status == IPUSIM_OK;
@@ -160,15 +162,26 @@ bool debugger_step_superstep(ipusim_debugger *debugger, struct error *error) {
     return move_forward(debugger, UINT64_MAX, error);
 }
 
+static bool step_context(ipusim_debugger *debugger, struct focus focus, struct error *error) {
+    debugger->stepping = &debugger->tiles[focus.program - debugger->executable->tiles.items];
+    debugger->stepping_context = focus.context;
+    return move_forward(debugger, UINT64_MAX, error);
+}
+
 bool debugger_step_instruction(ipusim_debugger *debugger, uint32_t tile, uint32_t context,
                                struct error *error) {
     struct focus focus;
-    if (!begin_move(debugger, true, error) ||
-        !debugger_focus(debugger, tile, context, &focus, error))
-        return false;
-    debugger->stepping = &debugger->tiles[focus.program - debugger->executable->tiles.items];
-    debugger->stepping_context = context;
-    return move_forward(debugger, UINT64_MAX, error);
+    return begin_move(debugger, true, error) &&
+           debugger_focus(debugger, tile, context, &focus, error) &&
+           step_context(debugger, focus, error);
+}
+
+bool debugger_step_source(ipusim_debugger *debugger, uint32_t tile, uint32_t context,
+                          uint32_t frame, int32_t kind, struct error *error) {
+    struct focus focus;
+    return begin_move(debugger, true, error) &&
+           debugger_focus(debugger, tile, context, &focus, error) &&
+           goal_set(debugger, focus, frame, kind, error) && step_context(debugger, focus, error);
 }
 
 bool debugger_go_to(ipusim_debugger *debugger, uint64_t cycle, struct error *error) {

@@ -1,166 +1,8 @@
-/* Breakpoints and watchpoints: setting them, and seeing them hit. */
+/* Sets, changes and removes breakpoints and watchpoints. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/debug/debugger.h"
-
-static bool is_better(const ipusim_debugger *debugger, const struct hit *hit,
-                      const struct hit *best) {
-    if (!hit->is_set || !best->is_set)
-        return hit->is_set;
-    if (hit->cycle != best->cycle)
-        return debugger->looks_back ? hit->cycle > best->cycle : hit->cycle < best->cycle;
-    return hit->point && !best->point;
-}
-
-static void offer(struct debugged_tile *debugged, struct hit hit) {
-    const ipusim_debugger *debugger = debugged->debugger;
-    hit.is_set = !debugger->looks_back || hit.cycle < debugger->cycle_limit;
-    hit.tile = debugged->tile;
-    if (is_better(debugger, &hit, &debugged->hit))
-        debugged->hit = hit;
-}
-
-static uint32_t breakpoint_at(const struct debugged_tile *debugged, uint32_t pc, uint64_t cycle) {
-    for (size_t index = 0; index < debugged->triggers.count; index++) {
-        const struct trigger *trigger = &debugged->triggers.items[index];
-        if (trigger->kind == IPUSIM_POINT_BREAK && trigger->address == pc &&
-            cycle != debugged->debugger->passed_breakpoints)
-            return trigger->number;
-    }
-    return 0;
-}
-
-/* `hit` has the cycle after the access, and who made it. */
-static void watch_access(struct debugged_tile *debugged, struct sim_access access, struct hit hit) {
-    for (size_t index = 0; index < debugged->triggers.count; index++) {
-        const struct trigger *trigger = &debugged->triggers.items[index];
-        if (trigger->kind & (access.is_store ? IPUSIM_POINT_WRITE : IPUSIM_POINT_READ) &&
-            access.address < trigger->address + trigger->bytes &&
-            trigger->address < access.address + access.bytes) {
-            hit.point = trigger->number;
-            hit.address = (uint32_t)max_u64(access.address, trigger->address);
-            hit.is_store = access.is_store;
-            offer(debugged, hit);
-        }
-    }
-}
-
-static void on_issue(void *user, const struct sim_tile *tile, const struct sim_issue *issue) {
-    (void)tile;
-    struct debugged_tile *debugged = user;
-    struct hit hit = {.cycle = issue->cycle, .context = issue->context, .pc = issue->pc};
-    hit.point = breakpoint_at(debugged, issue->pc, issue->cycle);
-    if (hit.point)
-        offer(debugged, hit);
-    hit.cycle++;
-    hit.point = 0;
-    for (unsigned index = 0; index < issue->access_count; index++)
-        watch_access(debugged, issue->accesses[index], hit);
-    if (debugged == debugged->debugger->stepping &&
-        issue->context == debugged->debugger->stepping_context)
-        offer(debugged, hit);
-}
-
-static void on_send(void *user, const struct sim_tile *tile, uint64_t cycle, struct sim_access read,
-                    unsigned sctl) {
-    (void)sctl;
-    watch_access(user, read,
-                 (struct hit){.cycle = cycle + 1,
-                              .context = SIM_SUPERVISOR,
-                              .pc = tile->supervisor.pc,
-                              .by_exchange = true});
-}
-
-static void on_receive(void *user, const struct sim_tile *tile, uint64_t cycle,
-                       struct sim_access write, unsigned sender, uint64_t sent_in) {
-    (void)sender, (void)sent_in;
-    on_send(user, tile, cycle, write, 0);
-}
-
-/* Lets the fast engine pass over whatever cannot hit a point. */
-static void narrow_observer(struct debugged_tile *debugged) {
-    if (debugged == debugged->debugger->stepping ||
-        debugged->triggers.count > COUNT_OF(debugged->interests))
-        return;
-    struct sim_observer *observer = &debugged->observer;
-    bool watches_data = false;
-    for (size_t index = 0; index < debugged->triggers.count; index++) {
-        const struct trigger *trigger = &debugged->triggers.items[index];
-        bool is_code = trigger->kind == IPUSIM_POINT_BREAK;
-        debugged->interests[index] = (struct sim_interest){
-            trigger->address, is_code ? sizeof(uint32_t) : trigger->bytes, is_code};
-        watches_data |= !is_code;
-    }
-    observer->is_selective = true;
-    observer->interests = debugged->interests;
-    observer->interest_count = debugged->triggers.count;
-    if (!watches_data) {
-        observer->sent = NULL;
-        observer->received = NULL;
-    }
-}
-
-void points_observe(ipusim_debugger *debugger, bool enabled) {
-    for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
-        struct debugged_tile *debugged = &debugger->tiles[index];
-        bool is_needed = enabled && (debugged->triggers.count || debugged == debugger->stepping);
-        debugged->observer = (struct sim_observer){
-            .user = debugged, .issued = on_issue, .sent = on_send, .received = on_receive};
-        narrow_observer(debugged);
-        machine_tile(debugger_machine(debugger), debugged->tile)->observer =
-            is_needed ? &debugged->observer : NULL;
-    }
-}
-
-struct hit points_take_hit(ipusim_debugger *debugger) {
-    struct hit best = debugger->barrier;
-    debugger->barrier.is_set = false;
-    for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
-        struct hit *hit = &debugger->tiles[index].hit;
-        if (is_better(debugger, hit, &best))
-            best = *hit;
-        hit->is_set = false;
-    }
-    return best;
-}
-
-static bool supervisor_issues_in(const struct sim_tile *tile, uint64_t cycle) {
-    const struct sim_supervisor *supervisor = &tile->supervisor;
-    const uint8_t *code = sim_tile_peek(tile, supervisor->pc, sizeof(uint32_t));
-    if (tile->state != SIM_TILE_RUNNING || !code || cycle < supervisor->ready ||
-        cycle < tile->workers[sim_slot_of(tile->target, cycle)].slot_free)
-        return false;
-    uint32_t word;
-    struct isa_insn insn;
-    memcpy(&word, code, sizeof word);
-    for (unsigned left = isa_decode(word, &insn) ? insn.m_reads : 0; left; left &= left - 1)
-        if (cycle < supervisor->readable[__builtin_ctz(left)])
-            return false;
-    return true;
-}
-
-struct hit points_foresee(const ipusim_debugger *debugger) {
-    uint64_t cycle = debugger_cycle(debugger);
-    for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
-        const struct debugged_tile *debugged = &debugger->tiles[index];
-        if (debugged->triggers.count == 0)
-            continue;
-        const struct sim_tile *tile = machine_tile(debugger_machine(debugger), debugged->tile);
-        const struct sim_worker *worker = &tile->workers[sim_slot_of(tile->target, cycle)];
-        struct hit hit = {.is_set = true,
-                          .cycle = cycle,
-                          .tile = debugged->tile,
-                          .context =
-                              worker->running ? sim_slot_of(tile->target, cycle) : SIM_SUPERVISOR,
-                          .pc = worker->running ? worker->pc : tile->supervisor.pc};
-        hit.point = breakpoint_at(debugged, hit.pc, cycle);
-        if (hit.point &&
-            (worker->running ? worker->ready == cycle : supervisor_issues_in(tile, cycle)))
-            return hit;
-    }
-    return (struct hit){0};
-}
 
 static void remove_point(ipusim_debugger *debugger, uint32_t number) {
     for (size_t index = 0; index < debugger->executable->tiles.count; index++) {
@@ -169,39 +11,60 @@ static void remove_point(ipusim_debugger *debugger, uint32_t number) {
         for (size_t at = 0; at < debugged->triggers.count; at++)
             if (debugged->triggers.items[at].number != number)
                 debugged->triggers.items[kept++] = debugged->triggers.items[at];
+            else
+                free(debugged->triggers.items[at].passes.items);
         debugged->triggers.count = kept;
     }
     struct point *point = &debugger->points.items[number - 1];
     free(point->location);
+    free(point->condition);
     free(point->tiles.items);
     *point = (struct point){0};
 }
 
-static bool resolve_trigger(struct focus focus, const char *location, struct trigger *trigger,
-                            struct error *error) {
-    uint32_t extent;
-    if (!location_resolve(focus, location, &trigger->address, &extent, error))
+static bool find_instructions(const ipusim_debugger *debugger, struct focus focus,
+                              const char *location, address_list *addresses, struct error *error) {
+    if (!location_of_code(debugger, focus, location, addresses, error))
         return false;
-    if (trigger->kind == IPUSIM_POINT_BREAK)
-        return sim_is_executable(trigger->address) ||
-               fail_argument(error, "no instruction can be at 0x%x", trigger->address);
-    trigger->bytes = trigger->bytes ? trigger->bytes : extent ? extent : sizeof(uint32_t);
-    return debugger_peek(focus, trigger->address, trigger->bytes, error) != NULL;
+    for (size_t at = 0; at < addresses->count; at++)
+        if (!sim_is_executable(addresses->items[at]))
+            return fail_argument(error, "no instruction can be at 0x%x", addresses->items[at]);
+    return true;
+}
+
+static bool find_data(const ipusim_debugger *debugger, struct focus focus, const char *location,
+                      struct trigger *trigger, address_list *addresses, struct error *error) {
+    struct scope scope;
+    struct place place;
+    if (!debugger_scope(debugger, focus, 0, &scope, error) ||
+        !location_of_data(&scope, location, false, &place))
+        return false;
+    if (!trigger->bytes)
+        trigger->bytes = place.bytes ? place.bytes : sizeof(uint32_t);
+    if (!ARRAY_PUSH(*addresses))
+        return fail_memory(error);
+    addresses->items[0] = place.address;
+    return debugger_peek(focus, place.address, trigger->bytes, error) != NULL;
 }
 
 static bool add_trigger(ipusim_debugger *debugger, uint32_t tile, struct point *point,
                         struct trigger trigger, struct error *error) {
     struct focus focus;
-    if (!debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, error) ||
-        !resolve_trigger(focus, point->location, &trigger, error))
-        return false;
-    struct debugged_tile *debugged =
-        &debugger->tiles[focus.program - debugger->executable->tiles.items];
-    struct trigger *added = ARRAY_PUSH(debugged->triggers);
-    if (!added || !tile_list_add(&point->tiles, tile))
-        return fail_memory(error);
-    *added = trigger;
-    return true;
+    address_list addresses = {0};
+    bool ok = debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, error) &&
+              (trigger.kind == IPUSIM_POINT_BREAK
+                   ? find_instructions(debugger, focus, point->location, &addresses, error)
+                   : find_data(debugger, focus, point->location, &trigger, &addresses, error));
+    for (size_t at = 0; ok && at < addresses.count; at++) {
+        struct trigger *added =
+            ARRAY_PUSH(debugger->tiles[focus.program - debugger->executable->tiles.items].triggers);
+        trigger.address = addresses.items[at];
+        if (added)
+            *added = trigger;
+        ok = added || fail_memory(error);
+    }
+    free(addresses.items);
+    return ok && (tile_list_add(&point->tiles, tile) || fail_memory(error));
 }
 
 static bool add_on_chosen_tiles(ipusim_debugger *debugger, const char *tiles, struct point *point,
@@ -237,7 +100,8 @@ static bool add_point(ipusim_debugger *debugger, const char *tiles, const char *
     if (!point)
         return fail_memory(error);
     trigger.number = (uint32_t)debugger->points.count;
-    *point = (struct point){.kind = trigger.kind, .location = strdup(location)};
+    *point =
+        (struct point){.kind = trigger.kind, .location = strdup(location), .contexts = UINT32_MAX};
     if ((point->location || fail_memory(error)) &&
         (tiles ? add_on_chosen_tiles(debugger, tiles, point, trigger, error)
                : add_wherever_possible(debugger, point, trigger, error)))
@@ -257,9 +121,19 @@ bool debugger_add_point(ipusim_debugger *debugger, int32_t kind, const char *til
     return error->status == IPUSIM_OK;
 }
 
+static struct point *find_point(const ipusim_debugger *debugger, uint32_t number,
+                                struct error *error) {
+    if (!handle_check(debugger, &debugger_type, error))
+        return NULL;
+    if (number && number <= debugger->points.count && debugger->points.items[number - 1].location)
+        return &debugger->points.items[number - 1];
+    fail_argument(error, "there is no breakpoint or watchpoint %u", number);
+    return NULL;
+}
+
 static bool remove_points(ipusim_debugger *debugger, uint32_t number, struct error *error) {
-    if (number > debugger->points.count || (number && !debugger->points.items[number - 1].location))
-        return fail_argument(error, "there is no breakpoint or watchpoint %u", number);
+    if (number && !find_point(debugger, number, error))
+        return false;
     for (uint32_t each = 1; each <= debugger->points.count; each++)
         if (number == 0 || number == each)
             remove_point(debugger, each);
@@ -270,4 +144,72 @@ bool debugger_remove_point(ipusim_debugger *debugger, uint32_t number, struct er
     if (handle_check(debugger, &debugger_type, error))
         remove_points(debugger, number, error);
     return error->status == IPUSIM_OK;
+}
+
+void points_free(ipusim_debugger *debugger) {
+    for (uint32_t number = 1; number <= debugger->points.count; number++)
+        remove_point(debugger, number);
+    for (size_t index = 0; index < debugger->executable->tiles.count; index++)
+        free(debugger->tiles[index].triggers.items);
+    free(debugger->points.items);
+}
+
+/* On the point's first tile. It is enough that it makes sense at one of its instructions. */
+static bool check_condition(const ipusim_debugger *debugger, uint32_t number, const char *condition,
+                            struct error *error) {
+    struct focus focus;
+    uint32_t tile = debugger->points.items[number - 1].tiles.items[0];
+    if (!debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, error))
+        return false;
+    const struct debugged_tile *debugged =
+        &debugger->tiles[focus.program - debugger->executable->tiles.items];
+    for (size_t at = 0; at < debugged->triggers.count; at++) {
+        const struct trigger *trigger = &debugged->triggers.items[at];
+        if (trigger->number != number)
+            continue;
+        error_clear(error);
+        if (condition_check(debugger, focus,
+                            trigger->kind == IPUSIM_POINT_BREAK ? trigger->address : 0, condition,
+                            error))
+            return true;
+    }
+    return false;
+}
+
+bool debugger_set_condition(ipusim_debugger *debugger, uint32_t number, const char *condition,
+                            struct error *error) {
+    struct point *point = find_point(debugger, number, error);
+    if (!point || (condition && !check_condition(debugger, number, condition, error)))
+        return false;
+    char *copy = condition ? strdup(condition) : NULL;
+    if (condition && !copy)
+        return fail_memory(error);
+    free(point->condition);
+    point->condition = copy;
+    return true;
+}
+
+bool debugger_set_ignored(ipusim_debugger *debugger, uint32_t number, uint64_t count,
+                          struct error *error) {
+    struct point *point = find_point(debugger, number, error);
+    if (!point)
+        return false;
+    point->ignored = count;
+    for (size_t index = 0; index < debugger->executable->tiles.count; index++)
+        for (size_t at = 0; at < debugger->tiles[index].triggers.count; at++)
+            if (debugger->tiles[index].triggers.items[at].number == number)
+                debugger->tiles[index].triggers.items[at].passes.count = 0;
+    return true;
+}
+
+bool debugger_set_contexts(ipusim_debugger *debugger, uint32_t number, unsigned contexts,
+                           struct error *error) {
+    struct point *point = find_point(debugger, number, error);
+    if (!point)
+        return false;
+    unsigned present = ((1U << debugger->executable->target.workers) - 1) | 1U << SIM_SUPERVISOR;
+    if (!(contexts & present))
+        return fail_argument(error, "the tiles have no such worker");
+    point->contexts = (contexts & present) == present ? UINT32_MAX : contexts & present;
+    return true;
 }

@@ -1,5 +1,6 @@
 /* What a debugger shows to people. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "src/debug/debugger.h"
@@ -31,12 +32,8 @@ static void open_source(struct source *source, const char *path) {
     error_clear(&ignored);
 }
 
-static void show_source(struct source *source, const struct image *image, uint32_t pc,
-                        struct buffer *text) {
-    const char *path;
-    uint32_t line;
-    if (!image_line_at(image, pc, &path, &line) || line == 0 ||
-        (path == source->path && line == source->line))
+static void show_line(struct source *source, const char *path, uint32_t line, struct buffer *text) {
+    if (path == source->path && line == source->line)
         return;
     if (path != source->path)
         open_source(source, path);
@@ -48,6 +45,26 @@ static void show_source(struct source *source, const struct image *image, uint32
     }
     at += strspn(at, " \t");
     buffer_printf(text, "%s:%u:  %.*s\n", path_basename(path), line, (int)strcspn(at, "\n"), at);
+}
+
+/* The lines that invoked macros come first, outermost first: all of them, or those that start here.
+ */
+static void show_invocations(struct source *source, const struct image *image, uint32_t pc,
+                             const struct image_expansion *inner, bool all, struct buffer *text) {
+    const struct image_expansion *each = image_expansion_at(image, pc, inner);
+    if (!each || (!all && each->address != pc))
+        return;
+    show_invocations(source, image, pc, each, all, text);
+    show_line(source, image->files.items[each->file], each->line, text);
+}
+
+static void show_source(struct source *source, const struct image *image, uint32_t pc,
+                        struct buffer *text) {
+    const char *path;
+    uint32_t line;
+    show_invocations(source, image, pc, NULL, !source->path, text);
+    if (image_line_at(image, pc, &path, &line))
+        show_line(source, path, line, text);
 }
 
 static void list_instructions(struct focus focus, uint32_t address, uint32_t count,
@@ -76,27 +93,22 @@ bool debugger_disassemble(const ipusim_debugger *debugger, uint32_t tile, uint32
     return publish(&shown, text, error);
 }
 
-static bool list_values(struct focus focus, uint32_t address, const char *name, uint32_t count,
-                        struct buffer *text, struct error *error) {
-    ipusim_type dtype = IPUSIM_UINT32;
-    if (name && !type_parse(name, &dtype, error))
-        return false;
-    unsigned size = type_size(dtype);
-    unsigned per_line = size < 4 ? 8 : 4;
-    const uint8_t *memory = debugger_peek(focus, address, (uint64_t)count * size, error);
-    for (uint32_t index = 0; memory && index < count; index++, memory += size) {
-        if (index % per_line == 0) {
-            describe_address(focus.program, address + index * size, text);
+void list_values(const struct tile_program *program, uint32_t address, ipusim_type dtype,
+                 const uint8_t *memory, uint32_t count, struct buffer *text) {
+    unsigned size = dtype == TYPE_NONE ? 4 : type_size(dtype);
+    uint32_t per_line = !program ? count : size < 4 ? 8 : 4;
+    for (uint32_t index = 0; index < count; index++, memory += size) {
+        if (program && index % per_line == 0) {
+            describe_address(program, address + index * size, text);
             buffer_puts(text, ":");
         }
-        if (name)
+        if (dtype != TYPE_NONE)
             buffer_printf(text, "  %s", figure_element(dtype, memory).text);
         else
             buffer_printf(text, "  0x%02x%02x%02x%02x", memory[3], memory[2], memory[1], memory[0]);
         if ((index + 1) % per_line == 0 || index + 1 == count)
             buffer_puts(text, "\n");
     }
-    return memory != NULL;
 }
 
 bool debugger_show_memory(const ipusim_debugger *debugger, uint32_t tile, uint32_t address,
@@ -104,8 +116,14 @@ bool debugger_show_memory(const ipusim_debugger *debugger, uint32_t tile, uint32
                           struct error *error) {
     struct buffer shown = {0};
     struct focus focus;
-    if (debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, error))
-        list_values(focus, address, dtype, count, &shown, error);
+    ipusim_type type = TYPE_NONE;
+    const uint8_t *memory = NULL;
+    if (debugger_focus(debugger, tile, SIM_SUPERVISOR, &focus, error) &&
+        (!dtype || type_parse(dtype, &type, error)))
+        memory =
+            debugger_peek(focus, address, (uint64_t)count * (dtype ? type_size(type) : 4), error);
+    if (memory)
+        list_values(focus.program, address, type, memory, count, &shown);
     return publish(&shown, text, error);
 }
 
@@ -168,6 +186,18 @@ static void show_watch_hit(const ipusim_debugger *debugger, struct buffer *text)
     buffer_printf(text, "; the word holds 0x%08x", word);
 }
 
+/* A condition that cannot be evaluated stops the run, so the user must learn why. */
+static void show_condition_failure(const ipusim_debugger *debugger, struct buffer *text) {
+    const struct hit *hit = &debugger->stop;
+    const char *condition = hit->point ? debugger->points.items[hit->point - 1].condition : NULL;
+    struct error failure = {0};
+    struct focus focus;
+    if (condition && debugger_focus(debugger, hit->tile, hit->context, &focus, &failure) &&
+        condition_holds(debugger, focus, hit->cycle, condition, &failure) && failure.message)
+        buffer_printf(text, "its condition cannot be evaluated: %s\n", failure.message);
+    error_clear(&failure);
+}
+
 static void show_stop(const ipusim_debugger *debugger, struct buffer *text) {
     const struct simulation *simulation = debugger->debuggee.simulation;
     buffer_printf(text, "cycle %" PRIu64 ", superstep %" PRIu64, debugger_cycle(debugger),
@@ -182,21 +212,82 @@ static void show_stop(const ipusim_debugger *debugger, struct buffer *text) {
         buffer_printf(text, ": the run has ended (%s)",
                       outcome_name(simulation_outcome(simulation)));
     buffer_puts(text, "\n");
+    show_condition_failure(debugger, text);
 }
 
-static bool is_idle(const struct sim_tile *tile, unsigned context) {
-    return tile->state == SIM_TILE_HALTED ||
-           (context < SIM_MAX_WORKERS && !tile->workers[context].running);
+static void show_frame(const struct scope *scope, uint32_t number, struct buffer *text) {
+    struct source source = {0};
+    buffer_printf(text, "#%-2u ", number);
+    describe_frame(scope->program, &scope->frame, text);
+    buffer_puts(text, "\n");
+    if (scope->frame.file)
+        show_line(&source, scope->frame.file, scope->frame.line, text);
+    buffer_free(&source.text);
 }
 
-static void show_place(struct focus focus, struct buffer *text) {
-    bool idle = is_idle(focus.tile, focus.context);
-    buffer_printf(text, "tile %u, %s%s\n", focus.program->tile, sim_context_name(focus.context),
-                  !idle                                  ? ""
-                  : focus.tile->state == SIM_TILE_HALTED ? ": halted"
-                                                         : ": idle");
-    if (!idle)
+static void show_place(const struct scope *scope, struct focus focus, uint32_t frame,
+                       struct buffer *text) {
+    buffer_printf(text, "tile %u, %s", focus.program->tile, sim_context_name(focus.context));
+    if (focus_is_idle(focus)) {
+        buffer_puts(text, focus.tile->state == SIM_TILE_HALTED ? ": halted\n" : ": idle\n");
+        return;
+    }
+    if (!frame && scope->frame.function)
+        buffer_printf(text, ", in %s", scope->frame.function);
+    buffer_puts(text, "\n");
+    if (frame)
+        show_frame(scope, frame, text);
+    else
         list_instructions(focus, context_pc(focus.tile, focus.context), 1, text);
+}
+
+static void show_backtrace(const ipusim_debugger *debugger, struct focus focus, struct buffer *text,
+                           struct error *error) {
+    backtrace frames = {0};
+    if (debugger_frames(debugger, focus, BACKTRACE_MAX_FRAMES, &frames, error) && !frames.count)
+        buffer_printf(text, "%s is not running\n", sim_context_name(focus.context));
+    for (size_t at = 0; at < frames.count; at++) {
+        buffer_printf(text, "#%-2zu ", at);
+        describe_frame(focus.program, &frames.items[at], text);
+        buffer_puts(text, frames.items[at].is_inlined ? ", inlined\n" : "\n");
+    }
+    free(frames.items);
+}
+
+struct variable_list {
+    const struct scope *scope;
+    struct buffer *text;
+};
+
+static bool show_variable(void *user, const char *name, const struct value *value) {
+    const struct variable_list *list = user;
+    buffer_printf(list->text, "%s = ", name);
+    value_print(list->scope, value, list->text);
+    buffer_puts(list->text, "\n");
+    return true;
+}
+
+static void show_locals(const struct scope *scope, struct buffer *text) {
+    c_visit_locals(scope, show_variable, &(struct variable_list){scope, text});
+    if (!text->size)
+        buffer_puts(text, scope->frame.function ? "the function has no variables here\n"
+                                                : "no compiler has described this code\n");
+}
+
+static void show_fields(const struct scope *scope, struct buffer *text) {
+    uint32_t state;
+    const struct vertex_class *class = vertex_in_scope(scope, &state);
+    if (!class) {
+        buffer_printf(text, "%s is in no vertex of a declared class\n",
+                      sim_context_name(scope->context));
+        return;
+    }
+    buffer_printf(text, "a vertex of '%s', with its state at 0x%x\n", class->name, state);
+    for (size_t at = 0; at < class->fields.count; at++) {
+        const struct vertex_field *field = &class->fields.items[at];
+        struct value value = vertex_field_value(scope, field->type, state + field->offset);
+        show_variable(&(struct variable_list){scope, text}, field->name, &value);
+    }
 }
 
 static void show_contexts(struct focus focus, struct buffer *text) {
@@ -206,7 +297,7 @@ static void show_contexts(struct focus focus, struct buffer *text) {
             continue;
         buffer_printf(text, "%c %-10s  ", context == focus.context ? '*' : ' ',
                       sim_context_name(context));
-        if (is_idle(focus.tile, context))
+        if (focus_is_idle((struct focus){focus.program, focus.tile, context}))
             buffer_puts(text, context < SIM_MAX_WORKERS ? "idle" : "halted");
         else
             describe_place(focus.program, context_pc(focus.tile, context), text);
@@ -223,15 +314,29 @@ static void show_points(const ipusim_debugger *debugger, struct buffer *text) {
             continue;
         buffer_printf(text, "%zu: %s %s on ", index + 1, kinds[point->kind], point->location);
         tile_list_describe(&point->tiles, text);
+        for (unsigned context = 0; point->contexts != UINT32_MAX && context < SIM_CONTEXTS;
+             context++)
+            if (point->contexts >> context & 1)
+                buffer_printf(text, ", %s", sim_context_name(context));
+        if (point->ignored)
+            buffer_printf(text, ", after %" PRIu64, point->ignored);
+        if (point->condition)
+            buffer_printf(text, ", if %s", point->condition);
         buffer_puts(text, "\n");
     }
 }
 
 static void describe(const ipusim_debugger *debugger, int32_t subject, struct focus focus,
-                     struct buffer *text, struct error *error) {
+                     uint32_t frame, struct buffer *text, struct error *error) {
+    struct scope scope;
+    if (!debugger_scope(debugger, focus, frame, &scope, error))
+        return;
     switch (subject) {
+    case IPUSIM_DESCRIBE_BACKTRACE: show_backtrace(debugger, focus, text, error); break;
+    case IPUSIM_DESCRIBE_LOCALS: show_locals(&scope, text); break;
+    case IPUSIM_DESCRIBE_FIELDS: show_fields(&scope, text); break;
     case IPUSIM_DESCRIBE_STOP: show_stop(debugger, text); break;
-    case IPUSIM_DESCRIBE_PLACE: show_place(focus, text); break;
+    case IPUSIM_DESCRIBE_PLACE: show_place(&scope, focus, frame, text); break;
     case IPUSIM_DESCRIBE_REGISTERS:
         describe_context(focus.program, focus.tile, focus.context, text);
         break;
@@ -244,12 +349,13 @@ static void describe(const ipusim_debugger *debugger, int32_t subject, struct fo
     }
 }
 
-bool debugger_describe(const ipusim_debugger *debugger, int32_t subject, uint32_t tile,
-                       uint32_t context, ipusim_text **text, struct error *error) {
+bool debugger_describe_frame(const ipusim_debugger *debugger, int32_t subject, uint32_t tile,
+                             uint32_t context, uint32_t frame, ipusim_text **text,
+                             struct error *error) {
     struct buffer shown = {0};
     struct focus focus;
     if (debugger_focus(debugger, tile, context, &focus, error))
-        describe(debugger, subject, focus, &shown, error);
+        describe(debugger, subject, focus, frame, &shown, error);
     return publish(&shown, text, error);
 }
 

@@ -16,7 +16,7 @@ struct stacks {
     struct pointer registers[SIM_CONTEXTS][FLOW_A];
 };
 
-struct bounds {
+struct stack_range {
     uint32_t low, top, high;
 };
 
@@ -32,17 +32,17 @@ struct stacks *stacks_create(void) {
     return stacks;
 }
 
-static struct bounds bounds_of(const struct image *image, unsigned context) {
+static struct stack_range bounds_of(const struct image *image, unsigned context) {
     if (context == SIM_SUPERVISOR)
-        return (struct bounds){image->stack_pointer - image->supervisor_stack_bytes,
-                               image->stack_pointer, image->stack_pointer};
+        return (struct stack_range){image->stack_pointer - image->supervisor_stack_bytes,
+                                    image->stack_pointer, image->stack_pointer};
     uint32_t base = image->worker_bases[context];
-    return (struct bounds){base - image->worker_stack_bytes, base,
-                           base + LINK_WORKER_SCRATCH_BYTES};
+    return (struct stack_range){base - image->worker_stack_bytes, base,
+                                base + LINK_WORKER_SCRATCH_BYTES};
 }
 
 static void check_store(struct watched *watched, const struct sim_issue *issue,
-                        const struct flow *flow, struct bounds bounds) {
+                        const struct flow *flow, struct stack_range bounds) {
     const struct pointer *registers = watched->stacks->registers[issue->context];
     struct sim_access store = flow->moves[flow->count - 1].access;
     struct pointer address = {0};
@@ -80,7 +80,7 @@ static int weight_of_result(const struct isa_insn *insn, const struct pointer *r
 
 void stacks_issue(struct watched *watched, const struct sim_issue *issue, const struct flow *flow) {
     const struct isa_insn *insn = issue->main;
-    struct bounds bounds = bounds_of(watched->program->image, issue->context);
+    struct stack_range bounds = bounds_of(watched->program->image, issue->context);
     if (!insn || bounds.low == bounds.top)
         return;
     struct pointer *registers = watched->stacks->registers[issue->context];

@@ -358,7 +358,7 @@ void shadow_check_output(struct watched *watched, const char *output, uint32_t a
                          .culprit = {watched->program->tile, word.store_pc, word.store_context},
                          .other = word.taint.source,
                          .other_role = "read by",
-                         .output = output,
+                         .name = output,
                          .address = at});
     }
 }

@@ -12,12 +12,14 @@ struct watched {
     struct checker *checker;
     const struct tile_program *program;
     const struct sim_tile *tile;
-    struct findings findings;
+    struct findings findings, warnings;
 
     struct shadow *shadow;
     struct races *races;
     struct stacks *stacks;
     struct rows *rows;
+    struct bounds *bounds;
+    uint64_t judged_layouts[61]; /* instructions, with the elements of their accesses */
 };
 
 /* A tile of the same chip, by its number there; null if it has no program. */
@@ -35,6 +37,25 @@ static inline struct culprit culprit_of(const struct watched *watched,
 static inline const uint32_t *m_registers(const struct sim_tile *tile, unsigned context) {
     return context < SIM_MAX_WORKERS ? tile->workers[context].m : tile->supervisor.m;
 }
+
+/* The blocks of the vertex that a worker runs; none unless its class was declared. */
+static inline const struct vertex_block *watched_vertex(const struct watched *watched,
+                                                        unsigned context, size_t *count) {
+    uint32_t state =
+        context == SIM_SUPERVISOR ? 0 : watched->tile->workers[context].m[ISA_M_VERTEX_BASE];
+    return tile_program_vertex(watched->program, state, count);
+}
+
+/* bounds.c */
+struct bounds *bounds_create(void);
+void bounds_reset(struct bounds *bounds);
+void bounds_issue(struct watched *watched, const struct sim_issue *issue, const struct flow *flow);
+
+/* conflicts.c */
+void conflicts_issue(struct watched *watched, const struct sim_issue *issue);
+
+/* divergence.c: for one chip's tiles, as a barrier releases. */
+void divergence_judge(struct watched *tiles, size_t count, uint64_t cycle);
 
 /* uninitialised.c */
 struct shadow *shadow_create(const struct watched *watched);

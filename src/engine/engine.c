@@ -7,12 +7,14 @@
 
 #include "sim/memory.h"
 #include "src/debug/check.h"
+#include "src/debug/profile.h"
 
 enum { DEFAULT_HOST_TIMEOUT_MS = 300000, PAGE_BYTES = 4096 };
 
 static void unload(ipusim_engine *engine) {
     engine_forget_replay(engine);
     checker_destroy(engine->checker);
+    profile_destroy(engine->profile);
     engine->checker = NULL;
     simulation_destroy(engine->simulation);
     host_destroy(engine->host);
@@ -207,12 +209,16 @@ static bool create_simulation(ipusim_engine *engine, bool opens_trace, struct er
     if (!simulation)
         return false;
     struct checker *checker = NULL;
-    if (options.flags & IPUSIM_RUN_CHECK && !(checker = checker_create(simulation, error))) {
+    struct profile *profile = NULL;
+    if ((options.flags & IPUSIM_RUN_CHECK && !(checker = checker_create(simulation, error))) ||
+        (options.flags & IPUSIM_RUN_PROFILE && !(profile = profile_create(simulation, error)))) {
         simulation_destroy(simulation);
         return false;
     }
     checker_destroy(engine->checker);
+    profile_destroy(engine->profile);
     engine->checker = checker;
+    engine->profile = profile;
     engine->simulation = simulation;
     engine->is_recording = engine->trace_path != NULL;
     engine->has_open_trace = opens_trace;
@@ -231,10 +237,15 @@ bool engine_renew_host(ipusim_engine *engine, struct error *error) {
 }
 
 static bool check_options(const ipusim_run_options *options, struct error *error) {
-    if (options->flags & ~(uint32_t)IPUSIM_RUN_CHECK || options->reserved || options->reserved_2)
+    const uint32_t observing = IPUSIM_RUN_CHECK | IPUSIM_RUN_PROFILE;
+    if (options->flags & ~(observing | IPUSIM_RUN_STOP_ON_NAN) || options->reserved ||
+        options->reserved_2)
         return fail_argument(error, "the run options have unknown flags");
-    if (options->flags & IPUSIM_RUN_CHECK && options->ranks)
-        return fail_input(error, "a run can be checked only in one process");
+    if ((options->flags & observing) == observing)
+        return fail_argument(error, "a run can be profiled or checked, but not both at once");
+    if (options->flags & observing && options->ranks)
+        return fail_input(error, "a run can be %s only in one process",
+                          options->flags & IPUSIM_RUN_CHECK ? "checked" : "profiled");
     return !options->trace || options->trace[0] ||
            fail_input(error, "the name of the trace's file is empty");
 }
@@ -307,16 +318,21 @@ bool engine_load_with(ipusim_engine *engine, ipusim_device *device, const ipusim
     return ok;
 }
 
+static bool is_switched_on(const char *variable) {
+    const char *value = getenv(variable);
+    return value && strcmp(value, "1") == 0;
+}
+
 bool engine_load(ipusim_engine *engine, ipusim_device *device, const ipusim_engine_options *given,
                  struct error *error) {
     ipusim_engine_options few;
     if (!handle_check(engine, &engine_type, error) || !device_check_handle(device, error) ||
         !options_copy(&few, sizeof few, given, error))
         return false;
-    const char *variable = getenv("IPUSIM_CHECK");
     ipusim_run_options options = {
         .size = sizeof options,
-        .flags = few.check || (variable && strcmp(variable, "1") == 0) ? IPUSIM_RUN_CHECK : 0,
+        .flags = (few.check || is_switched_on("IPUSIM_CHECK") ? IPUSIM_RUN_CHECK : 0) |
+                 (is_switched_on("IPUSIM_STOP_ON_NAN") ? IPUSIM_RUN_STOP_ON_NAN : 0),
         .engine = few.reference_engine ? IPUSIM_ENGINE_REFERENCE : IPUSIM_ENGINE_FAST,
         .threads = few.threads,
         .max_cycles = few.max_cycles,

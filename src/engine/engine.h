@@ -66,6 +66,7 @@ struct ipusim_engine {
     ipusim_ranks ranks;
     struct simulation *simulation;
     struct checker *checker; /* may be null */
+    struct profile *profile; /* may be null */
     struct host *host;
     struct replay *replay;  /* null unless a debugger has begun the present run */
     bool is_debugged;       /* that debugger is still attached */

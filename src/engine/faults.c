@@ -96,7 +96,7 @@ static bool find_step(const struct tile_program *program, const char *name,
             suggestion_offer(suggestion, symbol->name);
     }
     struct tile_symbol label;
-    if (fault->traps.count || !tile_program_find_symbol(program, name, &label) || !label.is_code)
+    if (fault->traps.count || !tile_program_find_code(program, name, &label) || !label.is_code)
         return true;
     return add_trap(fault, label.address, error);
 }

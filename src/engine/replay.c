@@ -235,8 +235,9 @@ static void detach(void *owner) {
 static bool can_debug(const ipusim_engine *engine, struct error *error) {
     if (!engine_check_loaded(engine, false, error))
         return false;
-    if (engine->trace_path || engine->checker || engine->is_debugged)
-        return fail_argument(error, "the engine already has a trace, a check or a debugger");
+    if (engine->trace_path || engine->checker || engine->profile || engine->is_debugged)
+        return fail_argument(error,
+                             "the engine already has a trace, a check, a profile or a debugger");
     if (simulation_outcome(engine->simulation) == OUTCOME_PAUSED &&
         machine_cycle(simulation_machine(engine->simulation)))
         return fail_argument(error, "the engine is part of the way through a run");

@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "src/debug/check.h"
+#include "src/debug/profile.h"
 #include "src/engine/engine.h"
 #include "src/runtime/diagnosis.h"
 #include "src/runtime/summary.h"
@@ -23,8 +24,15 @@ const char *engine_status(const ipusim_engine *engine) {
 
 static json_t *summary_with_findings(const ipusim_engine *engine) {
     json_t *summary = summary_json(engine->simulation);
-    if (!engine->checker ||
-        json_object_set_new(summary, "findings", checker_json(engine->checker)) == 0)
+    json_t *more = NULL;
+    if (engine->checker)
+        more = json_pack("{so so}", "findings", checker_json(engine->checker), "warnings",
+                         checker_warnings_json(engine->checker));
+    else if (engine->profile)
+        more = json_pack("{so}", "profile", profile_json(engine->profile, PROFILE_OF_RUN));
+    else
+        return summary;
+    if (json_object_update_new(summary, more) == 0)
         return summary;
     json_decref(summary);
     return NULL;
@@ -38,11 +46,15 @@ bool report_print(const ipusim_engine *engine, int32_t form, struct buffer *text
         if (engine->checker && simulation_outcome(engine->simulation) == OUTCOME_OK &&
             checker_found_nothing(engine->checker))
             buffer_puts(text, "the check found nothing\n");
+        if (engine->profile)
+            profile_text(engine->profile, PROFILE_OF_RUN, text);
         return true;
     case IPUSIM_SUMMARY_JSON: document_print(summary_with_findings(engine), 0, text); return true;
     case IPUSIM_SUMMARY_WARNINGS:
         buffer_puts(text, buffer_text(&engine->executable->warnings));
         diagnose_warnings(engine->executable, simulation_machine(engine->simulation), text);
+        if (engine->checker)
+            checker_print_warnings(engine->checker, text);
         return true;
     default: return fail_argument(error, "unknown form of summary: %d", form);
     }

@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include "src/debug/check.h"
+#include "src/debug/profile.h"
 #include "src/engine/engine.h"
 
 static bool is_paused(const ipusim_engine *engine) {
@@ -56,6 +57,8 @@ bool engine_prepare_run(ipusim_engine *engine, uint32_t program, struct error *e
     engine_enter_program(engine);
     if (engine->checker)
         checker_begin_run(engine->checker);
+    if (engine->profile)
+        profile_begin_run(engine->profile);
     return true;
 }
 

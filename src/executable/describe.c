@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "isa/print/print.h"
+#include "src/support/document.h"
 
 bool describe_line(const struct tile_program *program, uint32_t pc, const char **file,
                    uint32_t *line) {
@@ -12,12 +13,34 @@ bool describe_line(const struct tile_program *program, uint32_t pc, const char *
     return true;
 }
 
-void describe_place(const struct tile_program *program, uint32_t pc, struct buffer *text) {
+void describe_source(const struct tile_program *program, uint32_t pc, struct buffer *text) {
+    const struct image *image = program->image;
     const char *file;
     uint32_t line;
+    if (!describe_line(program, pc, &file, &line))
+        return;
+    buffer_printf(text, " (%s:%u", file, line);
+    for (const struct image_expansion *each = NULL; (each = image_expansion_at(image, pc, each));)
+        buffer_printf(text, ", expanded from %s:%u", path_basename(image->files.items[each->file]),
+                      each->line);
+    buffer_puts(text, ")");
+}
+
+void describe_place(const struct tile_program *program, uint32_t pc, struct buffer *text) {
     tile_program_name_address(program, pc, text);
-    if (describe_line(program, pc, &file, &line))
-        buffer_printf(text, " (%s:%u)", file, line);
+    describe_source(program, pc, text);
+}
+
+json_t *describe_expansions(const struct tile_program *program, uint32_t pc) {
+    const struct image *image = program->image;
+    json_t *list = NULL;
+    for (const struct image_expansion *each = NULL; (each = image_expansion_at(image, pc, each));) {
+        json_t *file = document_text(path_basename(image->files.items[each->file]));
+        list = list ? list : json_array();
+        json_array_append_new(list,
+                              json_pack("{so sI}", "file", file, "line", (json_int_t)each->line));
+    }
+    return list;
 }
 
 void describe_address(const struct tile_program *program, uint32_t address, struct buffer *text) {
@@ -54,6 +77,12 @@ unsigned describe_instruction(const struct tile_program *program, const struct s
         tile_program_name_address(program, first.i, text);
     }
     return bundled || (known && first.form->op == ISA_OP_SENDPICP) ? 8 : 4;
+}
+
+void describe_conflict_remedy(bool are_operands, struct buffer *text) {
+    buffer_puts(text, are_operands ? "give the vertex a constraint such as elem(*a) != elem(*b)"
+                                   : "put one of them in a section with '.element' in its name, "
+                                     "such as .bss.element.NAME");
 }
 
 static void describe_registers(char bank, const uint32_t *values, unsigned count,

@@ -13,6 +13,7 @@ static void free_tile(struct tile_program *program) {
     free(program->segments.items);
     free(program->symbols.items);
     free(program->steps.items);
+    free(program->vertex_blocks.items);
 }
 
 static void destroy_executable(struct handle *handle) {
@@ -43,6 +44,8 @@ static void destroy_executable(struct handle *handle) {
         names_free(&executable->directories[index].indices);
     }
     buffer_free(&executable->warnings);
+    buffer_free(&executable->vertex_classes);
+    names_free(&executable->vertex_class_names);
     for (size_t index = 0; index < executable->strings.count; index++)
         free(executable->strings.items[index]);
     free((void *)executable->strings.items);
@@ -263,14 +266,25 @@ static bool from_image(const struct image_symbol *found, struct tile_symbol *sym
     return found != NULL;
 }
 
-bool tile_program_find_symbol(const struct tile_program *program, const char *name,
-                              struct tile_symbol *symbol) {
+static bool find_of_kind(const struct tile_program *program, const char *name, bool is_code,
+                         struct tile_symbol *symbol) {
     for (size_t index = 0; index < program->symbols.count; index++) {
         *symbol = program->symbols.items[index];
-        if (strcmp(symbol->name, name) == 0)
+        if (symbol->is_code == is_code && strcmp(symbol->name, name) == 0)
             return true;
     }
-    return from_image(image_find_symbol(program->image, name), symbol);
+    return from_image(image_find_symbol(program->image, name), symbol) &&
+           symbol->is_code == is_code;
+}
+
+bool tile_program_find_symbol(const struct tile_program *program, const char *name,
+                              struct tile_symbol *symbol) {
+    return find_of_kind(program, name, false, symbol) || find_of_kind(program, name, true, symbol);
+}
+
+bool tile_program_find_code(const struct tile_program *program, const char *name,
+                            struct tile_symbol *symbol) {
+    return find_of_kind(program, name, true, symbol) || find_of_kind(program, name, false, symbol);
 }
 
 bool tile_program_symbol_at(const struct tile_program *program, uint32_t address,

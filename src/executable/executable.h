@@ -34,6 +34,18 @@ struct tile_step {
     uint32_t pc;
 };
 
+/* A stretch of memory that a vertex of a declared class reaches: its state, a table, values or an
+ * operand. The blocks of a vertex stand together, the state first, and vertices by their states. */
+struct vertex_block {
+    const char *name; /* from executable_intern: the field's, or for the state the class's */
+    uint32_t state;
+    uint32_t reference; /* the address of the reference to it; 0 for the state */
+    uint32_t address, bytes, count;
+    bool is_writable;
+    bool is_plain;       /* the reference starts with the address, as a whole word */
+    bool is_constrained; /* its memory elements were chosen with regard to another block */
+};
+
 struct tile_program {
     uint32_t tile;
     const struct image *image; /* one of the executable's */
@@ -41,6 +53,7 @@ struct tile_program {
     ARRAY(struct tile_segment) segments;
     ARRAY(struct tile_symbol) symbols;
     ARRAY(struct tile_step) steps;
+    ARRAY(struct vertex_block) vertex_blocks;
 };
 
 /* Bytes [offset, offset + bytes) of a tensor in C order. An input may repeat a range. */
@@ -98,10 +111,12 @@ struct ipusim_executable {
     ARRAY(struct executable_stage) stages;
     ARRAY(sim_link_messages) link_exchanges; /* number 1 first */
     struct manifest manifest;
-    const char *first_step;      /* the first superstep's name; may be null */
-    uint64_t fullest_tile_bytes; /* for the summary of a model; otherwise 0 */
-    struct buffer warnings;      /* from building it, a line each */
-    ARRAY(char *) strings;       /* of executable_intern */
+    const char *first_step;       /* the first superstep's name; may be null */
+    uint64_t fullest_tile_bytes;  /* for the summary of a model; otherwise 0 */
+    struct buffer vertex_classes; /* the text of those that the tiles' vertex blocks name */
+    struct buffer warnings;       /* from building it, a line each */
+    struct name_table vertex_class_names;
+    ARRAY(char *) strings; /* of executable_intern */
     struct name_table string_indices;
 };
 
@@ -123,6 +138,13 @@ struct host_tensor *executable_add_tensor(ipusim_executable *executable, const c
                                           bool is_output, const struct npy_type *type);
 bool tile_program_add_segment(struct tile_program *program, uint32_t address, const void *bytes,
                               uint32_t size);
+/* Adds the class's text, unless it is there. Gives its name, as executable_intern does. */
+struct vertex_class;
+const char *executable_add_vertex_class(ipusim_executable *executable,
+                                        const struct vertex_class *class);
+/* All of a block but its name and addresses. */
+struct state_block;
+struct vertex_block vertex_block_of(const struct state_block *block);
 /* Takes the messages, unless it fails. Gives their number, or 0. */
 static inline uint32_t executable_add_link_exchange(ipusim_executable *executable,
                                                     sim_link_messages *messages) {
@@ -141,10 +163,17 @@ bool executable_finish(ipusim_executable *executable, struct error *error);
 /* Look-ups in a finished executable; null or false if there is no such thing. */
 struct tile_program *executable_tile(const ipusim_executable *executable, uint32_t tile);
 const char *tile_program_step(const struct tile_program *program, uint32_t pc);
+/* Where a variable and a step have one name, the first gives the variable, and the second the step.
+ */
 bool tile_program_find_symbol(const struct tile_program *program, const char *name,
                               struct tile_symbol *symbol);
+bool tile_program_find_code(const struct tile_program *program, const char *name,
+                            struct tile_symbol *symbol);
 bool tile_program_symbol_at(const struct tile_program *program, uint32_t address,
                             struct tile_symbol *symbol);
+/* The blocks of the vertex that has this state, and their number. */
+const struct vertex_block *tile_program_vertex(const struct tile_program *program, uint32_t state,
+                                               size_t *count);
 /* Appends "work+4", or the address in hexadecimal if no symbol covers it. */
 void tile_program_name_address(const struct tile_program *program, uint32_t address,
                                struct buffer *text);

@@ -8,6 +8,7 @@
 #include "sim/memory.h"
 #include "sim/pod/failures.h"
 #include "src/executable/archive.h"
+#include "src/executable/saved_debug.h"
 
 static const char magic[8] = "IPUSIMEX";
 /* In version 1 all tiles share one image. */
@@ -328,6 +329,8 @@ static void archive_executable(struct archive *archive, uint32_t version) {
     archive_links(archive, executable);
     archive_stages(archive, executable);
     archive_manifest(archive, &executable->manifest);
+    if (version > 1)
+        archive_debug_information(archive);
     if (!archive->output)
         executable->first_step = *first_step ? first_step : NULL;
 }

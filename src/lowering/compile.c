@@ -57,6 +57,7 @@ static void free_layout(struct layout *layout) {
         struct tile_plan *plan = &layout->tiles[tile];
         buffer_free(&plan->state);
         free(plan->fixups.items);
+        free(plan->vertex_blocks.items);
         free(plan->chunks.items);
         free(plan->code.items);
         free(plan->symbols.items);

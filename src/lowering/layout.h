@@ -55,12 +55,21 @@ struct fixup {
     struct reference_form form;
 };
 
+/* A block whose addresses are yet to be settled: `state` and `reference` count from the start of
+ * the tile's state, and `address` from that of the chunk. */
+struct planned_block {
+    struct vertex_block block;
+    uint32_t chunk;
+    const struct vertex_class *class; /* for the state; otherwise null */
+};
+
 struct tile_plan {
     bool is_used;
     bool owes_sync; /* for barriers that it has promised to sit out */
     struct buffer state;
     uint32_t state_chunk;
     ARRAY(struct fixup) fixups;
+    ARRAY(struct planned_block) vertex_blocks;
     ARRAY(uint32_t) chunks;
     const struct image *image;       /* the code that it runs, with that code's data and stacks */
     size_t first_entry;              /* of that image, in layout.entries */

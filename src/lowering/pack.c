@@ -77,10 +77,32 @@ static bool name_buffers(struct layout *layout, ipusim_executable *executable, u
     return ok && name_stretch(plan, name, begin, end);
 }
 
+static bool add_vertex_blocks(const struct layout *layout, ipusim_executable *executable,
+                              const struct tile_plan *plan, struct tile_program *program) {
+    for (size_t i = 0; i < plan->vertex_blocks.count; i++) {
+        const struct planned_block *planned = &plan->vertex_blocks.items[i];
+        uint32_t states = (uint32_t)chunk_at(layout, plan->state_chunk)->address;
+        struct vertex_block *block = ARRAY_PUSH(program->vertex_blocks);
+        if (!block)
+            return false;
+        *block = planned->block;
+        block->state += states;
+        block->reference = planned->class ? 0 : block->reference + states;
+        block->address += (uint32_t)chunk_at(layout, planned->chunk)->address;
+        block->name = planned->class ? executable_add_vertex_class(executable, planned->class)
+                                     : executable_intern(executable, block->name);
+        if (!block->name)
+            return false;
+    }
+    return true;
+}
+
 static bool add_tile(struct layout *layout, ipusim_executable *executable, uint32_t tile) {
     struct tile_plan *plan = &layout->tiles[tile];
     struct tile_program *program = executable_add_tile(executable, tile, plan->image);
-    if (!program || !name_data(layout, executable, plan) || !name_buffers(layout, executable, tile))
+    if (!program || !name_data(layout, executable, plan) ||
+        !name_buffers(layout, executable, tile) ||
+        !add_vertex_blocks(layout, executable, plan, program))
         return false;
     program->entry = plan->code_start;
     program->symbols.items = plan->symbols.items;

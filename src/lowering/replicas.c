@@ -96,8 +96,9 @@ static bool copy_tile(struct layout *layout, ipusim_executable *executable, size
     struct tile_program model = executable->tiles.items[index];
     struct tile_program *copy =
         executable_add_tile(executable, model.tile + replica * layout->tile_count, model.image);
-    bool ok =
-        copy && COPY_ARRAY(copy->symbols, model.symbols) && COPY_ARRAY(copy->steps, model.steps);
+    bool ok = copy && COPY_ARRAY(copy->symbols, model.symbols) &&
+              COPY_ARRAY(copy->steps, model.steps) &&
+              COPY_ARRAY(copy->vertex_blocks, model.vertex_blocks);
     if (ok)
         copy->entry = model.entry;
     for (size_t i = 0; ok && i < model.segments.count; i++)

@@ -5,6 +5,7 @@
 
 #include "sim/geometry.h"
 #include "src/executable/describe.h"
+#include "src/runtime/fault_details.h"
 #include "src/runtime/library_traps.h"
 #include "src/support/document.h"
 #include "src/support/names.h"
@@ -186,6 +187,7 @@ static void print_fault(const struct group *group, struct buffer *text) {
                       fault->fp_flags & ISA_FP_DIV0 ? " DIV0" : "",
                       fault->fp_flags & ISA_FP_OFLO ? " OFLO" : "");
     buffer_puts(text, "\n");
+    describe_fault_details(program, group->first.tile, text);
 }
 
 bool fail_with_faults(const ipusim_executable *executable, const struct machine *machine,
@@ -220,7 +222,7 @@ bool fail_with_unimplemented(const ipusim_executable *executable, const struct m
     return false;
 }
 
-static json_t *fault_json(struct member member) {
+static json_t *fault_json(struct member member, bool is_first) {
     const struct sim_fault *fault = &member.tile->fault;
     struct buffer symbol = {0};
     struct buffer instruction = {0};
@@ -241,6 +243,7 @@ static json_t *fault_json(struct member member) {
         has_line ? document_text(file) : NULL, "line", has_line ? json_integer(line) : NULL);
     buffer_free(&symbol);
     buffer_free(&instruction);
+    entry = with_fault_details(entry, member.program, member.tile, is_first);
     buffer_free(&cause);
     return entry;
 }
@@ -250,7 +253,7 @@ json_t *diagnose_faults_json(const ipusim_executable *executable, const struct m
     json_t *list = json_array();
     bool ok = select_faults(executable, machine, &members);
     for (size_t index = 0; ok && index < members.count; index++)
-        ok = json_array_append_new(list, fault_json(members.items[index])) == 0;
+        ok = json_array_append_new(list, fault_json(members.items[index], index == 0)) == 0;
     free(members.items);
     if (ok)
         return list;

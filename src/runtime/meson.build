@@ -1,5 +1,6 @@
 library_sources += files(
   'diagnosis.c',
+  'fault_details.c',
   'host.c',
   'host_graph.c',
   'host_poplar.c',

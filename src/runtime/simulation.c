@@ -40,6 +40,7 @@ static bool apply_options(struct simulation *simulation, const ipusim_run_option
     threads = min_u64(threads, min_u64(simulation->executable->tiles.count, MOST_THREADS));
     simulation->engine.threads = (unsigned)threads;
     simulation->engine.reference = options->engine == IPUSIM_ENGINE_REFERENCE;
+    simulation->traps_non_finite = options->flags & IPUSIM_RUN_STOP_ON_NAN;
     simulation->max_cycles = options->max_cycles ? options->max_cycles : UINT64_MAX;
     if (!ranks_init(&simulation->ranks, options->ranks, error))
         return false;

@@ -110,5 +110,6 @@ void simulation_start_tiles(struct simulation *simulation) {
         }
         sim_tile_start(tile, choose_start(tile, program->entry, routine, words),
                        image->stack_pointer, image->worker_bases);
+        tile->traps_non_finite = simulation->traps_non_finite;
     }
 }

@@ -20,6 +20,7 @@ struct simulation {
     uint64_t remote_supersteps;
     struct sim_engine_options engine;
     uint64_t max_cycles;
+    bool traps_non_finite;
     ipusim_progress_callback progress;
     void *progress_user;
     void (*print)(void *user, const char *text);

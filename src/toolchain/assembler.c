@@ -48,7 +48,7 @@ static bool finish(struct assembler *as) {
     if (as->bundle_start.statement)
         return asm_fail(as, as->bundle_start, "the bundle has no '}'");
     return asm_export_symbols(as) && asm_resolve_instructions(as) && asm_resolve_fixups(as) &&
-           asm_check_repeats(as);
+           asm_check_repeats(as) && asm_write_file_table(as);
 }
 
 static struct assembler create(const struct assembler_options *options, struct error *error) {

@@ -16,7 +16,11 @@ void image_free(struct image *image) {
     free(image->sections.items);
     free(image->symbols.items);
     free(image->lines.items);
+    free(image->expansions.items);
+    free(image->references.items);
     free(image->files.items);
+    debug_sections_release(image->debug);
+    free(image->debug_patches.items);
     *image = (struct image){0};
 }
 
@@ -65,6 +69,19 @@ bool image_add_files(struct image *image, const struct object *object) {
     return true;
 }
 
+static bool add_expansions(struct image *image, const struct object_section *section,
+                           uint32_t address, uint32_t first_file) {
+    for (size_t at = 0; at < section->expansions.count; at++) {
+        struct object_expansion from = section->expansions.items[at];
+        struct image_expansion *added = ARRAY_PUSH(image->expansions);
+        if (!added)
+            return false;
+        *added = (struct image_expansion){address + from.offset, from.size, first_file + from.file,
+                                          from.line, from.depth};
+    }
+    return true;
+}
+
 bool image_add_lines(struct image *image, const struct object_section *section, uint32_t address,
                      uint32_t first_file) {
     if (section->lines.count == 0)
@@ -78,7 +95,7 @@ bool image_add_lines(struct image *image, const struct object_section *section, 
                 (struct image_line){address + line.offset, first_file + line.file, line.line};
     }
     image->lines.items[image->lines.count++] = (struct image_line){address + section->size, 0, 0};
-    return true;
+    return add_expansions(image, section, address, first_file);
 }
 
 static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
@@ -110,6 +127,17 @@ static int line_order(const void *a, const void *b) {
     return order ? order : compare(first->line, second->line);
 }
 
+static int expansion_order(const void *a, const void *b) {
+    const struct image_expansion *first = a, *second = b;
+    int order = compare(first->address, second->address);
+    return order ? order : compare(first->depth, second->depth);
+}
+
+static int reference_order(const void *a, const void *b) {
+    return compare(((const struct image_reference *)a)->address,
+                   ((const struct image_reference *)b)->address);
+}
+
 static void sort(void *items, size_t count, size_t size, int (*order)(const void *, const void *)) {
     if (count)
         qsort(items, count, size, order);
@@ -120,6 +148,10 @@ void image_sort(struct image *image) {
     sort(image->sections.items, image->sections.count, sizeof(struct image_section), section_order);
     sort(image->symbols.items, image->symbols.count, sizeof(struct image_symbol), symbol_order);
     sort(image->lines.items, image->lines.count, sizeof(struct image_line), line_order);
+    sort(image->expansions.items, image->expansions.count, sizeof(struct image_expansion),
+         expansion_order);
+    sort(image->references.items, image->references.count, sizeof(struct image_reference),
+         reference_order);
     uint32_t current = UINT32_MAX, next = UINT32_MAX;
     for (size_t at = image->symbols.count; at-- > 0;) {
         struct image_symbol *symbol = &image->symbols.items[at];
@@ -191,6 +223,28 @@ bool image_line_at(const struct image *image, uint32_t address, const char **fil
     *file = image->files.items[image->lines.items[count - 1].file];
     *line = image->lines.items[count - 1].line;
     return true;
+}
+
+const struct image_expansion *image_expansion_at(const struct image *image, uint32_t address,
+                                                 const struct image_expansion *inner) {
+    const struct image_expansion *items = image->expansions.items;
+    size_t count = inner ? (size_t)(inner - items)
+                         : count_up_to(items, offsetof(struct image_expansion, address),
+                                       image->expansions.count, sizeof *items, address);
+    while (count-- > 0) {
+        if (address - items[count].address < items[count].size)
+            return &items[count];
+        if (items[count].depth == 0)
+            break;
+    }
+    return NULL;
+}
+
+const struct image_reference *image_reference_at(const struct image *image, uint32_t address) {
+    const struct image_reference *items = image->references.items;
+    size_t count = count_up_to(items, offsetof(struct image_reference, address),
+                               image->references.count, sizeof *items, address);
+    return count && items[count - 1].address == address ? &items[count - 1] : NULL;
 }
 
 void image_name_address(const struct image *image, uint32_t address, struct buffer *text) {

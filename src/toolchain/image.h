@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/events.h"
+#include "src/toolchain/debug_sections.h"
 #include "src/toolchain/object.h"
 
 /* Memory outside the segments starts as zeros. */
@@ -31,7 +32,19 @@ struct image_line {
     uint32_t address, file, line;
 };
 
-/* Starts as {0}. Every array but `files` is sorted by address. */
+/* The code of one invocation of a macro, as in struct object_expansion. */
+struct image_expansion {
+    uint32_t address, size, file, line, depth;
+};
+
+/* The instruction or word at `address` holds an address that counts from a symbol of data with a
+ * size. The symbol cannot be told from that address, which may lie outside it. */
+struct image_reference {
+    uint32_t address;
+    uint32_t symbol, size;
+};
+
+/* Starts as {0}. Every array but `files` and `debug_patches` is sorted by address. */
 struct image {
     enum isa_arch arch;
     uint32_t entry, stack_pointer, worker_bases[SIM_MAX_WORKERS];
@@ -42,7 +55,11 @@ struct image {
     ARRAY(struct image_section) sections; /* the stacks are the section ".stacks" */
     ARRAY(struct image_symbol) symbols;
     ARRAY(struct image_line) lines;
+    ARRAY(struct image_expansion) expansions;
+    ARRAY(struct image_reference) references;
     ARRAY(char *) files;
+    struct debug_sections *debug; /* null unless a compiler described some of the code */
+    ARRAY(struct debug_patch) debug_patches;
 };
 
 void image_free(struct image *image);
@@ -67,6 +84,11 @@ const struct image_symbol *image_find_symbol(const struct image *image, const ch
 const struct image_symbol *image_symbol_at(const struct image *image, uint32_t address);
 const struct image_section *image_section_at(const struct image *image, uint32_t address);
 bool image_line_at(const struct image *image, uint32_t address, const char **file, uint32_t *line);
+/* The invocation that made the code at the address: the innermost, or else the one around `inner`.
+ * Null if there is none. */
+const struct image_expansion *image_expansion_at(const struct image *image, uint32_t address,
+                                                 const struct image_expansion *inner);
+const struct image_reference *image_reference_at(const struct image *image, uint32_t address);
 
 /* Appends "symbol", "symbol+12" or, failing those, the address in hex. */
 void image_name_address(const struct image *image, uint32_t address, struct buffer *text);

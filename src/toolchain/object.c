@@ -25,6 +25,7 @@ void object_free(struct object *object) {
         buffer_free(&section->contents);
         free(section->relocations.items);
         free(section->lines.items);
+        free(section->expansions.items);
     }
     for (size_t index = 0; index < object->symbols.count; index++)
         free((char *)object->symbols.items[index].name);
@@ -118,6 +119,13 @@ bool section_add_line(struct object_section *section, struct object_line line) {
     if (entry)
         *entry = line;
     return entry != NULL;
+}
+
+bool section_add_expansion(struct object_section *section, struct object_expansion expansion) {
+    struct object_expansion *added = ARRAY_PUSH(section->expansions);
+    if (added)
+        *added = expansion;
+    return added != NULL;
 }
 
 int32_t object_find_symbol(const struct object *object, const char *name) {

@@ -56,6 +56,12 @@ struct object_line {
     uint32_t offset, file, line;
 };
 
+/* The code that one invocation of an assembler macro made, and the line that invoked it. */
+struct object_expansion {
+    uint32_t offset, size, file, line;
+    uint32_t depth; /* how many other invocations it lies in */
+};
+
 struct object_section {
     char *name;
     char *group; /* the signature of its COMDAT group, or null */
@@ -63,6 +69,7 @@ struct object_section {
     struct buffer contents; /* `size` bytes, or none with SECTION_ZERO */
     ARRAY(struct object_relocation) relocations;
     ARRAY(struct object_line) lines; /* by rising offset */
+    ARRAY(struct object_expansion) expansions;
 };
 
 enum symbol_binding { SYMBOL_LOCAL, SYMBOL_GLOBAL, SYMBOL_WEAK };
@@ -100,6 +107,7 @@ int32_t object_add_file(struct object *object, const char *path); /* or finds it
 bool section_append(struct object_section *section, const void *data, size_t size);
 bool section_add_relocation(struct object_section *section, struct object_relocation relocation);
 bool section_add_line(struct object_section *section, struct object_line line);
+bool section_add_expansion(struct object_section *section, struct object_expansion expansion);
 
 /* A search through all symbols; -1 if there is none. */
 int32_t object_find_symbol(const struct object *object, const char *name);

@@ -1,2 +1,7 @@
 check_files += ['debug/debugger_test.c', 'debug/engine_check_test.c']
-pytest_files += ['debug/test_check.py', 'debug/test_prompt.py']
+pytest_files += [
+  'debug/test_bounds.py',
+  'debug/test_check.py',
+  'debug/test_profile.py',
+  'debug/test_prompt.py',
+]

@@ -105,11 +105,6 @@ START_TEST(operations_refuse_them_by_name) {
     ipusim_tensor *x = new_variable(&f, "x", types[_i].type, 0, SHAPE(2, 2)), *y;
     ipusim_tensor *plain = new_variable(&f, "plain", IPUSIM_INT32, 0, SHAPE(2));
     ipusim_tensor *one = new_variable(&f, "one", types[_i].type, 0, SHAPE(1));
-    REFUSED(ipusim_op_binary(f.main, IPUSIM_OP_ADD, x, x, NULL, &y, &failure), "type_error", name);
-    REFUSED(ipusim_op_cast(f.main, x, IPUSIM_FLOAT, NULL, &y, &failure), "type_error", name);
-    REFUSED(ipusim_op_cast(f.main, plain, types[_i].type, NULL, &y, &failure), "type_error", name);
-    REFUSED(ipusim_op_reduce(f.main, IPUSIM_REDUCE_SUM, x, NULL, 0, NULL, &y, &failure),
-            "type_error", name);
     REFUSED(ipusim_op_softmax(f.main, x, 0, NULL, &y, &failure), "type_error", name);
     REFUSED(ipusim_op_gather(f.main, x, plain, 0, NULL, &y, &failure), "type_error", name);
     REFUSED(ipusim_op_gather(f.main, plain, x, 0, NULL, &y, &failure), "type_error", name);

@@ -357,7 +357,7 @@ START_TEST(an_assignment_may_read_its_target) {
     struct program *steps = request_program(&request, bench.program);
     const struct tensor *target = request_tensor(&request, x.tensor);
     op_assign(steps, expr_scalar(IPUSIM_OP_MUL, expr_tensor(target), 4), target, NULL);
-    op_assign(steps, expr_constant(call.graph, 7), tensor_index(target, 0, 1), NULL);
+    op_assign(steps, expr_constant(request.graph, 7), tensor_index(target, 0, 1), NULL);
     request_give_tensor(&request, target, &after.tensor);
     bench_ok(&bench, request_end(&request, &bench.error));
     for (uint64_t i = 0; i < x.count; i++)

@@ -9,13 +9,13 @@ import pytest
 from conftest import SOURCE
 
 HEADER = ("mnemonic operands pattern kinds context pipe coissue arch class action flop "
-          "compare").split()
+          "compare result").split()
 ABS = "c1000010ssss000001110000dddd0000"
 
 
 def row(mnemonic, pattern, kinds="d=M s=M", coissue="y"):
     return [mnemonic, "d, s", pattern, kinds, "both", "main", coissue, "ipu1", "-", "integer", "0",
-            "-"]
+            "-", "-"]
 
 
 def generate(folder, *rows):

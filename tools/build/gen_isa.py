@@ -142,6 +142,7 @@ def emit_form(form: Form) -> str:
         "s_words": register_count(form, "s", "A"),
         "t_words": register_count(form, "t", "A"),
         "flop": row["flop"],
+        "result_bits": row["result"].replace("-", "0"),
         "compared_bits": lane_bits.replace("-", "0"),
         "t_is_bounds": int(role_of_t == "bounds"),
         "handler": "isa_" + row["mnemonic"] if action == "aux" else "NULL",

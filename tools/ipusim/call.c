@@ -32,6 +32,11 @@ static int simulate(const struct cli *cli, const ipusim_call *call) {
     if (status == IPUSIM_OK)
         cli_print(report);
     fflush(stdout);
+    ipusim_text *warnings = NULL;
+    if (cli_has(cli, "--check"))
+        ipusim_engine_report(engine, IPUSIM_SUMMARY_WARNINGS, &warnings, NULL);
+    fputs(ipusim_text_data(warnings), stderr);
+    ipusim_release(warnings);
     if (cli_has(cli, "--dump"))
         fputs(ipusim_error_dump(run_error), stderr);
     exit_status = cli_finish(run_status, run_error);
@@ -44,7 +49,7 @@ static int create_and_simulate(const struct cli *cli, const ipusim_call_options 
     int exit_status = cli_run_options(cli, &run_options);
     if (exit_status != EXIT_OK)
         return exit_status;
-    run_options.flags = cli_has(cli, "--check") ? IPUSIM_RUN_CHECK : 0;
+    run_options.flags |= cli_has(cli, "--check") ? IPUSIM_RUN_CHECK : 0;
     ipusim_call *call = NULL;
     ipusim_error *error = NULL;
     ipusim_status status = ipusim_call_create(options, &run_options, &call, &error);
@@ -104,6 +109,7 @@ static const struct cli_option options[] = {
     {"--stack", "BYTES", "each context's stack (default: 1024)", false},
     {"--out", "NAME=FILE.npy", "write a buffer after the call", true},
     {"--print", "NAME", "show a buffer after the call", true},
+    {"--stop-on-nan", NULL, "fault at the first result that is a NaN or an infinity", false},
     {"--profile", NULL, "show executions, cycles and stalls for each source line", false},
     {"--json", NULL, "print the report as JSON", false},
     {"--check", NULL, "look for races, uninitialised data and stack overflow", false},

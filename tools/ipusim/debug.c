@@ -53,12 +53,8 @@ static char *ask(void) {
 }
 #endif
 
-static bool execute_copy(struct debug_session *session, const char *line) {
-    char *copy = strdup(line);
-    if (!copy)
-        cli_finish(IPUSIM_NO_MEMORY, NULL);
-    bool ok = copy && debug_execute(session, copy);
-    free(copy);
+static bool execute(struct debug_session *session, const char *line) {
+    bool ok = debug_execute(session, line);
     fflush(stdout);
     return ok;
 }
@@ -67,7 +63,7 @@ static void converse(struct debug_session *session) {
     interruptible = session->debugger;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
     puts("'help' lists the commands. Ctrl-C stops a run, and Ctrl-D leaves.");
-    execute_copy(session, "where");
+    execute(session, "where");
     char *previous = NULL;
     for (char *line; !session->has_quit && (line = ask());) {
         if (previous && !line[strspn(line, " \n")] && debug_repeats(previous)) {
@@ -76,7 +72,7 @@ static void converse(struct debug_session *session) {
             free(previous);
             previous = line;
         }
-        execute_copy(session, previous);
+        execute(session, previous);
     }
     free(previous);
     signal(SIGINT, SIG_DFL);
@@ -86,7 +82,7 @@ static int follow_script(struct debug_session *session, FILE *stream, const char
     size_t number = 1;
     for (char *line; !session->has_quit && (line = read_line(stream)); number++) {
         bool has_mark = number == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0;
-        bool ok = execute_copy(session, line + (has_mark ? 3 : 0));
+        bool ok = execute(session, line + (has_mark ? 3 : 0));
         free(line);
         if (!ok) {
             fprintf(stderr, "ipusim debug: stopped at line %zu of %s\n", number, name);
@@ -115,7 +111,7 @@ static int follow_orders(const struct cli *cli, struct debug_session *session) {
         if (argument->option && strcmp(argument->option, "-x") == 0)
             status = follow_file(session, argument->value);
         else if (argument->option && strcmp(argument->option, "-e") == 0)
-            status = execute_copy(session, argument->value) ? EXIT_OK : EXIT_REFUSED;
+            status = execute(session, argument->value) ? EXIT_OK : EXIT_REFUSED;
     }
     bool reads_input = cli_has(cli, "--prompt") || !(cli_has(cli, "-x") || cli_has(cli, "-e"));
     if (status != EXIT_OK || session->has_quit || !reads_input)
@@ -163,6 +159,7 @@ static const struct cli_option options[] = {
     {"-e", "COMMAND", "carry out a command, and leave after the last", true},
     {"-x", "FILE", "the same for each line of a file", true},
     {"--prompt", NULL, "go on to the prompt after -e and -x", false},
+    {"--stop-on-nan", NULL, "fault at the first result that is a NaN or an infinity", false},
     {0},
 };
 

@@ -6,25 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_WORDS = 8, DEFAULT_VALUES = 4, DEFAULT_INSTRUCTIONS = 10 };
+#include "tools/ipusim/debug_request.h"
 
-/* One command line; `words` end with null. */
-struct request {
-    struct debug_session *session;
-    const struct command *command;
-    char **words;
-    ipusim_error *error;
-};
+enum { MOST_WORDS = 100, DEFAULT_INSTRUCTIONS = 10 };
 
-struct command {
-    const char *name, *abbreviation, *operands, *help;
-    unsigned least, most;
-    bool (*run)(struct request *request);
-    int32_t variant;
-    bool repeats;
-};
-
-__attribute__((format(printf, 1, 2))) static bool complain(const char *format, ...) {
+bool complain(const char *format, ...) {
     fflush(stdout);
     va_list arguments;
     va_start(arguments, format);
@@ -34,11 +20,11 @@ __attribute__((format(printf, 1, 2))) static bool complain(const char *format, .
     return false;
 }
 
-static bool complain_of_usage(const struct command *command) {
+bool complain_of_usage(const struct command *command) {
     return complain("usage: %s %s", command->name, command->operands);
 }
 
-static bool succeeded(struct request *request, ipusim_status status) {
+bool succeeded(struct request *request, ipusim_status status) {
     if (status != IPUSIM_OK)
         complain("%s", ipusim_error_message(request->error));
     ipusim_release(request->error);
@@ -46,20 +32,32 @@ static bool succeeded(struct request *request, ipusim_status status) {
     return status == IPUSIM_OK;
 }
 
-static bool parse_value(struct request *request, const char *dtype, const char *word,
-                        uint64_t *bits, uint32_t *bytes) {
-    return succeeded(request,
-                     ipusim_debugger_parse_value(dtype, word, bits, bytes, &request->error));
-}
-
-/* Leaves *number alone if there is no word. */
-static bool parse_count(const char *word, uint64_t most, uint64_t *number) {
+bool parse_count(const char *word, uint64_t most, uint64_t *number) {
     uint32_t bytes;
     return !word ||
            (word[0] != '-' &&
             ipusim_debugger_parse_value("uint64", word, number, &bytes, NULL) == IPUSIM_OK &&
             *number <= most) ||
            complain("expected a number up to %" PRIu64 ", not '%s'", most, word);
+}
+
+char *join_words(const struct request *request, char *const *first, char *const *end) {
+    char *const *last = first;
+    while (last[1] && last + 1 != end)
+        last++;
+    char *text =
+        strndup(request->line + (*first - request->cut), (size_t)(*last - *first) + strlen(*last));
+    if (!text)
+        cli_finish(IPUSIM_NO_MEMORY, NULL);
+    return text;
+}
+
+ipusim_view session_view(const struct debug_session *session, const char *what) {
+    return (ipusim_view){.size = sizeof(ipusim_view),
+                         .tile = session->tile,
+                         .context = session->context,
+                         .frame = session->frame,
+                         .what = what};
 }
 
 static bool resolve(struct request *request, const char *location, uint32_t *address) {
@@ -72,8 +70,9 @@ static bool resolve(struct request *request, const char *location, uint32_t *add
 static bool describe(struct request *request, int32_t subject) {
     const struct debug_session *session = request->session;
     ipusim_text *text = NULL;
-    ipusim_status status = ipusim_debugger_describe(session->debugger, subject, session->tile,
-                                                    session->context, &text, &request->error);
+    ipusim_status status =
+        ipusim_debugger_describe_frame(session->debugger, subject, session->tile, session->context,
+                                       session->frame, &text, &request->error);
     cli_print(text);
     return succeeded(request, status);
 }
@@ -98,6 +97,7 @@ static bool report_move(struct request *request, ipusim_status status) {
     if (!succeeded(request, failed ? IPUSIM_OK : status))
         return false;
     ipusim_stop stop = last_stop(session);
+    session->frame = 0;
     if (failed)
         session->failure = status == IPUSIM_UNIMPLEMENTED ? EXIT_OUR_FAULT : EXIT_PROGRAM_FAILED;
     else if (stop.reason < IPUSIM_STOP_ENDED)
@@ -132,6 +132,39 @@ static bool run_step(struct request *request) {
     return report_move(request, status);
 }
 
+static bool run_step_source(struct request *request) {
+    struct debug_session *session = request->session;
+    uint64_t count = 1;
+    if (!parse_count(request->words[0], UINT64_MAX, &count))
+        return false;
+    ipusim_status status = IPUSIM_OK;
+    for (bool goes_on = true; goes_on && count > 0; count--, session->frame = 0) {
+        status =
+            ipusim_debugger_step_source(session->debugger, session->tile, session->context,
+                                        session->frame, request->command->variant, &request->error);
+        goes_on = status == IPUSIM_OK && last_stop(session).reason == IPUSIM_STOP_ARRIVED;
+    }
+    return report_move(request, status);
+}
+
+/* The variant is the direction, or 0 for a frame's own number. */
+static bool run_frame(struct request *request) {
+    struct debug_session *session = request->session;
+    int32_t direction = request->command->variant;
+    uint32_t before = session->frame;
+    uint64_t number = direction ? 1 : before;
+    if (!parse_count(request->words[0], INT32_MAX, &number))
+        return false;
+    if (direction < 0 && number > before)
+        return complain("frame 0 is the innermost");
+    session->frame =
+        direction ? before + (uint32_t)(direction * (int32_t)number) : (uint32_t)number;
+    if (describe(request, IPUSIM_DESCRIBE_PLACE))
+        return true;
+    session->frame = before;
+    return false;
+}
+
 static bool run_goto(struct request *request) {
     uint64_t cycle = 1;
     if (!parse_count(request->words[0], UINT64_MAX, &cycle))
@@ -148,46 +181,6 @@ static bool run_reverse(struct request *request) {
                        ipusim_debugger_reverse(request->session->debugger, &request->error));
 }
 
-static bool run_point(struct request *request) {
-    const struct debug_session *session = request->session;
-    int32_t kind = request->command->variant;
-    const char *location = request->words[0];
-    char **rest = request->words + 1;
-    uint64_t bytes = 0;
-    if (kind != IPUSIM_POINT_BREAK && *rest && strcmp(*rest, "on") != 0 &&
-        !parse_count(*rest++, UINT32_MAX, &bytes))
-        return false;
-    if (*rest && (strcmp(rest[0], "on") != 0 || !rest[1] || rest[2]))
-        return complain_of_usage(request->command);
-    char own_tile[16];
-    snprintf(own_tile, sizeof own_tile, "%u", session->tile);
-    const char *tiles = *rest ? rest[1] : kind == IPUSIM_POINT_BREAK ? NULL : own_tile;
-    char fixed[16];
-    if (location[0] == '$') {
-        uint32_t address;
-        if (!resolve(request, location, &address))
-            return false;
-        snprintf(fixed, sizeof fixed, "0x%x", address);
-        location = fixed;
-    }
-    if (tiles && strcmp(tiles, "all") == 0)
-        tiles = NULL;
-    uint32_t number;
-    if (!succeeded(request, ipusim_debugger_add_point(session->debugger, kind, tiles, location,
-                                                      (uint32_t)bytes, &number, &request->error)))
-        return false;
-    printf("%s %u at %s\n", kind == IPUSIM_POINT_BREAK ? "breakpoint" : "watchpoint", number,
-           location);
-    return true;
-}
-
-static bool run_delete(struct request *request) {
-    uint64_t number = 0;
-    return parse_count(request->words[0], UINT32_MAX, &number) &&
-           succeeded(request, ipusim_debugger_remove_point(request->session->debugger,
-                                                           (uint32_t)number, &request->error));
-}
-
 static bool run_describe(struct request *request) {
     return describe(request, request->command->variant);
 }
@@ -196,11 +189,11 @@ static bool run_info(struct request *request) {
     static const struct {
         const char *name;
         int32_t subject;
-    } subjects[] = {{"registers", IPUSIM_DESCRIBE_REGISTERS},
-                    {"breakpoints", IPUSIM_DESCRIBE_POINTS},
-                    {"watchpoints", IPUSIM_DESCRIBE_POINTS},
-                    {"workers", IPUSIM_DESCRIBE_CONTEXTS},
-                    {"tiles", IPUSIM_DESCRIBE_TILES}};
+    } subjects[] = {
+        {"registers", IPUSIM_DESCRIBE_REGISTERS}, {"breakpoints", IPUSIM_DESCRIBE_POINTS},
+        {"watchpoints", IPUSIM_DESCRIBE_POINTS},  {"workers", IPUSIM_DESCRIBE_CONTEXTS},
+        {"tiles", IPUSIM_DESCRIBE_TILES},         {"locals", IPUSIM_DESCRIBE_LOCALS},
+        {"fields", IPUSIM_DESCRIBE_FIELDS}};
     const char *word = request->words[0];
     for (size_t index = 0; index < sizeof subjects / sizeof *subjects; index++)
         if (strncmp(word, subjects[index].name, strlen(word)) == 0)
@@ -208,7 +201,6 @@ static bool run_info(struct request *request) {
     return complain_of_usage(request->command);
 }
 
-enum { MOST_WORKERS = 8 };
 enum { CHOOSE_TILE, CHOOSE_WORKER, CHOOSE_SUPERVISOR };
 
 static bool run_choose(struct request *request) {
@@ -220,67 +212,12 @@ static bool run_choose(struct request *request) {
     if (request->command->variant == CHOOSE_WORKER)
         number = IPUSIM_WORKER(number);
     struct debug_session before = *session;
+    session->frame = 0;
     *(is_tile ? &session->tile : &session->context) = (uint32_t)number;
     if (describe(request, IPUSIM_DESCRIBE_PLACE))
         return true;
     *session = before;
     return false;
-}
-
-static bool is_register(const char *word) { return word[0] == '$' && !strpbrk(word, "+-"); }
-
-static bool run_examine(struct request *request) {
-    const struct debug_session *session = request->session;
-    char **words = request->words;
-    const char *dtype = words[1] && (words[1][0] < '0' || words[1][0] > '9') ? words[1] : NULL;
-    const char *count_word = words[dtype ? 2 : 1];
-    bool prints = request->command->variant;
-    uint64_t count = prints ? 1 : DEFAULT_VALUES;
-    uint32_t address;
-    if (!dtype && count_word && words[2])
-        return complain_of_usage(request->command);
-    ipusim_text *text = NULL;
-    ipusim_status status;
-    if (prints && is_register(words[0]) && !words[1])
-        status = ipusim_debugger_show_register(session->debugger, session->tile, session->context,
-                                               words[0], &text, &request->error);
-    else if (parse_count(count_word, UINT32_MAX, &count) && resolve(request, words[0], &address))
-        status = ipusim_debugger_show_memory(session->debugger, session->tile, address, dtype,
-                                             (uint32_t)count, &text, &request->error);
-    else
-        return false;
-    cli_print(text);
-    return succeeded(request, status);
-}
-
-static const char *dtype_of_literal(const char *value, bool is_wide) {
-    if (!strstr(value, "0x") && strpbrk(value, ".eEnN"))
-        return "float32";
-    return is_wide ? "int64" : "int32";
-}
-
-static bool run_set(struct request *request) {
-    const struct debug_session *session = request->session;
-    const char *place = request->words[0];
-    char **rest = request->words + 1;
-    const char *dtype = rest[1] && strcmp(*rest, "=") != 0 ? *rest++ : NULL;
-    rest += rest[1] && strcmp(*rest, "=") == 0;
-    if (rest[1])
-        return complain_of_usage(request->command);
-    uint64_t bits;
-    uint32_t bytes;
-    uint32_t address;
-    bool is_wide = is_register(place) && (strchr(place, ':') || strstr(place, "CWEI"));
-    if (!parse_value(request, dtype ? dtype : dtype_of_literal(*rest, is_wide), *rest, &bits,
-                     &bytes))
-        return false;
-    if (is_register(place))
-        return succeeded(request, ipusim_debugger_write_register(session->debugger, session->tile,
-                                                                 session->context, place, bits,
-                                                                 &request->error));
-    return resolve(request, place, &address) &&
-           succeeded(request, ipusim_debugger_write_memory(session->debugger, session->tile,
-                                                           address, &bits, bytes, &request->error));
 }
 
 static bool run_disassemble(struct request *request) {
@@ -308,20 +245,30 @@ static bool run_help(struct request *request);
 
 /* clang-format off */
 static const struct command commands[] = {
-    {"break", "b", "LOCATION [on TILES]", "stop before an instruction, on any tile by default",
-     1, 3, run_point, IPUSIM_POINT_BREAK, false},
-    {"watch", "", "LOCATION [BYTES] [on TILES]", "stop after a write, on this tile by default",
-     1, 4, run_point, IPUSIM_POINT_WRITE, false},
-    {"rwatch", "", "LOCATION [BYTES] [on TILES]", "stop after a read",
-     1, 4, run_point, IPUSIM_POINT_READ, false},
-    {"awatch", "", "LOCATION [BYTES] [on TILES]", "stop after a read or a write",
-     1, 4, run_point, IPUSIM_POINT_ACCESS, false},
+    {"break", "b", "LOCATION [on TILES] [WHEN]", "stop before an instruction, on any tile by default",
+     1, MOST_WORDS, run_point, IPUSIM_POINT_BREAK, false},
+    {"watch", "", "LOCATION [BYTES] [on TILES] [WHEN]", "stop after a write, on this tile by default",
+     1, MOST_WORDS, run_point, IPUSIM_POINT_WRITE, false},
+    {"rwatch", "", "LOCATION [BYTES] [on TILES] [WHEN]", "stop after a read",
+     1, MOST_WORDS, run_point, IPUSIM_POINT_READ, false},
+    {"awatch", "", "LOCATION [BYTES] [on TILES] [WHEN]", "stop after a read or a write",
+     1, MOST_WORDS, run_point, IPUSIM_POINT_ACCESS, false},
+    {"condition", "", "NUMBER [EXPRESSION]", "change a point's condition, or remove it",
+     1, MOST_WORDS, run_condition, 0, false},
+    {"ignore", "", "NUMBER COUNT", "let each tile pass a point that many times",
+     2, 2, run_ignore, 0, false},
     {"delete", "d", "[NUMBER]", "remove a breakpoint or watchpoint, or all of them",
      0, 1, run_delete, 0, false},
     {"continue", "c", "", "run until something stops it", 0, 0, run_step, TO_END, true},
     {"run", "r", "", "the same", 0, 0, run_step, TO_END, false},
     {"step", "s", "[COUNT]", "run until this context has issued an instruction",
      0, 1, run_step, BY_INSTRUCTION, true},
+    {"next", "n", "[COUNT]", "run to another line, past calls and macros",
+     0, 1, run_step_source, IPUSIM_STEP_OVER, true},
+    {"into", "", "[COUNT]", "run to another line, which may be in a callee",
+     0, 1, run_step_source, IPUSIM_STEP_INTO, true},
+    {"finish", "", "", "run until this function returns",
+     0, 0, run_step_source, IPUSIM_STEP_OUT, true},
     {"cycle", "", "[COUNT]", "run for a cycle", 0, 1, run_step, BY_CYCLE, true},
     {"superstep", "ss", "[COUNT]", "run until a barrier releases",
      0, 1, run_step, BY_SUPERSTEP, true},
@@ -335,11 +282,18 @@ static const struct command commands[] = {
     {"where", "", "", "show the cycle and the next instruction", 0, 0, run_where, 0, false},
     {"registers", "regs", "", "show this context's registers",
      0, 0, run_describe, IPUSIM_DESCRIBE_REGISTERS, false},
-    {"info", "i", "registers|breakpoints|workers|tiles", "show one of these",
+    {"backtrace", "bt", "", "show the functions that this context is in",
+     0, 0, run_describe, IPUSIM_DESCRIBE_BACKTRACE, false},
+    {"frame", "f", "[NUMBER]", "choose one of them", 0, 1, run_frame, 0, false},
+    {"up", "", "[COUNT]", "choose its caller", 0, 1, run_frame, 1, true},
+    {"down", "", "[COUNT]", "choose its callee", 0, 1, run_frame, -1, true},
+    {"info", "i", "registers|breakpoints|workers|tiles|locals|fields", "show one of these",
      1, 1, run_info, 0, false},
-    {"print", "p", "$REGISTER | LOCATION [DTYPE]", "show a register, or a value in memory",
-     1, 3, run_examine, true, false},
-    {"x", "", "LOCATION [DTYPE] [COUNT]", "show memory", 1, 3, run_examine, false, false},
+    {"print", "p", "EXPRESSION [DTYPE] [on TILES]", "show a register, a variable or any value",
+     1, MOST_WORDS, run_print, 0, false},
+    {"x", "", "LOCATION [DTYPE] [COUNT] [on TILES]", "show memory", 1, 5, run_examine, 0, false},
+    {"dump", "", "FILE.npy LOCATION [DTYPE] [COUNT] [on TILES]", "save memory as an array",
+     2, MOST_WORDS, run_dump, 0, false},
     {"set", "", "$REGISTER|LOCATION [DTYPE] VALUE", "change a register or memory",
      2, 4, run_set, 0, false},
     {"disassemble", "dis", "[LOCATION [COUNT]]", "show instructions with their source",
@@ -353,9 +307,13 @@ static const struct command commands[] = {
 static bool run_help(struct request *request) {
     (void)request;
     for (const struct command *command = commands; command->name; command++)
-        printf("%-4s %-11s %-35s %s\n", command->abbreviation, command->name, command->operands,
+        printf("%-4s %-11s %-36s %s\n", command->abbreviation, command->name, command->operands,
                command->help);
-    puts("\nA LOCATION is a symbol, an address, $REGISTER or FILE:LINE, with an optional +OFFSET.\n"
+    puts("\nA LOCATION is a symbol, an address, $REGISTER or FILE:LINE, with an optional +OFFSET;\n"
+         "or a C variable, a field of the vertex, or a part of one. An EXPRESSION is written as in "
+         "C.\n"
+         "WHEN is any of 'worker NUMBER', 'supervisor' and 'after COUNT', and then 'if "
+         "EXPRESSION'.\n"
          "TILES is a list such as 0-45,100, or all. A DTYPE is a NumPy name such as float32.");
     return true;
 }
@@ -389,20 +347,32 @@ static bool complain_of_command(const char *word) {
                    : complain("unknown command '%s'; 'help' lists them", word);
 }
 
-bool debug_execute(struct debug_session *session, char *line) {
-    char *words[MOST_WORDS + 2] = {0};
+static bool execute_words(struct debug_session *session, const char *line, char *cut) {
+    char *words[MOST_WORDS + 3] = {0};
     unsigned count = 0;
     char *rest;
-    line[strcspn(line, "#")] = '\0';
-    for (char *word = strtok_r(line, blanks, &rest); word && count < MOST_WORDS;
+    for (char *word = strtok_r(cut, blanks, &rest); word && count < MOST_WORDS + 2;
          word = strtok_r(NULL, blanks, &rest))
         words[count++] = word;
     if (count == 0)
         return true;
-    struct request request = {session, find_command(words[0], strlen(words[0])), words + 1, NULL};
+    struct request request = {.session = session,
+                              .command = find_command(words[0], strlen(words[0])),
+                              .words = words + 1,
+                              .line = line,
+                              .cut = cut};
     if (!request.command)
         return complain_of_command(words[0]);
     if (count - 1 < request.command->least || count - 1 > request.command->most)
         return complain_of_usage(request.command);
     return request.command->run(&request);
+}
+
+bool debug_execute(struct debug_session *session, const char *line) {
+    char *cut = strndup(line, strcspn(line, "#"));
+    if (!cut)
+        cli_finish(IPUSIM_NO_MEMORY, NULL);
+    bool ok = cut && execute_words(session, line, cut);
+    free(cut);
+    return ok;
 }

@@ -85,6 +85,7 @@ int cli_run_options(const struct cli *cli, ipusim_run_options *options) {
         !cli_number(cli, "--max-cycles", 1, INT64_MAX, &options->max_cycles))
         return EXIT_REFUSED;
     options->threads = (uint32_t)threads;
+    options->flags = cli_has(cli, "--stop-on-nan") ? IPUSIM_RUN_STOP_ON_NAN : 0;
     const char *engine = cli_value(cli, "--engine");
     if (engine && strcmp(engine, "reference") == 0)
         options->engine = IPUSIM_ENGINE_REFERENCE;

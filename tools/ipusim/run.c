@@ -67,7 +67,8 @@ static int simulate(const struct cli *cli, ipusim_engine *engine, struct progres
 
 static int read_options(const struct cli *cli, ipusim_run_options *options) {
     int exit_status = cli_run_options(cli, options);
-    options->flags = cli_has(cli, "--check") ? IPUSIM_RUN_CHECK : 0;
+    options->flags |= cli_has(cli, "--check") ? IPUSIM_RUN_CHECK : 0;
+    options->flags |= cli_has(cli, "--profile") ? IPUSIM_RUN_PROFILE : 0;
     options->trace = cli_value(cli, "--trace");
     options->trace_level = cli_value(cli, "--trace-level");
     options->trace_tiles = cli_value(cli, "--trace-tiles");
@@ -120,7 +121,9 @@ static const struct cli_option options[] = {
     {"--trace-level", "LEVEL", "steps (default), workers, messages or instructions", false},
     {"--trace-tiles", "LIST", "keep that level's detail for these tiles, as in 0-45,100", false},
     {"--trace-cycles", "FIRST-LAST", "and for these cycles", false},
-    {"--check", NULL, "look for races, uninitialised data, stack overflow and lost words", false},
+    {"--check", NULL, "look for races, uninitialised data, stray stores and lost words", false},
+    {"--profile", NULL, "show executions, cycles and stalls for each source line", false},
+    {"--stop-on-nan", NULL, "fault at the first result that is a NaN or an infinity", false},
     {"--dump", NULL, "show registers after a fault, or all tiles' memory if a model does not fit",
      false},
     {"--json", NULL, "print the summary as JSON", false},

@@ -16,7 +16,7 @@ static void destroy(struct handle *handle) {
     free(call->buffers.items);
     free(call->shown.items);
     free(call->names.items);
-    free(call->profile.words);
+    free(call->blocks.items);
 }
 
 const struct handle_type call_type = {"call", destroy};
@@ -43,16 +43,15 @@ static bool prepare(ipusim_call *call, const ipusim_call_options *given,
         options.context > IPUSIM_CALL_ALL_WORKERS)
         return fail_argument(call->error,
                              "a call needs a source and one of the IPUSIM_CALL_ contexts");
-    if (!call_build(call, &options) || !choose_shown(call, options.shown) ||
-        !handle_keep_files(call->executable, call->error) ||
-        !engine_create_loaded(call->executable, run_options, &call->engine, call->error) ||
-        !call_set_registers(call, &options, call_tile(call)))
+    ipusim_run_options run;
+    if (!options_copy(&run, sizeof run, run_options, call->error))
         return false;
-    if (options.flags & IPUSIM_CALL_PROFILE && call_tile(call)->observer)
-        return fail_argument(call->error,
-                             "a call can be profiled or checked, but not both at once");
-    return !(options.flags & IPUSIM_CALL_PROFILE) ||
-           profile_start(&call->profile, call_tile(call)) || fail_memory(call->error);
+    run.size = sizeof run;
+    run.flags |= options.flags & IPUSIM_CALL_PROFILE ? IPUSIM_RUN_PROFILE : 0;
+    return call_build(call, &options) && choose_shown(call, options.shown) &&
+           handle_keep_files(call->executable, call->error) &&
+           engine_create_loaded(call->executable, &run, &call->engine, call->error) &&
+           call_set_registers(call, &options, call_tile(call));
 }
 
 ipusim_call *call_create(const ipusim_call_options *options, const ipusim_run_options *run_options,

@@ -56,17 +56,11 @@ struct call_buffer {
     uint32_t address;
 };
 
-struct line_counts {
-    uint64_t executions, cycles;
-    uint64_t stalls[SIM_STALL_COUNT + 1]; /* in cycles; the last is time spent waiting */
-};
-
-struct profile {
-    struct sim_observer observer;
-    struct line_counts *words; /* one for each word of executable memory */
-    uint64_t turn_cycles;
-    struct sim_summary previous; /* the supervisor's latest issue */
-    bool has_previous;
+/* A block of the vertex, which is a row of a buffer, and whose reference lies in an earlier one. */
+struct call_block {
+    struct vertex_block block;
+    const char *buffer;
+    uint32_t row, holder, at;
 };
 
 struct ipusim_call {
@@ -77,12 +71,12 @@ struct ipusim_call {
     int32_t context;
     ARRAY(struct call_buffer) buffers;
     ARRAY(const char *) shown;
-    struct profile profile;
 
     /* While it is being created. */
     struct error *error;
     ARRAY(struct named_value) names; /* that expressions can use */
     size_t value_count;
+    ARRAY(struct call_block) blocks;
 };
 
 /* call.c */
@@ -126,6 +120,7 @@ bool call_pack(ipusim_call *call, const struct value_list *list, void *bytes);
 bool call_bind_fields(ipusim_call *call, const struct vertex_class *vertex,
                       const char *const *bindings);
 /* Once the buffers have addresses. */
+bool call_describe_vertex(ipusim_call *call, struct tile_program *program);
 bool call_check_constraints(const ipusim_call *call);
 
 /* program.c: links everything into call->executable. */
@@ -134,11 +129,6 @@ bool call_build(ipusim_call *call, const ipusim_call_options *options);
 /* registers.c */
 bool call_set_registers(ipusim_call *call, const ipusim_call_options *options,
                         struct sim_tile *tile);
-
-/* profile.c */
-bool profile_start(struct profile *profile, struct sim_tile *tile);
-bool profile_text(const struct profile *profile, const struct image *image, struct buffer *text);
-json_t *profile_json(const struct profile *profile, const struct image *image);
 
 /* report.c */
 struct sim_tile *call_tile(const ipusim_call *call);

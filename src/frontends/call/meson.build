@@ -1,7 +1,6 @@
 library_sources += files(
   'buffers.c',
   'call.c',
-  'profile.c',
   'program.c',
   'registers.c',
   'report.c',

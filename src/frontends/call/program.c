@@ -315,7 +315,8 @@ static bool add_program(ipusim_call *call, struct image *linked) {
         return fail_memory(call->error);
     if (call->context != IPUSIM_CALL_SUPERVISOR)
         program->entry = image_find_symbol(image, "__call")->address;
-    return collect_names(call, image) && call_check_constraints(call) && add_tensors(call) &&
+    return collect_names(call, image) && call_check_constraints(call) &&
+           call_describe_vertex(call, program) && add_tensors(call) &&
            executable_finish(call->executable, call->error);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "isa/fpu/formats.h"
+#include "src/debug/profile.h"
 #include "src/engine/engine.h"
 #include "src/frontends/call/call.h"
 #include "src/support/json.h"
@@ -118,9 +119,9 @@ static bool report_text(const ipusim_call *call, struct buffer *text, struct err
         if (!print_buffer(call, call_find_buffer(call, span_of(call->shown.items[at])), text,
                           error))
             return false;
-    return !call->profile.words ||
-           profile_text(&call->profile, call->executable->images.items[0], text) ||
-           fail_memory(error);
+    if (call->engine->profile)
+        profile_text(call->engine->profile, PROFILE_OF_CALL, text);
+    return true;
 }
 
 /* JSON has no infinity or NaN, so those stay text. */
@@ -182,9 +183,8 @@ static bool add_call_json(const ipusim_call *call, json_t *report, struct error 
     return ok && add_words(report, "m", worker ? worker->m : tile->supervisor.m, ISA_M_WRITABLE) &&
            (!worker || add_words(report, "a", worker->a, ISA_A_WRITABLE)) &&
            add_buffers_json(call, report, error) &&
-           (!call->profile.words ||
-            put(report, "profile",
-                profile_json(&call->profile, call->executable->images.items[0])));
+           (!call->engine->profile ||
+            put(report, "profile", profile_json(call->engine->profile, PROFILE_OF_CALL)));
 }
 
 static bool report_json(const ipusim_call *call, struct buffer *text, struct error *error) {

@@ -277,6 +277,39 @@ static bool add_block(struct vertex_call *vertex, size_t index) {
            put_value(call, vertex->names[block->holder], block->at, reference);
 }
 
+static bool note_blocks(const struct vertex_call *vertex) {
+    ipusim_call *call = vertex->call;
+    for (size_t i = 0; i < vertex->layout.blocks.count; i++) {
+        const struct state_block *from = &vertex->layout.blocks.items[i];
+        struct call_block *noted = ARRAY_PUSH(call->blocks);
+        if (!noted)
+            return fail_memory(call->error);
+        *noted = (struct call_block){vertex_block_of(from), vertex->names[i],
+                                     from->count ? (uint32_t)(from->begin / from->count) : 0,
+                                     from->holder, from->at};
+        noted->block.name = i ? executable_intern(call->executable, from->field->name)
+                              : executable_add_vertex_class(call->executable, vertex->class);
+        if (!noted->block.name)
+            return fail_memory(call->error);
+    }
+    return true;
+}
+
+bool call_describe_vertex(ipusim_call *call, struct tile_program *program) {
+    for (size_t i = 0; i < call->blocks.count; i++) {
+        const struct call_block *noted = &call->blocks.items[i];
+        const struct call_buffer *buffer = call_find_buffer(call, span_of(noted->buffer));
+        struct vertex_block *block = ARRAY_PUSH(program->vertex_blocks);
+        if (!block)
+            return fail_memory(call->error);
+        *block = noted->block;
+        block->address = buffer->address + noted->row * buffer_row_pitch(buffer);
+        block->state = program->vertex_blocks.items[0].address;
+        block->reference = i ? program->vertex_blocks.items[noted->holder].address + noted->at : 0;
+    }
+    return true;
+}
+
 static bool build_state(struct vertex_call *vertex, const char *const *bindings) {
     ipusim_call *call = vertex->call;
     const struct vertex_class *class = vertex->class;
@@ -298,7 +331,7 @@ static bool build_state(struct vertex_call *vertex, const char *const *bindings)
     for (size_t i = 1; i < vertex->layout.blocks.count; i++)
         if (!add_block(vertex, i))
             return false;
-    return true;
+    return note_blocks(vertex);
 }
 
 bool call_bind_fields(ipusim_call *call, const struct vertex_class *class,

@@ -293,6 +293,22 @@ static struct operand operand_of(const struct vertex *vertex, const struct state
     return operand;
 }
 
+static bool note_block(struct lowering *lowering, const struct state_block *block,
+                       struct location place) {
+    struct layout *layout = lowering->builder->layout;
+    const uint32_t *offsets = lowering->block_offsets.items;
+    struct planned_block *planned = ARRAY_PUSH(layout->tiles[lowering->tile].vertex_blocks);
+    if (!planned)
+        return out_of_memory(layout);
+    *planned = (struct planned_block){vertex_block_of(block), place.chunk,
+                                      block->field ? NULL : lowering->vertex->class};
+    planned->block.name = block->field ? block->field->name : NULL;
+    planned->block.state = offsets[0];
+    planned->block.reference = offsets[block->holder] + block->at;
+    planned->block.address = place.offset;
+    return true;
+}
+
 static bool add_bound_state(struct lowering *lowering, uint32_t *state) {
     struct state_layout *layout = &lowering->layout;
     if (!vertex_lay_out(lowering->vertex, layout, graph_error(lowering->vertex->set->graph)))
@@ -308,6 +324,8 @@ static bool add_bound_state(struct lowering *lowering, uint32_t *state) {
                             : place_in_state(lowering, &operand, contents, block->bytes)))
             return false;
         offsets[i] = operand.place.offset;
+        if (!note_block(lowering, block, operand.place))
+            return false;
         if (i && !write_reference(lowering, offsets[block->holder] + block->at,
                                   field_type_form(block->type), &operand))
             return false;

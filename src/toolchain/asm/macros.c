@@ -250,10 +250,15 @@ bool asm_call_macro(struct assembler *as, int32_t index) {
     struct span *values = calloc(macro.parameter_count + 1, sizeof *values);
     if (!values)
         return fail_memory(as->error);
-    as->macro_depth++;
+    struct invocation invocation = {.statement = as->statement,
+                                    .outer = as->invocation,
+                                    .depth = as->macro_depth++,
+                                    .section = ASM_NONE};
+    as->invocation = &invocation;
     bool ok =
         asm_spend(as, macro.parameter_count) && scan_arguments(as, &macro, values) &&
         expand(as, macro.body, (struct bindings){macro.parameters, values, macro.parameter_count});
+    as->invocation = invocation.outer;
     as->macro_depth--;
     as->leaving_macro = false;
     free(values);

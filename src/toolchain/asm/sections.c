@@ -178,12 +178,8 @@ bool asm_emit(struct assembler *as, const void *data, size_t size) {
     if (current->size + size > OBJECT_MAX_SECTION_BYTES || as->output_bytes > ASM_MAX_OUTPUT_BYTES)
         return asm_fail(as, place, "more than the limit of %d MiB in a section, or %d MiB in all",
                         OBJECT_MAX_SECTION_BYTES >> 20, ASM_MAX_OUTPUT_BYTES >> 20);
-    const struct statement *statement = as->statement;
-    struct object_line line = {current->size, statement->file, statement->line};
-    if (as->numbered_files.count || as->options.is_compiled)
-        line = (struct object_line){current->size, statement->source_file, statement->source_line};
-    if (size && current->flags & SECTION_CODE && !section_add_line(current, line))
-        return fail_memory(as->error);
+    if (size && current->flags & SECTION_CODE && !asm_note_source(as, (uint32_t)size))
+        return false;
     return section_append(current, data, size) || fail_memory(as->error);
 }
 

@@ -127,6 +127,15 @@ struct macro {
     struct block body;
 };
 
+/* A macro that is running. Its latest code is entry `expansion` of that section's list. */
+struct invocation {
+    const struct statement *statement;
+    struct invocation *outer;
+    uint32_t depth;
+    int32_t section;
+    size_t expansion;
+};
+
 struct condition {
     struct place place;
     bool active, decided, seen_else;
@@ -157,6 +166,7 @@ struct assembler {
     const struct statement *statement;
     const char *at;
     unsigned nesting, macro_depth, expression_depth;
+    struct invocation *invocation; /* the innermost, or null */
     size_t condition_floor;
     uint32_t expansions;
     bool leaving_macro, ended;
@@ -279,6 +289,11 @@ bool asm_select_section(struct assembler *as, const char *name);
 bool asm_emit_nop(struct assembler *as);
 bool asm_emit(struct assembler *as, const void *data, size_t size); /* null data for zeros */
 bool asm_align(struct assembler *as, uint32_t alignment);
+
+/* debug_info.c */
+/* Notes where the next `size` bytes of the present section come from. */
+bool asm_note_source(struct assembler *as, uint32_t size);
+bool asm_write_file_table(struct assembler *as);
 
 /* data.c */
 bool asm_resolve_fixups(struct assembler *as);

@@ -7,8 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/toolchain/elf/dwarf_scopes.h"
+
 struct line_reader {
     struct object *object;
+    Dwarf *dwarf;
     uint64_t *starts; /* rising; a gap follows each section, so that its end is no other's start */
     bool out_of_memory;
 };
@@ -90,7 +93,9 @@ static void add_line(struct line_reader *reader, Dwarf_Line *row, int32_t *files
         reader->out_of_memory = true;
 }
 
-static void read_units(struct line_reader *reader, Dwarf *dwarf) {
+static void read_units(void *user) {
+    struct line_reader *reader = user;
+    Dwarf *dwarf = reader->dwarf;
     Dwarf_CU *unit = NULL;
     Dwarf_Lines *rows;
     size_t count;
@@ -119,8 +124,9 @@ bool object_read_dwarf_lines(struct object *object) {
     errno = 0;
     Elf *elf = reader.out_of_memory ? NULL : elf_memory(file.data, file.size);
     Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (dwarf)
-        read_units(&reader, dwarf);
+    reader.dwarf = dwarf;
+    if (dwarf && !dwarf_guarded(dwarf, read_units, &reader))
+        reader.out_of_memory = true;
     reader.out_of_memory |= errno == ENOMEM && !object->files.count;
     dwarf_end(dwarf);
     elf_end(elf);

@@ -20,6 +20,14 @@ struct elf_line {
     struct object_line line;
 };
 
+/* Records of this type, after the lines, whose files they index. Left out if there are none. */
+#define ELF_MACROS_SECTION ".ipusim.macros.1"
+
+struct elf_expansion {
+    uint32_t section; /* its ELF index */
+    struct object_expansion expansion;
+};
+
 struct elf_reader {
     const char *name;
     struct error *error;

@@ -57,6 +57,17 @@ static bool add_symbols(const struct object *object, const uint32_t *addresses,
     return true;
 }
 
+static bool add_dwarf(const struct object *object, struct image *image) {
+    for (size_t at = 0; at < object->sections.count; at++) {
+        uint32_t index, offset;
+        if (section_is_dwarf(&object->sections.items[at]) &&
+            ((!image->debug && !(image->debug = debug_sections_create())) ||
+             !debug_sections_add(image->debug, &object->sections.items[at], &index, &offset)))
+            return false;
+    }
+    return true;
+}
+
 /* In a file that has been stripped of its sections, the segments stand in for them. */
 static bool add_segment(const struct elf_reader *reader, const struct link_options *options,
                         Elf32_Phdr segment, bool as_section, struct image *image) {
@@ -105,7 +116,7 @@ static bool build(const struct elf_reader *reader, const struct link_options *op
     uint32_t *addresses = calloc(reader->object->sections.count + 1, sizeof *addresses);
     bool ok = addresses && image_add_files(image, reader->object) &&
               add_sections(reader, options, addresses, image) &&
-              add_symbols(reader->object, addresses, image);
+              add_symbols(reader->object, addresses, image) && add_dwarf(reader->object, image);
     free(addresses);
     if (!ok)
         return fail_memory(reader->error); /* unless another cause came first */

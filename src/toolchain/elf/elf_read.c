@@ -70,7 +70,7 @@ static bool read_section(struct elf_reader *reader, size_t index, const Elf32_Sh
         return true;
     if (!name_at(reader, reader->header->e_shstrndx, header->sh_name, &name))
         return false;
-    if (strcmp(name, ELF_LINES_SECTION) == 0)
+    if (strcmp(name, ELF_LINES_SECTION) == 0 || strcmp(name, ELF_MACROS_SECTION) == 0)
         return true;
     if (header->sh_size > OBJECT_MAX_SECTION_BYTES || !is_alignment(header->sh_addralign))
         return fail_damaged(reader, "the size or alignment of section", index);
@@ -258,6 +258,32 @@ static bool read_lines(struct elf_reader *reader, size_t index) {
     return true;
 }
 
+static bool read_macros(struct elf_reader *reader, size_t index) {
+    struct table table;
+    if (!contents_of(reader, index, &table) || !spend(reader, table.size))
+        return false;
+    /* There are no files if the lines were passed over. */
+    size_t count = reader->object->files.count ? table.size / sizeof(struct elf_expansion) : 0;
+    for (size_t at = 0; at < count; at++) {
+        struct elf_expansion entry;
+        memcpy(&entry, table.data + at * sizeof entry, sizeof entry);
+        int32_t found = object_section_of(reader, entry.section);
+        if (found < 0 || entry.expansion.file >= reader->object->files.count)
+            return fail_damaged(reader, "the table of macros in section", index);
+        if (!section_add_expansion(&reader->object->sections.items[found], entry.expansion))
+            return fail_memory(reader->error);
+    }
+    return true;
+}
+
+static bool read_source_table(struct elf_reader *reader, size_t index, const Elf32_Shdr *header) {
+    const char *name;
+    if (!name_at(reader, reader->header->e_shstrndx, header->sh_name, &name))
+        return false;
+    return strcmp(name, ELF_LINES_SECTION) == 0 ? read_lines(reader, index)
+                                                : read_macros(reader, index);
+}
+
 /* The sections that describe others. */
 static bool read_annex(struct elf_reader *reader, size_t index, const Elf32_Shdr *header) {
     switch (header->sh_type) {
@@ -265,7 +291,8 @@ static bool read_annex(struct elf_reader *reader, size_t index, const Elf32_Shdr
     case SHT_RELA:
         return reader->header->e_type == ET_EXEC || read_relocations(reader, index, header);
     case SHT_GROUP: return read_group(reader, index, header);
-    case SHT_PROGBITS: return reader->sections[index] >= 0 || read_lines(reader, index);
+    case SHT_PROGBITS:
+        return reader->sections[index] >= 0 || read_source_table(reader, index, header);
     default: return true;
     }
 }

@@ -1,7 +1,7 @@
 /* Writes an object as a relocatable ELF32 file.
  *
- * The sections are: null, COMDAT groups, the object's own, their relocations, lines, symbols and
- * one table of all names. */
+ * The sections are: null, COMDAT groups, the object's own, their relocations, lines, macros,
+ * symbols and one table of all names. */
 #include <stdlib.h>
 
 #include "src/support/names.h"
@@ -21,6 +21,7 @@ struct writer {
     struct name_table group_names;
     uint32_t *symbol_indices;
     uint32_t first_section, first_global, symbol_table;
+    bool has_macros;
 };
 
 static void append_word(struct buffer *buffer, uint32_t word) {
@@ -70,8 +71,9 @@ static bool collect_groups(struct writer *writer) {
                 append_word(&writer->groups.items[group].members, next);
         }
         next += section->relocations.count > 0;
+        writer->has_macros |= section->expansions.count > 0;
     }
-    writer->symbol_table = next + 1;
+    writer->symbol_table = next + 1 + writer->has_macros;
     return true;
 }
 
@@ -175,6 +177,24 @@ static void write_lines(struct writer *writer) {
     buffer_free(&table);
 }
 
+static void write_macros(struct writer *writer) {
+    struct buffer table = {0};
+    for (uint32_t index = 0; index < writer->object->sections.count; index++) {
+        const struct object_section *section = &writer->object->sections.items[index];
+        for (size_t at = 0; at < section->expansions.count; at++) {
+            struct elf_expansion entry = {writer->first_section + index,
+                                          section->expansions.items[at]};
+            buffer_append(&table, &entry, sizeof entry);
+        }
+    }
+    Elf32_Shdr header = {.sh_name = add_name(writer, "", ELF_MACROS_SECTION),
+                         .sh_type = SHT_PROGBITS,
+                         .sh_flags = SHF_EXCLUDE,
+                         .sh_addralign = 1};
+    add_section(writer, header, &table);
+    buffer_free(&table);
+}
+
 static void write_tables(struct writer *writer) {
     Elf32_Shdr symbols = {.sh_name = add_name(writer, "", ".symtab"),
                           .sh_type = SHT_SYMTAB,
@@ -225,6 +245,8 @@ static bool write_object(struct writer *writer, struct error *error) {
         if (object->sections.items[at].relocations.count)
             write_relocations(writer, at);
     write_lines(writer);
+    if (writer->has_macros)
+        write_macros(writer);
     write_tables(writer);
     write_headers(writer);
     return !writer->file->failed || fail_memory(error);

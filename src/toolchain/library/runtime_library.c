@@ -32,7 +32,8 @@ static bool adopt_objects(struct runtime_libraries *libraries, size_t first, str
         object->library = object->is_fallback = true;
         /* Lines of a source that the user does not have would only mislead. */
         for (size_t at = 0; at < object->sections.count; at++)
-            object->sections.items[at].lines.count = 0;
+            object->sections.items[at].lines.count = object->sections.items[at].expansions.count =
+                0;
         if (!index_exports(object, (int32_t)index, &libraries->definers))
             return fail_memory(error);
     }

@@ -46,6 +46,12 @@ struct stack_need {
     const char *hungriest; /* the function with the largest frame in that chain */
 };
 
+/* The patch's address counts from the start of the section `target`. */
+struct debug_address {
+    struct debug_patch patch;
+    uint32_t target;
+};
+
 typedef ARRAY(uint32_t) index_list;
 
 struct linker {
@@ -62,6 +68,8 @@ struct linker {
     index_list kept;                /* sections that every image has */
     index_list tables[TABLE_COUNT]; /* their sections, in the order that they run */
     struct call_graph *calls;       /* null if no object has stack records */
+    struct debug_sections *debug;   /* null if no object has DWARF */
+    ARRAY(struct debug_address) debug_addresses;
 
     /* The selection. */
     index_list live; /* sections, in rising order */
@@ -101,6 +109,10 @@ bool link_provide_symbols(struct linker *linker);
 bool link_collect_tables(struct linker *linker);
 /* Gives them their values, once everything has its place. */
 void link_settle_provided(struct linker *linker, const struct image *image);
+
+/* link_debug.c: the first once names are bound, and the second for each image. */
+bool link_join_debug(struct linker *linker);
+bool link_describe_debug(const struct linker *linker, struct image *image);
 
 /* link_stacks.c: grows the options' stacks to what the selection needs. */
 void link_size_stacks(struct linker *linker);

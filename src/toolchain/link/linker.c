@@ -176,7 +176,7 @@ static bool build_image(struct linker *linker, struct image *image) {
     link_settle_provided(linker, image);
     image->arch = ISA_IPU2;
     image->entry = linker->options.entry ? address_of(linker, linker->entry) : 0;
-    if (!link_describe(linker, image))
+    if (!link_describe(linker, image) || !link_describe_debug(linker, image))
         return fail_memory(linker->error);
     image_sort(image);
     uint8_t *memory = calloc(1, max_u64(linker->options.memory_bytes, SIM_REGION0_BYTES));
@@ -201,7 +201,7 @@ struct linker *link_open(struct object *const *objects, size_t count,
     linker->least_worker_stack = linker->options.worker_stack_bytes;
     for (size_t index = 0; ok && index < count; index++)
         ok = add_object(linker, objects[index]);
-    if (ok && link_resolve(linker) && call_graph_build(linker))
+    if (ok && link_resolve(linker) && call_graph_build(linker) && link_join_debug(linker))
         return linker;
     link_close(linker);
     return NULL;
@@ -211,6 +211,8 @@ void link_close(struct linker *linker) {
     if (!linker)
         return;
     call_graph_free(linker->calls);
+    debug_sections_release(linker->debug);
+    free(linker->debug_addresses.items);
     free(linker->objects.items);
     free(linker->sections.items);
     free(linker->symbols.items);

@@ -69,6 +69,13 @@ static bool add_section(struct merger *merger, const struct object_section *from
         if (file < 0 || !section_add_line(to, line))
             return false;
     }
+    for (size_t at = 0; at < from->expansions.count; at++) {
+        struct object_expansion expansion = from->expansions.items[at];
+        int32_t file = object_add_file(merger->whole, merger->part->files.items[expansion.file]);
+        expansion.file = (uint32_t)file;
+        if (file < 0 || !section_add_expansion(to, expansion))
+            return false;
+    }
     return true;
 }
 
