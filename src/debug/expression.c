@@ -27,7 +27,7 @@ static const struct infix {
 
 static bool parse(struct parser *parser, unsigned least, struct value *value);
 
-static bool accept(struct parser *parser, const char *text) {
+static bool take(struct parser *parser, const char *text) {
     parser->at += strspn(parser->at, " \t");
     bool matches = strncmp(parser->at, text, strlen(text)) == 0;
     parser->at += matches ? strlen(text) : 0;
@@ -50,7 +50,7 @@ static double real_of(struct number number) {
 
 static bool scan_name(struct parser *parser, char name[LONGEST_NAME]) {
     size_t length = 0;
-    accept(parser, "");
+    take(parser, "");
     while (length < LONGEST_NAME - 1 && (isalnum((unsigned char)*parser->at) || *parser->at == '_'))
         name[length++] = *parser->at++;
     name[length] = '\0';
@@ -160,21 +160,21 @@ static bool convert(const struct scope *scope, ipusim_type dtype, struct value *
 
 static bool parse_enclosed(struct parser *parser, const char *closer, struct value *value) {
     return parse(parser, LOGICAL_OR, value) &&
-           (accept(parser, closer) || fail_expecting(parser, *closer == ')' ? "')'" : "']'"));
+           (take(parser, closer) || fail_expecting(parser, *closer == ')' ? "')'" : "']'"));
 }
 
 static bool parse_primary(struct parser *parser, struct value *value) {
     char name[LONGEST_NAME];
-    if (accept(parser, "("))
+    if (take(parser, "("))
         return parse_enclosed(parser, ")", value);
-    if (accept(parser, "$"))
+    if (take(parser, "$"))
         return parse_register(parser, value);
     if (isdigit((unsigned char)*parser->at) || *parser->at == '.')
         return parse_literal(parser, value);
     if (!scan_name(parser, name))
         return false;
     ipusim_type dtype = type_named(name);
-    if (dtype != TYPE_NONE && accept(parser, "("))
+    if (dtype != TYPE_NONE && take(parser, "("))
         return parse_enclosed(parser, ")", value) &&
                convert(&parser->scope, type_in_numpy(dtype), value);
     return find_name(&parser->scope, name, value);
@@ -223,7 +223,7 @@ static bool apply_prefix(const struct scope *scope, char sign, struct value *val
 }
 
 static bool parse_operand(struct parser *parser, struct value *value) {
-    accept(parser, "");
+    take(parser, "");
     char sign = *parser->at;
     if (sign && strchr("-!~*&", sign)) {
         parser->at++;
@@ -231,9 +231,9 @@ static bool parse_operand(struct parser *parser, struct value *value) {
     }
     bool ok = parse_primary(parser, value);
     while (ok) {
-        if (accept(parser, "["))
+        if (take(parser, "["))
             ok = parse_index(parser, value);
-        else if (accept(parser, ".") || accept(parser, "->"))
+        else if (take(parser, ".") || take(parser, "->"))
             ok = parse_member(parser, value);
         else
             break;
@@ -351,10 +351,10 @@ static bool parse_logical(struct parser *parser, const struct infix *infix, stru
 }
 
 static const struct infix *next_operator(struct parser *parser, unsigned least) {
-    accept(parser, "");
+    take(parser, "");
     for (const struct infix *each = operators; each < operators + COUNT_OF(operators); each++)
         if (strncmp(parser->at, each->text, strlen(each->text)) == 0)
-            return each->precedence >= least && accept(parser, each->text) ? each : NULL;
+            return each->precedence >= least && take(parser, each->text) ? each : NULL;
     return NULL;
 }
 
