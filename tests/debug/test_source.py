@@ -26,6 +26,7 @@ _start: TWICE 0x60004
 """
 
 CALLS = """_start: mov $m7, $lr
+        get $m0, $TILE_ID; setzi $m1, tile; st32 $m0, $m1, $mzero, 0
         setzi $m0, work
         runall $m0, $mzero, 0
         sync 2
@@ -36,7 +37,7 @@ work:   add $sp, $mworker_base, 0
         call $lr, sum
         get $m2, $WSR
         and $m2, $m2, 7
-        get $m3, $TILE_ID
+        setzi $m3, tile; ld32 $m3, $m3, $mzero, 0
         add $m1, $m1, $m3
         setzi $m0, out
         stm32 $m1, $m0, $m2
@@ -55,6 +56,7 @@ back:   ld32 $m0, $sp, $mzero, 1
         add $sp, $sp, 8
         br $lr
 .bss
+tile:   .space 4
 out:    .space 24
 """
 

@@ -1,4 +1,5 @@
-/* What the debugger and the check know of a graph's vertices, after it has been saved and opened. */
+/* What the debugger and the check know of a graph's vertices, after it has been saved and opened.
+ */
 #include <unistd.h>
 
 #include "ipusim/debug.h"
@@ -29,7 +30,8 @@ static struct fixture saved_vertex(uint64_t elements, bool checks) {
     unlink(path);
     OK(ipusim_engine_load(
         f.engine, f.device,
-        &(ipusim_engine_options){.size = sizeof(ipusim_engine_options), .check = checks}, &failure));
+        &(ipusim_engine_options){.size = sizeof(ipusim_engine_options), .check = checks},
+        &failure));
     return f;
 }
 
