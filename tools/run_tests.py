@@ -113,11 +113,13 @@ def lint(stage: Stage) -> None:
     stage.check("/usr/bin/python3", "-m", "mypy", "--strict", "--cache-dir=build/mypy",
                 "--explicit-package-bases", "--config-file=tools/mypy.ini",
                 *(path for path in sources("*.py") if not path.startswith("tests/")))
-    # A file that the build leaves out borrows the flags of its nearest neighbour.
+    # A file that the build leaves out borrows the flags of its nearest neighbour, which may
+    # be built against the headers of an earlier release.
     # The tile's own C is for a compiler that clang-tidy does not have.
     files = [path for path in sources("*.c") if not path.startswith(TILE_SOURCES)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda first: stage.check("clang-tidy", "--quiet", "-p", "build",
+                                                f"--extra-arg-before=-I{Path('include').resolve()}",
                                                 *files[first:first + FILES_PER_TIDY]),
                       range(0, len(files), FILES_PER_TIDY)))
 

@@ -1,12 +1,12 @@
 /* Records each instruction of the chosen tiles. Tiles run in parallel, so each keeps its own text
  * until the superstep ends, and moves it to a temporary file when there is much of it. */
-#include <stdlib.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "isa/print/print.h"
-#include "src/trace/text.h"
 #include "src/support/descriptor.h"
+#include "src/trace/text.h"
 #include "src/trace/writer_state.h"
 
 enum { SPILL_BYTES = 1 << 15 };

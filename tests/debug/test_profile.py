@@ -20,7 +20,8 @@ word:   .space 4
 
 
 def test_the_profile_adds_up_all_tiles_and_changes_no_count(ipusim, tmp_path):
-    job = write_job(tmp_path, SOURCE, "0-2", exchanges={"pass": [copy((0, "word"), (1, "word"), 4)]})
+    job = write_job(tmp_path, SOURCE, "0-2",
+                    exchanges={"pass": [copy((0, "word"), (1, "word"), 4)]})
     plain = json.loads(ipusim("run", job, "--json").stdout)
     summary = json.loads(ipusim("run", job, "--profile", "--json", "--trace", "t.json").stdout)
     profile = summary.pop("profile")

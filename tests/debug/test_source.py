@@ -4,11 +4,8 @@ import re
 
 import numpy
 import pytest
-from conftest import BUILD
+from conftest import needs_compiler
 from programs import write_job
-
-needs_compiler = pytest.mark.skipif(not (BUILD / "src/cc/ipusim-cc").exists(),
-                                    reason="built without the compiler")
 
 MACROS = """.macro LOAD at
         setzi $m1, \\at

@@ -28,7 +28,8 @@ static void prepare(struct traced *run) {
 }
 
 static bool create(struct traced *run) {
-    ipusim_run_options options = {.size = sizeof options, .trace = run->trace, .trace_level = "instructions"};
+    ipusim_run_options options = {
+        .size = sizeof options, .trace = run->trace, .trace_level = "instructions"};
     return ipusim_executable_load(run->source, NULL, &run->executable, NULL) == IPUSIM_OK &&
            ipusim_simulation_create(run->executable, &options, &run->simulation, NULL) == IPUSIM_OK;
 }

@@ -370,6 +370,11 @@ bool call_build(ipusim_call *call, const ipusim_call_options *options) {
     if (!source_options_read(options->source_options, &target, &build.assembler, &flags,
                              call->error))
         return false;
+    static const char *const with_debug_information[] = {"-g"};
+    if (!build.assembler.compiler_flag_count) {
+        build.assembler.compiler_flags = with_debug_information;
+        build.assembler.compiler_flag_count = 1;
+    }
     call->executable = executable_create(&target, path_basename(options->sources[0]));
     bool ok = call->executable ? build_program(&build) : fail_memory(call->error);
     object_list_free(&build.objects);

@@ -53,7 +53,10 @@ static const struct loaded_source *load_source(struct job *job, const struct job
         return NULL;
     }
     *source = (struct loaded_source){.key = key.data, .first = job->objects.count};
+    static const char *const with_debug_information[] = {"-g"};
     struct assembler_options options = {.arch = (enum isa_arch)job->executable->target.arch,
+                                        .compiler_flags = with_debug_information,
+                                        .compiler_flag_count = 1,
                                         .workers = (unsigned)job->executable->target.workers,
                                         .include_folders =
                                             (const char *const *)program->include_folders.items,
