@@ -228,19 +228,27 @@ static void learn_from_register(struct solution *solution, const struct path *pa
         learn(solution, path->registers[reg], callee->registers[reg]);
 }
 
-/* A call on the way may have changed the lower registers, so memory is trusted before them. */
-static struct solution solve(const struct sim_tile *tile, const struct path *path,
-                             const struct activation *callee) {
-    struct solution solution = {.known = UINT64_C(1) << BASE_ZERO};
-    for (unsigned reg = ISA_M_ZERO; reg >= FRAME_POINTER; reg--)
-        learn_from_register(&solution, path, callee, reg);
+static void learn_from_slots(struct solution *solution, const struct sim_tile *tile,
+                             const struct path *path) {
     for (unsigned at = 0; at < path->slot_count; at++) {
         struct slot slot = path->slots[at];
         uint32_t word;
-        if (solution.known >> slot.address.base & 1 &&
-            read_word(tile, solution.values[slot.address.base] + slot.address.offset, &word))
-            learn(&solution, (struct term){slot.reg, 0}, word);
+        if (solution->known >> slot.address.base & 1 &&
+            read_word(tile, solution->values[slot.address.base] + slot.address.offset, &word))
+            learn(solution, (struct term){slot.reg, 0}, word);
     }
+}
+
+/* A register that was saved may have changed off the path, in a call or a loop's later part, so
+ * memory is trusted before it. */
+static struct solution solve(const struct sim_tile *tile, const struct path *path,
+                             const struct activation *callee) {
+    struct solution solution = {.known = UINT64_C(1) << BASE_ZERO};
+    for (unsigned reg = ISA_M_SP; reg <= ISA_M_ZERO; reg++)
+        learn_from_register(&solution, path, callee, reg);
+    if (path->registers[FRAME_POINTER].base == ISA_M_SP)
+        learn_from_register(&solution, path, callee, FRAME_POINTER);
+    learn_from_slots(&solution, tile, path);
     for (unsigned reg = UNWIND_REGISTERS; reg-- > 0;)
         learn_from_register(&solution, path, callee, reg);
     return solution;

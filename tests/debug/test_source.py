@@ -133,9 +133,21 @@ __attribute__((noinline, optnone)) float add_up(struct point *from, int count) {
 }
 int main(void) {
     int rounds = 3;
-    return add_up(points, rounds) != 4;
+    return add_up(points, rounds) != 4 || *title != 's';
 }
 """
+
+
+def test_a_saved_return_address_is_trusted_over_its_register(ipusim, tmp_path):
+    job = write_job(tmp_path, """_start: mov $m7, $lr; call $lr, count; br $m7
+count:  add $sp, $sp, -8
+        st32 $lr, $sp, $mzero, 0
+        setzi $m0, 2
+again:  setzi $lr, 0
+        brnzdec $m0, again
+        ld32 $lr, $sp, $mzero, 0
+        br $lr""")
+    assert "#1  _start+4" in debug(ipusim, job, "break again after 1", "c", "bt")
 
 
 @needs_compiler

@@ -132,7 +132,7 @@ static size_t take_words(struct cli *cli, char **words) {
 static const struct cli_option options[] = {
     {"-o", "FILE", "write an object, or a .gp, .a or .s file", false},
     {"-O", "LEVEL", "optimise: -O0, -O1, -O2 (the default), -O3 or -Os", false},
-    {"-g", NULL, "keep source lines, for faults, profiles and the debugger", false},
+    {"-g", NULL, "keep lines and variables, for faults, profiles and the debugger", false},
     {"-S", NULL, "write assembly (default: to standard output)", false},
     {"-E", NULL, "only preprocess (default: to standard output)", false},
     {"-c", NULL, "has no effect, since nothing is linked", false},

@@ -75,11 +75,15 @@ static bool enter_section(struct assembler *as, struct section_request request) 
                       parts[part].length ? parts[part].text : "");
     struct span key_text = {buffer_text(&key), key.size};
     int32_t index = names_find(&as->section_names, key_text);
+    bool is_new = index < 0;
     bool ok = key.failed ? fail_memory(as->error)
                          : index >= 0 || create_section(as, request, key_text, &index);
     buffer_free(&key);
     if (ok)
         as->section = (struct section_choice){index, as->section.current};
+    /* A compiler refers to the start of this section by the section's name. */
+    if (ok && is_new && span_is(request.name, ".debug_abbrev") && !request.group.length)
+        return asm_define_label(as, span_of(".debug_abbrev"));
     return ok;
 }
 
