@@ -119,7 +119,7 @@ static bool append_transfer(const struct sim_target *target,
     return append_pieces(list, delivery, (int32_t)target->exchange_bytes_per_cycle / 4, error);
 }
 
-static bool reorder(delivery_list *list, const struct sort_entry *order) {
+bool deliveries_reorder(delivery_list *list, const struct sort_entry *order) {
     struct delivery *items = malloc((list->count + 1) * sizeof *items);
     if (!items)
         return false;
@@ -135,7 +135,7 @@ bool deliveries_sort_by_destination(delivery_list *list, struct error *error) {
     struct sort_entry *order = malloc((list->count + 1) * sizeof *order);
     for (uint32_t at = 0; order && at < list->count; at++)
         order[at] = (struct sort_entry){destination_of(&list->items[at]), at};
-    bool sorted = order && sort_entries(order, list->count) && reorder(list, order);
+    bool sorted = order && sort_entries(order, list->count) && deliveries_reorder(list, order);
     free(order);
     return sorted || fail_memory(error);
 }
@@ -200,7 +200,7 @@ static bool group_by_source(delivery_list *list, struct sort_entry *order) {
         return false;
     mark_overwrites(list, order);
     key_by_multicast(list, order);
-    if (!sort_entries(order, list->count) || !reorder(list, order))
+    if (!sort_entries(order, list->count) || !deliveries_reorder(list, order))
         return false;
     uint64_t open_multicast = 0;
     for (size_t at = 0; at < list->count; at++) {

@@ -4,6 +4,7 @@
 #include "sim/array.h"
 #include "sim/geometry.h"
 #include "sim/memory.h"
+#include "sim/sort.h"
 #include "src/exchange/schedule.h"
 
 enum {
@@ -46,6 +47,8 @@ bool deliveries_cut(delivery_list *list, struct delivery delivery, int32_t cycle
 /* Makes items fill the target's lanes. The words that are left over become deliveries of their own.
  */
 bool deliveries_widen(const struct sim_target *target, delivery_list *list, struct error *error);
+/* False when memory runs out. */
+bool deliveries_reorder(delivery_list *list, const struct sort_entry *order);
 bool deliveries_sort_by_destination(delivery_list *list, struct error *error);
 
 /* Addresses in one space for the whole chip. */

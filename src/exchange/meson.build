@@ -3,6 +3,7 @@ library_sources += files(
   'overwrite.c',
   'plan.c',
   'pod_exchange.c',
+  'retime.c',
   'row.c',
   'schedule.c',
   'strategy.c',

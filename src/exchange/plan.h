@@ -13,6 +13,7 @@ struct plan_bank {
 
 struct plan_tile {
     struct timeline lane, mux;
+    int32_t least_cycles; /* of its row */
     uint64_t shared_banks;
     struct plan_bank *banks; /* up to the last shared one, or null */
 };
@@ -38,6 +39,10 @@ bool plan_place(struct plan *plan, struct delivery *delivery, int32_t start);
 
 /* Starts every delivery, aiming at the shortest exchange (strategy.c). */
 bool plan_place_all(struct plan *plan, delivery_list *list);
+
+/* The same for a latency that is not the real chip's, so that only the latency changes the length
+ * (retime.c). */
+bool plan_place_retimed(struct plan *plan, delivery_list *list, int32_t extra_latency);
 
 /* Adds to the placed deliveries those that overwrite sources, each after its destination has been
  * read (overwrite.c). */

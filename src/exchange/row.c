@@ -35,6 +35,7 @@ struct burst {
 typedef ARRAY(struct burst) burst_list;
 
 struct encoder {
+    const struct plan *plan;
     const struct isa_form *forms[OPCODES];
     burst_list sends, receives;
     ARRAY(struct row_step) steps;
@@ -208,13 +209,14 @@ static void emit_step(struct encoder *encoder, struct row_step step) {
     }
 }
 
-static bool encode_row(struct encoder *encoder, struct exchange_row *row) {
+static bool encode_row(struct encoder *encoder, int32_t least_cycles, struct exchange_row *row) {
     int32_t end = 0;
     if (encoder->receives.count)
         end = encoder->receives.items[encoder->receives.count - 1].end - 1 + encoder->lead +
               STORE_DRAIN;
     if (encoder->sends.count)
         end = max_i32(end, encoder->sends.items[encoder->sends.count - 1].end);
+    end = max_i32(end, least_cycles);
     encoder->send = encoder->selected = encoder->pointed = encoder->stored = 0;
     encoder->steps.count = encoder->after_wide_step = 0;
     encoder->odd = false;
@@ -298,7 +300,8 @@ static bool encode_rows(struct encoder *encoder, const struct sim_target *target
             ok = push_burst(&encoder->receives, delivery, delivery->start + delivery->to_mux,
                             delivery->to, sim_physical_tile(delivery->sender));
         encoder->lead = (int32_t)sim_mux_to_store(target, sim_physical_tile(tile));
-        ok = ok && encode_row(encoder, &rows[tile]);
+        const struct plan *plan = encoder->plan;
+ok = ok && encode_row(encoder, tile < plan->tile_count ? plan->tiles[tile].least_cycles : 0, &rows[tile]);
     }
     return ok;
 }
@@ -318,9 +321,9 @@ bool rows_adopt(struct exchange_schedule *schedule, struct code *code, struct er
     return true;
 }
 
-bool rows_encode(const struct sim_target *target, const delivery_list *list,
+bool rows_encode(const struct sim_target *target, const struct plan *plan, const delivery_list *list,
                  struct exchange_schedule *schedule, struct error *error) {
-    struct encoder encoder = {.code.context = ISA_SUPERVISOR};
+    struct encoder encoder = {.plan = plan, .code.context = ISA_SUPERVISOR};
     for (unsigned opcode = 0; opcode < OPCODES; opcode++)
         encoder.forms[opcode] = isa_first_form(ops[opcode]);
     struct timetable sends = {0}, receives = {0};

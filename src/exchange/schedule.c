@@ -60,12 +60,13 @@ static bool schedule_phase(const struct sim_target *target, delivery_list *list,
                            struct exchange_schedule *schedule, struct error *error) {
     struct plan plan;
     delivery_list overwrites = {0};
+    int32_t extra_latency = (int32_t)target->exchange_latency - (int32_t)sim_parameters[SIM_PARAMETER_exchange_latency].standard;
     bool ok = plan_init(&plan, list, error) && split_off_overwrites(list, &overwrites, error) &&
-              deliveries_widen(target, list, error) && plan_place_all(&plan, list) &&
-              plan_place_overwrites(&plan, list, &overwrites);
+              deliveries_widen(target, list, error) && plan_place_retimed(&plan, list, extra_latency) &&
+plan_place_overwrites(&plan, list, &overwrites) && rows_encode(target, &plan, list, schedule, error);
     plan_free(&plan);
     free(overwrites.items);
-    return ok && rows_encode(target, list, schedule, error);
+    return ok;
 }
 
 static unsigned phase_of(const struct delivery *delivery) {
