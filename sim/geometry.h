@@ -20,8 +20,9 @@ enum { SIM_SEND_OWN_64 = 8, SIM_SEND_OWN_128 = 16 };
 enum sim_zone {
     SIM_ZONE_RECEIVE,
     SIM_ZONE_SANS,
-    SIM_ZONE_LOCAL,    /* the tile's own workers */
-    SIM_ZONE_INTERNAL, /* the chip */
+    SIM_ZONE_LOCAL,          /* the tile's own workers */
+    SIM_ZONE_INTERNAL,       /* the chip */
+    SIM_ZONE_SOME_LINKS = 4, /* as SIM_ZONE_LINK, for only the chips that sim_chips_of spans */
     SIM_ZONE_FIRST_GROUP2 = 6,
     SIM_ZONE_LINK = 6, /* where our programs meet for an exchange between chips */
     SIM_ZONE_HOST = 7, /* where our graphs meet the host */

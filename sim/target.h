@@ -35,6 +35,20 @@ struct sim_failure {
     uint32_t is_known; /* it happened before this run, and has been dealt with */
 };
 
+enum { SIM_MAX_CABLES = 4096, SIM_SWITCH_END = 0x8000 };
+
+struct sim_cable {
+    uint16_t ends[2];    /* a chip's number, or a switch's with SIM_SWITCH_END */
+    uint16_t lanes;      /* each of which has the rate link.bytes_per_s */
+    uint16_t latency_ns; /* beyond that of any hop */
+};
+
+/* Links that take the place of the grid's, if there are any. */
+struct sim_wiring {
+    uint32_t cable_count, switches;
+    struct sim_cable cables[SIM_MAX_CABLES];
+};
+
 struct sim_target {
     char name[64];
     uint64_t failure_count;
@@ -47,6 +61,7 @@ struct sim_target {
         };
         uint64_t values[SIM_PARAMETER_COUNT];
     };
+    struct sim_wiring wiring;
 };
 
 struct sim_parameter {

@@ -55,6 +55,14 @@ IPUSIM_API ipusim_status ipusim_graph_set_replicas(ipusim_graph *graph, uint32_t
 IPUSIM_API ipusim_status ipusim_graph_replica_index(ipusim_graph *graph, ipusim_tensor **index,
                                                     ipusim_error **error);
 
+/* Chooses how the collectives that are added from now on move their data: "auto" (or null),
+ * "direct", "ring", "torus" or "trees". One that the pod does not suit fails the collective, with
+ * the reason.
+ */
+IPUSIM_API ipusim_status ipusim_graph_set_collective_algorithm(ipusim_graph *graph,
+                                                               const char *name,
+                                                               ipusim_error **error);
+
 /* Collectives run over all replicas, and each makes a new tensor. `op` is IPUSIM_OP_ADD, MUL, MIN,
  * MAX, AND, OR or XOR. It is applied in the tensor's own type, and all replicas get equal bits. */
 IPUSIM_API ipusim_status ipusim_op_all_reduce(ipusim_program *program, ipusim_operator op,

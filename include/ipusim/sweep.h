@@ -20,6 +20,12 @@ typedef struct ipusim_sweep_options {
     const char *csv, *plot;         /* files to write, the plot as SVG; may be null */
     ipusim_sweep_callback callback; /* may be null */
     void *callback_user;
+    const char *costs;  /* a table of costs in energy and area (docs/research.md); may be null */
+    const char *pareto; /* a file for the SVG plot of time against those two; may be null */
+    /* If it is above 0, each point's chip gets as many tiles as fit this area. */
+    double area_mm2;
+    /* For a program of the host's that is built with 'ipusim sdk'. Ends with null; may be null. */
+    const char *const *arguments;
 } ipusim_sweep_options;
 
 /* Builds and runs the program afresh for each point. A point at which the program fails or does not

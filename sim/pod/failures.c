@@ -1,17 +1,18 @@
 #include "sim/pod/failures.h"
 
 const char *sim_failure_check(const struct sim_target *target, const struct sim_failure *failure) {
-    unsigned chips = sim_pod_chips(target);
     if (failure->cycle >> 60)
         return "no run reaches that cycle";
     if (failure->kind == SIM_FAILED_CUBE && !target->pod_cubes)
         return "the pod is not built from cubes; set pod.cubes to 1";
     if (failure->kind == SIM_FAILED_CUBE)
         return failure->part < sim_cube_count(target) ? NULL : "the pod has no such cube";
-    if (failure->kind > SIM_FAILED_CUBE || failure->part >= chips || failure->other >= chips)
+    unsigned ends =
+        failure->kind == SIM_FAILED_LINK ? sim_node_count(target) : sim_pod_chips(target);
+    if (failure->kind > SIM_FAILED_CUBE || failure->part >= ends || failure->other >= ends)
         return "the pod has no such chip";
     if (failure->kind == SIM_FAILED_LINK &&
-        sim_port_between(target, failure->part, failure->other) == SIM_PORTS)
+        sim_link_between(target, failure->part, failure->other) == SIM_NO_LINK)
         return "no link joins those chips";
     return NULL;
 }

@@ -1,1 +1,1 @@
-library_sources += files('../sort.c', 'failures.c', 'network.c', 'routing.c', 'topology.c')
+library_sources += files('../sort.c', 'failures.c', 'network.c', 'routing.c', 'topology.c', 'wiring.c')

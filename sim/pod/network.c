@@ -7,7 +7,7 @@
 
 bool sim_network_init(struct sim_network *network, const struct sim_target *target,
                       const bool *in_use) {
-    size_t links = (size_t)sim_pod_chips(target) * SIM_PORTS;
+    size_t links = sim_link_count(target);
     *network = (struct sim_network){.target = target,
                                     .link_bytes = calloc(links, sizeof(uint64_t)),
                                     .links = calloc(links, sizeof(struct sim_share))};
@@ -27,8 +27,7 @@ void sim_network_free(struct sim_network *network) {
 
 void sim_network_rewind(struct sim_network *network) {
     sim_router_repair_all(&network->router);
-    memset(network->link_bytes, 0,
-           (size_t)sim_pod_chips(network->target) * SIM_PORTS * sizeof(uint64_t));
+    memset(network->link_bytes, 0, sim_link_count(network->target) * sizeof(uint64_t));
     network->incidents_applied = 0;
     network->costs = (struct sim_failure_costs){0};
     network->rules_used = 0;
@@ -52,7 +51,9 @@ uint64_t sim_network_release(struct sim_network *network, unsigned chips, uint64
     if (chips == 1)
         return cycle;
     network->rules_used |= SIM_PARAMETER_BIT(sync_hop_ns);
-    return after_pauses(network, cycle + sim_group_sync_cycles(network->target, chips));
+    uint64_t hops = 2 * (uint64_t)sim_router_radius(&network->router, chips);
+    return after_pauses(
+        network, cycle + sim_cycles_of_ns(network->target, hops * network->target->sync_hop_ns));
 }
 
 /* The next that a run can outlast, or null. */
@@ -119,12 +120,15 @@ static bool find_route(struct batch *batch, unsigned from, unsigned to, bool as_
             return false;
     }
     route->hops = (uint32_t)batch->links.count - route->first;
-    uint64_t switches = 0;
-    for (size_t at = route->first; at < batch->links.count; at++)
+    uint64_t switches = 0, listed_ns = 0;
+    for (size_t at = route->first; at < batch->links.count; at++) {
         switches += sim_link_is_optical(target, batch->links.items[at]);
+        if (!sim_is_grid(target))
+            listed_ns += target->wiring.cables[batch->links.items[at] / 2].latency_ns;
+    }
     route->latency =
         sim_cycles_of_ns(target, target->link_latency_ns + (route->hops - 1) * target->link_hop_ns +
-                                     switches * target->link_optical_ns);
+                                     switches * target->link_optical_ns + listed_ns);
     network->rules_used |= (route->hops > 1 ? SIM_PARAMETER_BIT(link_hop_ns) : 0) |
                            (switches ? SIM_PARAMETER_BIT(link_optical_ns) : 0);
     return true;
@@ -183,14 +187,17 @@ static uint64_t bytes_until_done(struct sim_share *share, uint64_t bytes) {
 static uint64_t cycles_to_send(struct batch *batch, const struct sim_link_message *message,
                                struct route route) {
     struct sim_network *network = batch->network;
-    uint64_t busiest = 0;
+    uint64_t busiest = 0, slowest = 0;
+    bool are_alike = sim_is_grid(network->target);
     for (uint32_t hop = 0; hop < route.hops; hop++) {
-        struct sim_share *link = &network->links[batch->links.items[route.first + hop]];
-        busiest = max_u64(busiest, bytes_until_done(link, message->bytes));
+        uint32_t link = batch->links.items[route.first + hop];
+        uint64_t bytes = bytes_until_done(&network->links[link], message->bytes);
+        if (bytes > busiest || !are_alike)
+            slowest = max_u64(slowest, sim_cycles_on_link(network->target, link, bytes));
+        busiest = max_u64(busiest, bytes);
     }
     uint64_t at_port = bytes_until_done(&network->send_ports[message->from_tile], message->bytes);
-    return max_u64(sim_cycles_on_link(network->target, busiest),
-                   divide_up(at_port, network->target->link_tile_bytes));
+    return max_u64(slowest, divide_up(at_port, network->target->link_tile_bytes));
 }
 
 static bool time_all(struct batch *batch, uint64_t start, bool as_if_intact, uint64_t *end) {

@@ -29,14 +29,9 @@ unsigned sim_neighbour(const struct sim_target *target, unsigned chip, unsigned 
     return down ? chip + last * stride : chip - last * stride;
 }
 
-unsigned sim_port_between(const struct sim_target *target, unsigned from, unsigned to) {
-    unsigned port = 0;
-    while (port < SIM_PORTS && sim_neighbour(target, from, port) != to)
-        port++;
-    return port;
-}
-
 unsigned sim_cable_count(const struct sim_target *target) {
+    if (!sim_is_grid(target))
+        return target->wiring.cable_count;
     unsigned cables = 0;
     for (unsigned axis = 0; axis < SIM_AXES; axis++) {
         unsigned length = sim_axis_length(target, axis);
@@ -73,6 +68,8 @@ const char *sim_topology_name(const struct sim_target *target) {
         {"2-D mesh", "2-D torus"},
         {"3-D mesh", "3-D torus"},
     };
+    if (!sim_is_grid(target))
+        return "listed network";
     unsigned axes = 0, pairs = 0, rings = 0;
     for (unsigned axis = 0; axis < SIM_AXES; axis++) {
         axes += sim_axis_length(target, axis) > 1;
@@ -92,15 +89,16 @@ uint64_t sim_cycles_of_ns(const struct sim_target *target, uint64_t ns) {
     return scale_up(ns, target->clock_hz, 1000000000);
 }
 
-uint64_t sim_cycles_on_link(const struct sim_target *target, uint64_t bytes) {
-    return scale_up(bytes, target->clock_hz, target->link_bytes_per_s);
+uint64_t sim_cycles_on_link(const struct sim_target *target, uint32_t link, uint64_t bytes) {
+    uint64_t lanes = sim_is_grid(target) ? 1 : target->wiring.cables[link / 2].lanes;
+    return scale_up(divide_up(bytes, lanes), target->clock_hz, target->link_bytes_per_s);
 }
 
-uint64_t sim_group_sync_cycles(const struct sim_target *target, unsigned chips) {
+unsigned sim_grid_radius(const struct sim_target *target, unsigned chips) {
     uint64_t radius = 0;
     for (unsigned axis = 0; axis < SIM_AXES; axis++)
         radius += min_u64(divide_up(chips, sim_axis_stride(target, axis)),
                           sim_axis_length(target, axis)) /
                   2;
-    return sim_cycles_of_ns(target, 2 * radius * target->sync_hop_ns);
+    return (unsigned)radius;
 }

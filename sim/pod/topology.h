@@ -1,4 +1,5 @@
-/* How the chips of a pod are joined: a grid of up to three axes, whose ends may meet. */
+/* How the chips of a pod are joined: a grid of up to three axes, whose ends may meet, or else the
+ * links and switches that the target lists. */
 #pragma once
 
 #include "sim/target.h"
@@ -14,8 +15,38 @@ unsigned sim_coordinate(const struct sim_target *target, unsigned chip, unsigned
 bool sim_axis_is_ring(const struct sim_target *target, unsigned axis);
 
 unsigned sim_neighbour(const struct sim_target *target, unsigned chip, unsigned port);
-/* SIM_PORTS if the chips are not neighbours. */
-unsigned sim_port_between(const struct sim_target *target, unsigned from, unsigned to);
+
+static inline bool sim_is_grid(const struct sim_target *target) {
+    return !target->wiring.cable_count;
+}
+
+/* The nodes are the chips and then the switches. */
+static inline unsigned sim_node_count(const struct sim_target *target) {
+    return sim_pod_chips(target) + target->wiring.switches;
+}
+
+#define SIM_NO_LINK UINT32_MAX
+
+/* At the edge of a grid `to` is SIM_NO_CHIP. Listed cable n is links 2n and 2n + 1. */
+struct sim_link {
+    unsigned from, to;
+};
+
+uint32_t sim_link_count(const struct sim_target *target);
+struct sim_link sim_link_of(const struct sim_target *target, uint32_t link);
+/* The other direction of its cable. */
+uint32_t sim_link_back(const struct sim_target *target, uint32_t link);
+/* SIM_NO_LINK if the nodes are not neighbours. */
+uint32_t sim_link_between(const struct sim_target *target, unsigned from, unsigned to);
+
+/* The reason is null for a good list. Otherwise it may be about one cable, or end in one node. */
+struct sim_wiring_fault {
+    const char *reason;
+    uint32_t cable;
+    unsigned node;
+};
+
+struct sim_wiring_fault sim_wiring_check(const struct sim_target *target);
 
 unsigned sim_cable_count(const struct sim_target *target);
 
@@ -29,6 +60,6 @@ bool sim_link_is_optical(const struct sim_target *target, uint32_t link);
 const char *sim_topology_name(const struct sim_target *target);
 
 uint64_t sim_cycles_of_ns(const struct sim_target *target, uint64_t ns);
-uint64_t sim_cycles_on_link(const struct sim_target *target, uint64_t bytes);
-/* What an external barrier of this many consecutive chips takes, beyond that of one chip. */
-uint64_t sim_group_sync_cycles(const struct sim_target *target, unsigned chips);
+uint64_t sim_cycles_on_link(const struct sim_target *target, uint32_t link, uint64_t bytes);
+/* Hops from the middle of this many consecutive chips of a grid to the farthest. */
+unsigned sim_grid_radius(const struct sim_target *target, unsigned chips);

@@ -6,11 +6,6 @@
 #include "src/target/target.h"
 #include "src/trace/text.h"
 
-bool estimates_start(struct estimates *estimates, struct trace_reader *reader, const char *costs) {
-    *estimates = (struct estimates){0};
-    return costs_open(costs, &estimates->costs, reader->json.error);
-}
-
 bool estimates_add(struct estimates *estimates, struct trace_reader *reader,
                    const struct trace_superstep *step) {
     return (energy_add(&estimates->energy, reader, step) &&

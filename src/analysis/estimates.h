@@ -4,15 +4,14 @@
 #include "src/analysis/critical_path.h"
 #include "src/analysis/energy.h"
 
+/* Starts with only its costs. */
 struct estimates {
     struct costs costs;
     struct energy energy;
     struct critical_path path;
 };
 
-/* These report failure in the reader's error. `costs` is the path of a table, or null. Free the
- * estimates whatever the result. */
-bool estimates_start(struct estimates *estimates, struct trace_reader *reader, const char *costs);
+/* These report failure in the reader's error. */
 bool estimates_add(struct estimates *estimates, struct trace_reader *reader,
                    const struct trace_superstep *step);
 bool estimates_finish(struct estimates *estimates, struct trace_reader *reader);

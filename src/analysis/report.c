@@ -12,13 +12,12 @@ void put_document(struct buffer *out, const json_t *document) {
     buffer_puts(out, "\n");
 }
 
-json_t *trace_report_json(struct trace_reader *reader, const char *costs, const char *html,
+json_t *trace_report_json(struct trace_reader *reader, const struct costs *costs, const char *html,
                           size_t rows) {
     struct analysis analysis;
-    struct estimates estimates = {0};
+    struct estimates estimates = {.costs = *costs};
     struct page page = {0};
-    bool ok = analysis_start(&analysis, reader) && estimates_start(&estimates, reader, costs) &&
-              (!html || page_start(&page, reader, html));
+    bool ok = analysis_start(&analysis, reader) && (!html || page_start(&page, reader, html));
     analysis.estimates = &estimates;
     for (const struct trace_superstep *step; ok && (step = trace_reader_next(reader));)
         ok = analysis_add(&analysis, step) && estimates_add(&estimates, reader, step) &&
@@ -36,7 +35,10 @@ json_t *trace_report_json(struct trace_reader *reader, const char *costs, const 
 
 bool trace_report(struct trace_reader *reader, const ipusim_report_options *options,
                   struct buffer *out) {
-    json_t *report = trace_report_json(reader, options->costs, options->html,
+    struct costs costs;
+    if (!costs_open(options->costs, &costs, reader->json.error))
+        return false;
+    json_t *report = trace_report_json(reader, &costs, options->html,
                                        report_rows(options->flags, options->rows));
     if (!report)
         return false;

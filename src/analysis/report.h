@@ -11,8 +11,8 @@ enum { REPORT_TEXT_ROWS = 10, REPORT_JSON_ROWS = 10000 };
 bool trace_report(struct trace_reader *reader, const ipusim_report_options *options,
                   struct buffer *out);
 
-/* The same as a document, or null. The paths of a cost table and of a page may be null. */
-json_t *trace_report_json(struct trace_reader *reader, const char *costs, const char *html,
+/* The same as a document, or null. The path of the page may be null. */
+json_t *trace_report_json(struct trace_reader *reader, const struct costs *costs, const char *html,
                           size_t rows);
 
 /* Reports on how two traces differ. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/analysis/report.h"
 #include "src/support/document.h"
 #include "src/support/handle.h"
 #include "src/trace/text.h"
@@ -67,6 +68,9 @@ bool sweep_parse_axes(struct sweep *sweep, struct error *error) {
             error_prefix(error, "cannot vary '%s': ", *text);
             return false;
         }
+        if (sweep->options.area_mm2 > 0 && strcmp(axis->key, "tiles") == 0)
+            return fail_input(error,
+                              "the area sets the number of tiles, so that cannot be varied too");
         for (const struct sweep_axis *earlier = sweep->axes; earlier < axis; earlier++)
             if (strcmp(earlier->key, axis->key) == 0)
                 return fail_input(error, "%s is varied twice", axis->key);
@@ -95,7 +99,7 @@ bool sweep_make_variant(const struct sweep *sweep, size_t point, struct sweep_va
     ipusim_load_options *load = &variant->load;
     if (!options_copy(load, sizeof *load, sweep->options.load, error))
         return false;
-    if (!ARRAY_RESERVE(variant->settings, length_of(load->settings) + SWEEP_MAX_AXES + 1) ||
+    if (!ARRAY_RESERVE(variant->settings, length_of(load->settings) + SWEEP_MAX_AXES + 2) ||
         !ARRAY_RESERVE(variant->defines, length_of(load->defines) + SWEEP_MAX_AXES + 1))
         return fail_memory(error);
     for (size_t at = 0; load->settings && load->settings[at]; at++)
@@ -124,10 +128,74 @@ bool sweep_make_variant(const struct sweep *sweep, size_t point, struct sweep_va
     return true;
 }
 
+bool sweep_spend_area(const struct sweep *sweep, const struct sim_target *target,
+                      struct sweep_point *point, struct sweep_variant *variant,
+                      struct error *error) {
+    struct chip_design design = {sim_parameters[SIM_PARAMETER_tiles].most, target->memory_bytes,
+                                 target->workers, target->worker_amp,
+                                 target->exchange_bytes_per_cycle};
+    double parts[AREA_COSTS];
+    while (design.tiles && costs_chip_area(&sweep->costs, design, parts) > sweep->options.area_mm2)
+        design.tiles--;
+    point->tiles = design.tiles;
+    if (!design.tiles)
+        point->status = "does_not_fit";
+    struct buffer *assignment = &variant->assignments[SWEEP_MAX_AXES];
+    buffer_printf(assignment, "tiles=%" PRIu64, design.tiles);
+    variant->settings.items[variant->settings.count++] = assignment->data;
+    variant->settings.items[variant->settings.count] = NULL;
+    return !assignment->failed || fail_memory(error);
+}
+
+static json_t *details_of(const json_t *report) {
+    const json_t *traced = json_object_get(report, "steps");
+    json_t *steps = json_array();
+    for (size_t at = 0; at < json_array_size(traced); at++) {
+        const json_t *step = json_array_get(traced, at);
+        steps =
+            with_item(steps, json_pack("{ss sI sf sf}", "name", text_in(step, "name"), "cycles",
+                                       whole(count_in(step, "chip_cycles")), "joules",
+                                       real_in(step, "joules"), "watts", real_in(step, "watts")));
+    }
+    return json_pack("{sO sO so}", "energy_parts",
+                     json_object_get(json_object_get(report, "energy"), "parts"), "area_parts",
+                     json_object_get(json_object_get(report, "area"), "parts"), "steps", steps);
+}
+
+bool sweep_record(const struct sweep *sweep, struct sweep_point *point, const char *trace,
+                  struct error *error) {
+    enum { MOST_STEPS = 1000 };
+    struct trace_reader reader = {0};
+    struct error own = {0}; /* without the ledger, since the file is ours and is written again */
+    json_t *report = trace_reader_open(&reader, trace, &own)
+                         ? trace_report_json(&reader, &sweep->costs, NULL, MOST_STEPS)
+                         : NULL;
+    trace_reader_close(&reader);
+    if (!report) {
+        error_move(error, &own);
+        return false;
+    }
+    const json_t *target = json_object_get(report, "target");
+    if (!point->status)
+        point->status = strcmp(text_in(report, "status"), "ok") == 0 ? "ok" : "failed";
+    point->cycles = count_in(report, "cycles");
+    point->instructions = count_in(report, "instructions");
+    point->clock_hz = count_in(target, "clock_hz");
+    point->tiles = count_in(target, "tiles");
+    point->shares[TRACE_EXCHANGE] = real_in(report, "exchange_share");
+    point->shares[TRACE_COMPUTE] = real_in(report, "compute_share");
+    point->shares[TRACE_SYNC] = real_in(report, "sync_share");
+    point->joules = real_in(json_object_get(report, "energy"), "joules");
+    point->mm2 = real_in(json_object_get(report, "area"), "mm2");
+    point->details = details_of(report);
+    json_decref(report);
+    return point->details || fail_memory(error);
+}
+
 void sweep_free_variant(struct sweep_variant *variant) {
     free((void *)variant->settings.items);
     free((void *)variant->defines.items);
-    for (size_t axis = 0; axis < SWEEP_MAX_AXES; axis++)
+    for (size_t axis = 0; axis < COUNT_OF(variant->assignments); axis++)
         buffer_free(&variant->assignments[axis]);
 }
 
@@ -136,6 +204,8 @@ void sweep_free(struct sweep *sweep) {
         free(sweep->axes[axis].key);
         lexicon_free(&sweep->axes[axis].values);
     }
+    for (size_t at = 0; sweep->points && at < sweep->point_count; at++)
+        json_decref(sweep->points[at].details);
     free(sweep->points);
     ledger_free(&sweep->files);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "src/analysis/report.h"
+#include "src/analysis/svg.h"
 #include "src/analysis/sweep.h"
 #include "src/support/document.h"
 #include "src/support/file.h"
@@ -16,17 +17,11 @@ void sweep_name_point(const struct sweep *sweep, size_t first_axis, size_t point
                       sweep_value(sweep, axis, point));
 }
 
-static double seconds_of(const struct sweep_point *point) {
-    return ratio((double)point->cycles, (double)point->clock_hz);
-}
-
-static bool succeeded(const struct sweep_point *point) { return strcmp(point->status, "ok") == 0; }
-
 static const char *bound_of(const struct sweep_point *point) {
     unsigned largest = TRACE_COMPUTE;
     for (unsigned phase = 0; phase < TRACE_PHASES; phase++)
         largest = point->shares[phase] > point->shares[largest] ? phase : largest;
-    return succeeded(point) ? trace_series_name(largest) : "";
+    return sweep_succeeded(point) ? trace_series_name(largest) : "";
 }
 
 static json_t *describe_point(const struct sweep *sweep, size_t index, bool for_people) {
@@ -39,18 +34,30 @@ static json_t *describe_point(const struct sweep *sweep, size_t index, bool for_
                           !for_people && number_parse(text, &number) ? json_integer(whole(number))
                                                                      : document_text(text));
     }
+    if (point->tiles && sweep->options.area_mm2 > 0)
+        row = with_member(row, "tiles", json_integer(whole(point->tiles)));
     row = with_member(row, "status", json_string(point->status));
     if (!point->clock_hz)
         return row;
     row = with_member(row, "cycles", json_integer(whole(point->cycles)));
     row = with_member(row, "seconds",
-                      for_people ? json_string(figure_si(seconds_of(point), "s").text)
-                                 : json_real(seconds_of(point)));
+                      for_people ? json_string(figure_si(sweep_seconds(point), "s").text)
+                                 : json_real(sweep_seconds(point)));
     row = with_member(row, "instructions", json_integer(whole(point->instructions)));
     row = with_member(row, "compute_share", json_real(point->shares[TRACE_COMPUTE]));
     row = with_member(row, "sync_share", json_real(point->shares[TRACE_SYNC]));
     row = with_member(row, "exchange_share", json_real(point->shares[TRACE_EXCHANGE]));
-    return with_member(row, "bound", json_string(bound_of(point)));
+    row = with_member(row, "bound", json_string(bound_of(point)));
+    row = with_member(row, "joules", json_real(point->joules));
+    row = with_member(row, "watts", json_real(ratio(point->joules, sweep_seconds(point))));
+    row = with_member(row, "mm2", json_real(point->mm2));
+    if (for_people)
+        return with_member(row, "pareto", json_string(point->is_on_front ? "*" : ""));
+    row = with_member(row, "pareto", json_boolean(point->is_on_front));
+    if (json_object_update(row, point->details) == 0)
+        return row;
+    json_decref(row);
+    return NULL;
 }
 
 void sweep_table(const struct sweep *sweep, struct buffer *out) {
@@ -61,16 +68,24 @@ void sweep_table(const struct sweep *sweep, struct buffer *out) {
                                             {"exchange", "exchange_share", COLUMN_PERCENT},
                                             {"bound by", "bound", COLUMN_TEXT},
                                             {"status", "status", COLUMN_TEXT},
+                                            {"energy", "joules", COLUMN_JOULES},
+                                            {"power", "watts", COLUMN_WATTS},
+                                            {"mm2", "mm2", COLUMN_DECIMAL},
+                                            {"Pareto", "pareto", COLUMN_TEXT},
                                             {0}};
     bool for_people = !(sweep->options.flags & IPUSIM_TRACE_JSON);
-    struct column columns[SWEEP_MAX_AXES + COUNT_OF(results)];
+    struct column columns[SWEEP_MAX_AXES + 1 + COUNT_OF(results)];
     json_t *rows = json_array();
     for (size_t index = 0; index < sweep->point_count; index++)
         rows = with_item(rows, describe_point(sweep, index, for_people));
     for (size_t axis = 0; axis < sweep->axis_count; axis++)
         columns[axis] = (struct column){sweep->axes[axis].key, sweep->axes[axis].key, COLUMN_TEXT};
-    memcpy(&columns[sweep->axis_count], results, sizeof results);
-    json_t *document = json_pack("{ss so}", "format", "ipusim-sweep/1", "points", rows);
+    size_t leading = sweep->axis_count;
+    if (sweep->options.area_mm2 > 0)
+        columns[leading++] = (struct column){"tiles", "tiles", COLUMN_COUNT};
+    memcpy(&columns[leading], results, sizeof results);
+    json_t *document = json_pack("{ss so so}", "format", "ipusim-sweep/1", "points", rows, "costs",
+                                 costs_json(&sweep->costs));
     if (!document)
         out->failed = true;
     else if (for_people)
@@ -93,7 +108,7 @@ void sweep_csv(const struct sweep *sweep, struct buffer *out) {
         buffer_puts(out, ",");
     }
     buffer_puts(out, "status,cycles,instructions,nanoseconds,compute_share,sync_share,"
-                     "exchange_share,bound\n");
+                     "exchange_share,bound,nanojoules,watts,mm2,pareto,chip_tiles\n");
     for (size_t index = 0; index < sweep->point_count; index++) {
         const struct sweep_point *point = &sweep->points[index];
         for (size_t axis = 0; axis < sweep->axis_count; axis++) {
@@ -102,18 +117,27 @@ void sweep_csv(const struct sweep *sweep, struct buffer *out) {
         }
         buffer_puts(out, point->status);
         if (!point->clock_hz) {
-            buffer_puts(out, ",,,,,,,\n");
+            buffer_puts(out, ",,,,,,,,,,,,\n");
             continue;
         }
         put_labelled(out, ",", point->cycles);
         put_labelled(out, ",", point->instructions);
         buffer_puts(out, ",");
-        put_decimal(out, 1e9 * seconds_of(point), 3);
+        put_decimal(out, 1e9 * sweep_seconds(point), 3);
         for (unsigned at = 0; at < TRACE_PHASES; at++) {
             buffer_puts(out, ",");
             put_decimal(out, point->shares[phase_order[at]], 6);
         }
-        buffer_printf(out, ",%s\n", bound_of(point));
+        buffer_printf(out, ",%s", bound_of(point));
+        const double costs[] = {1e9 * point->joules, ratio(point->joules, sweep_seconds(point)),
+                                point->mm2};
+        for (size_t at = 0; at < COUNT_OF(costs); at++) {
+            buffer_puts(out, ",");
+            put_decimal(out, costs[at], 3);
+        }
+        put_labelled(out, ",", point->is_on_front);
+        put_labelled(out, ",", point->tiles);
+        buffer_puts(out, "\n");
     }
 }
 
@@ -135,44 +159,16 @@ static const char *const phase_colours[TRACE_PHASES] = {"#e8843c", "#2f74d0", "#
 static const char *const line_colours[] = {"#2f74d0", "#e8843c", "#2a9d78",
                                            "#b0479b", "#7a68d8", "#8c7a2e"};
 
-static void put_markup_text(struct buffer *out, const char *text) {
-    for (size_t length; *text; text += length ? length : 1) {
-        length = utf8_length(text);
-        if (!length || (unsigned char)*text < ' ')
-            buffer_puts(out, "?");
-        else if (strchr("<>&", *text))
-            buffer_printf(out, "&#%d;", *text);
-        else
-            buffer_append(out, text, length);
-    }
-}
-
-static void put_caption(struct buffer *out, int x, int y, const char *style, const char *text) {
-    buffer_printf(out, "<text x=\"%d\" y=\"%d\" class=\"%s\">", x, y, style);
-    put_markup_text(out, text);
-    buffer_puts(out, "</text>\n");
-}
-
-static void put_box(struct buffer *out, int x, int y, int width, int height, const char *colour) {
-    buffer_printf(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>\n", x, y,
-                  width, height, colour);
-}
-
 static int centre_of(const struct sweep *sweep, size_t value) {
     return PLOT_LEFT + (int)((2 * value + 1) * PLOT_WIDTH / (2 * sweep->axes->values.texts.count));
 }
 
-/* A round time, at least the longest. */
 static double top_of_scale(const struct sweep *sweep) {
-    static const double steps[] = {1, 2, 4, 6, 8};
-    double longest = 0, decade = 1e-12;
+    double longest = 0;
     for (size_t at = 0; at < sweep->point_count; at++)
-        if (succeeded(&sweep->points[at]) && seconds_of(&sweep->points[at]) > longest)
-            longest = seconds_of(&sweep->points[at]);
-    for (;; decade *= 10)
-        for (size_t at = 0; at < COUNT_OF(steps); at++)
-            if (steps[at] * decade >= longest)
-                return steps[at] * decade * (1 + 1e-9); /* or 10 may print as 9.9999 */
+        if (sweep_succeeded(&sweep->points[at]) && sweep_seconds(&sweep->points[at]) > longest)
+            longest = sweep_seconds(&sweep->points[at]);
+    return svg_top_of_scale(longest);
 }
 
 static void plot_line(const struct sweep *sweep, size_t line, double top, struct buffer *out) {
@@ -182,8 +178,8 @@ static void plot_line(const struct sweep *sweep, size_t line, double top, struct
     for (size_t value = 0; value < sweep->axes->values.texts.count; value++) {
         const struct sweep_point *point = &sweep->points[value * sweep->axes->stride + line];
         int x = centre_of(sweep, value), y = 0;
-        if (succeeded(point)) {
-            y = TIME_TOP + TIME_HEIGHT - (int)(TIME_HEIGHT * seconds_of(point) / top);
+        if (sweep_succeeded(point)) {
+            y = TIME_TOP + TIME_HEIGHT - (int)(TIME_HEIGHT * sweep_seconds(point) / top);
             buffer_printf(out,
                           "<circle cx=\"%d\" cy=\"%d\" r=\"3\"><title>%s cycles</title></circle>\n",
                           x, y, figure_count(point->cycles).text);
@@ -211,7 +207,7 @@ static void plot_shares(const struct sweep *sweep, struct buffer *out) {
         int x = centre_of(sweep, index / lines) - lines * pitch / 2 + (int)index % lines * pitch;
         int bottom = SHARE_TOP + SHARE_HEIGHT;
         double stacked = 0;
-        for (unsigned at = 0; succeeded(point) && at < TRACE_PHASES; at++) {
+        for (unsigned at = 0; sweep_succeeded(point) && at < TRACE_PHASES; at++) {
             stacked += point->shares[phase_order[at]];
             int top = SHARE_TOP + (int)(SHARE_HEIGHT * (1 - stacked) + 0.5);
             put_box(out, x, top, pitch > 4 ? pitch - 2 : pitch, bottom - top,
@@ -229,12 +225,7 @@ static void plot_shares(const struct sweep *sweep, struct buffer *out) {
 void sweep_plot(const struct sweep *sweep, struct buffer *out) {
     size_t values = sweep->axes->values.texts.count;
     double top = top_of_scale(sweep);
-    buffer_puts(out, "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 980 570\" "
-                     "width=\"980\" height=\"570\">\n<style>text{font:13px system-ui,sans-serif;"
-                     "fill:#3b4655}.end{text-anchor:end}.middle{text-anchor:middle}"
-                     ".title{font-size:18px;font-weight:600;fill:#16202d}</style>\n");
-    put_box(out, 0, 0, 980, 570, "#fff");
-    put_caption(out, PLOT_LEFT, 30, "title", path_basename(sweep->program));
+    svg_begin(out, PLOT_LEFT, path_basename(sweep->program));
     put_caption(out, PLOT_LEFT, TIME_TOP - 12, "", "Time on the target");
     put_caption(out, PLOT_LEFT, SHARE_TOP - 12, "", "Time of the average tile");
     for (int line = 0; line <= GRID_LINES; line++) {
@@ -252,5 +243,5 @@ void sweep_plot(const struct sweep *sweep, struct buffer *out) {
                     lexicon_text(&sweep->axes->values, value));
     put_caption(out, PLOT_LEFT + PLOT_WIDTH / 2, SHARE_TOP + SHARE_HEIGHT + 44, "middle",
                 sweep->axes->key);
-    buffer_puts(out, "</svg>\n");
+    svg_end(out);
 }

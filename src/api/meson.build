@@ -16,6 +16,7 @@ library_sources += files(
   'program.c',
   'regions.c',
   'sweep.c',
+  'sweep_host.c',
   'simulation.c',
   'target.c',
   'tensor.c',

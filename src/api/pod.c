@@ -12,6 +12,14 @@ ipusim_status ipusim_graph_set_replicas(ipusim_graph *graph, uint32_t replicas,
     return request_end(&request, error);
 }
 
+ipusim_status ipusim_graph_set_collective_algorithm(ipusim_graph *graph, const char *name,
+                                                    ipusim_error **error) {
+    struct graph_request request = {0};
+    if (request_graph(&request, graph))
+        graph_set_collective_algorithm(request.graph, name);
+    return request_end(&request, error);
+}
+
 static const struct tensor *replica_index(struct graph *graph) {
     uint32_t *numbers = graph_allocate(graph, graph_replicas(graph), sizeof *numbers);
     for (uint32_t replica = 0; numbers && replica < graph_replicas(graph); replica++)

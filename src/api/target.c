@@ -8,6 +8,7 @@
 #include "src/support/handle.h"
 #include "src/target/target.h"
 #include "src/target/target_failures.h"
+#include "src/target/target_network.h"
 
 struct ipusim_target {
     struct handle handle;
@@ -97,7 +98,22 @@ static json_t *target_json(const struct sim_target *target) {
                               : json_pack("{ss so sO}", "format", "ipusim-target/1", "name",
                                           document_text(target->name), "parameters", parameters);
     json_decref(parameters);
-    return document;
+    if (sim_is_grid(target) ||
+        json_object_set_new(document, "network", target_network_json(target)) == 0)
+        return document;
+    json_decref(document);
+    return NULL;
+}
+
+static void print_neighbours(const struct sim_target *target, unsigned node, struct buffer *text) {
+    unsigned chips = sim_pod_chips(target);
+    for (uint32_t number = 0; number < sim_link_count(target); number++) {
+        struct sim_link link = sim_link_of(target, number);
+        if (link.from == node && link.to != SIM_NO_CHIP)
+            buffer_printf(text, " %s%u", link.to < chips ? "" : "s",
+                          link.to < chips ? link.to : link.to - chips);
+    }
+    buffer_puts(text, "\n");
 }
 
 static void print_chips(const struct sim_target *target, struct buffer *text) {
@@ -108,13 +124,14 @@ static void print_chips(const struct sim_target *target, struct buffer *text) {
     for (unsigned chip = 0; chip < min_u64(chips, MOST_LISTED); chip++) {
         buffer_printf(text, "  chip %u: tiles %" PRIu64 "-%" PRIu64 ", links to", chip,
                       chip * target->tiles, (chip + 1) * target->tiles - 1);
-        for (unsigned port = 0; port < SIM_PORTS; port++)
-            if (sim_neighbour(target, chip, port) != SIM_NO_CHIP)
-                buffer_printf(text, " %u", sim_neighbour(target, chip, port));
-        buffer_puts(text, "\n");
+        print_neighbours(target, chip, text);
     }
     if (chips > MOST_LISTED)
         buffer_printf(text, "  and %u more\n", chips - MOST_LISTED);
+    for (unsigned number = 0; number < min_u64(target->wiring.switches, MOST_LISTED); number++) {
+        buffer_printf(text, "  switch s%u: node %u, links to", number, chips + number);
+        print_neighbours(target, chips + number, text);
+    }
 }
 
 static void print_parameters(const struct sim_target *target, struct buffer *text) {

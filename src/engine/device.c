@@ -202,9 +202,8 @@ static bool list_links(const struct sim_target *condition, uint32_t *triples, ui
             sim_router_break(&router, failure);
     }
     *count = 0;
-    for (uint32_t link = 0; ok && link < sim_pod_chips(condition) * SIM_PORTS; link += 2) {
-        uint32_t triple[] = {link / SIM_PORTS,
-                             sim_neighbour(condition, link / SIM_PORTS, link % SIM_PORTS),
+    for (uint32_t link = 0; ok && link < sim_link_count(condition); link += 2) {
+        uint32_t triple[] = {sim_link_of(condition, link).from, sim_link_of(condition, link).to,
                              router.link_is_down[link]};
         if (triple[1] != SIM_NO_CHIP && (*count)++ < capacity)
             memcpy(triples + 3 * (*count - 1), triple, sizeof triple);

@@ -159,7 +159,9 @@ static bool check_same_machine(const struct sim_target *compiled, const struct s
                            "the engine was compiled for %s = %" PRIu64
                            ", but the device has %" PRIu64,
                            sim_parameters[i].name, compiled->values[i], device->values[i]);
-    return true;
+    return memcmp(&compiled->wiring, &device->wiring, sizeof device->wiring) == 0 ||
+           fail_as(error, "invalid_machine_model",
+                   "the engine was compiled for other links than the device has");
 }
 
 static void replace_text(char **kept, const char *text, struct error *error) {

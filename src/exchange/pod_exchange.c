@@ -26,7 +26,8 @@ void pod_exchange_routine(struct code *code, const struct pod_exchange *exchange
     bool has_rows =
         exchange->crosses_chips && exchange->chips[tile / exchange->tiles_per_chip].rows;
     if (exchange->crosses_chips)
-        exchange_link_routine(code, exchange->number, has_rows ? row : NULL, kind);
+        exchange_link_routine(code, exchange->only.count ? SIM_ZONE_SOME_LINKS : SIM_ZONE_LINK,
+                              exchange->number, has_rows ? row : NULL, kind);
     else
         exchange_routine(code, row, kind);
 }

@@ -11,6 +11,7 @@ struct pod_exchange {
     sim_link_messages messages; /* give them to executable_add_link_exchange, if there are any */
     bool crosses_chips;         /* there were some */
     uint32_t number;            /* set it to what executable_add_link_exchange gave */
+    struct sim_chip_range only; /* if it has any, set to sim_chips_of: no other chip meets them */
 };
 
 /* As exchange_schedule, with tile numbers that run on across chips. Also refuses a link message
@@ -22,6 +23,12 @@ void pod_exchange_free(struct pod_exchange *exchange);
 
 /* Never null; empty if the tile has no part in its chip's own copies. */
 const struct exchange_row *pod_exchange_row(const struct pod_exchange *exchange, uint32_t tile);
+
+static inline bool pod_exchange_meets(const struct pod_exchange *exchange, uint32_t tile) {
+    return exchange->crosses_chips &&
+           (!exchange->only.count ||
+            tile / exchange->tiles_per_chip - exchange->only.first < exchange->only.count);
+}
 
 /* As exchange_routine. If the exchange crosses chips, every tile of the pod that has a program must
  * call its routine. Otherwise only the tiles of chips that have rows need to. */

@@ -301,7 +301,8 @@ static bool encode_rows(struct encoder *encoder, const struct sim_target *target
                             delivery->to, sim_physical_tile(delivery->sender));
         encoder->lead = (int32_t)sim_mux_to_store(target, sim_physical_tile(tile));
         const struct plan *plan = encoder->plan;
-ok = ok && encode_row(encoder, tile < plan->tile_count ? plan->tiles[tile].least_cycles : 0, &rows[tile]);
+        ok = ok && encode_row(encoder, tile < plan->tile_count ? plan->tiles[tile].least_cycles : 0,
+                              &rows[tile]);
     }
     return ok;
 }
@@ -321,8 +322,9 @@ bool rows_adopt(struct exchange_schedule *schedule, struct code *code, struct er
     return true;
 }
 
-bool rows_encode(const struct sim_target *target, const struct plan *plan, const delivery_list *list,
-                 struct exchange_schedule *schedule, struct error *error) {
+bool rows_encode(const struct sim_target *target, const struct plan *plan,
+                 const delivery_list *list, struct exchange_schedule *schedule,
+                 struct error *error) {
     struct encoder encoder = {.plan = plan, .code.context = ISA_SUPERVISOR};
     for (unsigned opcode = 0; opcode < OPCODES; opcode++)
         encoder.forms[opcode] = isa_first_form(ops[opcode]);

@@ -11,8 +11,8 @@
  * says that its sources are in the upper window, and bit 1 that its destinations are. */
 enum { PHASES = 4, SCRATCH_REGISTER = 0, LONGEST_DELAY = 1 << 19 };
 
-void exchange_link_routine(struct code *code, uint32_t number, const struct exchange_row *row,
-                           enum exchange_routine_kind kind) {
+void exchange_link_routine(struct code *code, enum sim_zone zone, uint32_t number,
+                           const struct exchange_row *row, enum exchange_routine_kind kind) {
     if (kind == EXCHANGE_ROUTINE_JOB)
         EMIT(code, ISA_OP_SETZI, m_reg(SCRATCH_REGISTER), imm(SIM_MUX_NEUTRAL));
     EMIT(code, ISA_OP_SYNC, imm(SIM_ZONE_LOCAL));
@@ -23,7 +23,7 @@ void exchange_link_routine(struct code *code, uint32_t number, const struct exch
     }
     if (number) {
         EMIT(code, ISA_OP_SETZI, REG_MZERO, imm(number));
-        EMIT(code, ISA_OP_SYNC, imm(SIM_ZONE_LINK));
+        EMIT(code, ISA_OP_SYNC, imm(zone));
     }
     if (row) {
         EMIT(code, ISA_OP_SYNC, imm(SIM_ZONE_INTERNAL));
@@ -34,7 +34,7 @@ void exchange_link_routine(struct code *code, uint32_t number, const struct exch
 
 void exchange_routine(struct code *code, const struct exchange_row *row,
                       enum exchange_routine_kind kind) {
-    exchange_link_routine(code, 0, row, kind);
+    exchange_link_routine(code, SIM_ZONE_LINK, 0, row, kind);
 }
 
 void exchange_schedule_free(struct exchange_schedule *schedule) {
@@ -60,10 +60,13 @@ static bool schedule_phase(const struct sim_target *target, delivery_list *list,
                            struct exchange_schedule *schedule, struct error *error) {
     struct plan plan;
     delivery_list overwrites = {0};
-    int32_t extra_latency = (int32_t)target->exchange_latency - (int32_t)sim_parameters[SIM_PARAMETER_exchange_latency].standard;
+    int32_t extra_latency = (int32_t)target->exchange_latency -
+                            (int32_t)sim_parameters[SIM_PARAMETER_exchange_latency].standard;
     bool ok = plan_init(&plan, list, error) && split_off_overwrites(list, &overwrites, error) &&
-              deliveries_widen(target, list, error) && plan_place_retimed(&plan, list, extra_latency) &&
-plan_place_overwrites(&plan, list, &overwrites) && rows_encode(target, &plan, list, schedule, error);
+              deliveries_widen(target, list, error) &&
+              plan_place_retimed(&plan, list, extra_latency) &&
+              plan_place_overwrites(&plan, list, &overwrites) &&
+              rows_encode(target, &plan, list, schedule, error);
     plan_free(&plan);
     free(overwrites.items);
     return ok;

@@ -2,7 +2,7 @@
  * tile. The same list and target always give the same rows. */
 #pragma once
 
-#include "sim/target.h"
+#include "sim/geometry.h"
 #include "src/support/error.h"
 #include "src/toolchain/builder/code.h"
 
@@ -51,5 +51,5 @@ void exchange_routine(struct code *code, const struct exchange_row *row,
                       enum exchange_routine_kind kind);
 /* The same, after the external barrier of the link messages with this number, unless that is 0.
  * Without a row there is no barrier of the chip. */
-void exchange_link_routine(struct code *code, uint32_t number, const struct exchange_row *row,
-                           enum exchange_routine_kind kind);
+void exchange_link_routine(struct code *code, enum sim_zone zone, uint32_t number,
+                           const struct exchange_row *row, enum exchange_routine_kind kind);

@@ -14,8 +14,18 @@ static const char magic[8] = "IPUSIMEX";
 /* In version 1 all tiles share one image. */
 enum { FORMAT_VERSION = 2, HEADER_BYTES = sizeof magic + 4, TRAILER_BYTES = 4 };
 
+static void archive_wiring(struct archive *archive, struct sim_wiring *wiring) {
+    uint32_t cables = archive_choice(archive, wiring->cable_count, SIM_MAX_CABLES);
+    uint32_t switches = archive_choice(archive, wiring->switches, cables);
+    if (!archive->output) {
+        wiring->cable_count = cables;
+        wiring->switches = switches;
+    }
+    archive_bytes(archive, wiring->cables, cables * sizeof *wiring->cables);
+}
+
 /* Parameters go by name, so a file stays good when more are added. */
-static void archive_target(struct archive *archive, struct sim_target *target) {
+static void archive_target(struct archive *archive, uint32_t version, struct sim_target *target) {
     const char *name = target->name;
     archive_name(archive, &name);
     if (!archive->output)
@@ -41,8 +51,11 @@ static void archive_target(struct archive *archive, struct sim_target *target) {
         archive_u32(archive, &failure->other);
         archive_u32(archive, &failure->is_known);
     }
+    if (version > 1)
+        archive_wiring(archive, &target->wiring);
     enum sim_parameter_id culprit;
-    archive_check(archive, !sim_target_check(target, &culprit), "its target is impossible");
+    archive_check(archive, !sim_target_check(target, &culprit) && !sim_wiring_check(target).reason,
+                  "its target is impossible");
     for (uint32_t i = 0; i < count && !archive->problem; i++)
         archive_check(archive, !sim_failure_check(target, &target->failures[i]),
                       "its target has no such part to fail");
@@ -310,7 +323,7 @@ static void archive_image_choice(struct archive *archive, uint32_t version,
 static void archive_executable(struct archive *archive, uint32_t version) {
     ipusim_executable *executable = archive->executable;
     const char *first_step = executable->first_step ? executable->first_step : "";
-    archive_target(archive, &executable->target);
+    archive_target(archive, version, &executable->target);
     archive_name(archive, &first_step);
     archive_images(archive, version);
     ARCHIVE_ARRAY(archive, executable->tiles);

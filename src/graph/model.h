@@ -80,6 +80,7 @@ struct arena_block;
 struct graph {
     struct sim_target target;
     unsigned replicas;
+    enum collective_algorithm collective_algorithm;
     const struct tile_set *tiles; /* the set in use */
     size_t first_variable_since_switch;
     bool has_virtual_graphs;

@@ -12,6 +12,21 @@ struct tile_group {
 void graph_set_replicas(struct graph *graph, unsigned replicas);
 unsigned graph_replicas(const struct graph *graph);
 
+enum collective_algorithm {
+    COLLECTIVE_AUTO,
+    COLLECTIVE_DIRECT,
+    COLLECTIVE_RING,
+    COLLECTIVE_TORUS,
+    COLLECTIVE_TREES,
+    COLLECTIVE_ALGORITHMS
+};
+
+extern const char *const collective_algorithm_names[COLLECTIVE_ALGORITHMS];
+
+/* For the collectives that are added from now on. */
+void graph_set_collective_algorithm(struct graph *graph, const char *name);
+enum collective_algorithm graph_collective_algorithm(const struct graph *graph);
+
 /* A uint32 constant of `count` elements, the first on tile 0 and so on, all of which hold values[r]
  * on replica r. The values must live as long as the graph. */
 const struct tensor *graph_add_replica_values(struct graph *graph, const uint32_t *values,

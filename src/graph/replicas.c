@@ -17,6 +17,28 @@ void graph_set_replicas(struct graph *graph, unsigned replicas) {
 
 unsigned graph_replicas(const struct graph *graph) { return graph->replicas; }
 
+const char *const collective_algorithm_names[COLLECTIVE_ALGORITHMS] = {
+    [COLLECTIVE_AUTO] = "auto",
+    [COLLECTIVE_DIRECT] = "direct",
+    [COLLECTIVE_RING] = "ring",
+    [COLLECTIVE_TORUS] = "torus",
+    [COLLECTIVE_TREES] = "trees"};
+
+void graph_set_collective_algorithm(struct graph *graph, const char *name) {
+    for (unsigned algorithm = 0; algorithm < COLLECTIVE_ALGORITHMS; algorithm++) {
+        if (!name || strcmp(name, collective_algorithm_names[algorithm]) == 0) {
+            graph->collective_algorithm = algorithm;
+            return;
+        }
+    }
+    graph_fail(graph, "invalid_option",
+               "the algorithm '%s' is not auto, direct, ring, torus or trees", name);
+}
+
+enum collective_algorithm graph_collective_algorithm(const struct graph *graph) {
+    return graph->collective_algorithm;
+}
+
 const struct tensor *graph_add_replica_values(struct graph *graph, const uint32_t *values,
                                               unsigned count, const char *name) {
     const uint32_t *zeros = values ? graph_allocate(graph, count, sizeof *zeros) : NULL;

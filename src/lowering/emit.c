@@ -136,6 +136,13 @@ static void emit_compute(struct emitter *emitter, struct lowered_step *step) {
     }
 }
 
+/* Such a stage can use the links without the other stages. */
+static bool has_own_chips(const struct layout *layout, const struct stage *stage) {
+    uint64_t tiles = layout->graph->target.tiles;
+    return stage && layout->graph->replicas == 1 && stage->tiles.first % tiles == 0 &&
+           stage->tiles.count % tiles == 0;
+}
+
 static bool schedule(struct layout *layout, ipusim_executable *executable,
                      const struct lowered_step *step, struct pod_exchange *exchange) {
     size_t count = step->exchange.transfers.items[0].pairs ? 0 : transfer_count(step);
@@ -155,6 +162,8 @@ static bool schedule(struct layout *layout, ipusim_executable *executable,
         error_prefix(error, "the step '%s': ", step->name);
     ok = ok && add_replica_messages(layout, step, &exchange->messages);
     exchange->crosses_chips = exchange->messages.count > 0;
+    if (exchange->crosses_chips && has_own_chips(layout, step->stage))
+        exchange->only = sim_chips_of(&exchange->messages, layout->graph->target.tiles);
     if (ok && exchange->crosses_chips)
         exchange->number = executable_add_link_exchange(executable, &exchange->messages);
     return ok && (!exchange->crosses_chips || exchange->number || out_of_memory(layout));
@@ -216,7 +225,7 @@ static void put_barrier(struct pen pen, const struct lowered_step *step,
         put_sync(pen, SIM_ZONE_HOST);
     } else if (!transfer_count(step)) {
         put_row(pen, &no_row, to_sit_out);
-    } else if (exchange->crosses_chips) {
+    } else if (pod_exchange_meets(exchange, pen.tile)) {
         put_link_routine(pen, exchange);
         put_sans(pen, to_sit_out);
     } else if (step->is_for_stage_alone ||
@@ -230,7 +239,7 @@ static bool emit_barrier(struct emitter *emitter, struct lowered_step *step) {
     ipusim_executable *executable = emitter->executable;
     struct pod_exchange exchange = {0};
     bool ok = !transfer_count(step) || schedule(layout, executable, step, &exchange);
-    step->crosses_chips = exchange.crosses_chips;
+    step->crosses_chips = exchange.crosses_chips && !exchange.only.count;
     step->cycles = 0;
     for (unsigned chip = 0; step->stage && chip < exchange.chip_count; chip++)
         step->cycles = max_u64(step->cycles,

@@ -28,7 +28,7 @@ struct weaver {
     size_t woven_count;
 };
 
-/* Barriers with the host or other chips cannot be sat out: every tile comes to them. */
+/* Barriers with the host or all chips cannot be sat out: every tile comes to them. */
 static bool involves_all(const struct lowered_step *step) {
     return step->kind == STEP_HOST || step->crosses_chips;
 }

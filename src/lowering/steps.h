@@ -63,7 +63,8 @@ struct lowered_step {
 
     /* For the steps of a pipeline's stages. */
     const struct stage *stage;
-    bool crosses_chips, is_for_stage_alone;
+    bool crosses_chips; /* at a barrier of the whole pod */
+    bool is_for_stage_alone;
     uint64_t cycles;
     struct code_sample samples[STEP_SAMPLES];
     unsigned sample_count;

@@ -2,6 +2,8 @@ library_sources += files(
   'collectives/collectives.c',
   'collectives/ring_passes.c',
   'collectives/rings.c',
+  'collectives/tree_passes.c',
+  'collectives/tree_plan.c',
   'common.c',
   'costs.c',
   'distance.c',

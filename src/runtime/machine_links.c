@@ -18,7 +18,8 @@ static uint32_t number_named_by(const struct sim_tile *tile) {
 
 uint32_t machine_link_exchange(const struct machine *machine, unsigned ipu) {
     const struct machine_chip *chip = &machine->chips[ipu];
-    if (sim_chip_external_zone(chip->chip) != SIM_ZONE_LINK)
+    unsigned zone = sim_chip_external_zone(chip->chip);
+    if (zone != SIM_ZONE_LINK && zone != SIM_ZONE_SOME_LINKS)
         return 0;
     for (size_t index = 0; index < chip->program_count; index++) {
         const struct sim_tile *tile = machine_tile(machine, chip->programs[index].tile);

@@ -72,6 +72,22 @@ static void release_chips(struct machine *machine, unsigned first, unsigned size
     machine->next_for_host = machine->first_own;
 }
 
+/* The chips that a waiting chip waits for, itself among them. */
+static struct sim_chip_range group_of(const struct machine *machine, unsigned ipu) {
+    struct chip_status status = machine->statuses[ipu];
+    unsigned size = (unsigned)machine->target.sync_group1;
+    if (status.zone == SIM_ZONE_SOME_LINKS && status.link_exchange) {
+        struct sim_chip_range range =
+            sim_chips_of(&machine->executable->link_exchanges.items[status.link_exchange - 1],
+                         machine->target.tiles);
+        if (ipu - range.first < range.count)
+            return range;
+    } else if (status.zone < SIM_ZONE_FIRST_GROUP2 && size) {
+        return (struct sim_chip_range){ipu / size * size, size};
+    }
+    return (struct sim_chip_range){0, machine->chip_count};
+}
+
 static bool release_groups(struct machine *machine, bool *released, struct error *error) {
     for (unsigned ipu = 0; ipu < machine->chip_count;) {
         struct chip_status wanted = machine->statuses[ipu];
@@ -79,11 +95,11 @@ static bool release_groups(struct machine *machine, bool *released, struct error
             ipu++;
             continue;
         }
-        bool is_part = wanted.zone < SIM_ZONE_FIRST_GROUP2 && machine->target.sync_group1;
-        unsigned size = is_part ? (unsigned)machine->target.sync_group1 : machine->chip_count;
-        unsigned first = ipu / size * size;
+        struct sim_chip_range group = group_of(machine, ipu);
+        unsigned first = group.first, size = group.count;
         uint64_t cycle = last_arrival(machine, first, size, wanted);
-        ipu = is_part || cycle ? first + size : ipu + 1;
+        bool is_sync_group = !wanted.link_exchange && size < machine->chip_count;
+        ipu = is_sync_group || cycle ? first + size : ipu + 1;
         if (!cycle)
             continue;
         cycle = sim_network_release(&machine->network, size, cycle);

@@ -69,7 +69,7 @@ bool pod_list_links(const struct sim_network *network, uint64_t cycles, trace_li
     for (size_t at = 0; ok && at < incidents_within(network, cycles); at++)
         if (network->incidents.items[at].remedy != SIM_SWAP_CUBE)
             sim_router_break(&router, &network->incidents.items[at].failure);
-    for (uint32_t link = 0; ok && link < sim_pod_chips(target) * SIM_PORTS; link++) {
+    for (uint32_t link = 0; ok && link < sim_link_count(target); link++) {
         uint64_t bytes = network->link_bytes[link];
         if (!bytes && !router.link_is_down[link])
             continue;
@@ -77,8 +77,8 @@ bool pod_list_links(const struct sim_network *network, uint64_t cycles, trace_li
         ok = added != NULL;
         if (ok)
             *added = (struct trace_link){
-                link / SIM_PORTS, sim_neighbour(target, link / SIM_PORTS, link % SIM_PORTS), bytes,
-                sim_cycles_on_link(target, bytes), router.link_is_down[link]};
+                sim_link_of(target, link).from, sim_link_of(target, link).to, bytes,
+                sim_cycles_on_link(target, link, bytes), router.link_is_down[link]};
     }
     sim_router_free(&router);
     return ok;
@@ -91,13 +91,14 @@ struct link_totals {
 
 static struct link_totals add_up_links(const struct sim_network *network) {
     struct link_totals totals = {0};
-    for (uint32_t link = 0; link < sim_pod_chips(network->target) * SIM_PORTS; link++) {
+    for (uint32_t link = 0; link < sim_link_count(network->target); link++) {
+        uint64_t cycles = sim_cycles_on_link(network->target, link, network->link_bytes[link]);
         totals.bytes += network->link_bytes[link];
-        if (network->link_bytes[link] > network->link_bytes[totals.busiest])
+        if (cycles > totals.busiest_cycles) {
             totals.busiest = link;
+            totals.busiest_cycles = cycles;
+        }
     }
-    totals.busiest_cycles =
-        sim_cycles_on_link(network->target, network->link_bytes[totals.busiest]);
     return totals;
 }
 
@@ -139,13 +140,13 @@ void pod_print(const struct sim_network *network, uint64_t cycles, struct buffer
                                            "its program is lost", "the pod is cut in two"};
     const struct sim_target *target = network->target;
     struct link_totals totals = add_up_links(network);
+    struct sim_link busiest = sim_link_of(target, totals.busiest);
     buffer_printf(text, "  pod            %s chips in a %s\n",
                   figure_count(sim_pod_chips(target)).text, sim_topology_name(target));
     if (totals.bytes)
-        buffer_printf(text, "  links          %s bytes; the busiest, chip %u to %u, was busy %s\n",
-                      figure_count(totals.bytes).text, totals.busiest / SIM_PORTS,
-                      sim_neighbour(target, totals.busiest / SIM_PORTS, totals.busiest % SIM_PORTS),
-                      figure_share(totals.busiest_cycles, cycles).text);
+        buffer_printf(text, "  links          %s bytes; the busiest, %s %u to %u, was busy %s\n",
+                      figure_count(totals.bytes).text, target->wiring.switches ? "node" : "chip",
+                      busiest.from, busiest.to, figure_share(totals.busiest_cycles, cycles).text);
     size_t incidents = incidents_within(network, cycles);
     for (size_t at = 0; at < incidents; at++) {
         buffer_puts(text, "  failure        ");

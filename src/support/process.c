@@ -218,11 +218,15 @@ static bool is_hidden(const char *entry, const char *const *hidden) {
     return false;
 }
 
-static char **visible_environment(const char *const *hidden) {
+static char **visible_environment(const char *const *hidden, char *const *added) {
     size_t count = 0, kept = 0;
+    while (added && added[kept])
+        kept++;
     while (environ && environ[count])
         count++;
-    char **entries = calloc(count + 1, sizeof *entries);
+    char **entries = calloc(count + kept + 1, sizeof *entries);
+    for (size_t index = 0; entries && index < kept; index++)
+        entries[index] = added[index];
     for (size_t index = 0; entries && index < count; index++)
         if (!is_hidden(environ[index], hidden))
             entries[kept++] = environ[index];
@@ -275,7 +279,7 @@ int process_run(char *const *arguments, const struct process_options *options,
         return ENOMEM;
     launch->arguments = arguments;
     launch->options = options;
-    launch->environment = visible_environment(options->hidden_variables);
+    launch->environment = visible_environment(options->hidden_variables, options->added_variables);
     int cause = ENOMEM;
     if (launch->environment)
         cause = open_descriptors(launch) ? supervise(launch, result) : errno;

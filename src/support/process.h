@@ -14,7 +14,8 @@ struct process_options {
     /* The program's environment lacks the entries that start with one of these, such as "CPATH=".
      * The list ends with null, and may be null. */
     const char *const *hidden_variables;
-    const struct buffer *input; /* null is empty */
+    char *const *added_variables; /* "NAME=VALUE"; likewise */
+    const struct buffer *input;   /* null is empty */
 };
 
 /* Starts as {0}. */

@@ -1,6 +1,7 @@
 library_sources += files(
   'target.c',
   'target_failures.c',
+  'target_network.c',
 )
 
 # Each is built_in/NAME.json, which is embedded under its bare name.

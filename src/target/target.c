@@ -12,6 +12,7 @@
 #include "src/support/json.h"
 #include "src/support/suggest.h"
 #include "src/target/target_failures.h"
+#include "src/target/target_network.h"
 
 extern const struct embedded_file built_in_targets[];
 
@@ -47,7 +48,7 @@ bool target_find_parameter(const char *key, enum sim_parameter_id *id, struct er
     struct suggestion suggestion = {.word = key};
     for (unsigned other = 0; other < SIM_PARAMETER_COUNT; other++)
         suggestion_offer(&suggestion, sim_parameters[other].name);
-    static const char *const other_keys[] = {"format", "name", "base", "parameters"};
+    static const char *const other_keys[] = {"format", "name", "base", "parameters", "network"};
     for (size_t other = 0; other < COUNT_OF(other_keys); other++)
         if (strcmp(key, other_keys[other]) != 0)
             suggestion_offer(&suggestion, other_keys[other]);
@@ -112,7 +113,7 @@ static bool set_name(json_t *given, const char *file, struct sim_target *target,
 static bool apply_member(struct sim_target *target, const char *key, json_t *value,
                          struct error *error) {
     if (document_is_remark(key) || strcmp(key, "format") == 0 || strcmp(key, "name") == 0 ||
-        strcmp(key, "base") == 0)
+        strcmp(key, "base") == 0 || strcmp(key, "network") == 0)
         return true;
     if (strcmp(key, "parameters") != 0)
         return apply(target, key, value, error);
@@ -128,6 +129,9 @@ bool target_from_json(json_t *document, const char *name, struct sim_target *tar
     if (!document_check_format(document, "ipusim-target/1", error) ||
         !document_within("base", start_from_base(base, target, error), error) ||
         !document_within("name", set_name(given_name, name, target, error), error))
+        return false;
+    json_t *network = json_object_get(document, "network");
+    if (network && !document_within("network", target_read_network(target, network, error), error))
         return false;
     const char *key;
     json_t *value;
@@ -209,7 +213,7 @@ bool target_check(const struct sim_target *target, struct error *error) {
     enum sim_parameter_id id;
     const char *reason = sim_target_check(target, &id);
     if (!reason)
-        return target_check_failures(target, error);
+        return target_check_network(target, error) && target_check_failures(target, error);
     return fail_input(error,
                       "%s cannot be %" PRIu64 ": %s (its range is %" PRIu64 " to %" PRIu64 ")",
                       sim_parameters[id].name, target->values[id], reason, sim_parameters[id].least,

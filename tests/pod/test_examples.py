@@ -68,3 +68,8 @@ def test_the_pipeline_keeps_pace_with_its_slowest_stage(ipusim, tmp_path):
     assert min(phases) > 0 and 0.99 * report["cycles"] < sum(phases) <= report["cycles"]
     assert pipeline["slowest_stage"] == max(pipeline["stages"], key=lambda s: s["busy"])["name"]
     assert len(pipeline["stages"]) == 5
+
+
+@full_size
+def test_stages_of_several_chips_do_not_wait_for_each_other():
+    assert ratio_from("pipeline", "pod16", 8, 4) < 1.15

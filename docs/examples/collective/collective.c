@@ -1,6 +1,6 @@
 /* An all-reduce of floats with a replica on each chip, timed against what the links allow.
  *
- * usage: collective [TARGET [TILES_PER_CHIP [ELEMENTS]]] */
+ * usage: collective [TARGET [TILES_PER_CHIP [ELEMENTS [ALGORITHM [TRACE]]]]] */
 #include <ipusim/pod.h>
 
 #include "../example.h"
@@ -11,12 +11,13 @@ static uint64_t query(const ipusim_device *device, const char *name) {
     return value;
 }
 
-static ipusim_engine *build(ipusim_device *device, uint64_t elements) {
+static ipusim_engine *build(ipusim_device *device, uint64_t elements, const char *algorithm) {
     ipusim_graph *graph;
     ipusim_program *program;
     ipusim_tensor *x, *sum;
     must(ipusim_graph_create(device, &graph, &error));
     must(ipusim_graph_set_replicas(graph, (uint32_t)query(device, "chips"), &error));
+    must(ipusim_graph_set_collective_algorithm(graph, algorithm, &error));
     must(ipusim_program_create(graph, &program, &error));
     must(ipusim_graph_add_variable(graph, IPUSIM_FLOAT, &elements, 1, "x", &x, &error));
     must(ipusim_tensor_map_linearly(x, 0, 0, &error));
@@ -56,7 +57,8 @@ int main(int argc, char **argv) {
         sums[i % elements] += values[i];
     }
     double start = seconds();
-    ipusim_engine *engine = build(device, elements);
+    ipusim_engine *engine = build(device, elements, argc > 4 ? argv[4] : "auto");
+    must(ipusim_engine_set_trace(engine, argc > 5 ? argv[5] : NULL, &error));
     double built = seconds();
     must(
         ipusim_engine_write_tensor(engine, "x", values, chips * elements * sizeof *values, &error));

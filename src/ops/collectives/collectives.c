@@ -1,6 +1,8 @@
 /* Lays tensors out for the passes round rings, and puts the results back in order. */
 #include "src/ops/collectives/collectives.h"
 
+#include <stdlib.h>
+
 #include "src/ops/collectives/ring_passes.h"
 #include "src/ops/common.h"
 
@@ -38,7 +40,19 @@ static bool begin(struct layout *layout, const struct tensor *x, ipusim_operator
     struct graph *graph = x->graph;
     *layout = (struct layout){{graph, graph_add_program(graph), name, .type = x->type, .op = op},
                               .replicas = graph_replicas(graph)};
-    return layout->replicas > 1 && x->elements && rings_find(graph, &layout->passes.rings);
+    if (layout->replicas == 1 || !x->elements)
+        return false;
+    enum collective_algorithm wanted = graph_collective_algorithm(graph);
+    bool uses_torus = wanted != COLLECTIVE_RING && rings_have_torus(graph);
+    if (wanted == COLLECTIVE_TORUS && !uses_torus)
+        return graph_fail(
+            graph, "invalid_option",
+            "the algorithm 'torus' needs a replica on each chip of a ring or a torus, "
+            "but there are %u replicas on a %s",
+            graph_replicas(graph), sim_topology_name(graph_target(graph)));
+    bool ok = rings_find(graph, uses_torus, &layout->passes.rings);
+    layout->passes.algorithm = layout->passes.rings.axes > 1 ? COLLECTIVE_TORUS : COLLECTIVE_RING;
+    return ok;
 }
 
 static const struct tensor *finish(struct program *program, const struct layout *layout,
@@ -102,12 +116,36 @@ static bool check_operator(struct graph *graph, ipusim_operator op) {
         "a collective reduces with ADD, MUL, MIN, MAX, AND, OR or XOR, not operator %d", op);
 }
 
-static bool is_little(const struct layout *layout, const struct tensor *x) {
+static bool goes_directly(const struct layout *layout, const struct tensor *x) {
+    if (graph_collective_algorithm(x->graph) != COLLECTIVE_AUTO)
+        return graph_collective_algorithm(x->graph) == COLLECTIVE_DIRECT;
     uint64_t bytes = x->elements * type_size(x->type), longest = 0;
     for (unsigned axis = 0; axis < layout->passes.rings.axes; axis++)
         longest = max_u64(longest, layout->passes.rings.along[axis][0].length);
     return bytes <= DIRECT_BYTES &&
            longest * divide_up(bytes, graph_tile_count(x->graph)) <= DIRECT_TILE_BYTES;
+}
+
+/* Plans them if they are asked for, or if a tour would leave links idle and be slower. */
+static bool goes_over_trees(struct layout *layout, const struct tensor *x, struct tree_plan *plan) {
+    struct graph *graph = x->graph;
+    const struct sim_target *target = graph_target(graph);
+    enum collective_algorithm wanted = graph_collective_algorithm(graph);
+    bool is_possible = layout->replicas == sim_pod_chips(target) && trees_suit(target) &&
+                       passes_suit_trees(&layout->passes);
+    if (wanted == COLLECTIVE_TREES && !is_possible)
+        return graph_fail(graph, "invalid_option",
+                          "the algorithm 'trees' takes ADD, MUL, MIN or MAX of floats or halves, "
+                          "with a replica on each of at most %d chips and no switches",
+                          TREES_MOST_CHIPS);
+    if (wanted != COLLECTIVE_TREES && (wanted != COLLECTIVE_AUTO || !is_possible ||
+                                       layout->replicas == 2 || rings_have_torus(graph)))
+        return false;
+    divide(layout, x->elements, false);
+    struct tree_load load = {layout->passes.tiles, layout->chunk * type_size(x->type) / UNIT_BYTES};
+    if (!trees_plan(target, load, plan))
+        return fail_memory(graph_error(graph));
+    return wanted == COLLECTIVE_TREES || plan->cycles < tour_cycles(target, load);
 }
 
 const struct tensor *op_all_reduce(struct program *program, ipusim_operator op,
@@ -116,11 +154,17 @@ const struct tensor *op_all_reduce(struct program *program, ipusim_operator op,
         return NULL;
     struct layout layout;
     const struct tensor *values = x, *parts[MOST_PARTS];
+    struct tree_plan plan = {0};
     bool has_work = begin(&layout, x, op, name ? name : "all-reduce");
-    if (has_work && is_little(&layout, x)) {
+    if (has_work && goes_directly(&layout, x)) {
         divide(&layout, x->elements, false);
+        layout.passes.algorithm = COLLECTIVE_DIRECT;
         split(&layout, x, layout.chunk, parts);
         parts[0] = passes_reduce_directly(&layout.passes, parts[0]);
+    } else if (has_work && goes_over_trees(&layout, x, &plan)) {
+        layout.passes.algorithm = COLLECTIVE_TREES;
+        split(&layout, x, layout.chunk, parts);
+        parts[0] = passes_reduce_over_trees(&layout.passes, parts[0], &plan);
     } else if (has_work) {
         /* It does not matter who reduces what, so the data stays about where it is. */
         divide(&layout, divide_up(x->elements, layout.replicas), true);
@@ -128,6 +172,7 @@ const struct tensor *op_all_reduce(struct program *program, ipusim_operator op,
         passes_reduce_scatter(&layout.passes, parts);
         passes_all_gather(&layout.passes, parts);
     }
+    free(plan.moves.items);
     if (has_work)
         values = join(&layout, parts, x->elements);
     return finish(program, &layout, values, add_result_like(x, layout.passes.name));
@@ -221,7 +266,8 @@ static const struct tensor *scatter(struct layout *layout, const struct tensor *
             copies[count++] = (struct replica_copy){
                 tensor_slice(all, 1, replica % shares * length, (replica % shares + 1) * length),
                 own, graph_pair_replicas(passes->graph, everyone + root, everyone + replica, 1)};
-    program_copy_between_replicas(passes->program, copies, count, "scatter");
+    program_copy_between_replicas(passes->program, copies, count,
+                                  passes_step_name(passes, "scatter"));
     return own;
 }
 
@@ -235,8 +281,9 @@ const struct tensor *op_broadcast(struct program *program, const struct tensor *
     struct layout layout;
     const struct tensor *values = x, *parts[MOST_PARTS];
     bool has_work = begin(&layout, x, 0, name ? name : "broadcast");
-    if (has_work && is_little(&layout, x)) {
+    if (has_work && goes_directly(&layout, x)) {
         divide(&layout, x->elements, false);
+        layout.passes.algorithm = COLLECTIVE_DIRECT;
         values = scatter(&layout, x, root, 1);
     } else if (has_work) {
         divide(&layout, divide_up(x->elements, layout.replicas), true);

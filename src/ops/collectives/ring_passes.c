@@ -172,7 +172,8 @@ static void run_laps(struct passes *passes, struct lap *laps, bool reduces) {
         struct replica_copy copies[MOST_PARTS];
         for (unsigned part = 0; part < passes->parts; part++)
             copies[part] = next_piece(passes, &laps[part], until);
-        program_copy_between_replicas(passes->program, copies, passes->parts, "pass on");
+        program_copy_between_replicas(passes->program, copies, passes->parts,
+                                      passes_step_name(passes, "pass on"));
         for (unsigned part = 0; part < passes->parts; part++)
             if (laps[part].sent == laps[part].chunk_length)
                 end_step(passes, &laps[part], reduces);
@@ -237,7 +238,8 @@ static const struct tensor *gather_directly(struct passes *passes, const struct 
             graph_pair_replicas(graph, passes->rings.everyone, receivers, replicas)};
         nearer = receivers;
     }
-    program_copy_between_replicas(passes->program, copies, ring->length - 1, "share");
+    program_copy_between_replicas(passes->program, copies, ring->length - 1,
+                                  passes_step_name(passes, "share"));
     return reflect(passes, all, axis, 0);
 }
 

@@ -1,10 +1,47 @@
 #include "src/ops/collectives/rings.h"
 
-static bool is_torus(const struct sim_target *target) {
-    for (unsigned axis = 0; axis < SIM_AXES; axis++)
-        if (sim_axis_length(target, axis) > 1 && !sim_axis_is_ring(target, axis))
-            return false;
-    return true;
+/* The rings of a torus. Two axes of two chips each make one ring of four, round their square. */
+struct torus_axis {
+    unsigned along, across; /* the second is SIM_AXES, unless the ring is a square */
+};
+
+/* Gives their number, which is 0 if the chips are not a torus. */
+static unsigned find_torus_axes(const struct sim_target *target, struct torus_axis *axes) {
+    unsigned count = 0, unpaired = SIM_AXES;
+    for (unsigned axis = 0; axis < SIM_AXES && sim_is_grid(target); axis++) {
+        unsigned length = sim_axis_length(target, axis);
+        if (sim_axis_is_ring(target, axis)) {
+            axes[count++] = (struct torus_axis){axis, SIM_AXES};
+        } else if (length > 2) {
+            return 0;
+        } else if (length == 2 && unpaired == SIM_AXES) {
+            unpaired = axis;
+        } else if (length == 2) {
+            axes[count++] = (struct torus_axis){unpaired, axis};
+            unpaired = SIM_AXES;
+        }
+    }
+    return unpaired == SIM_AXES ? count : 0;
+}
+
+bool rings_have_torus(const struct graph *graph) {
+    struct torus_axis axes[SIM_AXES];
+    const struct sim_target *target = graph_target(graph);
+    return graph_replicas(graph) == sim_pod_chips(target) && find_torus_axes(target, axes);
+}
+
+static void place_on_axis(const struct sim_target *target, struct torus_axis axis, unsigned chip,
+                          uint32_t *place, uint32_t *successor) {
+    unsigned along = sim_coordinate(target, chip, axis.along);
+    if (axis.across == SIM_AXES) {
+        *place = along;
+        *successor = sim_neighbour(target, chip, 2 * axis.along);
+        return;
+    }
+    unsigned across = sim_coordinate(target, chip, axis.across);
+    *place = 2 * across + (along ^ across);
+    *successor = sim_neighbour(target, chip,
+                               along == across ? 2 * axis.along + along : 2 * axis.across + across);
 }
 
 /* Any grid of chips, flattened to two axes: the second snakes through the last two. */
@@ -48,7 +85,7 @@ static uint32_t chip_on_tour(const struct grid *grid, unsigned place) {
 static void find_tour(const struct sim_target *target, unsigned replicas, uint32_t *places,
                       uint32_t *successors) {
     struct grid grid = grid_of(target);
-    bool are_chips = replicas == sim_pod_chips(target);
+    bool are_chips = replicas == sim_pod_chips(target) && sim_is_grid(target);
     for (unsigned place = 0; place < replicas; place++) {
         unsigned next = (place + 1) % replicas;
         uint32_t replica = are_chips ? chip_on_tour(&grid, place) : place;
@@ -57,23 +94,23 @@ static void find_tour(const struct sim_target *target, unsigned replicas, uint32
     }
 }
 
-/* The axis SIM_AXES is the tour. */
-static bool add_axis(struct graph *graph, struct rings *rings, unsigned axis) {
+/* Without an axis it is the tour. */
+static bool add_axis(struct graph *graph, struct rings *rings, const struct torus_axis *axis) {
     const struct sim_target *target = graph_target(graph);
     unsigned replicas = graph_replicas(graph);
-    unsigned length = axis < SIM_AXES ? sim_axis_length(target, axis) : replicas;
+    unsigned length = replicas;
+    if (axis)
+        length = axis->across == SIM_AXES ? sim_axis_length(target, axis->along) : 4;
     uint32_t *places = graph_allocate(graph, 4 * (size_t)replicas, sizeof *places);
     if (!places)
         return false;
     uint32_t *successors = places + replicas, *places_back = successors + replicas;
     uint32_t *predecessors = places_back + replicas;
-    if (axis == SIM_AXES)
+    if (!axis)
         find_tour(target, replicas, places, successors);
     for (unsigned replica = 0; replica < replicas; replica++) {
-        if (axis < SIM_AXES) {
-            places[replica] = sim_coordinate(target, replica, axis);
-            successors[replica] = sim_neighbour(target, replica, 2 * axis);
-        }
+        if (axis)
+            place_on_axis(target, *axis, replica, &places[replica], &successors[replica]);
         places_back[replica] = (length - places[replica]) % length;
         predecessors[successors[replica]] = replica;
     }
@@ -85,17 +122,18 @@ static bool add_axis(struct graph *graph, struct rings *rings, unsigned axis) {
     return graph_ok(graph);
 }
 
-bool rings_find(struct graph *graph, struct rings *rings) {
+bool rings_find(struct graph *graph, bool uses_torus, struct rings *rings) {
     const struct sim_target *target = graph_target(graph);
     unsigned replicas = graph_replicas(graph);
     uint32_t *everyone = graph_allocate(graph, replicas, sizeof *everyone);
     for (unsigned replica = 0; everyone && replica < replicas; replica++)
         everyone[replica] = replica;
     *rings = (struct rings){.everyone = everyone};
-    if (replicas != sim_pod_chips(target) || !is_torus(target))
-        return add_axis(graph, rings, SIM_AXES);
-    for (unsigned axis = 0; axis < SIM_AXES; axis++)
-        if (sim_axis_length(target, axis) > 1 && !add_axis(graph, rings, axis))
+    if (!uses_torus)
+        return add_axis(graph, rings, NULL);
+    struct torus_axis axes[SIM_AXES];
+    for (unsigned axis = 0, count = find_torus_axes(target, axes); axis < count; axis++)
+        if (!add_axis(graph, rings, &axes[axis]))
             return false;
     return true;
 }

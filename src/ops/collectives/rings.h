@@ -19,5 +19,8 @@ struct rings {
     const uint32_t *everyone; /* 0, 1, 2, ... */
 };
 
-/* The axes of a torus, or else one tour of all replicas. There must be at least two replicas. */
-bool rings_find(struct graph *graph, struct rings *rings);
+/* Whether the replicas are the chips of a torus, of which a ring is one. */
+bool rings_have_torus(const struct graph *graph);
+
+/* The axes of the torus, or else one tour of all replicas. There must be at least two replicas. */
+bool rings_find(struct graph *graph, bool uses_torus, struct rings *rings);
