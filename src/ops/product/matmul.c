@@ -6,6 +6,7 @@
 enum {
     DEFAULT_MEMORY_PERCENT = 50,
     PLACED_MEMORY_PERCENT = 60, /* operands that are placed need no room to be packed in */
+    MOST_PLACED_PERCENT = 82,   /* where less would leave them unplaced */
     STACK_ALLOWANCE = 9216,     /* bytes at the top of interleaved memory */
     LEAST_HALVED_SIDE = 32,
     MOST_HALVINGS = 6, /* of a product whose temporaries are too large */
@@ -80,6 +81,9 @@ static bool follow_placed(struct matmul_plan *plan, const struct product_terms *
         followed.forms[side].is_placed = found = true;
     }
     struct matmul_room room = room_for(terms->operands.matrices[0]->graph, terms->budget, true);
+    if (!terms->budget && followed.forms[SIDE_LEFT].is_placed &&
+        followed.forms[SIDE_RIGHT].is_placed)
+        room.budget = room.costs.memory * MOST_PLACED_PERCENT / 100;
     if (!found || !matmul_choose_routes(&followed, &room))
         return false;
     *plan = followed;
@@ -184,7 +188,12 @@ const struct placed_operand *product_add_operand(struct graph *graph,
     plan.forms[side] = (struct operand_form){.is_placed = true};
     struct matmul_room room = room_for(graph, outline->budget, outline->other.is_placed);
     struct placed_operand *placed = graph_allocate(graph, 1, sizeof *placed);
-    if (!placed || !matmul_choose_plan(&plan, &room))
+    bool fits = matmul_choose_plan(&plan, &room);
+    if (!fits && !outline->budget && outline->other.is_placed) {
+        room.budget = room.costs.memory * MOST_PLACED_PERCENT / 100;
+        fits = matmul_choose_plan(&plan, &room);
+    }
+    if (!placed || !fits)
         return NULL;
     *placed = matmul_place(graph, &plan, side, outline->type, name);
     return graph_ok(graph) ? placed : NULL;
