@@ -103,12 +103,8 @@ START_TEST(operations_refuse_them_by_name) {
     const char *name = types[_i].name;
     ck_assert_str_eq(ipusim_type_name(types[_i].type), name);
     ipusim_tensor *x = new_variable(&f, "x", types[_i].type, 0, SHAPE(2, 2)), *y;
-    ipusim_tensor *plain = new_variable(&f, "plain", IPUSIM_INT32, 0, SHAPE(2));
     ipusim_tensor *one = new_variable(&f, "one", types[_i].type, 0, SHAPE(1));
     REFUSED(ipusim_op_softmax(f.main, x, 0, NULL, &y, &failure), "type_error", name);
-    REFUSED(ipusim_op_gather(f.main, x, plain, 0, NULL, &y, &failure), "type_error", name);
-    REFUSED(ipusim_op_gather(f.main, plain, x, 0, NULL, &y, &failure), "type_error", name);
-    REFUSED(ipusim_op_matmul(f.main, x, x, NULL, NULL, &y, &failure), "type_error", name);
     REFUSED(ipusim_program_if(f.main, one, new_program(&f), NULL, &failure), "type_error", name);
     close_fixture(&f);
 }

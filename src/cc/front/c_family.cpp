@@ -25,10 +25,10 @@ const std::initializer_list<const char *> default_flags = {
     "-fnative-half-arguments-and-returns", "-fno-color-diagnostics", "-Qunused-arguments"};
 const std::initializer_list<const char *> default_cxx_flags = {
     "-std=gnu++17", "-fno-threadsafe-statics", "-fno-c++-static-destructors"};
-/* These come last. The back end's messages need lines even without -g. */
-const std::initializer_list<const char *> fixed_flags = {
-    "-fno-exceptions", "-fno-rtti",          "-fno-stack-protector",
-    "-fno-pic",        "-gline-tables-only", "-fdebug-compilation-dir=."};
+/* These come last. */
+const std::initializer_list<const char *> fixed_flags = {"-fno-exceptions", "-fno-rtti",
+                                                         "-fno-stack-protector", "-fno-pic",
+                                                         "-fdebug-compilation-dir=."};
 
 std::vector<std::string> header_folders(const Request &request, bool is_cxx) {
     std::string ours = request.home + "/include";
@@ -54,6 +54,8 @@ std::vector<std::string> command_for(const Request &request, llvm::vfs::FileSyst
         if (!flag.ltrim('-').startswith("std=") || flag.contains("++") == is_cxx)
             words.push_back(flag.str());
     llvm::append_range(words, fixed_flags);
+    /* The back end's messages need lines even without -g. */
+    words.push_back(request.debug_info ? "-g" : "-gline-tables-only");
     words.push_back("-fmacro-prefix-map=" + request.home + "/include/=");
     for (const std::string &folder : header_folders(request, is_cxx))
         words.insert(words.end(), {"-isystem", folder});

@@ -129,7 +129,7 @@ static exact_integer apply_to_integers(struct onnx_node *node, exact_integer a, 
     case IPUSIM_OP_NOT: return node->inputs[0]->dtype == IPUSIM_BOOL ? !a : ~a;
     case IPUSIM_OP_ADD: return a + b;
     case IPUSIM_OP_SUB: return a - b;
-    case IPUSIM_OP_MUL: return (exact_integer)((uint64_t)a * (uint64_t)b);
+    case IPUSIM_OP_MUL: return (uint64_t)a * (uint64_t)b; /* NOLINT(bugprone-*): it wraps */
     case IPUSIM_OP_DIV: return divide(node, a, b);
     case IPUSIM_OP_MIN: return a < b ? a : b;
     case IPUSIM_OP_MAX: return a > b ? a : b;
