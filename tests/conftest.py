@@ -11,8 +11,8 @@ TEST_DATA = Path(os.environ.get("IPUSIM_TEST_DATA", SOURCE.parent / "shared"))
 SANITIZED = os.environ.get("IPUSIM_SANITIZE", "none") != "none"
 
 full_size = pytest.mark.skipif(SANITIZED, reason="full size: runs in the plain build only")
-needs_compiler = pytest.mark.skipif(not (BUILD / "src/cc/ipusim-cc").exists(),
-                                    reason="this build has no compiler")
+COMPILER = Path(os.environ.get("IPUSIM_CC_HOME", BUILD / "src/cc"), "ipusim-cc")
+needs_compiler = pytest.mark.skipif(not COMPILER.exists(), reason="this build has no compiler")
 
 
 def run_ipusim(*arguments, cwd, status=0, **options):

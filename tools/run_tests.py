@@ -3,6 +3,7 @@ import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -15,7 +16,12 @@ from threading import Lock
 SKIPPED_STATUS = 77
 SOURCE_FOLDERS = ["docs", "include", "isa", "sim", "src", "tests", "tools"]
 EVERY_TARGET = ["all", "test-programs"]
-TILE_SOURCES = ("src/cc/libc/", "docs/examples/cg/")
+TILE_SOURCES = ("src/cc/libc/", "docs/examples/cg/", "docs/examples/tutorial/",
+                "tests/codegen/programs/")
+# The C++ of each of these is read as one file, since the headers take most of the time.
+CPP_FOLDERS = ["src/cc/colossus", "src/cc/front", "src/sdk"]
+C_ONLY = ["-Dcompiler=disabled", "-Dsdk=disabled"]
+USE_THE_COMPILER = ["cc/test_cache.py", "cc/test_command.py", "libc/test_programs.py"]
 FILES_PER_TIDY = 12  # clang-tidy takes longer to start than to read a small file
 STAGES_AT_ONCE = 2  # each uses every core, and the other fills its gaps
 
@@ -107,8 +113,19 @@ def test_dotnet(stage: Stage) -> None:
     stage.check("tools/test-dotnet", "build")
 
 
+def tidy_cpp(stage: Stage, folder: str) -> None:
+    commands = json.loads(Path("build/compile_commands.json").read_text())
+    flags = [flag for entry in commands if folder in entry["file"] and entry["file"].endswith(".cpp")
+             for flag in re.findall(r"-isystem ?\S+|(?<= )'?-(?:[ID]|std=)\S+", entry["command"])]
+    whole = Path("build", folder.replace("/", "_") + ".cpp")
+    whole.write_text("".join(f'#include "../{path}" // NOLINT\n'
+                             for path in sorted(Path(folder).rglob("*.cpp"))))
+    stage.check("env", "-C", "build", "clang-tidy", "--quiet", whole.name,
+                "--header-filter=/" + folder, "--", *shlex.split(" ".join(dict.fromkeys(flags))))
+
+
 def lint(stage: Stage) -> None:
-    stage.check("clang-format", "--dry-run", "-Werror", *sources("*.c", "*.h"))
+    stage.check("clang-format", "--dry-run", "-Werror", *sources("*.c", "*.h", "*.cpp", "*.hpp"))
     stage.check("/usr/bin/python3", "-m", "flake8", *sources("*.py"))
     stage.check("/usr/bin/python3", "-m", "mypy", "--strict", "--cache-dir=build/mypy",
                 "--explicit-package-bases", "--config-file=tools/mypy.ini",
@@ -118,24 +135,30 @@ def lint(stage: Stage) -> None:
     # The tile's own C is for a compiler that clang-tidy does not have.
     files = [path for path in sources("*.c") if not path.startswith(TILE_SOURCES)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda first: stage.check("clang-tidy", "--quiet", "-p", "build",
-                                                f"--extra-arg-before=-I{Path('include').resolve()}",
-                                                *files[first:first + FILES_PER_TIDY]),
-                      range(0, len(files), FILES_PER_TIDY)))
+        jobs = [pool.submit(tidy_cpp, stage, folder) for folder in CPP_FOLDERS]
+        checks = [pool.submit(stage.check, "clang-tidy", "--quiet", "-p", "build",
+                              f"--extra-arg-before=-I{Path('include').resolve()}",
+                              *files[first:first + FILES_PER_TIDY])
+                  for first in range(0, len(files), FILES_PER_TIDY)]
+    for job in [*jobs, *checks]:
+        job.result()
 
 
 def test_sanitized(stage: Stage) -> None:
     stage.fix_addresses()
-    options = ["-Db_sanitize=address,undefined", "-Doptimization=g"]
+    options = ["-Db_sanitize=address,undefined", "-Doptimization=g", *C_ONLY]
     if stage.build("build/asan", options, EVERY_TARGET):
         stage.run_suites("build/asan")
+        # The library's side of compiling, with the plain build's compiler.
+        stage.wrapper += ["env", f"IPUSIM_CC_HOME={Path('build/src/cc').resolve()}"]
+        stage.run_suites("build/asan", *USE_THE_COMPILER)
 
 
 def test_threads(stage: Stage) -> None:
     stage.fix_addresses()
     names = [path.removeprefix("tests/") for path in sources("*thread*_test.c")]
     programs = ["tests/" + name.removesuffix(".c").replace("/", "_") for name in names]
-    if stage.build("build/tsan", ["-Db_sanitize=thread", "-Doptimization=g"], programs):
+    if stage.build("build/tsan", ["-Db_sanitize=thread", "-Doptimization=g", *C_ONLY], programs):
         stage.run_suites("build/tsan", *names)
 
 

@@ -1,5 +1,8 @@
 # The package is Python alone: it calls the library through ctypes.
-python_installation = import('python').find_installation(required: get_option('python'))
+python_installation = import('python').find_installation(
+  required: get_option('python'),
+  pure: not get_option('wheel'),
+)
 has_python = python_installation.found() and python_installation.language_version().version_compare('>=3.11')
 if not has_python
   subdir_done()
@@ -74,3 +77,35 @@ python_package = custom_target(
   install_dir: [site / 'ipusim', metadata_folder, metadata_folder],
   install_tag: 'python-runtime',
 )
+
+if not get_option('wheel')
+  subdir_done()
+endif
+
+# A wheel carries the library, and beside it the compiler's folder.
+carried = [[library, 'libipusim.so.1', 'ipusim/lib']]
+if has_compiler
+  carried += [[tile_compiler, 'ipusim-cc', 'ipusim/lib/ipusim'], [tile_libc, 'libc.a', 'ipusim/lib/ipusim/libc']]
+  header_folders = {
+    'include': tile_include,
+    'libc/include': meson.project_build_root() / 'src/cc/libc/include',
+  }
+  foreach name, folder : header_folders
+    install_subdir(
+      folder,
+      install_dir: site / 'ipusim/lib/ipusim' / name,
+      strip_directory: true,
+      install_tag: 'python-runtime',
+    )
+  endforeach
+endif
+foreach file : carried
+  custom_target(
+    input: file[0],
+    output: file[1],
+    command: ['cp', '@INPUT@', '@OUTPUT@'],
+    install: true,
+    install_dir: site / file[2],
+    install_tag: 'python-runtime',
+  )
+endforeach

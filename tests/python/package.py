@@ -8,6 +8,3 @@ from conftest import BUILD
 
 sys.path.insert(0, str(BUILD / "python"))
 ipusim = pytest.importorskip("ipusim")
-needs_compiler = pytest.mark.skipif(
-    not (BUILD / "src/cc/ipusim-cc").exists(), reason="this build has no compiler"
-)

@@ -6,7 +6,8 @@ import weakref
 import numpy as np
 import pytest
 
-from package import ipusim, needs_compiler
+from conftest import needs_compiler
+from package import ipusim
 
 A = np.random.default_rng(1).standard_normal((4, 5, 6)).astype(np.float32)
 N = np.random.default_rng(2).integers(-9, 9, (5, 6)).astype(np.int32)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from package import ipusim, needs_compiler
+from conftest import needs_compiler
+from package import ipusim
 
 try:
     import jax

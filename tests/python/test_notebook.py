@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from conftest import SOURCE
-from package import needs_compiler
+from conftest import SOURCE, needs_compiler
+from package import ipusim  # noqa: F401 (the cells import it)
 
 
 @needs_compiler

@@ -10,8 +10,8 @@ import threading
 import numpy as np
 import pytest
 
-from conftest import BUILD, SOURCE
-from package import ipusim, needs_compiler
+from conftest import BUILD, SOURCE, needs_compiler
+from package import ipusim
 
 SCALE = """void scale(float *x, int n, float by) {
     for (int i = 0; i < n; i++)

@@ -50,7 +50,7 @@ def c_type(name: str) -> Any:
 def _open() -> ctypes.CDLL:
     """Looks where a wheel, a build folder and an installation have it."""
     folders = [
-        _PACKAGE.parent / ".ipusim.mesonpy.libs",
+        _PACKAGE / "lib",
         _PACKAGE.parent.parent,
         *(folder / Path(ABI["installed"]).name for folder in _PACKAGE.parents),
         Path(ABI["installed"]),
