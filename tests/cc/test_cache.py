@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conftest import BUILD, needs_compiler
+from conftest import COMPILER, needs_compiler
 
 pytestmark = needs_compiler
 
@@ -13,7 +13,7 @@ class Project:
     def __init__(self, ipusim, folder):
         self.ipusim, self.folder = ipusim, folder
         self.write("home/ipusim-cc",
-                   f'#!/bin/sh\necho >> "{folder}/starts"\nexec "{BUILD}/src/cc/ipusim-cc" "$@"\n')
+                   f'#!/bin/sh\necho >> "{folder}/starts"\nexec "{COMPILER}" "$@"\n')
         (folder / "home/ipusim-cc").chmod(0o755)
         self.write("starts", "")
         self.write("a.c", "#include <sub/value.h>\n#warning heed\nint x = VALUE;\n")

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from client import Client
-from conftest import BUILD, needs_compiler
+from conftest import BUILD, COMPILER, needs_compiler
 
 SUPERVISOR = '__attribute__((target("supervisor"))) '
 TWICE = SUPERVISOR + "int twice(int x) { return FACTOR * x; }\n"
@@ -212,11 +212,12 @@ def test_the_compiler_is_found_beside_an_installed_library(tmp_path):
 
     def status():
         return subprocess.run([BUILD / "ipusim", "cc", "a.c", "-o", "a.o"], cwd=tmp_path,
-                              env={**os.environ, "LD_LIBRARY_PATH": str(library)},
+                              env={**os.environ, "LD_LIBRARY_PATH": str(library),
+                                   "IPUSIM_CC_HOME": ""},
                               capture_output=True).returncode
 
     assert status() == 2
-    (library / "ipusim").symlink_to(BUILD / "src/cc")
+    (library / "ipusim").symlink_to(COMPILER.parent)
     assert status() == 0
 
 
