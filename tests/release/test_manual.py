@@ -52,7 +52,7 @@ def test_the_commands_run(page, tmp_path):
     for folder in ["docs", "include", "traces"]:
         shutil.copytree(SOURCE / folder, tmp_path / folder)
     (tmp_path / "build").mkdir()
-    for built in [BUILD / "ipusim", *BUILD.glob("libipusim.so*")]:
+    for built in [BUILD / "ipusim", BUILD / "python", *BUILD.glob("libipusim.so*")]:
         (tmp_path / "build" / built.name).symlink_to(built)
     # The python3 of a page is the one that runs this test, which has NumPy.
     path = os.pathsep.join([str(BUILD), os.path.dirname(sys.executable), os.environ["PATH"]])
@@ -60,6 +60,9 @@ def test_the_commands_run(page, tmp_path):
                             env={**os.environ, "PATH": path}, stdin=subprocess.DEVNULL,
                             capture_output=True, timeout=500)
     assert result.returncode == 0, result.stderr[-3000:]
+    shown = [line for _, language, text in FENCE.findall(page.read_text()) if language == "output"
+             for line in text.splitlines()]
+    assert [line for line in shown if line not in result.stdout] == []
 
 
 def test_no_link_is_broken():
