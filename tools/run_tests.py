@@ -115,7 +115,8 @@ def test_dotnet(stage: Stage) -> None:
 
 def tidy_cpp(stage: Stage, folder: str) -> None:
     commands = json.loads(Path("build/compile_commands.json").read_text())
-    flags = [flag for entry in commands if folder in entry["file"] and entry["file"].endswith(".cpp")
+    flags = [flag for entry in commands
+             if folder in entry["file"] and entry["file"].endswith(".cpp")
              for flag in re.findall(r"-isystem ?\S+|(?<= )'?-(?:[ID]|std=)\S+", entry["command"])]
     whole = Path("build", folder.replace("/", "_") + ".cpp")
     whole.write_text("".join(f'#include "../{path}" // NOLINT\n'
