@@ -1,6 +1,7 @@
 /* Tells what kind of file a path is, and turns it into objects. */
 #include <string.h>
 
+#include "isa/csr.h"
 #include "src/support/file.h"
 #include "src/toolchain/assembler.h"
 #include "src/toolchain/compiler/compiler.h"
@@ -23,6 +24,32 @@ static bool load_binary(const char *path, const struct buffer *bytes, struct obj
     }
 }
 
+static bool reads_worker_number(const struct object_section *section) {
+    for (size_t at = 0; section->flags & SECTION_CODE && at + 4 <= section->contents.size;
+         at += 4) {
+        uint32_t word;
+        struct isa_insn insn;
+        memcpy(&word, section->contents.data + at, sizeof word);
+        if (isa_decode(word, &insn) && insn.form->action == ISA_DO_GET && insn.i == CSR_WSR)
+            return true;
+    }
+    return false;
+}
+
+/* Code that asks which worker it is shares its work by a number that can no longer be changed. */
+static bool check_workers(const char *path, unsigned workers, const struct object_list *objects,
+                          size_t first, struct error *error) {
+    for (size_t at = first; workers != SIM_REAL_WORKERS && at < objects->count; at++)
+        for (size_t index = 0; index < objects->items[at]->sections.count; index++)
+            if (reads_worker_number(&objects->items[at]->sections.items[index]))
+                return fail_input(
+                    error,
+                    "%s: its code reads the worker's number and is compiled already, so "
+                    "it cannot adapt to workers = %u; give its source instead",
+                    path, workers);
+    return true;
+}
+
 bool load_own_objects(const char *path, const struct assembler_options *options,
                       struct object_list *objects, struct error *error) {
     struct object *object;
@@ -30,6 +57,8 @@ bool load_own_objects(const char *path, const struct assembler_options *options,
         return compile_to_object(path, NULL, options, &object, error) &&
                object_list_add(objects, object, error);
     struct buffer bytes = {0};
+    size_t first = objects->count;
+    bool is_compiled = true;
     bool is_source = path_has_suffix(path, ".S") || path_has_suffix(path, ".s");
     bool ok = is_source || file_read(path, OBJECT_MAX_FILE_BYTES, &bytes, error);
     if (ok && !is_source && gp_recognises(path, bytes.data, bytes.size)) {
@@ -40,13 +69,15 @@ bool load_own_objects(const char *path, const struct assembler_options *options,
     } else if (ok && bytes.size && memchr(bytes.data, '\0', bytes.size)) {
         ok = load_binary(path, &bytes, objects, error);
     } else if (ok) {
+        is_compiled = false;
         ok = is_source || file_is_regular(path)
                  ? assemble_file(path, options, &object, error)
                  : assemble_text(path, buffer_text(&bytes), bytes.size, options, &object, error);
         ok = ok && object_list_add(objects, object, error);
     }
     buffer_free(&bytes);
-    return ok;
+    return ok &&
+           (!is_compiled || check_workers(path, options_workers(options), objects, first, error));
 }
 
 bool load_objects(const char *path, const struct assembler_options *options,

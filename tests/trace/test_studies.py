@@ -1,4 +1,5 @@
 """Runs the commands of docs/studies.md, and holds its figures to what they print."""
+import csv
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ import numpy
 from conftest import BUILD, SOURCE, full_size, needs_compiler
 
 STUDIES = (SOURCE / "docs" / "studies.md").read_text()
-FIRST_TWO, SOLVER = STUDIES.split("## Tuning and debugging a solver")
+FIRST_TWO, SOLVER, LAYER = re.split("## Tuning and debugging a solver|## Spending a fixed", STUDIES)
 
 
 def follow(study, folder):
@@ -45,3 +46,16 @@ def test_the_solver_is_tuned_and_debugged(tmp_path):
     assert even < 0.9 * uneven
     assert numpy.allclose(*(numpy.load(tmp_path / name) for name in ["uneven.npy", "even.npy"]),
                           atol=1e-3)
+
+
+@full_size
+def test_the_layers_study_bears_out_its_conclusions(tmp_path):
+    follow(LAYER, tmp_path)
+    with open(tmp_path / "layer.csv") as file:
+        rows = list(csv.DictReader(file))
+    cycles = {(int(row["memory.bytes"]) // 1024, int(row["exchange.bytes_per_cycle"])):
+              int(row["cycles"]) for row in rows if row["status"] == "ok"}
+    assert all(float(row["mm2"]) <= 8 for row in rows if row["status"] == "ok")
+    assert min(cycles, key=cycles.get) == (624, 8)
+    assert {sram for sram, _ in cycles} == {624, 1136}
+    assert "A: memory.bytes=638976" in (tmp_path / "layer.svg").read_text()

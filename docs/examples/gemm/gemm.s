@@ -3,9 +3,12 @@
 // The AMP holds a 16 x 16 block of B. A pass streams 16 columns of A through it and adds the
 // products to C: four instructions, and 256 multiply-adds, for each row.
 
-.equ ROWS, 1152 // a multiple of 6
+.equ ROWS, 1152 // a multiple of the workers
 .equ DEPTH, 48  // a multiple of 48
-.equ WORKER_ROWS, ROWS / 6
+.equ WORKER_ROWS, ROWS / __IPU_WORKERS__
+.if ROWS % __IPU_WORKERS__ || DEPTH * 4 % __IPU_WORKERS__
+  .error "the workers must share the rows and the depth evenly"
+.endif
 
 // The assembler makes up A: pseudo-random numbers of either sign between 0.5 and 2.
 .data
@@ -53,21 +56,21 @@ next_pass:
   sync 2
   br $lr
 
-// Each worker draws a sixth of the tile's B, between -0.5 and 0.5, from its own generator.
+// Each worker draws its share of the tile's B, between -0.5 and 0.5, from its own generator.
 .worker
 .p2align 3
 make_b:
   get $m0, $WSR
   and $m0, $m0, 7
   ld32 $m1, $mvertex_base, $mzero, 0
-  mul $m1, $m1, 6
+  mul $m1, $m1, __IPU_WORKERS__
   add $m1, $m1, $m0
   mul $m1, $m1, 25173
   st32 $m1, $mworker_base, $mzero, 0
   ld32 $a0, $mworker_base, $mzero, 0
-  { mul $m1, $m0, DEPTH * 32 / 6; uput $PRNG_SEED, $a0 }
+  { mul $m1, $m0, DEPTH * 32 / __IPU_WORKERS__; uput $PRNG_SEED, $a0 }
   { setzi $m2, b; urand64 $a0:1 }
-  { rpt DEPTH * 4 / 6, 1; urand64 $a0:1 }
+  { rpt DEPTH * 4 / __IPU_WORKERS__, 1; urand64 $a0:1 }
   { nop; f16v4sufromui $a2:3, $a0:1 }
   { st64step $a2:3, $m2, $m1+=, 1; urand64 $a0:1 }
 
