@@ -48,7 +48,7 @@ std::vector<std::string> command_for(const Request &request, llvm::vfs::FileSyst
         llvm::append_range(words, default_cxx_flags);
     std::string builtins = request.home + "/include/c/ipu_builtins_base.h";
     if (files.exists(builtins))
-        words.insert(words.end(), {"-Xclang", "-include", "-Xclang", builtins});
+        words.insert(words.end(), {"-include", builtins});
     /* One command may name files of both languages, and a standard for one of them. */
     for (StringRef flag : request.clang_flags)
         if (!flag.ltrim('-').startswith("std=") || flag.contains("++") == is_cxx)

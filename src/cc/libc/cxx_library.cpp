@@ -16,9 +16,20 @@ template string operator+<char, char_traits<char>, allocator<char>>(const char *
     template void __sort<__less<type> &, type *>(type *, type *, __less<type> &);                  \
     template bool __insertion_sort_incomplete<__less<type> &, type *>(type *, type *,              \
                                                                       __less<type> &)
+SORT(char);
+SORT(signed char);
+SORT(unsigned char);
+SORT(short);
+SORT(unsigned short);
 SORT(int);
 SORT(unsigned);
+SORT(long);
+SORT(unsigned long);
+SORT(long long);
+SORT(unsigned long long);
 SORT(float);
+SORT(double);
+SORT(long double);
 
 template <class Number> static string formatted(const char *format, Number value) {
     string text(size_t(snprintf(nullptr, 0, format, value)), '\0');

@@ -1,6 +1,7 @@
 #include "src/toolchain/library/object_archive.h"
 
 #include <ar.h>
+#include <stdio.h>
 
 #include "src/support/file.h"
 #include "src/support/names.h"
@@ -122,19 +123,32 @@ bool object_archive_read(const char *name, const void *bytes, size_t size,
     return true;
 }
 
+static void write_member(struct buffer *file, const char *name, const struct buffer *contents) {
+    buffer_printf(file, "%-16s%-12d%-6d%-6d%-8d%-10zu" ARFMAG, name, 0, 0, 0, 644, contents->size);
+    buffer_append(file, buffer_text(contents), contents->size);
+    buffer_puts(file, contents->size % 2 ? "\n" : "");
+    file->failed |= contents->failed;
+}
+
+/* As GNU's ar writes long names: the first member lists them, and a header has an offset in it. */
 bool object_archive_write(const struct object_list *objects, struct buffer *file,
                           struct error *error) {
-    bool ok = true;
+    struct buffer names = {0};
+    for (size_t index = 0; index < objects->count; index++)
+        buffer_printf(&names, "%s/\n", path_basename(objects->items[index]->name));
+    buffer_puts(&names, names.size % 2 ? "\n" : "");
     buffer_puts(file, ARMAG);
-    for (size_t index = 0; ok && index < objects->count; index++) {
-        const char *name = path_basename(objects->items[index]->name);
+    write_member(file, "//", &names);
+    buffer_free(&names);
+
+    bool ok = true;
+    for (size_t index = 0, offset = 0; ok && index < objects->count; index++) {
+        char reference[24];
+        (void)snprintf(reference, sizeof reference, "/%zu", offset);
+        offset += strlen(path_basename(objects->items[index]->name)) + strlen("/\n");
         struct buffer elf = {0};
         ok = object_to_elf(objects->items[index], &elf, error);
-        size_t size = strlen(name) + elf.size;
-        buffer_printf(file, "%s%-13zu%-12d%-6d%-6d%-8d%-10zu" ARFMAG "%s", bsd_prefix, strlen(name),
-                      0, 0, 0, 644, size, name);
-        buffer_append(file, buffer_text(&elf), elf.size);
-        buffer_puts(file, size % 2 ? "\n" : "");
+        write_member(file, reference, &elf);
         buffer_free(&elf);
     }
     return ok && (!file->failed || fail_memory(error));

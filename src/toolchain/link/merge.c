@@ -63,6 +63,9 @@ static bool add_section(struct merger *merger, const struct object_section *from
     }
     for (size_t at = 0; at < from->lines.count; at++) {
         struct object_line line = from->lines.items[at];
+        /* Line 0 only ends the line before it, and may name a file that there is not. */
+        if (!line.line && !to->lines.count)
+            continue;
         int32_t file =
             line.line ? object_add_file(merger->whole, merger->part->files.items[line.file]) : 0;
         line.file = (uint32_t)file;
