@@ -241,3 +241,33 @@ def test_a_graph_compiles_text_with_flags():
         assert b"text.cpp:2:2: warning: heed" in client.library.ipusim_text_data(warnings)
         classes = client.make("graph_describe_codelets", graph, b"One")
         assert b"Output<int> y at(0)" in client.library.ipusim_text_data(classes)
+
+
+@needs_compiler
+@pytest.mark.parametrize("output", ["all.o", "all.gp", "all.a"])
+def test_sources_without_lines_are_joined(ipusim, tmp_path, output):
+    (tmp_path / "a.c").write_text(TWICE)
+    (tmp_path / "a long name for a member.c").write_text("int other(void) { return 1; }\n")
+    (tmp_path / "main.c").write_text("int twice(int); int start(void) { return twice(4); }\n")
+    ipusim("cc", "a.c", "a long name for a member.c", "-DFACTOR=2", "-o", output)
+    ipusim("cc", "main.c", "-msupervisor", "-o", "main.o")
+    assert result_of(ipusim, "main.o", output, "--entry", "start") == 8
+    if output == "all.a":
+        listing = subprocess.run(["readelf", "-sW", output], cwd=tmp_path, check=True,
+                                 capture_output=True, text=True).stdout
+        assert "twice" in listing and "all.a(a long name for a member.c)" in listing
+
+
+@needs_compiler
+def test_an_included_header_has_the_builtins(ipusim, tmp_path):
+    (tmp_path / "a.c").write_text("IPU_SUPERVISOR int count(void) { return ipu_cycles() > 0; }\n")
+    ipusim("cc", "a.c", "-include", "ipu_tile.h", "-o", "a.o")
+    assert result_of(ipusim, "a.o") == 1
+
+
+@needs_compiler
+def test_bitcode_is_compiled(ipusim, tmp_path):
+    (tmp_path / "a.ll").write_text(
+        "define i32 @triple(i32 %x) {\n  %y = mul i32 %x, 3\n  ret i32 %y\n}\n")
+    subprocess.run(["llvm-as-16", "a.ll"], cwd=tmp_path, check=True)
+    assert result_of(ipusim, "a.bc", "--on", "worker", "--arg", "14") == 42

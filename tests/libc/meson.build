@@ -1,1 +1,1 @@
-pytest_files += ['libc/test_arithmetic.py', 'libc/test_programs.py']
+pytest_files += ['libc/test_arithmetic.py', 'libc/test_builtins.py', 'libc/test_programs.py']

@@ -1,9 +1,11 @@
 """Programs that use the C library and the tile's headers."""
+import ctypes
 import json
 import subprocess
 import sys
 
 import numpy as np
+from client import Client
 from conftest import SOURCE, needs_compiler
 
 pytestmark = needs_compiler
@@ -88,3 +90,79 @@ def test_conjugate_gradients(ipusim, tmp_path):
     assert abs(np.load(tmp_path / "x.npy") - np.load(tmp_path / "answer.npy")).max() < 1e-4
     regions = json.loads(ipusim("report", "t.json", "--json").stdout)["regions"]
     assert {row["name"] for row in regions} == {"add up", "multiply"}
+
+
+def test_numbers_of_every_width_are_sorted(ipusim, tmp_path):
+    assert printed(ipusim, tmp_path, "a.cpp", r"""
+        #include <algorithm>
+        #include <stdio.h>
+        template <class... Number> void sort() {
+            ([] {
+                Number all[101];
+                for (int index = 0; index < 101; index++)
+                    all[index] = index * 37 % 101;
+                std::sort(all, all + 101);
+                int misplaced = 0;
+                for (int index = 0; index < 101; index++)
+                    misplaced += all[index] != Number(index);
+                printf("%d", misplaced);
+            }(), ...);
+        }
+        int main() { sort<char, unsigned short, long, long long, unsigned long long, double>(); }
+        """) == "000000\n"
+
+
+def test_single_workers_barriers_and_the_clock(ipusim, tmp_path):
+    """Tile 0 reaches the barrier long before tile 1, and must leave it no sooner."""
+    (tmp_path / "a.c").write_text(r"""
+        #include <ipu_tile.h>
+        #include <stdio.h>
+        IPU_WORKER(count_up, worker) {
+            volatile int *number = ipu_worker_argument();
+            for (int left = 1000 * ipu_tile(); left >= 0; left--)
+                ++*number;
+        }
+        IPU_SUPERVISOR void _start(void) {
+            int numbers[IPU_WORKERS + 2] = {0};
+            for (int each = 0; each < IPU_WORKERS + 2; each++)
+                ipu_start_worker(count_up, &numbers[each]);
+            ipu_barrier();
+            unsigned long long now = ipu_cycles();
+            printf("%u %d %d %llu\n", ipu_tile(), numbers[0], numbers[IPU_WORKERS + 1], now);
+        }""")
+    lines = ipusim("run", "a.c", "--set", "tiles=2", "--json", "--check").stderr.splitlines()
+    first, second = sorted([int(word) for word in line.split()] for line in lines)
+    assert (first[:3], second[:3]) == ([0, 1, 1], [1, 1001, 1001])
+    assert first[3] > 2 * 1000 * 3 * 6 and abs(first[3] - second[3]) < 200
+
+
+def test_a_graph_prints_and_constructs_once():
+    text = rb"""
+        #include <poplar/Vertex.hpp>
+        #include <print.h>
+        static volatile int start = 40;
+        struct Counter { int next; Counter() : next(start + 2) { puts("made"); } } counter;
+        struct Say : poplar::Vertex {
+            int tile;
+            void compute() { printf("%d on %d\n", counter.next++, tile); }
+        };"""
+    lines = []
+    printer = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)(
+        lambda _, line: lines.append(line.decode().strip()))
+    with Client() as client:
+        device = client.make("device_acquire", None, 1)
+        graph = client.make("graph_create", device)
+        client.call("graph_add_codelet_source", graph, b"say.cpp", text)
+        vertices = client.make("graph_add_compute_set", graph, b"say")
+        for tile in [3, 7]:
+            vertex = client.make("compute_set_add_vertex", vertices, b"Say", tile)
+            client.call("vertex_set_value", vertex, b"tile", ctypes.byref(ctypes.c_int(tile)),
+                        ctypes.c_uint64(4))
+        program = client.make("program_create", graph)
+        client.call("program_execute", program, vertices)
+        engine = client.make("engine_compile", graph, ctypes.byref(program), 1, None)
+        client.call("engine_set_printer", engine, printer, None)
+        client.call("engine_load", engine, device)
+        for _ in range(2):
+            client.call("engine_run", engine, 0)
+    assert sorted(lines) == ["42 on 3", "42 on 7", "43 on 3", "43 on 7", "made", "made"]
