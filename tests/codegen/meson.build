@@ -1,3 +1,3 @@
 if has_compiler
-  pytest_files += ['codegen/test_code.py', 'codegen/test_programs.py']
+  pytest_files += ['codegen/test_code.py', 'codegen/test_programs.py', 'codegen/test_random.py']
 endif

@@ -97,10 +97,12 @@ def test_bits_and_hidden_state(ipusim, tmp_path):
         "__builtin_ipu_is_worker_mode()": 1, "__builtin_ipu_get_worker_id()": 0,
         f"({clear}ipu::f32v2mac(sfloat2, tfloat2), ipu::f32v2mac(sfloat2, tfloat2), {first_two}":
             2 * (S * T)[:2],
-        f"({clear}ipu::f16v4acc(shalf4), ipu::f16v4absacc(thalf4), ipu::f16v4gacc())": S + abs(T),
-        "(__builtin_ipu_uputf(3, 7), ipu::f32v2axpy(sfloat2, tfloat2), "
+        f"({clear}ipu::f16v4acc(shalf4), ipu::f16v4absacc(thalf4), ipu::f16v4gacc())":
+            abs(S) + abs(T),
+        "(__builtin_ipu_uputf(3, 8), ipu::f32v2axpy(sfloat2, tfloat2), "
         "ipu::f32v2axpy(sfloat2, sfloat2))": (3 * S + T)[:2],
-        "ipu::urand32() != ipu::urand32() && ipu::urand64() >> 32": 1,
+        "(__builtin_ipu_uput(3, 7), ipu::urand32() != ipu::urand32())": 1,  # $PRNG_SEED
+        "ipu::urand64() >> 32 != 0": 1,
         "ipu::fabs(ipu::urand_f32()) <= 0.5f && ipu::fabs(ipu::urand_f16()) <= 0.5f": 1,
     })
 

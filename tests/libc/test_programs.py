@@ -130,7 +130,9 @@ def test_single_workers_barriers_and_the_clock(ipusim, tmp_path):
             unsigned long long now = ipu_cycles();
             printf("%u %d %d %llu\n", ipu_tile(), numbers[0], numbers[IPU_WORKERS + 1], now);
         }""")
-    lines = ipusim("run", "a.c", "--set", "tiles=2", "--json", "--check").stderr.splitlines()
+    job = {"format": "ipusim-job/1", "programs": [{"tiles": "0-1", "sources": ["a.c"]}]}
+    (tmp_path / "job.json").write_text(json.dumps(job))
+    lines = ipusim("run", "job.json", "--json", "--check").stderr.splitlines()
     first, second = sorted([int(word) for word in line.split()] for line in lines)
     assert (first[:3], second[:3]) == ([0, 1, 1], [1, 1001, 1001])
     assert first[3] > 2 * 1000 * 3 * 6 and abs(first[3] - second[3]) < 200
@@ -150,7 +152,7 @@ def test_a_graph_prints_and_constructs_once():
     printer = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)(
         lambda _, line: lines.append(line.decode().strip()))
     with Client() as client:
-        device = client.make("device_acquire", None, 1)
+        device = client.make("device_acquire", None, 8)
         graph = client.make("graph_create", device)
         client.call("graph_add_codelet_source", graph, b"say.cpp", text)
         vertices = client.make("graph_add_compute_set", graph, b"say")
@@ -162,7 +164,8 @@ def test_a_graph_prints_and_constructs_once():
         client.call("program_execute", program, vertices)
         engine = client.make("engine_compile", graph, ctypes.byref(program), 1, None)
         client.call("engine_set_printer", engine, printer, None)
-        client.call("engine_load", engine, device)
+        client.call("device_attach", device)
+        client.call("engine_load", engine, device, None)
         for _ in range(2):
             client.call("engine_run", engine, 0)
     assert sorted(lines) == ["42 on 3", "42 on 7", "43 on 3", "43 on 7", "made", "made"]

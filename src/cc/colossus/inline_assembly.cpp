@@ -46,12 +46,21 @@ unsigned Lowering::getNumRegisters(LLVMContext &context, EVT type,
     return register_type == MVT(MVT::Untyped) ? 1 : TargetLowering::getNumRegisters(context, type);
 }
 
+/* LLVM gives an operand its register's first type, and would convert a half to that. */
+static bool is_half_in_word(EVT type, MVT part_type) {
+    return type == MVT::f16 && part_type == MVT::f32;
+}
+
 bool Lowering::splitValueIntoRegisterParts(SelectionDAG &graph, const SDLoc &place, SDValue value,
                                            SDValue *parts, unsigned, MVT part_type,
                                            std::optional<CallingConv::ID>) const {
+    Nodes make(graph, place);
+    if (is_half_in_word(value.getValueType(), part_type)) {
+        parts[0] = make.retype(part_type, value);
+        return true;
+    }
     if (part_type != MVT::Untyped)
         return false;
-    Nodes make(graph, place);
     auto [low, high] = graph.SplitVector(value, place);
     SDValue operands[] = {make.immediate(Colossus::AuxQuadRegClassID), low,
                           make.immediate(Colossus::low_pair), high,
@@ -63,6 +72,8 @@ bool Lowering::splitValueIntoRegisterParts(SelectionDAG &graph, const SDLoc &pla
 SDValue Lowering::joinRegisterPartsIntoValue(SelectionDAG &graph, const SDLoc &place,
                                              const SDValue *parts, unsigned, MVT part_type,
                                              EVT type, std::optional<CallingConv::ID>) const {
+    if (is_half_in_word(type, part_type))
+        return Nodes(graph, place).retype(type, parts[0]);
     if (part_type != MVT::Untyped)
         return {};
     EVT half = type.getHalfNumVectorElementsVT(*graph.getContext());
