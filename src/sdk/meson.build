@@ -29,6 +29,23 @@ sdk_libraries = {
     'uses': ['poplar'],
     'unity': true,
   },
+  'popops': {
+    'sources': files(
+      'popops/elementwise.cpp',
+      'popops/indexing.cpp',
+      'popops/reduce.cpp',
+      'popops/support.cpp',
+    ),
+    'uses': ['poplar', 'poputil'],
+    'unity': true,
+    'optimization': '0',
+  },
+  'poplin': {
+    'sources': files('poplin/convolution.cpp', 'poplin/matmul.cpp', 'poplin/norms.cpp'),
+    'uses': ['poplar', 'poputil', 'popops'],
+    'unity': true,
+    'optimization': '0',
+  },
   'pva': {'sources': [], 'uses': []},
   'pvti': {'sources': [], 'uses': []},
 }
@@ -51,7 +68,11 @@ foreach name, row : sdk_libraries
     dependencies: [ipusim_dep, dependency('jansson'), dependency('threads')],
     link_with: used,
     # None of its time is the simulator's, and C++ is slow to optimise.
-    override_options: ['cpp_std=c++17', 'optimization=1', 'unity=' + (row.get('unity', false) ? 'on' : 'off')],
+    override_options: [
+      'cpp_std=c++17',
+      'optimization=' + row.get('optimization', '1'),
+      'unity=' + (row.get('unity', false) ? 'on' : 'off'),
+    ],
     build_rpath: meson.project_build_root() + ':' + meson.current_build_dir(),
     install: true,
     install_dir: sdk_folder / 'lib',

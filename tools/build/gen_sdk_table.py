@@ -75,10 +75,19 @@ def names_in(text: str, owner: str = "", is_public: bool = True) -> Iterator[str
 def row_of(header: Path) -> str:
     text = header.read_text()
     errors = re.findall(r"^POPLAR_DEFINE_ERROR\((\w+)", text, re.M)
-    code = re.sub(r"//.*|^#(?:.*\\\n)*.*|^[A-Z_]+\(.*|'.'|\"(?:\\.|[^\"\\\n])*\"", "", text,
-                  flags=re.M)
-    names = dict.fromkeys([*names_in(code), *(f"**`{name}`**" for name in errors)])
+    code = re.sub(r"//.*|^#(?:.*\\\n)*.*|^[A-Z_]+\(.*(?:,\n.*)*|'.'|\"(?:\\.|[^\"\\\n])*\"", "",
+                  text, flags=re.M)
+    classes = re.findall(r"^POPOPS_(?:CLASS_OF_\w+|PREFIX|INFIX)\((\w+)", text, re.M)
+    functions = re.findall(r"^POP[A-Z]+_(?:OF_\w+|FUNCTIONS)\((\w+)", text, re.M)
+    names = dict.fromkeys([*names_in(code), *(f"**`{name}`**" for name in errors + classes),
+                           *(f"`{name}`" for name in functions)])
     return f"| `{header.name}` | {', '.join(names)} |\n" if names else ""
+
+
+def ignored(title: str, source: Path) -> str:
+    table = source.read_text().partition("ignoredOptions[]")[2].partition("};")[0]
+    listed = ", ".join(f"`{option}`" for option in re.findall(r'"([\w.]+)"', table))
+    return f"\n## {title}\n\n{textwrap.fill(listed + '.', 110)}\n"
 
 
 def page(sdk: Path) -> str:
@@ -87,10 +96,8 @@ def page(sdk: Path) -> str:
         if folder.is_dir() and folder.name != "gccs":
             rows = "".join(map(row_of, sorted(folder.glob("*.hpp"))))
             text += f"\n## {folder.name}\n\n| Header | Classes and functions |\n|---|---|\n{rows}"
-    source = (sdk / "poplar/options.cpp").read_text()
-    options = re.findall(r'"([\w.]+)"', source.partition("ignoredOptions[]")[2].partition("};")[0])
-    listed = textwrap.fill(", ".join(f"`{option}`" for option in options) + ".", 110)
-    return f"{text}\n## Ignored engine options\n\n{listed}\n"
+    return (text + ignored("Ignored engine options", sdk / "poplar/options.cpp")
+            + ignored("Ignored options of operations", sdk / "popops/support.cpp"))
 
 
 if __name__ == "__main__":

@@ -52,6 +52,9 @@ ipusim_device *handleOf(const Device &device);
 Tensor adopt(const Graph &graph, ipusim_tensor *tensor, Type type = {});
 Tensor withMetadata(const Tensor &tensor, const Tensor &metadata);
 
+// Built-in operations cannot join a compute set. Those in this list run after its vertices.
+program::Sequence &operationsOf(const ComputeSet &set);
+
 // Steps on a graph's own tiles, which `finish` appends to a Sequence.
 class Operation {
   public:

@@ -201,6 +201,10 @@ void Lowering::appendUnnamed(const Step &step, Steps program, std::vector<const 
             append(*child, program, copies);
 }
 
+program::Sequence &operationsOf(const ComputeSet &set) {
+    return require(Access::state(set), "ComputeSet").operations;
+}
+
 Operation::Operation(Graph &owner, program::Sequence &destination, const DebugContext &debugContext)
     : graph(owner), sequence(destination), path(debugContext.path()),
       program(create<ipusim_program>(ipusim_program_create, handleOf(owner))) {}
@@ -245,8 +249,10 @@ void Sequence::add(const Program &program) {
 }
 
 Execute::Execute(ComputeSet set, const DebugContext &debugContext) {
-    step = makeStep("Execute", debugContext, [](Lowering &, const Step &own, Steps steps) {
+    step = makeStep("Execute", debugContext, [](Lowering &lowering, const Step &own, Steps steps) {
         call(ipusim_program_execute, steps, own.set->handle.get());
+        if (const std::shared_ptr<Step> &operations = Access::step(own.set->operations))
+            call(ipusim_program_sequence, steps, lowering.programOf(operations), nullptr);
     });
     step->set = &require(Access::state(set), "ComputeSet");
 }

@@ -88,6 +88,7 @@ struct ComputeSetState {
     unsigned id;
     std::string name;
     Handle<ipusim_compute_set> handle;
+    mutable program::Sequence operations = {};
 };
 
 struct VertexState {

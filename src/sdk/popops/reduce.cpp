@@ -1,0 +1,309 @@
+// Reductions, sorting and loops.
+#include "popops/support.hpp"
+
+#include <popops/AllTrue.hpp>
+#include <popops/Fill.hpp>
+#include <popops/Loop.hpp>
+#include <popops/NaN.hpp>
+#include <popops/Reduce.hpp>
+#include <popops/Sort.hpp>
+#include <popops/TopK.hpp>
+
+#include <istream>
+#include <ostream>
+
+namespace popops {
+
+using namespace detail;
+
+namespace {
+
+struct Reduction {
+    const char *name;
+    ipusim_reduction builtIn;
+    const char *update; // of a by the result b
+    const char *scale;  // of the result a by b, or null
+};
+
+// In the order of Operation.
+const Reduction reductions[] = {
+    {"ADD", IPUSIM_REDUCE_SUM, "a + b", "a * b"},
+    {"MUL", IPUSIM_REDUCE_PRODUCT, "a * b", nullptr},
+    {"MIN", IPUSIM_REDUCE_MIN, "min(a, b)", nullptr},
+    {"MAX", IPUSIM_REDUCE_MAX, "max(a, b)", nullptr},
+    {"LOGICAL_AND", IPUSIM_REDUCE_ALL, "a & b", nullptr},
+    {"LOGICAL_OR", IPUSIM_REDUCE_ANY, "a | b", nullptr},
+    {"SQUARE_ADD", IPUSIM_REDUCE_SUM_OF_SQUARES, "a + b", "a * b"},
+    {"LOG_ADD", IPUSIM_REDUCE_LOG_SUM_EXP,
+     "max(a, b) + select(a == b, log(float32(2)), log1p(exp(-abs(a - b))))", "a + b"},
+};
+
+const Reduction &reductionOf(Operation op) {
+    require(std::size_t(op) < std::size(reductions), "unknown Operation");
+    return reductions[std::size_t(op)];
+}
+
+// The scaled result, in a type that loses nothing on the way to `outType`.
+Tensor wideResult(Graph &graph, Tensor in, const Type &outType, const Shape &dims,
+                  const ReduceParams &params, Sequence &prog, const DebugContext &debugContext,
+                  const OptionFlags &options) {
+    checkOptions(options);
+    const Reduction &reduction = reductionOf(params.op);
+    require(!params.useScale || reduction.scale, "a scale needs ADD, SQUARE_ADD or LOG_ADD");
+    if (outType == FLOAT || params.useScale || in.elementType() == QUARTER)
+        in = converted(graph, in, FLOAT, prog, debugContext);
+    Tensor result = reduced(graph, reduction.builtIn, in, dims, prog, debugContext);
+    if (!params.useScale)
+        return result;
+    return compute(graph, reduction.scale,
+                   {result, converted(graph, params.scale.reshape({}), FLOAT, prog, debugContext)},
+                   prog, debugContext);
+}
+
+// The last compute set runs after whatever the others hold.
+Sequence &lastOf(Graph &graph, std::vector<ComputeSet> &css, const DebugContext &debugContext) {
+    if (css.empty())
+        css.push_back(graph.addComputeSet(debugContext));
+    return core::operationsOf(css.back());
+}
+
+} // namespace
+
+std::ostream &operator<<(std::ostream &out, const Operation &op) {
+    return out << reductionOf(op).name;
+}
+
+std::istream &operator>>(std::istream &in, Operation &op) {
+    std::string word;
+    in >> word;
+    for (const Reduction &reduction : reductions)
+        if (word == reduction.name) {
+            op = Operation(&reduction - reductions);
+            return in;
+        }
+    throw poplibs_error("there is no Operation '" + word + "'");
+}
+
+Tensor reduce(Graph &graph, const Tensor &in, const Type &outType,
+              const std::vector<std::size_t> &dims, ReduceParams params, Sequence &prog,
+              const DebugContext &debugContext, const OptionFlags &options) {
+    require(!params.update, "reduce cannot update: use reduceWithOutput");
+    return converted(graph,
+                     wideResult(graph, in, outType, dims, params, prog, debugContext, options),
+                     outType, prog, debugContext);
+}
+
+Tensor reduce(Graph &graph, const Tensor &in, const std::vector<std::size_t> &dims,
+              ReduceParams params, Sequence &prog, const DebugContext &debugContext,
+              const OptionFlags &options) {
+    return reduce(graph, in, in.elementType(), dims, params, prog, debugContext, options);
+}
+
+void reduceWithOutput(Graph &graph, const Tensor &in, const Tensor &out,
+                      const std::vector<std::size_t> &dims, ReduceParams params, Sequence &prog,
+                      const DebugContext &debugContext, const OptionFlags &options) {
+    Type type = params.update && out.elementType() == HALF ? FLOAT : out.elementType();
+    Tensor result = wideResult(graph, in, type, dims, params, prog, debugContext, options);
+    require(result.numElements() == out.numElements(),
+            "the reduction gives " + result.shapeToString() + ", but its output is " +
+                out.shapeToString());
+    result = result.reshape(out.shape());
+    if (!params.update)
+        return assign(graph, out, "a", {result}, prog, debugContext);
+    std::string cast = castName(type);
+    assign(graph, out, "a = " + cast + "(a); b = " + cast + "(b); " + reductionOf(params.op).update,
+           {out, result}, prog, debugContext);
+}
+
+Tensor reduce(Graph &graph, const Tensor &in, const Type &outType,
+              const std::vector<std::size_t> &dims, ReduceParams params,
+              std::vector<ComputeSet> &css, const DebugContext &debugContext,
+              const OptionFlags &options) {
+    return reduce(graph, in, outType, dims, params, lastOf(graph, css, debugContext), debugContext,
+                  options);
+}
+
+Tensor reduce(Graph &graph, const Tensor &in, const std::vector<std::size_t> &dims,
+              ReduceParams params, std::vector<ComputeSet> &css, const DebugContext &debugContext,
+              const OptionFlags &options) {
+    return reduce(graph, in, in.elementType(), dims, params, css, debugContext, options);
+}
+
+void reduceWithOutput(Graph &graph, const Tensor &in, const Tensor &out,
+                      const std::vector<std::size_t> &dims, ReduceParams params,
+                      std::vector<ComputeSet> &css, const DebugContext &debugContext,
+                      const OptionFlags &options) {
+    reduceWithOutput(graph, in, out, dims, params, lastOf(graph, css, debugContext), debugContext,
+                     options);
+}
+
+void reduceMany(Graph &graph, const std::vector<SingleReduceOp> &many, std::vector<Tensor> &outputs,
+                Sequence &prog, const DebugContext &debugContext, const OptionFlags &options) {
+    bool creates = outputs.empty();
+    require(creates || outputs.size() == many.size(),
+            "reduceMany needs an output for each reduction, or none");
+    for (std::size_t i = 0; i < many.size(); i++) {
+        const SingleReduceOp &one = many[i];
+        DebugContext name(debugContext, one.debugName);
+        if (creates)
+            outputs.push_back(reduce(graph, one.in,
+                                     one.useOutType ? one.outType : one.in.elementType(), one.dims,
+                                     one.params, prog, name, options));
+        else
+            reduceWithOutput(graph, one.in, outputs[i], one.dims, one.params, prog, name, options);
+    }
+}
+
+Tensor allTrue(Graph &graph, Tensor A, Sequence &prog, const DebugContext &debugContext) {
+    require(A.elementType() == BOOL, "allTrue takes a tensor of BOOL");
+    return reduced(graph, IPUSIM_REDUCE_ALL, A.flatten(), {0}, prog, debugContext);
+}
+
+Tensor hasNaN(Graph &graph, const Tensor &src, Sequence &prog, const DebugContext &debugContext) {
+    return reduced(graph, IPUSIM_REDUCE_ANY,
+                   compute(graph, "is_nan(a)", {src.flatten()}, prog, debugContext), {0}, prog,
+                   debugContext);
+}
+
+Tensor hasNaNOrInf(Graph &graph, const Tensor &src, Sequence &prog,
+                   const DebugContext &debugContext) {
+    return reduced(graph, IPUSIM_REDUCE_ANY,
+                   compute(graph, "!is_finite(a)", {src.flatten()}, prog, debugContext), {0}, prog,
+                   debugContext);
+}
+
+// ---- Order ----
+
+namespace {
+
+// Sorts, or keeps the best k. Without values, the second result has the keys' positions.
+std::pair<Tensor, Tensor> ordered(Graph &graph, const Tensor &keys, const Tensor &values, int axis,
+                                  std::optional<std::size_t> k, bool reversed, Sequence &prog,
+                                  const DebugContext &debugContext) {
+    require(keys.elementType() != QUARTER, "keys cannot be QUARTER");
+    auto options = sized<ipusim_sort_options>();
+    options.reversed = reversed;
+    options.values = values.valid() ? handleOf(values) : nullptr;
+    core::Operation operation(graph, prog, debugContext);
+    ipusim_tensor *sorted = nullptr, *companions = nullptr;
+    if (k)
+        checked(ipusim_op_top_k, operation.steps(), handleOf(keys), axis, *k, &options,
+                operation.name(), &sorted, &companions);
+    else
+        checked(ipusim_op_sort, operation.steps(), handleOf(keys), axis, &options, operation.name(),
+                &sorted, &companions);
+    Tensor second = core::adopt(graph, companions);
+    return {operation.finish(sorted, keys.elementType()),
+            values.valid() ? retyped(second, values) : second.reinterpret(UNSIGNED_INT)};
+}
+
+} // namespace
+
+std::ostream &operator<<(std::ostream &out, const SortOrder &order) {
+    const char *const names[] = {"none", "ascending", "descending"};
+    return out << names[int(order)];
+}
+
+Tensor createTopKInput(Graph &graph, const Type &type, const std::vector<std::size_t> &shape,
+                       const TopKParams &, const DebugContext &debugContext) {
+    return graph.addVariable(type, shape, VariableMappingMethod::LINEAR, debugContext);
+}
+
+std::pair<Tensor, Tensor> topKKeyValue(Graph &graph, Sequence &prog, const Tensor &keys,
+                                       const Tensor &values, const TopKParams &params,
+                                       const DebugContext &debugContext) {
+    auto best = ordered(graph, keys, values, -1, params.k, !params.largest, prog, debugContext);
+    if (params.sortOrder != (params.largest ? SortOrder::ASCENDING : SortOrder::DESCENDING))
+        return best;
+    if (params.stableSort)
+        return ordered(graph, best.first, best.second, -1, {}, !params.largest, prog, debugContext);
+    unsigned last = keys.rank() - 1;
+    return {poputil::duplicate(graph, best.first.reverse(last), prog, debugContext,
+                               TensorCloneMethod::CREATE_NEW_ORDER),
+            poputil::duplicate(graph, best.second.reverse(last), prog, debugContext,
+                               TensorCloneMethod::CREATE_NEW_ORDER)};
+}
+
+std::pair<Tensor, Tensor> topKWithPermutation(Graph &graph, Sequence &prog, const Tensor &t,
+                                              const TopKParams &params,
+                                              const DebugContext &debugContext) {
+    return topKKeyValue(graph, prog, t, Tensor(), params, debugContext);
+}
+
+Tensor topK(Graph &graph, Sequence &prog, const Tensor &t, const TopKParams &params,
+            const DebugContext &debugContext) {
+    return topKWithPermutation(graph, prog, t, params, debugContext).first;
+}
+
+Tensor sort(Graph &graph, const Tensor &t, unsigned dim, Sequence &prog,
+            const DebugContext &debugContext) {
+    return ordered(graph, t, Tensor(), dim, {}, false, prog, debugContext).first;
+}
+
+void sortInPlace(Graph &graph, const Tensor &t, unsigned dim, Sequence &prog,
+                 const DebugContext &debugContext) {
+    prog.add(Copy(sort(graph, t, dim, prog, debugContext), t, false, debugContext));
+}
+
+Tensor sortKeyValue(Graph &graph, const Tensor &k, const Tensor &v, unsigned dim, Sequence &prog,
+                    const DebugContext &debugContext) {
+    return ordered(graph, k, v, dim, {}, false, prog, debugContext).second;
+}
+
+void sortKeyValueInPlace(Graph &graph, const Tensor &k, const Tensor &v, unsigned dim,
+                         Sequence &prog, const DebugContext &debugContext) {
+    auto [keys, values] = ordered(graph, k, v, dim, {}, false, prog, debugContext);
+    prog.add(Copy(keys, k, false, debugContext));
+    prog.add(Copy(values, v, false, debugContext));
+}
+
+// ---- Loops ----
+
+Sequence countedLoop(Graph &graph, std::size_t begin, std::size_t end, std::size_t step,
+                     const CountedLoopBodyType &body, const DebugContext &debugContext) {
+    require(begin <= end && step > 0, "countedLoop needs begin <= end and a step above 0");
+    Tensor counter =
+        graph.addVariable(UNSIGNED_INT, {1}, VariableMappingMethod::LINEAR, debugContext);
+    Sequence whole, pass{body(counter)};
+    fill(graph, counter, whole, begin, debugContext);
+    assign(graph, counter, "a + " + literal(step, UNSIGNED_INT), {counter}, pass, debugContext);
+    whole.add(program::Repeat((end - begin + step - 1) / step, pass, debugContext));
+    return whole;
+}
+
+Sequence countedLoop(Graph &graph, std::size_t count, const CountedLoopBodyType &body,
+                     const DebugContext &debugContext) {
+    return countedLoop(graph, 0, count, 1, body, debugContext);
+}
+
+Tensor addForLoopCounterVertex(Graph &graph, const Tensor &count, const Tensor &countLimit,
+                               int countStep, unsigned tile, Sequence &prog,
+                               const DebugContext &debugContext) {
+    Tensor differs = graph.addVariable(UNSIGNED_INT, {}, debugContext);
+    graph.setTileMapping(differs, tile);
+    assign(graph, count, "a + " + literal(countStep, count.elementType()), {count}, prog,
+           debugContext);
+    assign(graph, differs, "a != b", {count.reshape({}), countLimit.reshape({})}, prog,
+           debugContext);
+    return differs;
+}
+
+Sequence countedForLoop(Graph &graph, const Tensor &count, int initialCount,
+                        const Tensor &countLimit, int countStep, const Program &body,
+                        const DebugContext &debugContext) {
+    Sequence whole, condition;
+    fill(graph, count, whole, static_cast<long long>(initialCount) - countStep, debugContext);
+    Tensor goesOn =
+        addForLoopCounterVertex(graph, count, countLimit, countStep, 0, condition, debugContext);
+    whole.add(program::RepeatWhileTrue(condition, goesOn, body, debugContext));
+    return whole;
+}
+
+Sequence countedForLoop(Graph &graph, int initialCount, const Tensor &countLimit, int countStep,
+                        const Program &body, const DebugContext &debugContext) {
+    Tensor count = graph.addVariable(countLimit.elementType(), {}, VariableMappingMethod::LINEAR,
+                                     debugContext);
+    return countedForLoop(graph, count, initialCount, countLimit, countStep, body, debugContext);
+}
+
+} // namespace popops
