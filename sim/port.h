@@ -120,6 +120,10 @@ void sim_port_settle(struct sim_tile *tile);
 
 /* Applies the mux changes that have reached the present slot. */
 void sim_port_follow_mux(struct sim_tile *tile);
+/* The tile of the pair that 64-bit items pass first, which is the one that selects. */
+uint32_t sim_early_tile(const struct sim_tile *tile, uint32_t format);
+/* The cycle before which all that a physical tile does has been published. */
+uint64_t sim_port_known_until(const struct sim_fabric *fabric, uint32_t physical);
 /* The cycle before which everything on a lane, its partner's 64-bit items included, is published.
  */
 uint64_t sim_fabric_known_until(const struct sim_fabric *fabric, uint32_t lane);
@@ -128,9 +132,6 @@ bool sim_port_slot_is_known(struct sim_tile *tile);
 /* Stores what the tile hears in this cycle, or raises a fault. */
 void sim_port_receive_one(struct sim_tile *tile);
 
-/* The word that `lane` carries towards physical tile `listener` for its slot; false if none. */
-bool sim_fabric_hear(const struct sim_tile *tile, uint32_t listener, uint32_t lane, uint64_t slot,
-                     uint32_t *word);
 /* Accounts for items stored at `address` in consecutive slots. */
 void sim_port_count_stores(struct sim_tile *tile, uint64_t slot, uint32_t items,
                            uint32_t item_bytes, uint32_t address, uint32_t lane);

@@ -18,13 +18,13 @@ void sim_port_follow_mux(struct sim_tile *tile) {
     }
 }
 
-static uint64_t port_known_until(const struct sim_fabric *fabric, uint32_t physical) {
+uint64_t sim_port_known_until(const struct sim_fabric *fabric, uint32_t physical) {
     uint64_t known = fabric->ports[physical] ? fabric->known_until[physical] : SIM_NEVER;
     return known == SIM_UNTIL_RELEASE ? fabric->next_release : known;
 }
 
 uint64_t sim_fabric_known_until(const struct sim_fabric *fabric, uint32_t lane) {
-    return min_u64(port_known_until(fabric, lane), port_known_until(fabric, lane ^ 2));
+    return min_u64(sim_port_known_until(fabric, lane), sim_port_known_until(fabric, lane ^ 2));
 }
 
 /* Negative before the run began. */
@@ -71,13 +71,7 @@ static enum hearing hear(const struct sim_tile *tile, uint32_t listener, uint32_
     return own && borrowed ? COLLISION : WORD;
 }
 
-bool sim_fabric_hear(const struct sim_tile *tile, uint32_t listener, uint32_t lane, uint64_t slot,
-                     uint32_t *word) {
-    return hear(tile, listener, lane, slot, word) != SILENCE;
-}
-
-/* The tile of the pair that 64-bit items pass first, which is the one that selects. */
-static uint32_t early_tile(const struct sim_tile *tile, uint32_t format) {
+uint32_t sim_early_tile(const struct sim_tile *tile, uint32_t format) {
     unsigned member = sim_place_of(tile->physical).east ^ (format != FORMAT_EAST);
     return (tile->physical & ~2U) | member << 1;
 }
@@ -90,7 +84,7 @@ static bool pair_selection(const struct sim_tile *tile, uint32_t early, uint32_t
     if (!fabric->ports[early] || tile->now < lead)
         return true;
     *lane = sim_lane_pair_selection(&fabric->ports[early]->lane, tile->now - lead);
-    return tile->now - lead < port_known_until(fabric, early);
+    return tile->now - lead < sim_port_known_until(fabric, early);
 }
 
 bool sim_port_slot_is_known(struct sim_tile *tile) {
@@ -98,7 +92,7 @@ bool sim_port_slot_is_known(struct sim_tile *tile) {
     sim_port_follow_mux(tile);
     if (!port->past_formats[1])
         return is_known(tile, tile->physical, port->heard_lane, tile->now);
-    uint32_t early = early_tile(tile, port->past_formats[1]);
+    uint32_t early = sim_early_tile(tile, port->past_formats[1]);
     uint32_t lane;
     return pair_selection(tile, early, &lane) && is_known(tile, early, lane, tile->now - 1) &&
            is_known(tile, early ^ 2, lane ^ 2, tile->now);
@@ -140,7 +134,7 @@ uint64_t sim_message_flight(const struct sim_tile *tile, const struct sim_messag
     bool is_paired = !sim_has_wide_lanes(tile->target) && message->bytes == 8 * message->cycles;
     uint32_t listener = is_paired ? tile->physical & ~2U : tile->physical;
     struct sim_route route = sim_route_between(sim_physical_tile(message->sender), listener);
-    bool is_early = is_paired && listener == early_tile(tile, route.direction);
+    bool is_early = is_paired && listener == sim_early_tile(tile, route.direction);
     return (uint64_t)((int)sim_mux_to_store(tile->target, listener) + route.delay + is_early);
 }
 
@@ -174,7 +168,7 @@ static void store(struct sim_tile *tile, const uint32_t *words, uint8_t bytes, u
         end_receive_wait(tile, tile->now + 1 + SIM_STORE_SHADOW);
         uint32_t listener = is_paired ? tile->physical & ~2U : tile->physical;
         uint64_t slot =
-            tile->now - (is_paired && listener == early_tile(tile, port->past_formats[1]));
+            tile->now - (is_paired && listener == sim_early_tile(tile, port->past_formats[1]));
         if (tile->observer && tile->observer->received)
             tile->observer->received(tile->observer->user, tile, tile->now, write,
                                      sim_logical_tile(lane),
@@ -183,7 +177,7 @@ static void store(struct sim_tile *tile, const uint32_t *words, uint8_t bytes, u
 }
 
 static void receive_paired(struct sim_tile *tile) {
-    uint32_t early = early_tile(tile, tile->port->past_formats[1]);
+    uint32_t early = sim_early_tile(tile, tile->port->past_formats[1]);
     uint32_t lane;
     pair_selection(tile, early, &lane);
     /* Member 0 of the pair hears the low word. */
@@ -217,10 +211,10 @@ void sim_port_receive_one(struct sim_tile *tile) {
     } else if (sim_has_wide_lanes(tile->target)) {
         if (sim_mux_is_tile(port->heard_lane))
             receive_wide(tile, port->heard_lane);
-    } else if (sim_fabric_hear(tile, tile->physical, port->heard_lane, tile->now, &word)) {
+    } else if (hear(tile, tile->physical, port->heard_lane, tile->now, &word) != SILENCE) {
         if (!port->past_formats[0])
             store(tile, &word, 4, port->heard_lane);
-        else if (tile->physical != early_tile(tile, port->past_formats[0]))
+        else if (tile->physical != sim_early_tile(tile, port->past_formats[0]))
             sim_raise(tile, SIM_SUPERVISOR, SIM_EXERR,
                       "the 64-bit format came on before the last 32-bit word landed (MODI)");
     }

@@ -27,6 +27,7 @@ struct frame {
     int64_t turns;        /* left in the window */
     uint64_t tally;       /* see tally_of */
     uint64_t activity;    /* see activity_of */
+    sim_parameter_set rules_used;
     uint32_t gets, split_bundles;
     uint32_t extra_turns; /* of multi-turn instructions, since translated code last took them */
     uint32_t multi_turn_stall; /* the same, in all */
@@ -39,6 +40,7 @@ struct frame {
     enum watch watch;
     bool must_undo;
     bool is_doubted;          /* a bold loop met an unusual value */
+    bool expects_nans;        /* since one did: they cost each result a little more */
     unsigned careful_windows; /* that are left before loops are bold again */
     struct sim_engine_statistics *statistics;
     struct footprint footprint;

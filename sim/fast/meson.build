@@ -1,12 +1,14 @@
 library_sources += files(
   'advance.c',
   'footprint.c',
+  'hearing.c',
   'interpreter/code.c',
   'interpreter/interpreter.c',
   'interpreter/op.c',
   'interpreter/supervisor.c',
   'interpreter/workers.c',
   'quick.c',
+  'quick/portable.c',
   'rows.c',
   'timeline.c',
   'translations.c',
@@ -26,7 +28,7 @@ if host_machine.cpu_family() == 'x86_64'
     'x86/footprint_avx2.c',
     'x86/loop.c',
     'x86/quick_amp.c',
-    'x86/quick_half.c',
+    'x86/quick_vectors.c',
     'x86/region.c',
     'x86/translate.c',
   )

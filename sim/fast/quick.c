@@ -8,9 +8,9 @@ quick_handler *quick_handler_of(const struct isa_insn *insn, enum sim_host_isa h
 #ifdef __x86_64__
     if (host_isa != SIM_HOST_PORTABLE) {
         quick_handler *quick = quick_amp_handler(insn, host_isa);
-        return quick ? quick : quick_half_handler(insn->form->op);
+        return quick ? quick : avx2_quick_handlers[insn->form->op];
     }
 #endif
-    (void)insn, (void)host_isa;
-    return NULL;
+    (void)host_isa;
+    return portable_quick_handlers[insn->form->op];
 }

@@ -5,6 +5,7 @@
 
 #include "isa/csr.h"
 #include "sim/fast/fast.h"
+#include "sim/fast/hearing.h"
 #include "sim/platform.h"
 #include "sim/port.h"
 
@@ -43,6 +44,18 @@ static void store_words(struct sim_tile *tile, uint64_t slot, const uint32_t *wo
     sim_port_count_stores(tile, slot, count, item_bytes, address, lane);
 }
 
+/* The lane may carry one half of 64-bit items. */
+static void store_among_wide_items(struct sim_tile *tile, uint32_t lane, uint64_t slot,
+                                   uint64_t end) {
+    while (slot < end) {
+        struct heard_run run = hear_run(tile, tile->physical, lane, slot, (uint32_t)(end - slot));
+        uint32_t together = run.stride == 1 ? run.slots : 1;
+        for (size_t done = 0; run.words && done < run.slots; done += together)
+            store_words(tile, slot + done, run.words + done * run.stride, together, 4, lane);
+        slot += run.slots;
+    }
+}
+
 static bool store_window(struct sim_tile *tile, const struct sim_window *window) {
     const struct sim_fabric *fabric = tile->port->fabric;
     struct sim_route route = sim_route_between(window->lane, tile->physical);
@@ -54,9 +67,7 @@ static bool store_window(struct sim_tile *tile, const struct sim_window *window)
     if (window->sets_pointer)
         tile->port->deferred.cursor = window->pointer;
     if (fabric->has_wide_items) {
-        for (uint32_t word; cycle < end; cycle++)
-            if (sim_fabric_hear(tile, tile->physical, window->lane, cycle + flight, &word))
-                store_words(tile, cycle + flight, &word, 1, 4, window->lane);
+        store_among_wide_items(tile, window->lane, cycle + flight, end + flight);
         return true;
     }
     const struct sim_port *sender = fabric->ports[window->lane];
@@ -159,6 +170,24 @@ static bool may_read_deferred(const struct sim_tile *tile, uint32_t first, uint3
     return false;
 }
 
+/* False, with nothing done, unless that is sure to be free of faults. */
+static bool send_for(struct sim_tile *tile, uint32_t cycles, uint64_t busy_banks) {
+    const struct sim_port *port = tile->port;
+    if (sim_port_is_sending(tile)) {
+        uint32_t first = port->outgoing_base + port->cursor;
+        uint32_t item_bytes = 4 * sim_item_words(port->sctl);
+        if (!sim_in_memory(tile, first, item_bytes * cycles) ||
+            first & (sim_item_alignment(port->sctl) - 1))
+            return false;
+        uint64_t read = banks_between(first, first + item_bytes * cycles - 1);
+        if (read & (busy_banks | recently_stored_banks(tile)) ||
+            (read & port->deferred.banks && may_read_deferred(tile, first, item_bytes * cycles)))
+            return false;
+        sim_port_send_items(tile, cycles);
+    }
+    return true;
+}
+
 /* Sends and listens for some cycles in which no control changes. False, with nothing done, unless
  * that is sure to be free of faults. */
 static bool pass_cycles(struct sim_tile *tile, uint32_t cycles) {
@@ -175,18 +204,8 @@ static bool pass_cycles(struct sim_tile *tile, uint32_t cycles) {
         if (stored & fetched)
             return false;
     }
-    if (sim_port_is_sending(tile)) {
-        uint32_t first = port->outgoing_base + port->cursor;
-        uint32_t item_bytes = 4 * sim_item_words(port->sctl);
-        if (!sim_in_memory(tile, first, item_bytes * cycles) ||
-            first & (sim_item_alignment(port->sctl) - 1))
-            return false;
-        uint64_t read = banks_between(first, first + item_bytes * cycles - 1);
-        if (read & (fetched | stored | recently_stored_banks(tile)) ||
-            (read & port->deferred.banks && may_read_deferred(tile, first, item_bytes * cycles)))
-            return false;
-        sim_port_send_items(tile, cycles);
-    }
+    if (!send_for(tile, cycles, fetched | stored))
+        return false;
     if (stored)
         defer_listening(tile, cycles, stored);
     tile->now += cycles;
@@ -210,7 +229,7 @@ static uint32_t uniform_cycles(const struct sim_tile *tile) {
 
 static bool is_plain_row(const struct sim_tile *tile) {
     const struct sim_port *port = tile->port;
-    return !(port->format | port->past_formats[0] | port->past_formats[1]) &&
+    return port->format == port->past_formats[0] && port->format == port->past_formats[1] &&
            !tile->workers_running && tile->now >= tile->slots_free &&
            tile->state != SIM_TILE_AWAITS_RECEIVE;
 }
@@ -227,7 +246,35 @@ static bool next_ignores_stores(const struct sim_tile *tile, struct sim_stepper 
 }
 
 static bool step_carefully(struct sim_tile *tile, struct sim_stepper *stepper) {
-    return fast_store_deferred(tile) && sim_step_until(tile, stepper, tile->now + CAREFUL_CYCLES);
+    /* A new format is steady after two cycles. */
+    uint64_t cycles = tile->port->format != tile->port->past_formats[1] ? 2 : CAREFUL_CYCLES;
+    return fast_store_deferred(tile) && sim_step_until(tile, stepper, tile->now + cycles);
+}
+
+/* As pass_cycles, for 64-bit items. Whether those fault depends on what arrives, so they are not
+ * put off. False if the tile must wait. */
+static bool pass_paired_cycles(struct sim_tile *tile, struct sim_stepper *stepper) {
+    struct sim_port *port = tile->port;
+    if (!fast_store_deferred(tile))
+        return false;
+    struct paired_run run = hear_paired_run(tile, uniform_cycles(tile));
+    if (!run.slots)
+        return false;
+    uint32_t first = port->incoming_base + port->pointer;
+    uint32_t bytes = run.low.words ? 8 * run.slots : 0;
+    if (paired_run_faults(&run) || (bytes && (first % 8 || !sim_in_memory(tile, first, bytes))))
+        return step_carefully(tile, stepper);
+    uint64_t fetched = fetched_banks(tile);
+    uint64_t stored = bytes ? banks_between(first, first + bytes - 1) : 0;
+    if (stored & fetched || !send_for(tile, run.slots, fetched | stored))
+        return step_carefully(tile, stepper);
+    tile->now += run.slots;
+    if (bytes) {
+        paired_run_copy(&run, sim_at(tile, first));
+        port->pointer += bytes;
+        sim_port_count_stores(tile, tile->now - run.slots, run.slots, 8, first, run.lane);
+    }
+    return true;
 }
 
 /* Does the next thing in the row. False if that needs what another tile has yet to publish. */
@@ -245,6 +292,8 @@ static bool take_row_step(struct sim_tile *tile, struct sim_stepper *stepper) {
         sim_port_finish_delay(tile);
     } else {
         sim_port_follow_mux(tile);
+        if (port->format)
+            return pass_paired_cycles(tile, stepper);
         if (!pass_cycles(tile, uniform_cycles(tile)))
             return port->deferred.windows.count ? fast_store_deferred(tile)
                                                 : step_carefully(tile, stepper);

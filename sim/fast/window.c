@@ -134,6 +134,8 @@ static void settle_accounts(struct frame *frame, uint64_t turns) {
     count_stalls(tile, SIM_STALL_WORKER_SPLIT_BUNDLE, SIM_PARAMETER_worker_split_bundle,
                  frame->split_bundles, &instructions);
     tile->counters.stalls[SIM_STALL_WORKER_MULTI_TURN] += frame->multi_turn_stall;
+    tile->rules_used |= frame->rules_used;
+    frame->rules_used = 0;
     tile->counters.worker_instructions += instructions;
     tile->counters.aux_instructions += (uint16_t)frame->tally;
     tile->counters.bundles += (uint16_t)(frame->tally >> TALLY_BUNDLES_SHIFT);
@@ -370,7 +372,10 @@ enum fast_outcome fast_window_run(struct fast_window *window, struct sim_tile *t
         if (is_kept)
             return FAST_DONE;
         checkpoint_restore(tile, &window->before);
-        if (path == SIM_PATH_WINDOW_DOUBTED) {
+        if (path == SIM_PATH_WINDOW_DOUBTED && !frame->expects_nans) {
+            frame->expects_nans = true;
+            translations_forget(&window->translations);
+        } else if (path == SIM_PATH_WINDOW_DOUBTED) {
             frame->careful_windows = CAREFUL_WINDOWS;
         } else if (path != SIM_PATH_WINDOW_SHARED) {
             return path == SIM_PATH_WINDOW_INTERFERED ? FAST_INTERFERED : FAST_UNDONE;

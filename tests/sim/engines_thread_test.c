@@ -193,7 +193,30 @@ START_TEST(exchanges_agree) {
 }
 END_TEST
 
+START_TEST(exchanges_of_64_bit_items_agree) {
+    struct pair pair;
+    uint64_t count = seeds(400) / 4;
+    pair_start(&pair, SIM_HOST_BEST, 1);
+    for (uint64_t seed = 0; seed < count; seed++) {
+        unsigned tiles = 4 + seed % 3;
+        pair_create_chips(&pair, seed, tiles);
+        for (unsigned tile = 0; tile < tiles; tile++) {
+            struct random_program program = {.seed = seed * 64 + tile,
+                                             .wildness = 3 * wildness[seed % COUNT_OF(wildness)]};
+            random_paired_program(&program, tile, tiles, 1 + seed / 4 % 2);
+            pair_load(&pair, tile, &program);
+        }
+        pair_run(&pair);
+    }
+    ck_assert_uint_gt(pair.endings[SIM_STOP_HALTED], count / 10);
+    ck_assert_uint_gt(pair.endings[SIM_STOP_FAULT], count / 20);
+    ck_assert_uint_gt(pair.bytes_received, 500 * count);
+    pair_stop(&pair);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, exchanges_of_64_bit_items_agree);
     tcase_add_loop_test(tests, workers_agree_on_each_host_instruction_set, SIM_HOST_PORTABLE,
                         SIM_HOST_AVX512 + 1);
     tcase_add_loop_test(tests, each_amp_agrees_in_a_bold_loop, SIM_HOST_AVX2, SIM_HOST_AVX512 + 1);

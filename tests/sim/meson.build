@@ -4,3 +4,4 @@ pytest_files += ['sim/test_timing.py', 'sim/test_stops.py', 'sim/test_corners.py
 pytest_files += ['sim/test_flop.py', 'sim/test_unmodelled.py']
 check_files += ['sim/footprint_test.c']
 pytest_files += ['sim/test_other_machines.py']
+pytest_files += ['sim/test_compiled_programs.py']

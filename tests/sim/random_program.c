@@ -138,8 +138,9 @@ static bool is_integer(const struct isa_form *form) { return form->action == ISA
 
 static bool is_simple_aux(const struct isa_form *form) {
     static const char *const names[] = {
-        "f32add",   "f32v2add", "f32v2sub", "f32mul", "f32v2mul", "f32v2axpy", "f32mac",
-        "f32v2mac", "and",      "andc64",   "or",     "setzi",    "roll32",    "sort4x16lo"};
+        "f32add",   "f32v2add",   "f32v2sub", "f32mul", "f32v2mul",  "f32v2axpy", "f32mac",
+        "f32v2mac", "and",        "andc64",   "or",     "setzi",     "roll32",    "sort4x16lo",
+        "f32cmplt", "f32v2cmpne", "not64",    "sort8",  "f32fromi32"};
     for (size_t index = 0; index < COUNT_OF(names); index++)
         if (is_aux(form) && strcmp(form->mnemonic, names[index]) == 0 &&
             (!form->broadcast || form->flop))
@@ -503,6 +504,34 @@ void random_exchange_program(struct random_program *program, unsigned tiles) {
             put_word(program, WITH_IMMEDIATE(DELAYXPIC, below(program, 200), 0, SIM_MUX_NEUTRAL));
         if (sits_out && !is_wild(program))
             put_word(program, WITH_IMMEDIATE(SYNC, 1));
+    }
+    put_word(program, WITH_IMMEDIATE(BRI, SIM_HALT_ADDRESS));
+}
+
+void random_paired_program(struct random_program *program, unsigned tile, unsigned tiles,
+                           unsigned format) {
+    bool sends = tile % 2 == 0 || is_wild(program);
+    put_word(program, WITH_IMMEDIATE(DELAYPIC, 0, 0, RANDOM_HIGH_DATA / 4));
+    for (unsigned barrier = 0; barrier < 3; barrier++) {
+        put_word(program, WITH_IMMEDIATE(SYNC, 3));
+        put_word(program, WITH_IMMEDIATE(DELAYPIC, 0, 1, format));
+        for (unsigned left = below(program, 16); left; left--) {
+            uint32_t cycles = below(program, 64);
+            uint32_t lane = sim_physical_tile(below(program, tiles));
+            if (is_wild(program))
+                put_row_instruction(program, tiles);
+            else if (!below(program, 3))
+                put_word(program, WITH_IMMEDIATE(DELAYXPIC, cycles, 1, lane));
+            else if (!below(program, 4))
+                put_word(program, WITH_IMMEDIATE(DELAYPIC, cycles, 0,
+                                                 random_place(program, RANDOM_HIGH_DATA) / 4));
+            else
+                put_word(program,
+                         WITH_IMMEDIATE(SEND, cycles, random_place(program, RANDOM_LOW_DATA) / 8,
+                                        sends ? SIM_SEND_64 | below(program, 4) : 0));
+        }
+        put_word(program, WITH_IMMEDIATE(DELAYXPIC, 0, 1, SIM_MUX_NEUTRAL));
+        put_word(program, WITH_IMMEDIATE(DELAYPIC, 100, 1, 0));
     }
     put_word(program, WITH_IMMEDIATE(BRI, SIM_HALT_ADDRESS));
 }

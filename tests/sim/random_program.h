@@ -30,4 +30,8 @@ void random_amp_program(struct random_program *program, enum isa_op op);
 /* Barriers and rows for one of `tiles` tiles, with no regard for what the others do. */
 void random_exchange_program(struct random_program *program, unsigned tiles);
 
+/* The same with 64-bit items in one format, which only one tile of each pair sends. */
+void random_paired_program(struct random_program *program, unsigned tile, unsigned tiles,
+                           unsigned format);
+
 void random_fill_data(struct sim_tile *tile, uint64_t seed, bool is_tame);

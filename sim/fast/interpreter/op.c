@@ -7,11 +7,9 @@
 static enum op_kind integer_kind(const struct isa_insn *insn) {
     if (insn->d >= ISA_M_WRITABLE)
         return OP_NOTHING;
-    if (insn->form->op == ISA_OP_SUB && insn->form->has_immediate)
-        return OP_OTHER_INTEGER;
     switch (insn->form->op) {
 #define INTEGER_CASE(name)                                                                         \
-    case ISA_OP_##name: return OP_##name;
+    case ISA_OP_##name: return insn->form->has_immediate ? OP_##name##_IMMEDIATE : OP_##name;
         COMMON_INTEGER_OPS(INTEGER_CASE)
 #undef INTEGER_CASE
     default: return OP_OTHER_INTEGER;
@@ -52,6 +50,15 @@ static enum op_kind access_kind(const struct isa_form *form) {
     return OP_LOAD_A_OTHER;
 }
 
+static enum op_kind decode_pace(struct op *op) {
+    unsigned count = isa_pace_accesses(&op->insn, op->pace);
+    if (isa_pace_destinations_overlap(&op->insn))
+        return OP_TROUBLE;
+    if (!(op->insn.form->classes & ISA_CLASS_STORE))
+        return OP_PACE_LOADS;
+    return count == 1 ? OP_PACE_STORE : count == 2 ? OP_PACE_LOAD_STORE : OP_PACE_ALL;
+}
+
 static void list_sources(uint8_t sources[2], unsigned reg, unsigned words) {
     sources[0] = (uint8_t)(words ? reg : ISA_M_ZERO);
     sources[1] = (uint8_t)(words > 1 ? reg + 1 : ISA_M_ZERO);
@@ -89,9 +96,7 @@ static enum op_kind decode_action(struct op *op, struct op *ops, const struct si
     case ISA_DO_LOAD_STEP:
     case ISA_DO_STORE:
     case ISA_DO_STORE_STEP: return access_kind(insn->form);
-    case ISA_DO_PACE:
-        op->pace.count = (uint8_t)isa_pace_accesses(insn, op->pace.accesses);
-        return isa_pace_destinations_overlap(insn) ? OP_TROUBLE : OP_PACE;
+    case ISA_DO_PACE: return decode_pace(op);
     case ISA_DO_GET: return OP_GET;
     case ISA_DO_RPT: return OP_RPT;
     case ISA_DO_EXIT: return OP_EXIT;

@@ -5,12 +5,11 @@
 #include "sim/fast/quick.h"
 
 /* Integer operations that are common enough for a kind of their own. */
+// clang-format off
 #define COMMON_INTEGER_OPS(OP)                                                                     \
-    OP(ADD)                                                                                        \
-    OP(SUB)                                                                                        \
-    OP(AND)                                                                                        \
-    OP(ANDC) OP(OR) OP(XOR) OP(SHL) OP(SHR) OP(SHRS) OP(MUL) OP(SETZI) OP(CMPEQ) OP(CMPNE)         \
-        OP(CMPSLT) OP(CMPULT) OP(MOVZ) OP(MIN) OP(MAX)
+    OP(ADD) OP(SUB) OP(AND) OP(ANDC) OP(OR) OP(XOR) OP(SHL) OP(SHR) OP(SHRS) OP(MUL) OP(SETZI)     \
+    OP(CMPEQ) OP(CMPNE) OP(CMPSLT) OP(CMPULT) OP(MOVZ) OP(MIN) OP(MAX)
+// clang-format on
 
 enum op_kind {
     OP_UNCHECKED, /* its word has yet to be compared with the tile's */
@@ -18,7 +17,7 @@ enum op_kind {
     OP_BUNDLE,
     OP_AUX,
     OP_NOTHING,
-#define INTEGER_KIND(name) OP_##name,
+#define INTEGER_KIND(name) OP_##name, OP_##name##_IMMEDIATE,
     COMMON_INTEGER_OPS(INTEGER_KIND)
 #undef INTEGER_KIND
         OP_OTHER_INTEGER,
@@ -52,7 +51,10 @@ enum op_kind {
     OP_STORE_A64,
     OP_STORE_A64_STEP,
     OP_LOAD_A_OTHER,
-    OP_PACE
+    OP_PACE_LOADS,
+    OP_PACE_STORE,
+    OP_PACE_LOAD_STORE,
+    OP_PACE_ALL
 };
 
 struct op {
@@ -70,23 +72,22 @@ struct op {
             struct op *target;
             bool is_split; /* the target is a bundle that costs a worker extra turns */
         } branch;
-        struct {
-            struct isa_pace_access accesses[3];
-            uint8_t count;
-        } pace;
+        struct isa_pace_access pace[3];
         struct {
             quick_handler *quick;
             uint16_t flop;
             uint8_t rule;       /* of its turns, or SIM_PARAMETER_COUNT */
             uint8_t sources[4]; /* the registers of s and then t, low word first */
-            bool is_amp;
-            bool is_plain; /* those say all: there is no broadcast, and t is no immediate */
+            bool is_amp : 1;
+            bool is_plain : 1; /* those say all: there is no broadcast, and t is no immediate */
         } aux;
         bool body_is_checked; /* of an rpt */
     };
     uint8_t m_reads[3];  /* the first, with $mzero to spare */
     uint32_t executions; /* by workers in this stretch, if they are counted */
 };
+
+_Static_assert(sizeof(struct op) == 64, "an op fills one line of the host's cache");
 
 /* Fills all that depends on the word alone. `ops` is the op of SIM_MEMORY_BASE. */
 void op_decode(struct op *op, const struct isa_insn *insn, uint32_t word, struct op *ops,

@@ -3,13 +3,13 @@
 
 #include "sim/fast/interpreter/stretch.h"
 
-/* An absent register reads as zero and an absent immediate is zero, so their sum is the operand. */
-ALWAYS_INLINE uint32_t integer_result(enum isa_op operation, const struct isa_insn *insn,
-                                      const uint32_t *m) {
-    const struct isa_form form = {.op = operation};
-    return isa_integer(&form, m[insn->s], m[insn->t] + insn->i, m[insn->d]);
+ALWAYS_INLINE uint32_t integer_result(enum isa_op operation, bool has_immediate,
+                                      const struct isa_insn *insn, const uint32_t *m) {
+    const struct isa_form form = {.op = operation, .has_immediate = has_immediate};
+    return isa_integer(&form, m[insn->s], has_immediate ? insn->i : m[insn->t], m[insn->d]);
 }
 
+/* An absent register reads as zero and an absent immediate is zero, so their sum is the operand. */
 ALWAYS_INLINE uint32_t address_of(const struct isa_insn *insn, const uint32_t *m, unsigned bytes,
                                   bool steps) {
     return m[insn->b] + (steps ? m[insn->p] : m[insn->e] + bytes * (m[insn->o] + insn->i));

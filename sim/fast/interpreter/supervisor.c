@@ -116,7 +116,10 @@ ALWAYS_INLINE enum outcome issue(struct turn *turn) {
     const uint32_t *m = turn->supervisor->m;
     switch ((enum op_kind)turn->op->supervisor_kind) {
 #define INTEGER_CASE(name)                                                                         \
-    case OP_##name: return write_writable(turn, insn->d, integer_result(ISA_OP_##name, insn, m));
+    case OP_##name:                                                                                \
+        return write_writable(turn, insn->d, integer_result(ISA_OP_##name, false, insn, m));       \
+    case OP_##name##_IMMEDIATE:                                                                    \
+        return write_writable(turn, insn->d, integer_result(ISA_OP_##name, true, insn, m));
         COMMON_INTEGER_OPS(INTEGER_CASE)
 #undef INTEGER_CASE
     case OP_OTHER_INTEGER: return write_writable(turn, insn->d, isa_integer_result(insn, m));

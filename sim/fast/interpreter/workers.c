@@ -14,7 +14,7 @@ struct turn {
     bool is_counted;
 };
 
-enum outcome { GOES_ON, WAITS, EXITS, NEEDS_STEPPER, NEEDS_CHECK, TROUBLE };
+enum outcome { GOES_ON, WAITS, EXITS, NEEDS_STEPPER, NEEDS_CHECK, HAS_AUX, IS_BUNDLE, TROUBLE };
 
 bool queue_worker(struct interpreter *interpreter, unsigned id) {
     struct sim_worker *worker = &interpreter->tile->workers[id];
@@ -143,34 +143,41 @@ ALWAYS_INLINE bool share_element(uint32_t first, uint32_t second) {
     return !((first ^ second) & element_bits);
 }
 
-ALWAYS_INLINE enum outcome pace(const struct turn *turn) {
-    const struct op *op = turn->op;
-    const struct isa_insn *insn = &op->insn;
-    uint32_t *m = turn->worker->m;
+ALWAYS_INLINE uint32_t paced(uint32_t pointer, uint32_t strides, struct isa_pace_access access,
+                             unsigned bytes) {
+    return pointer + (uint32_t)isa_pace_step(strides, access.selector) * bytes;
+}
+
+/* `second_bytes` is 0 without a second load. */
+ALWAYS_INLINE enum outcome pace(const struct turn *turn, bool loads, unsigned second_bytes,
+                                bool stores) {
+    const struct isa_insn *insn = &turn->op->insn;
+    const struct isa_pace_access *each = turn->op->pace;
+    const uint32_t *m = turn->worker->m;
     if (turn->cycle > turn->horizon)
         return WAITS;
-    uint32_t pointers[3], addresses[3];
-    isa_unpack_pointers(m[insn->p], m[insn->p + 1], pointers);
-    const uint32_t stored[2] = {turn->worker->a[insn->v], turn->worker->a[insn->v | 1]};
-#pragma GCC unroll 3
-    for (unsigned nth = 0; nth < 3; nth++) {
-        if (nth == op->pace.count)
-            break;
-        struct isa_pace_access each = op->pace.accesses[nth];
-        bool is_store = each.pointer == ISA_STORE_POINTER;
-        uint32_t address = addresses[nth] = pointers[each.pointer];
-        if (!may_access(turn, address, each.bytes, is_store) ||
-            (nth > 0 && share_element(address, addresses[0])) ||
-            (nth > 1 && (share_element(address, addresses[1]) || addresses[1] < SIM_REGION1_BASE)))
-            return TROUBLE;
-        turn->interpreter->counters->loads += !is_store;
-        if (is_store)
-            store_words(turn, address, stored, 8);
-        else
-            load_a(turn, each.reg, address, each.bytes);
-        pointers[each.pointer] += (uint32_t)(isa_pace_step(m[insn->k], each.selector) * each.bytes);
+    uint32_t at[3], strides = m[insn->k];
+    isa_unpack_pointers(m[insn->p], m[insn->p + 1], at);
+    if ((loads && !may_access(turn, at[0], 8, false)) ||
+        (second_bytes &&
+         (!may_access(turn, at[1], second_bytes, false) || share_element(at[0], at[1]))) ||
+        (stores && (!may_access(turn, at[2], 8, true) || (loads && share_element(at[0], at[2])))) ||
+        (second_bytes && stores && (share_element(at[1], at[2]) || at[1] < SIM_REGION1_BASE)))
+        return TROUBLE;
+    turn->interpreter->counters->loads += loads + (second_bytes != 0);
+    if (stores) {
+        store_words(turn, at[2], turn->worker->a + insn->v, 8);
+        at[2] = paced(at[2], strides, each[loads + (second_bytes != 0)], 8);
     }
-    uint64_t packed = isa_pack_pointers(pointers[0], pointers[1], pointers[2]);
+    if (loads) {
+        load_a(turn, each[0].reg, at[0], 8);
+        at[0] = paced(at[0], strides, each[0], 8);
+    }
+    if (second_bytes) {
+        load_a(turn, each[1].reg, at[1], second_bytes);
+        at[1] = paced(at[1], strides, each[1], second_bytes);
+    }
+    uint64_t packed = isa_pack_pointers(at[0], at[1], at[2]);
     write_m(turn, insn->p, (uint32_t)packed);
     write_m(turn, insn->p + 1U, (uint32_t)(packed >> 32));
     return GOES_ON;
@@ -181,41 +188,44 @@ ALWAYS_INLINE void count_split_bundle(struct turn *turn) {
                                SIM_STALL_WORKER_SPLIT_BUNDLE);
 }
 
-ALWAYS_INLINE enum outcome branch_if(struct turn *turn, bool is_taken, struct op **next) {
-    if (is_taken) {
-        *next = turn->op->branch.target;
-        if (UNLIKELY(turn->op->branch.is_split))
-            count_split_bundle(turn);
-    }
+/* The turn then goes on by `words`, as it does after any group. */
+ALWAYS_INLINE enum outcome go_to(struct turn *turn, struct op *target, unsigned words) {
+    turn->op = target - words;
     return GOES_ON;
 }
 
-ALWAYS_INLINE enum outcome branch_to(struct turn *turn, uint32_t target, struct op **next) {
+ALWAYS_INLINE enum outcome branch_if(struct turn *turn, bool is_taken, unsigned words) {
+    if (!is_taken)
+        return GOES_ON;
+    if (UNLIKELY(turn->op->branch.is_split))
+        count_split_bundle(turn);
+    return go_to(turn, turn->op->branch.target, words);
+}
+
+ALWAYS_INLINE enum outcome branch_to(struct turn *turn, uint32_t target, unsigned words) {
     if (!sim_is_executable(target))
         return TROUBLE;
-    struct op *op = *next = op_at(turn->interpreter, target);
+    struct op *op = op_at(turn->interpreter, target);
     if (target % 8 && (!op->is_read || op->word & ISA_COISSUE_BIT) &&
         code_is_split_bundle(turn->interpreter, op))
         count_split_bundle(turn);
-    return GOES_ON;
+    return go_to(turn, op, words);
 }
 
-ALWAYS_INLINE enum outcome repeat(const struct turn *turn, struct op **next) {
+ALWAYS_INLINE enum outcome repeat(struct turn *turn, unsigned words) {
     struct op *op = turn->op;
     struct sim_worker *worker = turn->worker;
-    uint32_t first = pc_of(turn->interpreter, *next);
+    uint32_t first = pc_of(turn->interpreter, op + words);
     uint32_t end = first + 8 * (op->insn.j + 1U);
     if (!op->body_is_checked && !code_check_body(turn->interpreter, first, end))
         return TROUBLE;
     op->body_is_checked = true;
     worker->repeat_count = (worker->m[op->insn.s] + op->insn.i) & 0xffff;
-    if (worker->repeat_count) {
-        worker->repeat_first = first;
-        worker->repeat_end = end;
-        turn->runner->repeat_end = op_at(turn->interpreter, end);
-    } else {
-        *next = op_at(turn->interpreter, end);
-    }
+    if (!worker->repeat_count)
+        return go_to(turn, op_at(turn->interpreter, end), words);
+    worker->repeat_first = first;
+    worker->repeat_end = end;
+    turn->runner->repeat_end = op_at(turn->interpreter, end);
     return GOES_ON;
 }
 
@@ -229,13 +239,16 @@ __attribute__((noinline)) static uint32_t other_integer_result(const struct isa_
     return isa_integer_result(insn, m);
 }
 
-/* Any kind but a bundle and an aux instruction. `next` has the op that follows the group. */
-ALWAYS_INLINE enum outcome issue_main(struct turn *turn, enum op_kind kind, struct op **next) {
+/* `words` is the size of the group. */
+ALWAYS_INLINE enum outcome issue_main(struct turn *turn, enum op_kind kind, unsigned words) {
     const struct isa_insn *insn = &turn->op->insn;
     uint32_t *m = turn->worker->m;
     switch (kind) {
 #define INTEGER_CASE(name)                                                                         \
-    case OP_##name: m[insn->d] = integer_result(ISA_OP_##name, insn, m); return GOES_ON;
+    case OP_##name: m[insn->d] = integer_result(ISA_OP_##name, false, insn, m); return GOES_ON;    \
+    case OP_##name##_IMMEDIATE:                                                                    \
+        m[insn->d] = integer_result(ISA_OP_##name, true, insn, m);                                 \
+        return GOES_ON;
         COMMON_INTEGER_OPS(INTEGER_CASE)
 #undef INTEGER_CASE
     case OP_OTHER_INTEGER: return move(turn, other_integer_result(insn, m));
@@ -246,19 +259,21 @@ ALWAYS_INLINE enum outcome issue_main(struct turn *turn, enum op_kind kind, stru
         write_m(turn, insn->d + 1U, (uint32_t)(packed >> 32));
         return move(turn, (uint32_t)packed);
     }
-    case OP_CALL: move(turn, pc_of(turn->interpreter, *next)); return branch_if(turn, true, next);
-    case OP_JUMP: return branch_if(turn, true, next);
-    case OP_BRZ: return branch_if(turn, isa_condition(ISA_OP_BRZ, m[insn->s]), next);
-    case OP_BRNZ: return branch_if(turn, isa_condition(ISA_OP_BRNZ, m[insn->s]), next);
-    case OP_BRNEG: return branch_if(turn, isa_condition(ISA_OP_BRNEG, m[insn->s]), next);
-    case OP_BRPOS: return branch_if(turn, isa_condition(ISA_OP_BRPOS, m[insn->s]), next);
+    case OP_CALL:
+        move(turn, pc_of(turn->interpreter, turn->op + words));
+        return branch_if(turn, true, words);
+    case OP_JUMP: return branch_if(turn, true, words);
+    case OP_BRZ: return branch_if(turn, isa_condition(ISA_OP_BRZ, m[insn->s]), words);
+    case OP_BRNZ: return branch_if(turn, isa_condition(ISA_OP_BRNZ, m[insn->s]), words);
+    case OP_BRNEG: return branch_if(turn, isa_condition(ISA_OP_BRNEG, m[insn->s]), words);
+    case OP_BRPOS: return branch_if(turn, isa_condition(ISA_OP_BRPOS, m[insn->s]), words);
     case OP_BRNZDEC: {
         uint32_t count = m[insn->s];
         write_m(turn, insn->s, count - 1);
-        return branch_if(turn, count != 0, next);
+        return branch_if(turn, count != 0, words);
     }
-    case OP_BR: return branch_to(turn, m[insn->s], next);
-    case OP_RPT: return repeat(turn, next);
+    case OP_BR: return branch_to(turn, m[insn->s], words);
+    case OP_RPT: return repeat(turn, words);
     case OP_GET:
         turn->cycle += count_stall(turn->interpreter, turn->op, SIM_PARAMETER_worker_get,
                                    SIM_STALL_WORKER_GET);
@@ -277,13 +292,16 @@ ALWAYS_INLINE enum outcome issue_main(struct turn *turn, enum op_kind kind, stru
     case OP_STORE_A64: return access(turn, FROM_A, 8, false);
     case OP_STORE_A64_STEP: return access(turn, FROM_A, 8, true);
     case OP_LOAD_A_OTHER: return load_any_size(turn, TO_A);
-    case OP_PACE: return pace(turn);
+    case OP_PACE_LOADS: return pace(turn, true, turn->op->pace[1].bytes, false);
+    case OP_PACE_STORE: return pace(turn, false, 0, true);
+    case OP_PACE_LOAD_STORE: return pace(turn, true, 0, true);
+    case OP_PACE_ALL: return pace(turn, true, 8, true);
     case OP_EXIT: return turn->cycle > turn->horizon ? WAITS : EXITS;
     case OP_STEPPED: return turn->cycle > turn->horizon ? WAITS : NEEDS_STEPPER;
     case OP_TROUBLE: return TROUBLE;
-    case OP_UNCHECKED:
-    case OP_BUNDLE:
-    case OP_AUX: return NEEDS_CHECK;
+    case OP_UNCHECKED: return NEEDS_CHECK;
+    case OP_BUNDLE: return IS_BUNDLE;
+    case OP_AUX: return HAS_AUX;
     }
     __builtin_unreachable();
 }
@@ -303,7 +321,7 @@ ALWAYS_INLINE uint64_t call_handler(const struct turn *turn, const struct op *op
 }
 
 /* An aux instruction, on its own or with the main half of a bundle. */
-ALWAYS_INLINE enum outcome issue_with_aux(struct turn *turn, bool is_bundle, struct op **next) {
+ALWAYS_INLINE enum outcome issue_with_aux(struct turn *turn, bool is_bundle) {
     struct op *aux = turn->op + is_bundle;
     struct sim_worker *worker = turn->worker;
     if (is_bundle && turn->op->kind >= OP_FIRST_ORDERED && turn->cycle > turn->horizon)
@@ -315,8 +333,7 @@ ALWAYS_INLINE enum outcome issue_with_aux(struct turn *turn, bool is_bundle, str
         worker->fpu.sts |= worker->fpu.raised;
         worker->fpu.raised = 0;
     }
-    *next = aux + 1;
-    if (is_bundle && issue_main(turn, turn->op->kind, next) != GOES_ON)
+    if (is_bundle && issue_main(turn, turn->op->kind, 2) != GOES_ON)
         return TROUBLE;
     if (aux->insn.a_writes) {
         worker->a[aux->insn.d] = word_lane(result, 0);
@@ -330,37 +347,35 @@ ALWAYS_INLINE enum outcome issue_with_aux(struct turn *turn, bool is_bundle, str
     counters->flop += aux->aux.flop;
     if (UNLIKELY(aux->aux.rule != SIM_PARAMETER_COUNT))
         turn->cycle +=
-            count_stall(turn->interpreter, turn->op,
+            count_stall(turn->interpreter, aux - is_bundle,
                         worker->fpu.shortcut ? SIM_PARAMETER_worker_shortcut : aux->aux.rule,
                         SIM_STALL_WORKER_MULTI_TURN);
-    if (is_bundle && *next == turn->runner->repeat_end) {
+    turn->op += is_bundle;
+    if (is_bundle && turn->op + 1 == turn->runner->repeat_end) {
         if (--worker->repeat_count)
-            *next = op_at(turn->interpreter, worker->repeat_first);
-        else
-            turn->runner->repeat_end = NULL;
+            return go_to(turn, op_at(turn->interpreter, worker->repeat_first), 1);
+        turn->runner->repeat_end = NULL;
     }
     return GOES_ON;
 }
 
 /* Until the worker must wait, or needs more than the host's registers. */
 ALWAYS_INLINE enum outcome run_ahead(struct turn *turn) {
-    for (;;) {
-        struct op *next = turn->op + 1;
-        enum op_kind kind = turn->op->worker_kind;
-        enum outcome outcome = issue_main(turn, kind, &next);
-        if (outcome == NEEDS_CHECK && turn->op->worker_kind == OP_BUNDLE)
-            outcome = issue_with_aux(turn, true, &next);
-        else if (outcome == NEEDS_CHECK && turn->op->worker_kind == OP_AUX)
-            outcome = issue_with_aux(turn, false, &next);
+    do {
+        struct op *op = turn->op;
+        enum outcome outcome = issue_main(turn, op->worker_kind, 1);
+        if (outcome == HAS_AUX)
+            outcome = issue_with_aux(turn, false);
+        else if (outcome == IS_BUNDLE)
+            outcome = issue_with_aux(turn, true);
         if (outcome != GOES_ON)
             return outcome;
         if (turn->is_counted)
-            turn->op->executions++;
-        turn->op = next;
+            op->executions++;
+        turn->op++;
         turn->cycle += turn->round;
-        if (UNLIKELY(turn->cycle >= turn->interpreter->end))
-            return WAITS;
-    }
+    } while (turn->cycle < turn->interpreter->end);
+    return WAITS;
 }
 
 static void exit_worker(struct interpreter *interpreter, struct runner *runner) {

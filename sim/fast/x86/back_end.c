@@ -18,6 +18,8 @@ static struct translator *translator_of(struct frame *frame) { return (struct tr
 
 static void fill_constants(struct x86_frame *frame) {
     for (unsigned lane = 0; lane < 4; lane++) {
+        frame->tile_nans[lane] = F32_NAN;
+        frame->all_ones[lane] = UINT32_MAX;
         frame->negative_zeros[lane] = F32_SIGN;
         frame->exponent_offset[lane] = F32_SIGN + 2 * F32_MIN_NORMAL;
         frame->last_unusual[lane] = F32_SIGN + 4 * F32_MIN_NORMAL - 1;
@@ -61,6 +63,7 @@ static enum translation_result translate(struct frame *frame, struct sim_stepper
     size_t first = code->size;
     size_t first_page = first / PAGE_BYTES * PAGE_BYTES;
     code->capacity = first_page + LARGEST_UNIT_BYTES;
+    emitter->expects_nans = frame->expects_nans;
     emitter->watch = unit->watch;
     bool is_made = platform_make_executable(code->bytes + first_page, LARGEST_UNIT_BYTES, false) &&
                    translate_unit(emitter, &translator_of(frame)->region, frame, stepper, unit) &&

@@ -7,6 +7,8 @@ enum shape {
     SHAPE_CONSTANT,
     SHAPE_LOGIC,
     SHAPE_PERMUTE,
+    SHAPE_COMPARISON,
+    SHAPE_FROM_INTEGER,
     SHAPE_ARITHMETIC,
     SHAPE_AXPY,
     SHAPE_MAC,
@@ -16,6 +18,36 @@ enum shape {
 /* Vector registers of the operands, and more to work in. */
 enum { XMM_DOUBLED = 1, XMM_S, XMM_T, XMM_SUM, XMM_TEST };
 
+/* Those of the host that raise nothing for a quiet NaN. */
+enum predicate {
+    IS_EQUAL = 0x00,
+    IS_UNORDERED = 0x03,
+    IS_UNEQUAL = 0x04,
+    IS_LESS = 0x11,
+    IS_AT_MOST = 0x12,
+    IS_AT_LEAST = 0x1d,
+    IS_GREATER = 0x1e,
+    NO_PREDICATE
+};
+
+static enum predicate predicate_of(enum isa_op op) {
+    switch (op) {
+    case ISA_OP_F32CMPEQ:
+    case ISA_OP_F32V2CMPEQ: return IS_EQUAL;
+    case ISA_OP_F32CMPNE:
+    case ISA_OP_F32V2CMPNE: return IS_UNEQUAL;
+    case ISA_OP_F32CMPLT:
+    case ISA_OP_F32V2CMPLT: return IS_LESS;
+    case ISA_OP_F32CMPLE:
+    case ISA_OP_F32V2CMPLE: return IS_AT_MOST;
+    case ISA_OP_F32CMPGE:
+    case ISA_OP_F32V2CMPGE: return IS_AT_LEAST;
+    case ISA_OP_F32CMPGT:
+    case ISA_OP_F32V2CMPGT: return IS_GREATER;
+    default: return NO_PREDICATE;
+    }
+}
+
 static enum shape shape_of(const struct isa_insn *insn) {
     switch (insn->form->op) {
     case ISA_OP_SETZI: return SHAPE_CONSTANT;
@@ -23,8 +55,19 @@ static enum shape shape_of(const struct isa_insn *insn) {
     case ISA_OP_AND64:
     case ISA_OP_ANDC:
     case ISA_OP_ANDC64:
+    case ISA_OP_NOT:
+    case ISA_OP_NOT64:
     case ISA_OP_OR:
     case ISA_OP_OR64: return SHAPE_LOGIC;
+    case ISA_OP_F32FROMI32: return SHAPE_FROM_INTEGER;
+    case ISA_OP_ROLL8L:
+    case ISA_OP_ROLL8R:
+    case ISA_OP_SHUF8X8HI:
+    case ISA_OP_SHUF8X8LO:
+    case ISA_OP_SORT8:
+    case ISA_OP_SORT8X8HI:
+    case ISA_OP_SORT8X8LO:
+    case ISA_OP_SWAP8:
     case ISA_OP_ROLL16:
     case ISA_OP_ROLL32:
     case ISA_OP_SORT4X16HI:
@@ -41,7 +84,7 @@ static enum shape shape_of(const struct isa_insn *insn) {
     case ISA_OP_F32MAC:
     case ISA_OP_F32V2MAC: return SHAPE_MAC;
     case ISA_OP_UPUT: return insn->i == CSR_TAS ? SHAPE_SET_TAS : SHAPE_CALL;
-    default: return SHAPE_CALL;
+    default: return predicate_of(insn->form->op) == NO_PREDICATE ? SHAPE_CALL : SHAPE_COMPARISON;
     }
 }
 
@@ -79,7 +122,32 @@ static unsigned emit_constant(struct emitter *emitter, unsigned xmm, uint32_t va
     return xmm;
 }
 
-/* Leaves for the plain handler if a lane of `xmm` is a NaN, an infinity or a denormal. The test is
+static void emit_compare(struct emitter *emitter, unsigned to, unsigned s, unsigned t,
+                         enum predicate predicate) {
+    x86_vex(&emitter->code, X86_VCMPPS, to, s, x86_reg(t));
+    x86_byte(&emitter->code, predicate);
+}
+
+/* Clears the lanes of XMM_AUX_RESULT above the result. */
+static void emit_trim(struct emitter *emitter, unsigned words) {
+    x86_vex(&emitter->code, X86_VINSERTPS, XMM_AUX_RESULT, XMM_AUX_RESULT, x86_reg(XMM_AUX_RESULT));
+    x86_byte(&emitter->code, words == 1 ? 0x0e : 0x0c);
+}
+
+static void emit_comparison(struct emitter *emitter, const struct isa_form *form, unsigned s,
+                            unsigned t) {
+    struct x86_code *code = &emitter->code;
+    _Static_assert(ISA_FP_INV == 1, "a condition's byte is the flag");
+    emit_compare(emitter, XMM_TEST, s, t, IS_UNORDERED);
+    emit_compare(emitter, XMM_AUX_RESULT, s, t, predicate_of(form->op));
+    emit_trim(emitter, form->data_words);
+    x86_op(code, X86_XOR, RAX, x86_reg(RAX));
+    x86_vex(code, X86_VTESTPS, XMM_TEST, 0, x86_reg(XMM_TEST));
+    x86_op(code, X86_SET + X86_NOT_ZERO, 0, x86_reg(RAX));
+    x86_op(code, X86_OR_TO, RAX, IN_WORKER(fpu.raised));
+}
+
+/* Leaves for the handler if a lane of `xmm` is a NaN, an infinity or a denormal. The test is
  * off the path that later instructions wait for, which flushing in line would not be. */
 static struct detour *emit_value_check(struct emitter *emitter, unsigned xmm,
                                        struct detour fallback) {
@@ -135,6 +203,13 @@ void aux_add_to_boldness(const struct isa_insn *aux, struct boldness *boldness) 
     boldness->is_impossible |= boldness->uses_amp && boldness->uses_pair;
 }
 
+/* A quiet NaN passes through the host's arithmetic as through a tile's, but for its bits. */
+static void emit_tile_nans(struct emitter *emitter, unsigned xmm) {
+    emit_compare(emitter, XMM_TEST, xmm, xmm, IS_UNORDERED);
+    x86_vex(&emitter->code, X86_VBLENDVPS, xmm, xmm, IN_X86_FRAME(tile_nans));
+    x86_byte(&emitter->code, XMM_TEST << 4);
+}
+
 void emit_bold_begin(struct emitter *emitter, struct boldness boldness) {
     if (boldness.uses_amp && emitter->host_isa == SIM_HOST_AVX512)
         emit_amp_avx512_begin(emitter);
@@ -147,13 +222,18 @@ void emit_bold_end(struct emitter *emitter, struct boldness boldness) {
         emit_amp_avx512_end(emitter);
     if (boldness.uses_amp)
         x86_vzeroupper(&emitter->code);
+    if (boldness.uses_pair && emitter->expects_nans)
+        emit_tile_nans(emitter, XMM_SUM);
     if (boldness.uses_pair)
         x86_vex(&emitter->code, X86_VMOVQ_TO, XMM_SUM, 0, IN_WORKER(fpu.even));
 }
 
 /* Unlike arithmetic, a maximum raises the invalid flag for a quiet NaN too. */
-static void emit_doubt_if_nan(struct emitter *emitter, unsigned xmm) {
-    x86_vex(&emitter->code, X86_VMAXPS, XMM_TEST, xmm, x86_reg(xmm));
+static void emit_bold_result(struct emitter *emitter) {
+    if (emitter->expects_nans)
+        emit_tile_nans(emitter, XMM_AUX_RESULT);
+    else
+        x86_vex(&emitter->code, X86_VMAXPS, XMM_TEST, XMM_AUX_RESULT, x86_reg(XMM_AUX_RESULT));
 }
 
 /* Converting to integers also doubts values from 2^31 on, which only costs time. */
@@ -171,8 +251,9 @@ static void emit_bold_accumulation(struct emitter *emitter, const struct isa_ins
                 x86_reg(XMM_TEST));
         return;
     }
-    emit_doubt_unless_finite(emitter, XMM_SUM);
+    x86_vex(code, X86_VSUBPS, XMM_TEST, XMM_SUM, x86_reg(XMM_SUM)); /* doubts an infinity */
     x86_vex(code, X86_VMOVUPS, XMM_AUX_RESULT, 0, x86_reg(XMM_SUM));
+    emit_bold_result(emitter);
     x86_vex(code, X86_VBROADCASTSS, XMM_SUM, 0, IN_WORKER(fpu.tas));
     x86_vex(code, X86_VMULPS, XMM_SUM, XMM_SUM, x86_reg(s));
     x86_vex(code, X86_VADDPS, XMM_SUM, XMM_SUM, x86_reg(t));
@@ -193,6 +274,15 @@ static void emit_in_line(struct emitter *emitter, const struct isa_insn *insn) {
         x86_vex(code, X86_VMOVD_TO, s, 0, IN_WORKER(fpu.tas));
         return;
     }
+    if (shape == SHAPE_FROM_INTEGER) {
+        x86_vex(code, X86_VCVTDQ2PS, XMM_AUX_RESULT, 0, x86_reg(s));
+        return;
+    }
+    if (form->op == ISA_OP_NOT || form->op == ISA_OP_NOT64) {
+        x86_vex(code, X86_VXORPS, XMM_AUX_RESULT, s, IN_X86_FRAME(all_ones));
+        emit_trim(emitter, form->data_words);
+        return;
+    }
     unsigned t = form->t_words ? emit_read_a(emitter, XMM_T, insn->t, form->t_words)
                                : emit_constant(emitter, XMM_T, insn->i);
     if (form->broadcast) {
@@ -206,10 +296,12 @@ static void emit_in_line(struct emitter *emitter, const struct isa_insn *insn) {
         emit_permute(emitter, s, t, form->handler(NULL, 0x0706050403020100, 0x0f0e0d0c0b0a0908, 0),
                      form->data_words);
         x86_vex(code, X86_VMOVUPS, XMM_AUX_RESULT, 0, x86_reg(0));
+    } else if (shape == SHAPE_COMPARISON) {
+        emit_comparison(emitter, form, s, t);
     } else if (shape == SHAPE_ARITHMETIC) {
         x86_vex(code, opcode_of(form->op), XMM_AUX_RESULT, s, x86_reg(t));
         if (emitter->is_bold)
-            emit_doubt_if_nan(emitter, XMM_AUX_RESULT);
+            emit_bold_result(emitter);
         else
             emit_value_check(emitter, XMM_AUX_RESULT, fallback);
     } else if (emitter->is_bold) {
@@ -219,11 +311,20 @@ static void emit_in_line(struct emitter *emitter, const struct isa_insn *insn) {
     }
 }
 
-static void count_turns(struct frame *frame, enum sim_parameter_id rule) {
-    rule = frame->worker->fpu.shortcut ? SIM_PARAMETER_worker_shortcut : rule;
-    frame->tile->rules_used |= (sim_parameter_set)1 << rule;
-    frame->extra_turns = (uint32_t)frame->tile->target->values[rule] - 1;
-    frame->multi_turn_stall += frame->extra_turns;
+/* Takes the turns that the handler has found the instruction to need. Keeps RAX. */
+static void emit_turns(struct emitter *emitter, enum sim_parameter_id rule) {
+    struct x86_code *code = &emitter->code;
+    x86_constant(code, RCX, emitter->target->values[rule] - 1);
+    x86_constant(code, RDX, (sim_parameter_set)1 << rule);
+    x86_constant(code, RSI, emitter->target->worker_shortcut - 1);
+    x86_constant(code, RDI, SIM_PARAMETER_BIT(worker_shortcut));
+    x86_compare_byte(code, IN_WORKER(fpu.shortcut), 0);
+    x86_op(code, X86_CMOV + X86_NOT_ZERO, RCX, x86_reg(RSI));
+    x86_op(code, (X86_CMOV + X86_NOT_ZERO) | X86_WIDE, RDX, x86_reg(RDI));
+    x86_op(code, X86_OR_TO | X86_WIDE, RDX, IN_FRAME(rules_used));
+    x86_op(code, X86_MOV_TO, RCX, IN_FRAME(extra_turns));
+    x86_op(code, X86_ADD_TO, RCX, IN_FRAME(multi_turn_stall));
+    x86_op(code, X86_SUB | X86_WIDE, TURNS, x86_reg(RCX));
 }
 
 static void emit_argument(struct emitter *emitter, unsigned host, unsigned reg, unsigned words) {
@@ -259,20 +360,15 @@ static void emit_handler_call(struct emitter *emitter, const struct isa_insn *in
                       form->t_words ? form->t_words : 2);
     else
         x86_constant(code, RDX, insn->i);
-    x86_constant(code, RCX, insn->i);
+    if (form->has_immediate)
+        x86_constant(code, RCX, insn->i);
     x86_op(code, X86_LEA | X86_WIDE, RDI, IN_WORKER(fpu));
     x86_op(code, X86_LEA | X86_WIDE, R8, IN_X86_FRAME(quick));
     quick_handler *quick = quick_handler_of(insn, emitter->host_isa);
     emit_call(emitter, quick ? (uintptr_t)quick : (uintptr_t)form->handler);
     enum sim_parameter_id rule = sim_aux_turns_rule(form->op);
-    if (rule != SIM_PARAMETER_COUNT) {
-        x86_op(code, X86_MOV_TO | X86_WIDE, RAX, IN_X86_FRAME(operands[0]));
-        x86_constant(code, RSI, rule);
-        emit_frame_call(emitter, (uintptr_t)count_turns);
-        x86_op(code, X86_MOV, RAX, IN_FRAME(extra_turns));
-        x86_op(code, X86_SUB | X86_WIDE, TURNS, x86_reg(RAX));
-        x86_op(code, X86_MOV | X86_WIDE, RAX, IN_X86_FRAME(operands[0]));
-    }
+    if (rule != SIM_PARAMETER_COUNT)
+        emit_turns(emitter, rule);
 }
 
 /* A bit for each $a register that an instruction names. */

@@ -14,7 +14,8 @@ static void first_write(struct frame *frame, uint64_t granule) {
 static void plain_handler(struct frame *frame, uint64_t form_index) {
     frame->statistics->counts[SIM_PATH_UNUSUAL_VALUE]++;
     uint64_t *operands = x86_frame_of(frame)->operands;
-    operands[0] = isa_forms[form_index].handler(&frame->worker->fpu, operands[0], operands[1], 0);
+    operands[0] = avx2_quick_handlers[isa_forms[form_index].op](&frame->worker->fpu, operands[0],
+                                                                operands[1], 0, NULL);
 }
 
 void emit_call(struct emitter *emitter, uintptr_t function) {

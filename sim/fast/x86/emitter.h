@@ -39,6 +39,7 @@ struct emitter {
      * makes the host raise a sticky flag for anything else that the plain handler would treat
      * apart. */
     bool is_bold;
+    bool expects_nans;   /* quiet ones are then no reason for doubt, outside the AMP */
     uint8_t m_hosts[16]; /* NO_REGISTER for one that stays in memory */
     /* A bit for each pair whose odd register is, for now, in a vector register of its own, so that
      * writing one of the two does not wait for the other. Pairs are whole between blocks. */

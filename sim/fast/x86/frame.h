@@ -20,7 +20,7 @@ struct x86_frame {
     struct frame portable;
     /* Constants for vector instructions. */
     _Alignas(64) uint32_t selectors[SELECTOR_COUNT][ISA_AMP_UNITS];
-    uint32_t negative_zeros[4], exponent_offset[4], last_unusual[4];
+    uint32_t negative_zeros[4], exponent_offset[4], last_unusual[4], tile_nans[4], all_ones[4];
     uint64_t operands[2]; /* of an instruction that falls back on its plain handler */
     uint64_t passes;      /* that a proven loop has left */
     uint8_t *cursors[MAX_LOOP_STREAMS];

@@ -409,12 +409,24 @@ static void step_registers(uint32_t *m, const struct loop *loop, uint32_t *varia
     }
 }
 
+static bool accumulators_allow(const struct frame *frame, struct boldness boldness) {
+    const struct isa_fpu *fpu = &frame->worker->fpu;
+    if (boldness.uses_amp)
+        return quick_accumulators_are_usual(fpu, boldness.sets);
+    for (unsigned lane = 0; boldness.uses_pair && lane < 2; lane++) {
+        uint32_t sum = fpu->even[lane];
+        if (sum != f32_flush(sum) ||
+            !(f32_is_finite(sum) || (frame->expects_nans && sum == F32_NAN)))
+            return false;
+    }
+    return true;
+}
+
 /* An unusual accumulator stays one until it is read out, so looking before and after is enough. */
 static void run_body(struct frame *frame, const struct loop *loop) {
     struct isa_fpu *fpu = &frame->worker->fpu;
     struct boldness boldness = loop->boldness;
-    if (!loop->bold_body || frame->careful_windows ||
-        !quick_accumulators_are_usual(fpu, boldness.sets)) {
+    if (!loop->bold_body || frame->careful_windows || !accumulators_allow(frame, boldness)) {
         loop->careful_body(frame);
         return;
     }
@@ -427,7 +439,7 @@ static void run_body(struct frame *frame, const struct loop *loop) {
     _mm_setcsr(mode);
     unsigned watched =
         _MM_EXCEPT_INVALID | _MM_EXCEPT_OVERFLOW | (boldness.multiplies ? _MM_EXCEPT_UNDERFLOW : 0);
-    frame->is_doubted |= flags & watched || !quick_accumulators_are_usual(fpu, boldness.sets);
+    frame->is_doubted |= flags & watched || !accumulators_allow(frame, boldness);
     if (loop->delays_input)
         fpu->tas = f32_flush(fpu->tas);
     frame->statistics->counts[SIM_PATH_LOOP_BOLD]++;

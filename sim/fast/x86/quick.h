@@ -21,9 +21,11 @@ void quick_prepare(struct quick_cache *cache, const struct isa_fpu *fpu, unsigne
 /* Whether the accumulators of the first `sets` sets hold no NaN, infinity or denormal. */
 bool quick_accumulators_are_usual(const struct isa_fpu *fpu, unsigned sets);
 
-/* Null if the plain handler is all there is. */
+/* Null unless it is an AMP or SLIC with all four engines. */
 quick_handler *quick_amp_handler(const struct isa_insn *insn, enum sim_host_isa host_isa);
-quick_handler *quick_half_handler(enum isa_op op);
+
+/* By operation. */
+extern quick_handler *const *const avx2_quick_handlers;
 
 #define QUICK_INLINE USES_AVX2 static inline __attribute__((always_inline))
 

@@ -185,7 +185,7 @@ QUICK_INLINE void widen_input(const struct isa_fpu *fpu, uint64_t s, bool is_f8,
 
 QUICK_INLINE uint64_t dot_product_step(QUICK_PARAMETERS, struct amp_variant variant,
                                        dot_products *multiply, quick_handler *self,
-                                       isa_aux_handler *plain) {
+                                       enum isa_op op) {
     if (!weights_are_ready(cache, weight_format_for(fpu, variant.input)))
         return widen_and_retry(fpu, s, t, immediate, cache, self);
     unsigned column = immediate & 3;
@@ -219,7 +219,7 @@ QUICK_INLINE uint64_t dot_product_step(QUICK_PARAMETERS, struct amp_variant vari
     for (unsigned set = 0; set < variant.sets; set++)
         doubts = _mm256_or_ps(doubts, unusual(sums[set]));
     if (__builtin_expect(_mm256_movemask_ps(doubts), 0))
-        return plain(fpu, s, t, immediate);
+        return avx2_quick_handlers[op](fpu, s, t, immediate, cache);
 #pragma GCC unroll 2
     for (unsigned set = 0; set < variant.sets; set++) {
         store_set(fpu->even, set, sums[set]);
@@ -245,17 +245,17 @@ QUICK_INLINE uint64_t dot_product_step(QUICK_PARAMETERS, struct amp_variant vari
 #define DEFINE_HANDLERS(mnemonic, op, ...)                                                         \
     USES_AVX2 static uint64_t mnemonic##_avx2(QUICK_PARAMETERS) {                                  \
         return dot_product_step(fpu, s, t, immediate, cache, (struct amp_variant){__VA_ARGS__},    \
-                                dot_products_avx2, mnemonic##_avx2, isa_##mnemonic);               \
+                                dot_products_avx2, mnemonic##_avx2, ISA_OP_##op);                  \
     }                                                                                              \
     USES_AVX512 __attribute__((flatten)) static uint64_t mnemonic##_avx512(QUICK_PARAMETERS) {     \
         return dot_product_step(fpu, s, t, immediate, cache, (struct amp_variant){__VA_ARGS__},    \
-                                dot_products_avx512, mnemonic##_avx512, isa_##mnemonic);           \
+                                dot_products_avx512, mnemonic##_avx512, ISA_OP_##op);              \
     }
 DOT_PRODUCT_FORMS(DEFINE_HANDLERS)
 
 /* The second set runs one phase behind the first, on the input that $TAS has delayed. */
 QUICK_INLINE uint64_t f32_amp_step(QUICK_PARAMETERS, unsigned sets, quick_handler *self,
-                                   isa_aux_handler *plain) {
+                                   enum isa_op op) {
     if (!weights_are_ready(cache, WEIGHTS_F32))
         return widen_and_retry(fpu, s, t, immediate, cache, self);
     __m256 sums[2];
@@ -272,7 +272,7 @@ QUICK_INLINE uint64_t f32_amp_step(QUICK_PARAMETERS, unsigned sets, quick_handle
         _mm256_or_ps(unusual(sums[0]), unusual(_mm256_set_m128(float_pair(t), low_pair(chain))));
     if (__builtin_expect(
             _mm256_movemask_ps(sets == 2 ? _mm256_or_ps(doubts, unusual(sums[1])) : doubts), 0))
-        return plain(fpu, s, t, immediate);
+        return avx2_quick_handlers[op](fpu, s, t, immediate, cache);
 #pragma GCC unroll 2
     for (unsigned set = 0; set < sets; set++)
         store_set(fpu->even, set, sums[set]);
@@ -284,11 +284,11 @@ QUICK_INLINE uint64_t f32_amp_step(QUICK_PARAMETERS, unsigned sets, quick_handle
 }
 
 USES_AVX2 static uint64_t quick_f32sisoamp(QUICK_PARAMETERS) {
-    return f32_amp_step(fpu, s, t, immediate, cache, 1, quick_f32sisoamp, isa_f32sisoamp);
+    return f32_amp_step(fpu, s, t, immediate, cache, 1, quick_f32sisoamp, ISA_OP_F32SISOAMP);
 }
 
 USES_AVX2 static uint64_t quick_f32sisov2amp(QUICK_PARAMETERS) {
-    return f32_amp_step(fpu, s, t, immediate, cache, 2, quick_f32sisov2amp, isa_f32sisov2amp);
+    return f32_amp_step(fpu, s, t, immediate, cache, 2, quick_f32sisov2amp, ISA_OP_F32SISOV2AMP);
 }
 
 #define CHOOSE_HANDLER(mnemonic, op, ...)                                                          \
