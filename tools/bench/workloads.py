@@ -1,12 +1,13 @@
 """Each workload runs on ipusim and, where it has one, on a peer, and checks both results."""
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable, Optional
 
 import numpy as np
 
 from measure import Measurement, Word, measure, require
+from models import write_mobilenet
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent.parent / "docs" / "examples"
@@ -28,15 +29,19 @@ class Result:
 @dataclass
 class Bench:
     ipusim: Path
+    baseline: Path  # the command of release 1
     folder: Path
     threads: int = 1
 
-    def command(self, source: str, defines: dict[str, int], tiles: str = ALL,
+    def command(self, source: str, defines: dict[str, Any], tiles: str = ALL,
                 entry: str = "_start", **keys: Any) -> list[Word]:
         program = {"tiles": tiles, "sources": [str(HERE / "workloads" / source)], "entry": entry,
                    "defines": defines, "include": [str(EXAMPLES / "gemm")]}
+        return self.job([program], **keys)
+
+    def job(self, programs: list[dict[str, Any]], **keys: Any) -> list[Word]:
         job = self.folder / "job.json"
-        job.write_text(json.dumps({"format": "ipusim-job/1", "programs": [program], **keys}))
+        job.write_text(json.dumps({"format": "ipusim-job/1", "programs": programs, **keys}))
         return [self.ipusim, "run", job, "--json", "--jobs", self.threads]
 
     def traced(self, command: list[Word]) -> Measurement:
@@ -204,6 +209,53 @@ def heat(bench: Bench) -> Result:
     return Result(summary(run, "instructions"), run)
 
 
+MIXED_ROUNDS = 10000
+MIXED_CHECKSUMS: set[str] = set()
+
+
+def check_mixed(run: Measurement) -> None:
+    MIXED_CHECKSUMS.add(run.output.split()[0])
+    require(len(MIXED_CHECKSUMS) == 1, "mixed.c")
+
+
+def compiled(bench: Bench) -> Result:
+    """Neither side counts its compiler."""
+    program = bench.folder / "mixed.o"
+    measure([bench.ipusim, "cc", "-O2", f"-DROUNDS={MIXED_ROUNDS}", HERE / "workloads/mixed.c",
+             "-o", program])
+    run = measure([bench.ipusim, "run", program, "--jobs", bench.threads])
+    check_mixed(run)
+    return Result(MIXED_ROUNDS, run)
+
+
+def compiled_peer(bench: Bench) -> Result:
+    measure(["riscv64-linux-gnu-gcc", "-O2", "-static", f"-DROUNDS={MIXED_ROUNDS}",
+             HERE / "workloads/mixed.c", "-o", bench.folder / "mixed"])
+    run = measure(["qemu-riscv64", bench.folder / "mixed"])
+    check_mixed(run)
+    return Result(MIXED_ROUNDS, run, "QEMU")
+
+
+def mobilenet(bench: Bench) -> Result:
+    expected = write_mobilenet(bench.folder)
+    run = measure([bench.ipusim, "run", bench.folder / "mobilenet.onnx", "--jobs", bench.threads,
+                   "--in", f"x={bench.folder}/image.npy", "--out", f"y={bench.folder}/y.npy",
+                   "--json"])
+    require(np.allclose(bench.load("y"), expected, atol=1e-3), "MobileNetV2")
+    return Result(1, run)
+
+
+def transpose(bench: Bench) -> Result:
+    root, build = HERE.parent.parent, bench.ipusim.resolve().parent
+    measure(["cc", "-O2", HERE / "workloads/transpose.c", f"-I{root}", f"-I{root}/include",
+             f"-L{build}", f"-Wl,-rpath,{build}", "-lipusim", "-o", bench.folder / "transpose"])
+    return Result(1, measure([bench.folder / "transpose", 4096]))
+
+
+def on_baseline(run: Callable[[Bench], Result]) -> Callable[[Bench], Result]:
+    return lambda bench: replace(run(replace(bench, ipusim=bench.baseline)), note="release 1")
+
+
 POD_STEPS = 20
 
 
@@ -230,9 +282,12 @@ class Workload:
 
 WORKLOADS = {
     "branchy": Workload("instructions", branchy, branchy_peer, True),
+    "compiled": Workload("rounds", compiled, compiled_peer),
     "stream": Workload("elements", stream, stream_peer, True),
     "amp": Workload("FLOP", amp, amp_peer, True),
     "exchange": Workload("bytes", exchange, exchange_peer),
     "supersteps": Workload("supersteps", supersteps),
-    "heat": Workload("instructions", heat),
+    "heat": Workload("instructions", heat, on_baseline(heat), True),
+    "mobilenet": Workload("runs", mobilenet, on_baseline(mobilenet), True),
+    "transpose": Workload("compilations", transpose, on_baseline(transpose)),
 }
