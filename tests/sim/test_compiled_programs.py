@@ -47,7 +47,8 @@ def program(seed):
         body = " ".join(statement(rng, function) for _ in range(3))
         lines.append(f"static unsigned f{function}(struct own *own, unsigned a, unsigned b) "
                      f"{{ {body} return a ^ b; }}")
-    lines.append("function *const functions[] = {%s};" % ", ".join(f"f{n}" for n in range(FUNCTIONS)))
+    names = ", ".join(f"f{function}" for function in range(FUNCTIONS))
+    lines.append(f"function *const functions[] = {{{names}}};")
     lines.append(f"""
         void work(volatile unsigned *results) {{
             unsigned worker, value = 1;

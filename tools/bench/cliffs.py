@@ -127,7 +127,7 @@ def report_cliff(bench: Bench, name: str, rounds: int) -> None:
 
 
 def vector_instructions() -> Iterator[str]:
-    """The first form of each aux instruction that has several lanes; an AMP with two engines too."""
+    """The first form of each aux instruction with several lanes; an AMP with two engines too."""
     lines = (HERE.parent.parent / "isa/instructions.tsv").read_text().splitlines()
     seen = set()
     for row in csv.DictReader((line for line in lines if line[:1] != "#"), delimiter="\t"):
@@ -169,7 +169,8 @@ def vector_ratio(bench: Bench, instruction: str, has_nans: bool) -> float:
     def run(passes: int, *engine: Word) -> float:
         program = {"tiles": "0", "sources": [str(HERE / "workloads/vector.s")],
                    "include": [str(bench.folder)], "defines": {"PASSES": passes}}
-        command = bench.job([program], target="c600", outputs=output("y", "uint32", 6144, tiles="0"),
+        command = bench.job([program], target="c600",
+                            outputs=output("y", "uint32", 6144, tiles="0"),
                             inputs={"x": {"tiles": "0", "at": "x", "file": "x.npy"}})
         if engine:
             command = [bench.baseline, *command[1:], *engine]
@@ -189,7 +190,8 @@ def report_vectors(bench: Bench, rounds: int) -> None:
     for has_nans in False, True:
         ratios = {each: vector_ratio(bench, each, has_nans) for each in vector_instructions()}
         slowest = sorted(ratios, key=ratios.__getitem__)
-        print(f"{'vectors' + ', NaNs' * has_nans:<15} {median(ratios.values()):.3g} x the reference "
+        name = "vectors, NaNs" if has_nans else "vectors"
+        print(f"{name:<15} {median(ratios.values()):.3g} x the reference "
               f"engine in the median of {len(ratios)}; under 20 x:",
               ", ".join(f"{each.split()[0]} {ratios[each]:.0f}" for each in slowest
                         if ratios[each] < 20) or "none", flush=True)

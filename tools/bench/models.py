@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper
 
 # Of each stage: expansion, channels, blocks, and the first block's stride.
@@ -33,10 +34,11 @@ class Network:
     def convolve(self, x: str, channels: int, side: int = 1, stride: int = 1,
                  is_depthwise: bool = False, clips: bool = True) -> str:
         depth = 1 if is_depthwise else self.values[x].shape[1]
-        weights = self.random.normal(0, (depth * side * side) ** -0.5, (channels, depth, side, side))
+        spread = (depth * side * side) ** -0.5
+        weights = self.random.normal(0, spread, (channels, depth, side, side))
         bias = self.random.normal(0, 0.1, channels)
         padded = np.pad(self.values[x][0], [(0, 0), *[(side // 2, side // 2)] * 2])
-        windows = np.lib.stride_tricks.sliding_window_view(padded, (side, side), (1, 2))  # type: ignore
+        windows = sliding_window_view(padded, (1, side, side))[:, :, :, 0]
         value = np.einsum("cyxij,coij->cyx" if is_depthwise else "cyxij,ocij->oyx",
                           windows[:, ::stride, ::stride], weights, optimize=True)
         y = self.node("Conv", [x, self.constant(weights), self.constant(bias)],

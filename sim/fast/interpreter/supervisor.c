@@ -1,11 +1,12 @@
 /* Runs the supervisor. It never passes a worker's next cycle, since an exit gives it a slot. */
+#include "isa/csr.h"
 #include "sim/fast/interpreter/steps.h"
 
 /* It lives in the host's registers. */
 struct turn {
     struct interpreter *interpreter;
     struct sim_supervisor *supervisor;
-    struct op *op, *next;
+    struct op *op;
     uint64_t cycle;
     uint64_t hazard;
     uint64_t cycles; /* that the instruction takes */
@@ -65,7 +66,7 @@ ALWAYS_INLINE enum outcome take_cycles(struct turn *turn, uint64_t cycles, enum 
 }
 
 ALWAYS_INLINE enum outcome go_to(struct turn *turn, struct op *target) {
-    turn->next = target;
+    turn->op = target - 1; /* it goes on by one, as after any instruction */
     return take_cycles(turn, turn->interpreter->target->supervisor_branch, SIM_STALL_BRANCH);
 }
 
@@ -100,12 +101,22 @@ ALWAYS_INLINE enum outcome access(const struct turn *turn, bool is_store, unsign
                               : load_narrow(interpreter, address, bytes, insn->form->widening));
 }
 
+/* Two bits for each context, the supervisor's first. Polling reads little else. */
+ALWAYS_INLINE uint32_t context_status(const struct interpreter *interpreter) {
+    uint32_t running = ~interpreter->free_slots & ((1U << interpreter->target->workers) - 1);
+    running = (running | running << 4) & 0x0f0f;
+    running = (running | running << 2) & 0x3333;
+    return ((running | running << 1) & 0x5555) << 2 | 1;
+}
+
 ALWAYS_INLINE enum outcome get(struct turn *turn) {
     struct sim_tile *tile = turn->interpreter->tile;
     uint32_t value;
     tile->now = turn->cycle;
-    tile->supervisor.pc = pc_of(turn->interpreter, turn->op);
-    if (!sim_tile_get_csr(tile, SIM_SUPERVISOR, turn->op->insn.i, &value))
+    tile->supervisor.pc = pc_of(turn->interpreter, op);
+    if (turn->op->insn.i == CSR_CTXT_STS)
+        value = context_status(turn->interpreter);
+    else if (!sim_tile_get_csr(tile, SIM_SUPERVISOR, turn->op->insn.i, &value))
         return TROUBLE;
     write_m(turn, turn->op->insn.d, value);
     return take_cycles(turn, tile->target->supervisor_csr, SIM_STALL_CSR);
@@ -125,7 +136,7 @@ ALWAYS_INLINE enum outcome issue(struct turn *turn) {
     case OP_OTHER_INTEGER: return write_writable(turn, insn->d, isa_integer_result(insn, m));
     case OP_NOTHING: return GOES_ON;
     case OP_CALL:
-        write_m(turn, insn->d, pc_of(turn->interpreter, turn->next));
+        write_m(turn, insn->d, pc_of(turn->interpreter, turn->op + 1));
         return branch_if(turn, true);
     case OP_JUMP: return branch_if(turn, true);
     case OP_BRZ: return branch_if(turn, isa_condition(ISA_OP_BRZ, m[insn->s]));
@@ -161,22 +172,20 @@ ALWAYS_INLINE enum outcome issue(struct turn *turn) {
 ALWAYS_INLINE bool meets_hazard(const struct turn *turn) {
     const uint64_t *readable = turn->supervisor->readable;
     const uint8_t *reads = turn->op->m_reads;
-    /* An unchecked op may be another word's, and a hazard comes after the check for a valid one. */
-    return (turn->cycle < readable[reads[0]] || turn->cycle < readable[reads[1]] ||
-            turn->cycle < readable[reads[2]]) &&
-           turn->op->supervisor_kind > OP_TROUBLE;
+    return turn->cycle < readable[reads[0]] ||
+           (reads[1] != ISA_M_ZERO &&
+            turn->cycle < max_u64(readable[reads[1]], readable[reads[2]]));
 }
 
-ALWAYS_INLINE void note_issue(const struct turn *turn) {
-    summarise(
-        turn->interpreter,
-        (struct sim_summary){.cycle = turn->cycle,
-                             .pc = pc_of(turn->interpreter, turn->op),
-                             .executions = 1,
-                             .hazard_stall = turn->supervisor->hazard_stall,
-                             .stall = turn->op->kind == OP_GET ? SIM_STALL_CSR : SIM_STALL_BRANCH,
-                             .stall_length = (uint32_t)turn->cycles - 1,
-                             .is_supervisor = true});
+ALWAYS_INLINE void note_issue(const struct turn *turn, const struct op *op) {
+    summarise(turn->interpreter,
+              (struct sim_summary){.cycle = turn->cycle,
+                                   .pc = pc_of(turn->interpreter, turn->op),
+                                   .executions = 1,
+                                   .hazard_stall = turn->supervisor->hazard_stall,
+                                   .stall = op->kind == OP_GET ? SIM_STALL_CSR : SIM_STALL_BRANCH,
+                                   .stall_length = (uint32_t)turn->cycles - 1,
+                                   .is_supervisor = true});
 }
 
 ALWAYS_INLINE enum outcome run_until(struct interpreter *interpreter, uint64_t until, bool is_alone,
@@ -190,7 +199,8 @@ ALWAYS_INLINE enum outcome run_until(struct interpreter *interpreter, uint64_t u
     uint64_t instructions = 0;
     enum outcome outcome = GOES_ON;
     do {
-        if (meets_hazard(&turn)) {
+        /* An unchecked op may be another word's, and an invalid one faults first. */
+        if (meets_hazard(&turn) && turn.op->supervisor_kind > OP_TROUBLE) {
             tile->supervisor.hazard_stall = (uint32_t)turn.hazard;
             tile->counters.stalls[SIM_STALL_HAZARD] += turn.hazard;
             ready = turn.cycle + turn.hazard;
@@ -198,16 +208,16 @@ ALWAYS_INLINE enum outcome run_until(struct interpreter *interpreter, uint64_t u
             if (UNLIKELY(turn.cycle >= until))
                 break;
         }
-        turn.next = turn.op + 1;
+        const struct op *op = turn.op;
         turn.cycles = 1;
         outcome = issue(&turn);
         if (outcome != GOES_ON)
             break;
         if (summarises)
-            note_issue(&turn);
+            note_issue(&turn, op);
         tile->supervisor.hazard_stall = 0;
         instructions++;
-        turn.op = turn.next;
+        turn.op++;
         ready = turn.cycle + turn.cycles;
         turn.cycle = is_alone ? ready : next_slot(interpreter, two_rounds, ready);
     } while (turn.cycle < until);

@@ -7,7 +7,9 @@
  *   any(mask)            whether a comparison holds in some lane
  *   half_masks(mask)     its lanes as 16 bits each
  *   byte_lanes(values)   the low byte of each lane
- *   as_input(floats)     with denormals as zeros, unless the host takes them so itself
+ *   pick(mask, a, b)     a where the mask holds, and b elsewhere
+ *   flushed(floats)      with denormals as zeros; a NaN stays one
+ *   as_input(floats)     the same, unless the host takes them so itself
  *   splat(bits)          in each lane */
 #pragma once
 
@@ -54,19 +56,11 @@ LANES uint64_t low_words(f32x4 x) { return ((u64x2)x)[0]; }
 LANES f32x4 magnitudes(f32x4 x) { return (f32x4)((i32x4)x & splat(F32_MAGNITUDE)); }
 LANES f32x4 all_of(float value) { return (f32x4){value, value, value, value}; }
 
-LANES f32x4 pick(i32x4 mask, f32x4 chosen, f32x4 others) {
-    return (f32x4)((mask & (i32x4)chosen) | (~mask & (i32x4)others));
-}
-
 LANES i32x4 is_nan(f32x4 x) { return x != x; /* NOLINT(misc-redundant-expression) */ }
 LANES i32x4 is_infinite(f32x4 x) { return magnitudes(x) == all_of(INFINITY); }
 LANES i32x4 is_non_finite(f32x4 x) { return (i32x4)magnitudes(x) > splat(F32_INFINITY - 1); }
 LANES i32x4 is_beyond_half(f32x4 x) { return (i32x4)magnitudes(x) > (i32x4)all_of(LARGEST_HALF); }
 LANES i32x4 is_signalling(f32x4 x) { return is_nan(x) & (((i32x4)x & splat(F32_QUIET)) == 0); }
-
-LANES f32x4 flushed(f32x4 x) {
-    return (f32x4)((i32x4)x & ~(i32x4)((u32x4)(((i32x4)x & splat(F32_INFINITY)) == 0) >> 1));
-}
 
 LANES f32x4 with_tile_nans(f32x4 x) { return pick(is_nan(x), (f32x4)splat(F32_NAN), x); }
 
@@ -91,7 +85,8 @@ LANES f32x4 half_operands(struct isa_fpu *fpu, uint64_t halves) {
 }
 
 LANES f32x4 accumulated(f32x4 sums, f32x4 terms) {
-    return results(as_input(sums) + as_input(terms));
+    f32x4 sum = as_input(sums) + as_input(terms);
+    return pick(is_nan(sum), (f32x4)splat(F32_NAN), flushed(sum));
 }
 
 LANES f32x4 load_lanes(const uint32_t *from) {

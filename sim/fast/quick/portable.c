@@ -15,11 +15,19 @@ static inline uint32_t byte_lanes(i32x4 values) {
     return (uint32_t) __builtin_convertvector(values, u8x4);
 }
 
+static inline f32x4 pick(i32x4 mask, f32x4 a, f32x4 b) {
+    return (f32x4)either(mask, (i32x4)a, (i32x4)b);
+}
+
+static inline f32x4 flushed(f32x4 x) {
+    return (f32x4)((i32x4)x & ~((((i32x4)x & F32_INFINITY) == 0) & F32_MAGNITUDE));
+}
+
 static inline f32x4 as_input(f32x4 x) {
 #ifdef __x86_64__
     return x; /* see platform_enter_float_mode */
 #else
-    return (f32x4)((i32x4)x & ~((((i32x4)x & F32_INFINITY) == 0) & F32_MAGNITUDE));
+    return flushed(x);
 #endif
 }
 

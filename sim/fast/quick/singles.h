@@ -141,6 +141,16 @@ LANES f32x4 shift_chain(struct isa_fpu *fpu, uint32_t flags, f32x4 entering) {
     return words(low_words(low), 0);
 }
 
+/* It moves raw bits. In phase 1 the odd chain is one engine shorter. */
+QUICK(f16v4stacc) {
+    const uint32_t *chain = immediate & 1 ? fpu->odd : fpu->even;
+    f32x4 head = load_pair(chain), first = load_pair(chain + 2), second = load_pair(chain + 4);
+    if (!(immediate & 1))
+        store_lanes(fpu->odd + 4, load_pair(chain + 6), 2);
+    store_lanes(fpu->odd, __builtin_shufflevector(first, second, 0, 1, 4, 5), 4);
+    return low_words(head);
+}
+
 QUICK(f32v2gina) {
     return low_words(read_sums(fpu, shift_chain(fpu, immediate, operands(fpu, words(s, 0)))));
 }

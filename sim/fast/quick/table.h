@@ -64,6 +64,7 @@ static quick_handler *const vector_handlers[ISA_OP_COUNT] = {
     [ISA_OP_F16V4SIHOSLIC] = quick_f16v4sihoslic,
     [ISA_OP_F16V4SISOAMP] = quick_f16v4sisoamp,
     [ISA_OP_F16V4SISOSLIC] = quick_f16v4sisoslic,
+    [ISA_OP_F16V4STACC] = quick_f16v4stacc,
     [ISA_OP_F16V4SUB] = quick_f16v4sub,
     [ISA_OP_F16V4SUFROMUI] = quick_f16v4sufromui,
     [ISA_OP_F16V4SUM] = quick_f16v4sum,

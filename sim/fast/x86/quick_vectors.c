@@ -16,6 +16,8 @@ PRIMITIVE i32x4 splat(int32_t bits) {
 
 PRIMITIVE bool any(i32x4 mask) { return _mm_movemask_ps((__m128)mask); }
 PRIMITIVE f32x4 as_input(f32x4 x) { return x; /* see platform_enter_float_mode */ }
+PRIMITIVE f32x4 flushed(f32x4 x) { return x + (f32x4)splat(INT32_MIN); }
+PRIMITIVE f32x4 pick(i32x4 mask, f32x4 a, f32x4 b) { return _mm_blendv_ps(b, a, (__m128)mask); }
 PRIMITIVE f32x4 widen(uint64_t halves) { return _mm_cvtph_ps(_mm_cvtsi64_si128((int64_t)halves)); }
 
 PRIMITIVE uint64_t narrow(f32x4 values) {
