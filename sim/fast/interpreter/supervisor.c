@@ -113,7 +113,7 @@ ALWAYS_INLINE enum outcome get(struct turn *turn) {
     struct sim_tile *tile = turn->interpreter->tile;
     uint32_t value;
     tile->now = turn->cycle;
-    tile->supervisor.pc = pc_of(turn->interpreter, op);
+    tile->supervisor.pc = pc_of(turn->interpreter, turn->op);
     if (turn->op->insn.i == CSR_CTXT_STS)
         value = context_status(turn->interpreter);
     else if (!sim_tile_get_csr(tile, SIM_SUPERVISOR, turn->op->insn.i, &value))
@@ -180,7 +180,7 @@ ALWAYS_INLINE bool meets_hazard(const struct turn *turn) {
 ALWAYS_INLINE void note_issue(const struct turn *turn, const struct op *op) {
     summarise(turn->interpreter,
               (struct sim_summary){.cycle = turn->cycle,
-                                   .pc = pc_of(turn->interpreter, turn->op),
+                                   .pc = pc_of(turn->interpreter, op),
                                    .executions = 1,
                                    .hazard_stall = turn->supervisor->hazard_stall,
                                    .stall = op->kind == OP_GET ? SIM_STALL_CSR : SIM_STALL_BRANCH,

@@ -44,6 +44,7 @@ struct writer {
     struct lowered_programs *lowered;
     uint32_t tile;
     ARRAY(struct box) boxes;
+    moves spare; /* for sorting */
 };
 
 static struct box part_of(struct box box, unsigned side, uint32_t first, uint32_t count) {
@@ -196,10 +197,9 @@ static bool absorb(struct box *last, const struct box *next, unsigned level) {
     return true;
 }
 
-static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
+static inline int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
 
-static int by_destination(const void *a, const void *b) {
-    const struct move *left = a, *right = b;
+static inline int by_destination(const struct move *left, const struct move *right) {
     int order = compare(left->to.chunk, right->to.chunk);
     order = order ? order : compare(left->to.offset, right->to.offset);
     order = order ? order : compare(left->from.chunk, right->from.chunk);
@@ -207,19 +207,52 @@ static int by_destination(const void *a, const void *b) {
 }
 
 /* Moves that come from one place and have one length are the likeliest to be regular. */
-static int by_likeness(const void *a, const void *b) {
-    const struct move *left = a, *right = b;
+static inline int by_likeness(const struct move *left, const struct move *right) {
     int order = compare(left->from.chunk, right->from.chunk);
     order = order ? order : compare(left->count, right->count);
     order = order ? order : compare(left->origin, right->origin);
-    return order ? order : by_destination(a, b);
+    return order ? order : by_destination(left, right);
+}
+
+typedef int move_order(const struct move *, const struct move *);
+
+static inline __attribute__((always_inline)) const struct move *
+end_of_run(const struct move *first, const struct move *end, move_order *order) {
+    const struct move *next = first + (first < end);
+    while (next < end && order(next - 1, next) <= 0)
+        next++;
+    return next;
+}
+
+/* A stable sort that merges the runs which are in order already; a tile's moves are a few such. */
+static inline __attribute__((always_inline)) bool
+order_moves(struct writer *writer, struct move *items, size_t count, move_order *order) {
+    if (!ARRAY_RESERVE(writer->spare, count + 1))
+        return out_of_memory(writer->layout);
+    struct move *from = items, *to = writer->spare.items;
+    while (count && end_of_run(from, from + count, order) < from + count) {
+        struct move *next = to;
+        for (const struct move *left = from; left < from + count;) {
+            const struct move *middle = end_of_run(left, from + count, order), *right = middle;
+            const struct move *end = end_of_run(middle, from + count, order);
+            while (left < middle || right < end)
+                *next++ =
+                    right == end || (left < middle && order(left, right) <= 0) ? *left++ : *right++;
+            left = end;
+        }
+        to = from;
+        from = next - count;
+    }
+    if (from != items)
+        memcpy(items, from, count * sizeof *items);
+    return true;
 }
 
 static bool write_list(struct writer *writer, moves *share) {
     if (!ARRAY_RESERVE(writer->boxes, share->count + 1))
         return out_of_memory(writer->layout);
-    if (share->count > 1)
-        qsort(share->items, share->count, sizeof *share->items, by_likeness);
+    if (!order_moves(writer, share->items, share->count, by_likeness))
+        return false;
     struct box *boxes = writer->boxes.items;
     size_t count = share->count;
     for (size_t i = 0; i < count; i++) {
@@ -293,7 +326,8 @@ static bool write_vertex(struct writer *writer, struct move *first, const struct
         touch(layout, lowered, move->from.chunk);
         touch(layout, lowered, move->to.chunk);
     }
-    qsort(first, (size_t)(end - first), sizeof *first, by_destination);
+    if (!order_moves(writer, first, (size_t)(end - first), by_destination))
+        return false;
     unsigned workers = graph_workers(layout->graph);
     uint32_t lists[SIM_MAX_WORKERS];
     moves share = {0};
@@ -331,5 +365,6 @@ bool copy_locally(struct step_builder *builder, moves *list, const char *name) {
             ok = out_of_memory(builder->layout);
     }
     free(writer.boxes.items);
+    free(writer.spare.items);
     return ok;
 }

@@ -124,21 +124,30 @@ bool add_move(struct layout *layout, moves *list, struct move move) {
 
 bool sort_moves(struct layout *layout, moves *list, bool by_destination) {
     size_t *starts = calloc(layout->tile_count + 1, sizeof *starts);
-    struct move *sorted = starts ? malloc((list->count + 1) * sizeof *sorted) : NULL;
-    if (!sorted) {
-        free(starts);
+    if (!starts)
         return out_of_memory(layout);
-    }
     const struct move *end = list->items + list->count;
-    for (const struct move *move = list->items; move < end; move++)
-        starts[tile_of(layout, by_destination ? move->to : move->from) + 1]++;
+    uint32_t previous = 0;
+    bool is_sorted = true;
+    for (const struct move *move = list->items; move < end; move++) {
+        uint32_t tile = tile_of(layout, by_destination ? move->to : move->from);
+        starts[tile + 1]++;
+        is_sorted &= previous <= tile;
+        previous = tile;
+    }
+    list->columns = 0;
+    moves sorted = {.count = list->count};
+    if (is_sorted || !ARRAY_RESERVE(sorted, list->count)) {
+        free(starts);
+        return is_sorted || out_of_memory(layout);
+    }
     for (unsigned tile = 0; tile < layout->tile_count; tile++)
         starts[tile + 1] += starts[tile];
     for (const struct move *move = list->items; move < end; move++)
-        sorted[starts[tile_of(layout, by_destination ? move->to : move->from)]++] = *move;
+        sorted.items[starts[tile_of(layout, by_destination ? move->to : move->from)]++] = *move;
     free(starts);
     free(list->items);
-    *list = (moves){sorted, list->count, list->count + 1, 0};
+    *list = sorted;
     return true;
 }
 
