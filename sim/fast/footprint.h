@@ -48,7 +48,7 @@ struct footprint_loops {
     void (*touch)(struct footprint *footprint, const struct sim_tile *tile, uint32_t granule,
                   bool is_store);
     void (*add)(struct footprint *footprint, const struct sim_tile *tile, unsigned worker,
-                struct stream stream);
+                const struct stream *stream);
     bool (*close)(struct footprint *footprint, struct shared_words *shared);
 };
 
@@ -63,7 +63,7 @@ static inline void footprint_touch(struct footprint *footprint, const struct sim
 }
 
 static inline void footprint_add(struct footprint *footprint, const struct sim_tile *tile,
-                                 unsigned worker, struct stream stream) {
+                                 unsigned worker, const struct stream *stream) {
     footprint->loops->add(footprint, tile, worker, stream);
 }
 

@@ -74,26 +74,26 @@ VECTOR_CODE static void mark_pattern(uint8_t *marks, size_t total, unsigned word
 }
 
 VECTOR_CODE static void add_stream(struct footprint *footprint, const struct sim_tile *tile,
-                                   unsigned worker, struct stream stream) {
-    uint32_t stride = stream.stride < 0 ? -(uint32_t)stream.stride : (uint32_t)stream.stride;
-    uint32_t extent = stride * (stream.count - 1);
-    uint32_t first = stream.stride < 0 ? stream.first - extent : stream.first;
-    uint32_t last = first + extent + stream.bytes - 1;
-    uint8_t *marks = stream.is_store ? footprint->writers : footprint->readers;
+                                   unsigned worker, const struct stream *stream) {
+    uint32_t stride = stream->stride < 0 ? -(uint32_t)stream->stride : (uint32_t)stream->stride;
+    uint32_t extent = stride * (stream->count - 1);
+    uint32_t first = stream->stride < 0 ? stream->first - extent : stream->first;
+    uint32_t last = first + extent + stream->bytes - 1;
+    uint8_t *marks = stream->is_store ? footprint->writers : footprint->readers;
     uint8_t bit = (uint8_t)(1U << worker);
     if (stride <= GRANULE_BYTES)
-        touch(footprint, tile, first / GRANULE_BYTES, last / GRANULE_BYTES, stream.is_store);
-    if (stride <= max_u64(stream.bytes, 4)) {
+        touch(footprint, tile, first / GRANULE_BYTES, last / GRANULE_BYTES, stream->is_store);
+    if (stride <= max_u64(stream->bytes, 4)) {
         mark_run(marks, first / 4, last / 4, bit);
-    } else if (stride % 4 == 0 && stride / 4 <= VECTOR && stream.count >= SHORTEST_PATTERN_RUN) {
+    } else if (stride % 4 == 0 && stride / 4 <= VECTOR && stream->count >= SHORTEST_PATTERN_RUN) {
         mark_pattern(marks + first / 4, last / 4 - first / 4 + 1,
-                     (first % 4 + stream.bytes + 3) / 4, stride / 4, bit);
+                     (first % 4 + stream->bytes + 3) / 4, stride / 4, bit);
     } else {
         for (uint32_t address = first; address <= last; address += stride) {
-            uint32_t end = address + stream.bytes - 1;
+            uint32_t end = address + stream->bytes - 1;
             if (stride > GRANULE_BYTES)
                 touch(footprint, tile, address / GRANULE_BYTES, end / GRANULE_BYTES,
-                      stream.is_store);
+                      stream->is_store);
             mark_run(marks, address / 4, end / 4, bit);
         }
     }

@@ -108,7 +108,7 @@ static void watch_access(void *watcher, unsigned context, struct sim_access acce
     struct frame *frame = &window->frame;
     if (context != SIM_SUPERVISOR) {
         footprint_add(&frame->footprint, frame->tile, context,
-                      (struct stream){access.address, access.bytes, 1, 0, access.is_store});
+                      &(struct stream){access.address, access.bytes, 1, 0, access.is_store});
         timeline_add_access(&frame->timeline, access, frame->tile->now);
         return;
     }

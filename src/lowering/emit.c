@@ -9,6 +9,7 @@
 #include "src/lowering/interleave.h"
 #include "src/lowering/layout.h"
 #include "src/lowering/replicas.h"
+#include "src/lowering/schedules.h"
 #include "src/lowering/steps.h"
 #include "src/toolchain/builder/code.h"
 
@@ -26,6 +27,7 @@ struct emitter {
     struct lowered_programs *lowered;
     ipusim_executable *executable;
     bool failed;
+    struct schedules schedules;
     struct code *codes;             /* by tile */
     struct opening *openings;       /* by depth, then tile */
     struct code_label *subroutines; /* by subroutine, then tile */
@@ -143,21 +145,12 @@ static bool has_own_chips(const struct layout *layout, const struct stage *stage
            stage->tiles.count % tiles == 0;
 }
 
-static bool schedule(struct layout *layout, ipusim_executable *executable,
-                     const struct lowered_step *step, struct pod_exchange *exchange) {
-    size_t count = step->exchange.transfers.items[0].pairs ? 0 : transfer_count(step);
-    struct exchange_transfer *transfers = malloc((count + 1) * sizeof *transfers);
-    if (!transfers)
-        return out_of_memory(layout);
-    for (size_t i = 0; i < count; i++) {
-        struct transfer next = step->exchange.transfers.items[i];
-        transfers[i] = (struct exchange_transfer){
-            tile_of(layout, next.from), address_of(layout, next.from), tile_of(layout, next.to),
-            address_of(layout, next.to), next.bytes / 4};
-    }
+static bool schedule(struct emitter *emitter, const struct lowered_step *step,
+                     struct pod_exchange *exchange) {
+    struct layout *layout = emitter->layout;
+    ipusim_executable *executable = emitter->executable;
     struct error *error = graph_error(layout->graph);
-    bool ok = pod_exchange_schedule(&layout->graph->target, transfers, count, exchange, error);
-    free(transfers);
+    bool ok = schedules_take(&emitter->schedules, step, exchange, error);
     if (!ok)
         error_prefix(error, "the step '%s': ", step->name);
     ok = ok && add_replica_messages(layout, step, &exchange->messages);
@@ -236,9 +229,8 @@ static void put_barrier(struct pen pen, const struct lowered_step *step,
 
 static bool emit_barrier(struct emitter *emitter, struct lowered_step *step) {
     struct layout *layout = emitter->layout;
-    ipusim_executable *executable = emitter->executable;
     struct pod_exchange exchange = {0};
-    bool ok = !transfer_count(step) || schedule(layout, executable, step, &exchange);
+    bool ok = !transfer_count(step) || schedule(emitter, step, &exchange);
     step->crosses_chips = exchange.crosses_chips && !exchange.only.count;
     step->cycles = 0;
     for (unsigned chip = 0; step->stage && chip < exchange.chip_count; chip++)
@@ -425,6 +417,7 @@ bool emit_code(struct layout *layout, struct lowered_programs *lowered,
         .layout = layout,
         .lowered = lowered,
         .executable = executable,
+        .schedules = {layout, lowered},
         .codes = calloc(tiles, sizeof *emitter.codes),
         .openings = calloc((2 * lowered->nesting + 1) * tiles, sizeof *emitter.openings),
         .subroutines = calloc(lowered->subroutines.count * tiles + 1, sizeof *emitter.subroutines),
@@ -436,6 +429,7 @@ bool emit_code(struct layout *layout, struct lowered_programs *lowered,
     ok = ok && emit_steps(&emitter) && finish_tiles(&emitter);
     for (size_t tile = 0; emitter.codes && tile < tiles; tile++)
         code_free(&emitter.codes[tile]);
+    schedules_free(&emitter.schedules);
     free(emitter.codes);
     free(emitter.openings);
     free(emitter.subroutines);

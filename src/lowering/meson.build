@@ -21,6 +21,7 @@ library_sources += files(
   'place.c',
   'rehearse.c',
   'replicas.c',
+  'schedules.c',
 )
 
 library_sources += custom_target(

@@ -64,7 +64,7 @@ static void check_loops(const struct footprint_loops *loops) {
         footprint_open(&footprint, &tile);
         for (unsigned worker = 0; worker < SIM_REAL_WORKERS; worker++) {
             struct stream stream = random_stream(&seed);
-            footprint_add(&footprint, &tile, worker, stream);
+            footprint_add(&footprint, &tile, worker, &stream);
             perform(stream, worker, &tile, &marks);
         }
         ck_assert(memcmp(footprint.readers + AREA / 4, marks.readers, AREA_WORDS) == 0);

@@ -353,20 +353,18 @@ static bool prove(struct frame *frame, const struct loop *loop, const uint32_t *
 }
 
 /* A word that the worker writes needs no mark for being read, which shortens updates in place. */
-static struct stream without_stored(struct stream load, const struct stream *streams,
-                                    size_t count) {
-    if (load.is_store || load.stride != (int32_t)load.bytes)
-        return load;
+static void leave_out_stored(struct stream *load, const struct stream *streams, size_t count) {
+    if (load->is_store || load->stride != (int32_t)load->bytes)
+        return;
     for (const struct stream *store = streams; store < streams + count; store++) {
-        uint32_t offset = load.first - store->first;
+        uint32_t offset = load->first - store->first;
         uint32_t stored = store->bytes * store->count;
         if (store->is_store && store->stride == (int32_t)store->bytes && offset < stored) {
-            uint32_t covered = (uint32_t)min_u64((stored - offset) / load.bytes, load.count - 1);
-            load.first += covered * load.bytes;
-            load.count -= covered;
+            uint32_t covered = (uint32_t)min_u64((stored - offset) / load->bytes, load->count - 1);
+            load->first += covered * load->bytes;
+            load->count -= covered;
         }
     }
-    return load;
 }
 
 /* An unrolled body has many streams side by side, which are cheaper to mark as one. */
@@ -380,16 +378,16 @@ static void add_to_footprint(struct frame *frame, const struct loop *loop, struc
             into++;
         if (into < streams + merged)
             into->bytes += streams[index].bytes;
-        else
-            streams[merged++] = streams[index];
+        else if (merged++ != index)
+            *into = streams[index];
     }
-    for (size_t index = 0; index < merged; index++) {
-        footprint_add(&frame->footprint, frame->tile, frame->worker_id,
-                      without_stored(streams[index], streams, merged));
+    for (struct stream *stream = streams; stream < streams + merged; stream++) {
         if (frame->watch == WATCH_TIMES)
             timeline_add_loop(&frame->timeline,
-                              (struct logged_loop){streams[index], (int32_t)frame->turns,
+                              (struct logged_loop){*stream, (int32_t)frame->turns,
                                                    loop->fixed_turns, loop->worst_turns});
+        leave_out_stored(stream, streams, merged);
+        footprint_add(&frame->footprint, frame->tile, frame->worker_id, stream);
     }
 }
 
@@ -454,7 +452,12 @@ void loop_run(struct frame *frame, const struct loop *loop) {
     if (!passes)
         return;
     uint32_t variables[VARIABLES];
-    uint32_t gains[VARIABLES + 1] = {0};
+    /* Copied, since gcc would clear it with a string instruction, which is slow to start. */
+    static const uint32_t no_gains[VARIABLES + 1];
+    const uint32_t *zeros = no_gains;
+    __asm__("" : "+r"(zeros));
+    uint32_t gains[VARIABLES + 1];
+    memcpy(gains, zeros, sizeof gains);
     struct stream streams[MAX_LOOP_STREAMS];
     /* Word by word, as they have just been stored. */
     for (unsigned reg = 0; reg < FIRST_POINTER; reg++)
