@@ -48,8 +48,8 @@ def test_each_refusal_names_an_operator_or_a_tensor(results):
             names = {port.name for port in [*result.model.graph.input, *result.model.graph.output]}
             names |= node_suite.operators_of(result)
             assert names & set(re.findall(r"\w+", result.detail.split("model.onnx: ")[1]))
-            # The data of the tests from bfloat16 does not have the declared shape.
-            assert "not supported" in result.detail or "castlike_BFLOAT16" in result.name
+            # The data of these tests of bfloat16 does not have the declared shape.
+            assert "not supported" in result.detail or re.search("castlike.*BFLOAT16", result.name)
 
 
 @full_size
