@@ -4,6 +4,7 @@ pytest_files += [
   'release/test_installed.py',
   'release/test_manual.py',
   'release/test_stored.py',
+  'release/test_stored_2.py',
   'release/test_stored_examples.py',
 ]
 

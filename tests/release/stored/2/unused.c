@@ -1,0 +1,2 @@
+int defined_nowhere(void);
+int unused(void) { return defined_nowhere(); }

@@ -1,0 +1,1 @@
+int weigh(int value, int weight) { return value * weight + 1; }
