@@ -38,6 +38,7 @@ library_sources += files(
   'gp/unpack.c',
   'gp/vertex_metadata.c',
   'image.c',
+  'library/ar_format.c',
   'library/object_archive.c',
   'library/runtime_library.c',
   'link/call_graph.c',

@@ -267,7 +267,7 @@ def test_metadata_that_is_refused(run, code, options, message):
     (lambda data: data[:8] + struct.pack("<Q", 1 << 29) + data[16:], "header says 536870912"),
     (lambda data: data[:40] + b"lz4?" + data[44:], "LZ4 data is corrupt"),
     (lambda data: data.replace(b"!<arch>", b"!<thin>"), "not in the format of ar"),
-    (lambda data: data.replace(b"3         `", b"9         `"), "truncated or corrupt at byte"),
+    (lambda data: data.replace(b"3         `", b"9         `"), "cut short or damaged at byte"),
     (lambda data: data.replace(b"t_64.elf", b"t_66.elf"), "t_66.elf: it is for none of"),
     (lambda data: data.replace(b"t_2.elf", b"t_0.elf"), "twice"),
     (lambda data: data.replace(b"t_2.elf", b"x_2.elf"), "lacks t_2.elf, the image of tile 1"),

@@ -12,7 +12,10 @@
 #include "src/target/target.h"
 #include "src/toolchain/assembler.h"
 #include "src/toolchain/disassembler.h"
+#include "src/toolchain/library/object_archive.h"
 #include "src/toolchain/link/linker.h"
+#include "src/toolchain/vertex/binding.h"
+#include "src/toolchain/vertex/text.h"
 #include "tests/fuzz/targets.h"
 
 enum { MOST_CYCLES = 3000, MOST_TILES_RUN = 16, MOST_CHIPS_RUN = 8 };
@@ -195,6 +198,84 @@ void fuzz_elf(const uint8_t *data, size_t size) {
     try_inspecting("input.o", size % 2);
 }
 
+static void require_library_reads_back(const struct object_list *objects) {
+    struct error error = {0};
+    struct buffer bytes = {0};
+    struct object_list copies = {0};
+    if (worked("write", object_archive_write(objects, &bytes, &error), &error)) {
+        bool ok = object_archive_read("copy.a", bytes.data, bytes.size, &copies, &error);
+        require(ok && copies.count == objects->count, "our own library", error_message(&error));
+    }
+    object_list_free(&copies);
+    buffer_free(&bytes);
+}
+
+void fuzz_library(const uint8_t *data, size_t size) {
+    if (!object_archive_recognises(data, size))
+        return;
+    struct error error = {0};
+    struct object_list objects = {0};
+    if (worked("members", object_archive_read("input.a", data, size, &objects, &error), &error))
+        require_library_reads_back(&objects);
+    object_list_free(&objects);
+    try_program("input.a", data, size, NULL);
+    try_listing("input.a");
+    try_inspecting("input.a", size % 2);
+}
+
+static void print_classes(const struct vertex_classes *classes, struct buffer *text) {
+    buffer_puts(text, VERTEX_TEXT_FORMAT "\n");
+    for (size_t index = 0; index < classes->count; index++)
+        vertex_class_print(&classes->items[index], text);
+}
+
+static void require_classes_read_back(const struct vertex_classes *classes) {
+    struct error error = {0};
+    struct buffer first = {0}, second = {0};
+    struct vertex_classes copies = {0};
+    print_classes(classes, &first);
+    bool ok = vertex_classes_parse("copy", buffer_text(&first), &copies, &error);
+    require(ok, "our own classes", error_message(&error));
+    print_classes(&copies, &second);
+    require(strcmp(buffer_text(&first), buffer_text(&second)) == 0, "our own classes",
+            buffer_text(&second));
+    vertex_classes_free(&copies);
+    buffer_free(&first);
+    buffer_free(&second);
+}
+
+static void try_laying_out(const struct vertex_class *class) {
+    static const uint64_t shape[FIELD_MAX_RANK] = {2, 1, 3, 2};
+    struct error error = {0};
+    struct state_layout layout = {0};
+    struct binding *binding = binding_create(class);
+    require(binding, "bind", "out of memory");
+    for (size_t index = 0; index < class->fields.count; index++) {
+        struct field_path path = {.field = &class->fields.items[index]};
+        struct bound_operand operand = {.source = shape, .rank = FIELD_MAX_RANK, .shape = shape};
+        worked("connect", binding_connect(binding, path, operand, &error), &error);
+    }
+    worked("lay out", binding_lay_out(binding, "a vertex", &layout, &error), &error);
+    state_layout_free(&layout);
+    binding_free(binding);
+}
+
+void fuzz_vertices(const uint8_t *data, size_t size) {
+    struct error error = {0};
+    struct buffer text = {0};
+    struct vertex_classes classes = {0};
+    buffer_append(&text, data, size);
+    if (worked("parse", vertex_classes_parse("input", buffer_text(&text), &classes, &error),
+               &error)) {
+        require_classes_read_back(&classes);
+        for (size_t index = 0; index < classes.count; index++)
+            if (!classes.items[index].problem)
+                try_laying_out(&classes.items[index]);
+    }
+    vertex_classes_free(&classes);
+    buffer_free(&text);
+}
+
 static uint64_t append_frame(struct buffer *file, const uint8_t *data, size_t size) {
     size_t room = LZ4F_compressFrameBound(size, NULL);
     uint64_t used = LZ4F_compressFrame(buffer_extend(file, room), room, data, size, NULL);
@@ -283,6 +364,15 @@ void fuzz_trace(const uint8_t *data, size_t size) {
         "diff",
         ipusim_trace_diff(paths[choice % 2], paths[1 - choice % 2], &diff, &differs, &text, &error),
         &error);
+    drop(&text);
+}
+
+void fuzz_costs(const uint8_t *data, size_t size) {
+    ipusim_error *error = NULL;
+    ipusim_text *text = NULL;
+    store("input.json", data, size);
+    ipusim_report_options report = {sizeof report, .flags = size % 2, .costs = "input.json"};
+    passed("report", ipusim_trace_report("trace.json", &report, &text, &error), &error);
     drop(&text);
 }
 

@@ -57,6 +57,22 @@ f:  .align 8; nop
 2:  .long f, maybe, size
     .size f, . - f
 """
+CLASSES = r"""ipusim-vertices/1
+MultiVertex "ns::Sum<float>" entry "sum" {
+    state(32, 8);
+    Input<VectorList<float, DELTANELEMENTS, 8>> rows at(0);
+    Output<Vector<float, ONE_PTR, 8>> sums at(8);
+    Vector<InOut<Vector<half, SHORT_SPAN, 16, true>>> nested;
+    unsigned short count;
+    elem(**rows) != elem(*sums); region(*sums) != region(**nested); upper(**nested);
+}
+Vertex "Short" { in float x[] pointer align(8) apart(1); out half y[][] scaled128 apart(1);
+                 inout int z interleaved; uint8 bytes[3] }
+SupervisorVertex "a\"b" { Struct<12, 4> plain; Array<long long, 2> pair; Vector<int> values }
+ipusim-vertices/1
+Vertex "Unknown" { problem("its type has no code") }
+"""
+STORED = SOURCE / "tests/release/stored/2"
 
 
 def assemble(files, source, *options):
@@ -86,6 +102,24 @@ def elf(files):
     yield test_gp.without_own_lines(assemble(files, test_gp.SOURCE))
     code = writers.linked_text(assemble(files, ".supervisor; setzi $m0, 1; br $lr"), 0x4c000)
     yield writers.tile_elf(0x4c000, {0x4c000: code, 0x54000: bytes(range(8))})
+
+
+def library(files):
+    members = [("a.o", assemble(files, LONE)), ("b.o", assemble(files, MACROS))]
+    yield writers.archive(members)
+    long_names = [("", bytes(4)), ("/", b"a_name_too_long_for_a_header.o/\n"), ("/0", members[0][1])]
+    yield writers.archive(long_names).replace(b"/0/ ", b"/0  ")
+    yield writers.archive([("#1/5", b"bsd.o" + members[0][1])]).replace(b"#1/5/", b"#1/5 ")
+    yield (STORED / "library.a").read_bytes()
+
+
+def vertices(files):
+    yield CLASSES.encode()
+    yield CLASSES.replace("\n", "\r").replace("; ", ";\xa0").encode("utf-8-sig") * 2
+
+
+def costs(files):
+    yield (STORED / "costs.json").read_bytes()
 
 
 def containers(files):
@@ -130,13 +164,21 @@ def job(files):
     documents = [ring_job(["0", "1", "46"]), ring_job(["0", "1472", "5000"], target="m2000"), pod]
     documents += [json.loads((SOURCE / "src/target/built_in" / name).read_text())
                   for name in ("c600.json", "m2000.json")]
-    yield from (json.dumps(document).encode() for document in documents)
+    uneven = ring_job(["0", "1", "2"])
+    uneven["inputs"]["r"].update(counts=[2, 0, 1], count_at="0x61000")
+    uneven["exchanges"]["pass"] += [
+        {"from": place("0-1", "0x60000", stride=8), "to": place("2", "0x70000", step=16),
+         "bytes": 4, "count": 3},
+        {"file": "copies.npy", "from": "0x60000", "to": "0x71000", "unit": 4}]
+    yield from (json.dumps(document).encode() for document in [*documents, uneven])
+    yield (STORED / "network.json").read_bytes()
 
 
 def trace(files):
     yield (files / "trace.json").read_bytes()
     yield gzip.compress((files / "trace.json").read_bytes(), mtime=0)
     yield (SOURCE / "traces/ring.instructions.json").read_bytes()
+    yield (STORED / "trace.json").read_bytes()
     (files / "seed.json").write_text(json.dumps(ring_job(["0", "1472", "5000"], target="m2000")))
     for options in [], ["--set", "fail.link=0-1@200"], ["--max-cycles", "300"]:
         run_ipusim("run", "seed.json", "--trace", "out.json", "--trace-level", "messages", *options,
@@ -148,6 +190,7 @@ def executable(files):
     subprocess.run([BUILD / "tests/fuzz/save_graphs"], cwd=files, check=True)
     for name in "chip", "pod":
         yield (files / f"{name}.ipuexe").read_bytes()[:-4]
+    yield (STORED / "graph.ipuexe").read_bytes()[:-4]
 
 
 def machine(files):
@@ -185,7 +228,8 @@ def models(files):
 
 
 TARGETS = {"assembler": assembler, "elf": elf, "containers": containers, "npy": arrays, "job": job,
-           "trace": trace, "executable": executable, "onnx": models, "machine": machine}
+           "trace": trace, "executable": executable, "onnx": models, "vertices": vertices,
+           "library": library, "costs": costs, "machine": machine}
 
 
 def write_files(files):
@@ -193,6 +237,7 @@ def write_files(files):
     (files / "ring.s").write_text(RING)
     np.save(files / "x.npy", np.arange(3, dtype=np.float32))
     np.save(files / "stream.npy", np.arange(3 * test_poplar_exec.WORDS, dtype=np.int32))
+    shutil.copy(STORED / "copies.npy", files)
     shutil.copy(SOURCE / "traces/ring.json", files / "trace.json")
 
 

@@ -18,6 +18,9 @@ static const struct {
     {"trace", fuzz_trace},
     {"executable", fuzz_executable},
     {"onnx", fuzz_onnx},
+    {"vertices", fuzz_vertices},
+    {"library", fuzz_library},
+    {"costs", fuzz_costs},
     {"machine", fuzz_machine},
 };
 

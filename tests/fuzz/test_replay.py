@@ -1,6 +1,7 @@
 """The fuzz targets, on their seeds and on every input that once found a bug."""
 import json
 import os
+import random
 import subprocess
 
 import pytest
@@ -11,7 +12,8 @@ import seeds
 # What the seeds must reach, lest fuzzing stop at the first check.
 REACHED = {"assembler": "list: ok", "elf": "run: ok", "containers": "run: ok", "npy": "parse: ok",
            "job": "run: ok", "trace": "diff: ok", "executable": "summary: ok",
-           "onnx": "summary: ok", "machine": ""}
+           "onnx": "summary: ok", "vertices": "lay out: ok", "library": "write: ok",
+           "costs": "report: ok", "machine": ""}
 
 
 @pytest.fixture
@@ -33,6 +35,21 @@ def test_seeds_and_earlier_findings_pass(replay, tmp_path, target):
     log = replay(target, paths)
     assert REACHED[target] in log and "cannot write" not in log
     replay(target, sorted((seeds.HERE / "inputs").glob(f"{target}-*")))
+
+
+@pytest.mark.parametrize("target, reached", [("vertices", "parse: ok"), ("library", "members: ok")])
+def test_every_seed_is_read_and_survives_damage(replay, tmp_path, target, reached):
+    paths = seeds.write_seeds(target, tmp_path / "files", tmp_path / "corpus")
+    assert replay(target, paths).count(reached) == len(paths)
+    generator = random.Random(1)
+    damaged = [tmp_path / f"damaged-{index}" for index in range(200)]
+    for path in damaged:
+        contents = bytearray(generator.choice(paths).read_bytes())
+        place, source = generator.sample(range(len(contents)), 2)
+        length = generator.randint(1, 8)
+        contents[place:place + length] = contents[source:source + length]
+        path.write_bytes(contents)
+    assert 0 < replay(target, damaged).count(reached) < len(damaged)
 
 
 def test_a_link_message_must_leave_its_chip(replay):

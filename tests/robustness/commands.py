@@ -19,6 +19,8 @@ WRITERS = {
     "run": "run job.json --jobs 1 --out y=out/y.npy --trace out/t.json --trace-level instructions",
     "pod": "run pod.json --jobs 2 --json --out y=out/y.npy --trace out/t.json.gz",
     "as": "as macros.s -o out/a.o",
+    "package": "cc lone.s --target ipu2,ipu21 -o out/a.gp",
+    "library": "cc lone.s macros.s -o out/a.a",
     "call": "call lone.s --entry _start --buffer x=x.npy --out x=out/x.npy --profile",
     "report": "report detail.json --html out/r.html",
     "perfetto": "export detail.json --format perfetto -o out/p.json.gz",
@@ -36,6 +38,9 @@ READERS = {
     "inspect": "inspect a.gp --json",
     "gp": "dis a.gp",
     "diff": "diff trace.json detail.json --tolerance 1%",
+    "whatif": "whatif detail.json --scale sync=0.5 --json",
+    "costs": "report trace.json --costs costs.json --json",
+    "network": "targets network.json --json",
     "targets": "targets c600 --json",
 }
 
@@ -50,6 +55,8 @@ def write_inputs(folder):
     (folder / "lone.s").write_text(seeds.LONE)
     (folder / "ring.S").write_bytes((SOURCE / "traces/ring/ring.S").read_bytes())
     (folder / "detail.json").write_bytes((SOURCE / "traces/ring.instructions.json").read_bytes())
+    for name in "costs.json", "network.json":
+        (folder / name).write_bytes((seeds.STORED / name).read_bytes())
     gp, _, poplar_exec, _ = seeds.containers(folder)
     (folder / "a.gp").write_bytes(gp)
     (folder / "a.poplar_exec").write_bytes(poplar_exec)

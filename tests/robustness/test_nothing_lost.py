@@ -20,6 +20,7 @@ UNFINISHED = {
     "call": "call endless.s --buffer x=x.npy --out x=out/x.npy --max-cycles 1000000000000000",
     "sweep": "sweep endless.s --vary sync.internal=130,200 --csv out/s.csv --plot out/s.svg",
     "as": "as pipe -o out/a.o",
+    "cc": "cc pipe -o out/a.gp",
     "report": "report pipe --html out/r.html",
     "export": "export pipe --format csv -o out/s.csv",
 }

@@ -104,7 +104,7 @@ static const struct cli_option options[] = {
     {"--arg", "VALUES", "arguments, passed by the C calling convention", true},
     {"--reg", "REGISTER=VALUES", "set a register or CSR, as in m2=x or FP_ICTL=0", true},
     {"--state", "VALUES", "the next fields of the vertex state", true},
-    {"--field", "NAME=DATA", "a field of a vertex class from a .gp file", true},
+    {"--field", "NAME=DATA", "a field of a vertex class", true},
     {"--symbol", "NAME=NUMBER", "define a symbol for the linker", true},
     {"--stack", "BYTES", "each context's stack (default: 1024)", false},
     {"--out", "NAME=FILE.npy", "write a buffer after the call", true},
@@ -122,7 +122,8 @@ const struct cli_command call_command = {
     .name = "call",
     .operands = "SOURCE...",
     .summary = "Call one function or vertex on one tile, and count its cycles",
-    .details = "SOURCE is assembly, an ELF object or a .gp file. VALUES is a list with commas of\n"
+    .details = "SOURCE is C, C++, LLVM IR, assembly, an ELF object, a library or a .gp file.\n"
+               "VALUES is a list with commas of\n"
                "  12, x, x+8, x.count    32-bit expressions; a buffer's name is its address\n"
                "  1.5, f32:2, f16:0.5    floats and halves\n"
                "  u8: i8: u16: i16:      narrower integers, as in u16:x.count/4\n"

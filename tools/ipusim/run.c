@@ -134,9 +134,8 @@ const struct cli_command run_command = {
     .name = "run",
     .operands = "JOB.json|PROGRAM",
     .summary = "Run a job or a program, and count its cycles",
-    .details =
-        "PROGRAM is assembly, ELF, a saved executable, a Poplar executable or an ONNX model.\n"
-        "The exit status is 0 for success, 1 if the program failed, and 2 for bad input.",
+    .details = "PROGRAM is C, C++, assembly, ELF, a saved or Poplar executable, or an ONNX model.\n"
+               "The exit status is 0 for success, 1 if the program failed, and 2 for bad input.",
     .example = "ipusim run docs/examples/heat/job.json --out y=y.npy --trace heat.json",
     .least_operands = 1,
     .most_operands = 1,

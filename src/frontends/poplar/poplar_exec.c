@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <gelf.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "src/toolchain/elf/elf_format.h"
 #include "src/toolchain/gp/unpack.h"
+#include "src/toolchain/library/ar_format.h"
 
 static const char magic[] = "GC_EXE_3";
 enum { MAGIC_BYTES = sizeof magic - 1, HEADER_BYTES = MAGIC_BYTES + 4 * 8 };
@@ -112,30 +114,32 @@ static bool read_tile(struct poplar_tile *tile, struct error *error) {
 }
 
 /* Tiles' members are "t_N.elf", where N is physical. */
-static bool read_member(struct poplar_exec *exec, const struct archive *archive,
-                        struct error *error) {
-    if (strncmp(archive->name, "t_", 2) != 0)
+static bool read_member(struct poplar_exec *exec, struct ar_member member, struct error *error) {
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)min_u64(member.name.length, sizeof name - 1),
+             member.name.text);
+    if (strncmp(name, "t_", 2) != 0)
         return true;
     char *end;
-    unsigned long physical = strtoul(archive->name + 2, &end, 10);
-    if (end == archive->name + 2 || strcmp(end, ".elf") != 0 || physical >= SIM_MAX_TILES ||
+    unsigned long physical = strtoul(name + 2, &end, 10);
+    if (end == name + 2 || strcmp(end, ".elf") != 0 || physical >= SIM_MAX_TILES ||
         sim_logical_tile(physical) >= exec->tile_count)
         return fail_input(error, "it is for none of the executable's %u tiles", exec->tile_count);
     struct poplar_tile *tile = &exec->tiles[sim_logical_tile(physical)];
     if (tile->elf)
         return fail_input(error, "it is in the archive twice");
-    tile->elf = archive->member;
-    tile->elf_size = archive->member_size;
+    tile->elf = (const uint8_t *)member.contents.text;
+    tile->elf_size = member.contents.length;
     return read_tile(tile, error);
 }
 
 static bool read_archive(struct poplar_exec *exec, struct error *error) {
-    struct archive archive = {.bytes = (const uint8_t *)exec->archive.data,
-                              .size = exec->archive.size};
+    struct ar_reader reader = {.file = {exec->archive.data, exec->archive.size}};
+    struct ar_member member = {0};
     elf_version(EV_CURRENT);
-    while (archive_next(&archive, error)) {
-        if (!read_member(exec, &archive, error)) {
-            error_prefix(error, "%s: ", archive.name);
+    while (ar_next(&reader, &member, error)) {
+        if (!read_member(exec, member, error)) {
+            error_prefix(error, "%.*s: ", SPAN_ARGUMENTS(member.name));
             return false;
         }
     }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
@@ -25,12 +26,32 @@ static const char *const hidden_variables[] = {
 
 static const struct assembler_options defaults;
 
-bool compiler_takes(const char *path) {
+/* The ending that the path has, in small or capital letters, or null. */
+static const char *language_suffix(const char *path) {
     static const char *const suffixes[] = {".c", ".cpp", ".cc", ".cxx", ".ll", ".bc"};
-    for (size_t index = 0; index < COUNT_OF(suffixes); index++)
-        if (path_has_suffix(path, suffixes[index]))
-            return true;
-    return false;
+    const char *ending = strrchr(path, '.');
+    for (size_t index = 0; ending && index < COUNT_OF(suffixes); index++)
+        if (strcasecmp(ending, suffixes[index]) == 0)
+            return suffixes[index];
+    return NULL;
+}
+
+bool compiler_takes(const char *path) { return language_suffix(path) != NULL; }
+
+/* ".C" is C++ on Unix and C on Windows, so capitals are not guessed at. */
+static bool check_suffix(const char *path, struct error *error) {
+    const char *suffix = language_suffix(path);
+    return !suffix || path_has_suffix(path, suffix) ||
+           fail_input(error,
+                      "%s: the ending of a source's name gives its language, and must be in small "
+                      "letters: .c for C, .cpp for C++, .ll or .bc for LLVM IR",
+                      path);
+}
+
+static bool read_source(const char *path, struct buffer *source, struct error *error) {
+    return path_has_suffix(path, ".bc")
+               ? file_read(path, OBJECT_MAX_FILE_BYTES, source, error)
+               : file_read_text(path, OBJECT_MAX_FILE_BYTES, source, error);
 }
 
 static bool read_limit(const char *variable, unsigned *limit, struct error *error) {
@@ -168,7 +189,7 @@ static bool compile(const char *path, const struct buffer *source,
                     const struct assembler_options *options, struct compilation *compilation,
                     struct error *error) {
     struct string_list command = {0};
-    bool ok = make_command(path, options, &command, error);
+    bool ok = check_suffix(path, error) && make_command(path, options, &command, error);
     struct digest key = ok ? key_of(&command, source) : (struct digest){0};
     if (ok && !cache_find(key, compilation)) {
         ok = run(path, source, &command, compilation, error);
@@ -186,7 +207,7 @@ bool compile_to_assembly(const char *path, const struct buffer *text,
     struct compilation compilation = {0};
     if (!options)
         options = &defaults;
-    bool ok = (text || file_read(path, OBJECT_MAX_FILE_BYTES, &source, error)) &&
+    bool ok = (text || read_source(path, &source, error)) &&
               compile(path, text ? text : &source, options, &compilation, error);
     if (ok && options->warnings)
         buffer_puts(options->warnings, buffer_text(&compilation.warnings));
@@ -235,7 +256,7 @@ bool compile_to_object(const char *path, const struct buffer *text,
     *object = NULL;
     if (!options)
         options = &defaults;
-    if ((text || file_read(path, OBJECT_MAX_FILE_BYTES, &file, error)) &&
+    if ((text || read_source(path, &file, error)) &&
         compile_to_assembly(path, source, options, &assembly, error) &&
         !assemble(path, &assembly, options->arch, object, error))
         locate_refusal(path, source, *options, error);

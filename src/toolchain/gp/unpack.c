@@ -40,39 +40,3 @@ bool lz4_unpack(const uint8_t *bytes, size_t size, size_t expected, struct buffe
     LZ4F_freeDecompressionContext(context);
     return ok;
 }
-
-struct member_header {
-    char name[16], unused[32], size[10], end[2];
-};
-
-static bool read_size(const struct member_header *header, uint64_t *size) {
-    size_t at = 0;
-    for (*size = 0; at < sizeof header->size && header->size[at] != ' '; at++) {
-        if (header->size[at] < '0' || header->size[at] > '9')
-            return false;
-        *size = *size * 10 + (uint64_t)(header->size[at] - '0');
-    }
-    return at > 0 && !memcmp(header->end, "`\n", sizeof header->end);
-}
-
-bool archive_next(struct archive *archive, struct error *error) {
-    static const char magic[] = "!<arch>\n";
-    if (!archive->next) {
-        archive->next = strlen(magic);
-        if (archive->size < archive->next || memcmp(archive->bytes, magic, archive->next) != 0)
-            return fail_input(error, "its archive is not in the format of ar");
-    }
-    if (archive->next >= archive->size)
-        return false;
-    const struct member_header *header = (const void *)(archive->bytes + archive->next);
-    size_t left = archive->size - archive->next;
-    uint64_t size;
-    if (left < sizeof *header || !read_size(header, &size) || size > left - sizeof *header)
-        return fail_input(error, "its archive is truncated or corrupt at byte %zu", archive->next);
-    memcpy(archive->name, header->name, sizeof header->name);
-    archive->name[strcspn(archive->name, "/ ")] = '\0';
-    archive->member = (const uint8_t *)(header + 1);
-    archive->member_size = size;
-    archive->next += sizeof *header + size + size % 2;
-    return true;
-}

@@ -10,6 +10,6 @@ bool object_archive_recognises(const void *bytes, size_t size);
 bool object_archive_read(const char *name, const void *bytes, size_t size,
                          struct object_list *objects, struct error *error);
 
-/* Appends an archive with no index, in BSD's form, whose members have the objects' names. */
+/* Appends an archive with no index, in GNU's form, whose members have the objects' names. */
 bool object_archive_write(const struct object_list *objects, struct buffer *file,
                           struct error *error);

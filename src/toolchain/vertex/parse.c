@@ -164,7 +164,6 @@ static bool parse_format(struct class_parser *parser) {
 bool vertex_classes_parse(const char *name, const char *text, struct vertex_classes *classes,
                           struct error *error) {
     struct class_parser parser = {.text = text, .at = text, .file = name, .error = error};
-    parser_accept(&parser, "\xef\xbb\xbf");
     bool ok = parse_format(&parser);
     while (ok && parser_peek(&parser))
         ok = *parser.at == VERTEX_TEXT_FORMAT[0] ? parse_format(&parser)

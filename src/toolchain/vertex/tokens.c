@@ -10,7 +10,7 @@ bool parser_locate_failure(struct class_parser *parser) {
     } else {
         size_t line = 1;
         for (const char *at = parser->text; at < parser->at; at++)
-            line += *at == '\n';
+            line += at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
         error_prefix(parser->error, "%s: line %zu of its vertex classes: ", parser->file, line);
     }
     parser->error->class_name = "parse_error";
@@ -22,8 +22,16 @@ bool parser_expected(struct class_parser *parser, const char *what) {
     return parser_locate_failure(parser);
 }
 
+/* Text from a web page has no-break spaces, and each of several joined texts may have a BOM. */
+static size_t space_length(const char *text) {
+    if (strncmp(text, "\xc2\xa0", 2) == 0)
+        return 2;
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : strspn(text, " \t\r\n");
+}
+
 char parser_peek(struct class_parser *parser) {
-    parser->at += strspn(parser->at, " \t\r\n");
+    for (size_t length; (length = space_length(parser->at));)
+        parser->at += length;
     return *parser->at;
 }
 
