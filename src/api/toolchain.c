@@ -9,12 +9,32 @@
 #include "src/toolchain/disassembler.h"
 #include "src/toolchain/source_options.h"
 
-static bool assemble(const char *source, const char *path, const ipusim_source_options *given,
-                     struct buffer *warnings, struct error *error) {
+typedef bool file_builder(const char *const *sources, const char *path,
+                          const ipusim_source_options *given, struct buffer *warnings,
+                          struct error *error);
+
+static ipusim_status run_builder(file_builder *builder, const char *const *sources,
+                                 const char *output, const ipusim_source_options *options,
+                                 ipusim_text **warnings, ipusim_error **out) {
+    struct ledger files = {0};
+    struct error error = {.ledger = &files};
+    struct buffer text = {0};
+    if (warnings)
+        *warnings = NULL;
+    if (builder(sources, output, options, &text, &error) && warnings)
+        (void)text_publish(&text, warnings, &error);
+    buffer_free(&text);
+    ledger_free(&files);
+    return error_publish(&error, out);
+}
+
+static bool assemble(const char *const *sources, const char *path,
+                     const ipusim_source_options *given, struct buffer *warnings,
+                     struct error *error) {
     struct sim_target target;
     struct assembler_options options;
     uint32_t flags;
-    if (!source || !path)
+    if (!sources[0] || !path)
         return fail_argument(error, "ipusim_assemble needs a source and an output");
     if (!source_options_read(given, &target, &options, &flags, error))
         return false;
@@ -23,7 +43,7 @@ static bool assemble(const char *source, const char *path, const ipusim_source_o
     struct object *object = NULL;
     struct buffer bytes = {0};
     bool ok = output_open(&output, path, error) &&
-              assemble_file(source, &options, &object, error) &&
+              assemble_file(sources[0], &options, &object, error) &&
               object_to_elf(object, &bytes, error) &&
               output_write(&output, bytes.data, bytes.size, error) && output_commit(&output, error);
     output_discard(&output);
@@ -35,16 +55,7 @@ static bool assemble(const char *source, const char *path, const ipusim_source_o
 ipusim_status ipusim_assemble(const char *source, const char *output,
                               const ipusim_source_options *options, ipusim_text **warnings,
                               ipusim_error **out) {
-    struct ledger files = {0};
-    struct error error = {.ledger = &files};
-    struct buffer text = {0};
-    if (warnings)
-        *warnings = NULL;
-    if (assemble(source, output, options, &text, &error) && warnings)
-        (void)text_publish(&text, warnings, &error);
-    buffer_free(&text);
-    ledger_free(&files);
-    return error_publish(&error, out);
+    return run_builder(assemble, (const char *[]){source, NULL}, output, options, warnings, out);
 }
 
 static bool read_request(const ipusim_source_options *given, struct build_request *request,
@@ -87,16 +98,7 @@ static bool compile(const char *const *sources, const char *path,
 ipusim_status ipusim_compile(const char *const *sources, const char *output,
                              const ipusim_source_options *options, ipusim_text **warnings,
                              ipusim_error **out) {
-    struct ledger files = {0};
-    struct error error = {.ledger = &files};
-    struct buffer text = {0};
-    if (warnings)
-        *warnings = NULL;
-    if (compile(sources, output, options, &text, &error) && warnings)
-        (void)text_publish(&text, warnings, &error);
-    buffer_free(&text);
-    ledger_free(&files);
-    return error_publish(&error, out);
+    return run_builder(compile, sources, output, options, warnings, out);
 }
 
 static bool list_executable(const char *path, const struct buffer *bytes, uint32_t memory_bytes,

@@ -243,7 +243,6 @@ def test_a_graph_compiles_text_with_flags():
         assert b"Output<int> y at(0)" in client.library.ipusim_text_data(classes)
 
 
-<<<<<<< HEAD
 @needs_compiler
 @pytest.mark.parametrize("output", ["all.o", "all.gp", "all.a"])
 def test_sources_without_lines_are_joined(ipusim, tmp_path, output):
@@ -272,7 +271,8 @@ def test_bitcode_is_compiled(ipusim, tmp_path):
         "define i32 @triple(i32 %x) {\n  %y = mul i32 %x, 3\n  ret i32 %y\n}\n")
     subprocess.run(["llvm-as-16", "a.ll"], cwd=tmp_path, check=True)
     assert result_of(ipusim, "a.bc", "--on", "worker", "--arg", "14") == 42
-=======
+
+
 THRICE = {".c": SUPERVISOR + "\nint f(int x) { // Größe\n    return 3 * \\\n x; }\n",
           ".ll": "; Größe\ndefine i32 @f(i32 %x) #0 {\n  %y = mul i32 %x, 3\n  ret i32 %y\n}\n"
                  'attributes #0 = { "target-features"="+supervisor" }\n'}
@@ -294,4 +294,3 @@ def test_an_ending_in_capitals_is_not_read_as_assembly(ipusim, tmp_path, name):
     (tmp_path / name).write_text(THRICE[".c"])
     for command in ["call", name], ["run", name], ["cc", name, "-o", "f.o"]:
         assert "must be in small letters" in ipusim(*command, status=2).stderr
->>>>>>> c58be7b (Read ar in one place, take sources however they are saved, and fuzz the new parsers)

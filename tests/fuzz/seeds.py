@@ -107,7 +107,7 @@ def elf(files):
 def library(files):
     members = [("a.o", assemble(files, LONE)), ("b.o", assemble(files, MACROS))]
     yield writers.archive(members)
-    long_names = [("", bytes(4)), ("/", b"a_name_too_long_for_a_header.o/\n"), ("/0", members[0][1])]
+    long_names = [("", bytes(4)), ("/", b"too_long_for_a_header.o/\n"), ("/0", members[0][1])]
     yield writers.archive(long_names).replace(b"/0/ ", b"/0  ")
     yield writers.archive([("#1/5", b"bsd.o" + members[0][1])]).replace(b"#1/5/", b"#1/5 ")
     yield (STORED / "library.a").read_bytes()

@@ -45,3 +45,17 @@ def test_a_vertex_reads_each_layout(ipusim, tmp_path, field, fields, code, count
     options = [word for each in fields for word in ("--field", each)]
     registers = json.loads(ipusim("call", "v.s", *options, "--json").stdout)["m"]
     assert (registers[0], registers[2]) == (9, count)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_joined_and_pasted_classes_are_read_and_a_slip_has_its_line(ipusim, tmp_path, line_end):
+    def inspect(members, **options):
+        lines = [line for name in "AB" for line in (
+            "\ufeffipusim-vertices/1", f'Vertex\xa0"{name}" {{ {members[name]} }}')]
+        (tmp_path / "v.s").write_text('.section .ipusim.vertices, ""\n' + "".join(
+            f".byte {byte}\n" for byte in line_end.join(lines).encode()))
+        return ipusim("inspect", "v.s", "--json", **options)
+
+    classes = json.loads(inspect({"A": "int\xa0x", "B": "half y"}).stdout)["vertices"]
+    assert [each["fields"][0]["name"] for each in classes] == ["x", "y"]
+    assert "line 4 of its vertex classes" in inspect({"A": "int x", "B": "int"}, status=2).stderr

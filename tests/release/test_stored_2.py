@@ -41,7 +41,8 @@ def test_the_job_links_its_library_and_makes_each_kind_of_copy(ipusim, tmp_path)
     np.save(tmp_path / "x.npy", x)
     np.save(tmp_path / "weight.npy", np.array([10], np.int32))
     ipusim("run", STORED / "job.json", "--in", "x=x.npy", "--in", "weight=weight.npy",
-           *[f"--out={name}={name}.npy" for name in ("y", "columns", "picked")], "--trace", "t.json")
+           *[f"--out={name}={name}.npy" for name in ("y", "columns", "picked")],
+           "--trace", "t.json")
     y = 10 * x + 1
     assert np.array_equal(np.load(tmp_path / "y.npy"), y)
     assert np.load(tmp_path / "columns.npy").T.tolist() == [
