@@ -77,6 +77,8 @@ def test_a_pass_takes_only_its_busier_pipes_turns(ipusim, tmp_path, name):
             "supervisor's",
         ),
         ("int f(int *x) { return __atomic_fetch_add(x, 1, __ATOMIC_SEQ_CST); }", "atomic"),
+        ("long long f(_Atomic long long *x) { return *x; }", "atomic"),
+        ('static void *g(void) { return 0; } int f(void) __attribute__((ifunc("g")));', "ifunc"),
         ("void g(char *); void f(void) { char a[3000000]; g(a); }", "larger than"),
     ],
 )
@@ -106,3 +108,12 @@ def test_a_supervisor_compares_floats(ipusim, tmp_path, a, b, expected):
         "--json",
     ).stdout
     assert json.loads(said)["m"][0] == expected
+
+
+def test_address_spaces_are_one_memory(ipusim, tmp_path):
+    (tmp_path / "f.c").write_text(
+        "int *f(__attribute__((address_space(1))) int *x) { return (int *)x + *x; }"
+    )
+    said = ipusim("call", "f.c", "--on", "worker", "--buffer", "x=int32:3@0x60000", "--arg", "x",
+                  "--json").stdout
+    assert json.loads(said)["m"][0] == 0x6000C

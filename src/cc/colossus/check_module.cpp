@@ -75,6 +75,8 @@ const char *why_impossible(const Instruction &operation, Context context) {
     const Function *callee = call ? call->getCalledFunction() : nullptr;
     if (callee && context == Context::worker && context_of(*callee) == Context::supervisor)
         return "a worker cannot call a supervisor's function";
+    if (callee && callee->isDeclaration() && callee->getName().startswith("__atomic_"))
+        return "a tile has no atomic access that is wider than a word, or not aligned";
     if (callee && is_entry(*callee))
         return "a worker's entry point never returns, so it cannot be called";
     if (auto *room = dyn_cast<AllocaInst>(&operation))
@@ -94,6 +96,11 @@ bool check_module(Module &module) {
                                           "' is thread-local, which a tile does not support");
             is_fine = false;
         }
+    for (const GlobalIFunc &indirect : module.ifuncs()) {
+        refuse(*indirect.getResolverFunction(), DebugLoc(),
+               "a tile has no loader to resolve the ifunc '" + indirect.getName() + "'");
+        is_fine = false;
+    }
     for (const Function &function : module)
         for (const Instruction &each : instructions(function))
             if (const char *cause = why_impossible(each, context_of(function))) {

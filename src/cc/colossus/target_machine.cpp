@@ -126,6 +126,8 @@ class Machine : public LLVMTargetMachine {
     TargetPassConfig *createPassConfig(PassManagerBase &manager) override {
         return new Passes(*this, manager);
     }
+    /* A tile has one memory, whatever space a pointer names. */
+    bool isNoopAddrSpaceCast(unsigned, unsigned) const override { return true; }
     TargetLoweringObjectFile *getObjFileLowering() const override { return sections.get(); }
     MachineFunctionInfo *createMachineFunctionInfo(BumpPtrAllocator &memory, const Function &,
                                                    const TargetSubtargetInfo *) const override {

@@ -73,7 +73,7 @@ alias _Exit
 	br $lr
 end_routine _exit
 
-# A tile with static constructors starts here the first time (src/runtime/tile_start.c). A worker
+# A tile with static constructors starts here the first time (runtime/simulation_load.c). A worker
 # runs them, and all registers but the supervisor's $m6 are then as they were.
 routine __run_constructors
 	setzi $m6, __constructors_done
