@@ -24,6 +24,12 @@ static const struct scalar_type *accept_numpy_name(struct class_parser *parser) 
     return NULL;
 }
 
+static bool follows_name(const char *text) {
+    struct class_parser ahead = {.at = text};
+    return strchr(";[", parser_peek(&ahead)) ||
+           (parser_accept_word(&ahead, "at") && parser_accept(&ahead, "("));
+}
+
 /* The most words that make a type, but never the field's own name, as in "unsigned long;". */
 static const struct scalar_type *accept_scalar(struct class_parser *parser) {
     const struct scalar_type *scalar = accept_numpy_name(parser);
@@ -36,8 +42,7 @@ static const struct scalar_type *accept_scalar(struct class_parser *parser) {
          ahead.at += length) {
         used += (size_t)snprintf(words + used, sizeof words - used, "%s%.*s", used ? " " : "",
                                  (int)length, ahead.at);
-        struct class_parser after = {.at = ahead.at + length};
-        if (scalar && strchr(";[", parser_peek(&after)))
+        if (scalar && follows_name(ahead.at + length))
             break;
         if (scalar_type_named(words)) {
             scalar = scalar_type_named(words);
