@@ -27,7 +27,10 @@ enum {
     /* Of logits along the last axis. The targets are integer labels, which lack that axis, or
      * probabilities. A label that is no class adds 0. */
     IPUSIM_LOSS_CROSS_ENTROPY = 0,
-    IPUSIM_LOSS_MEAN_SQUARED = 1 /* the targets have the prediction's shape */
+    IPUSIM_LOSS_MEAN_SQUARED = 1, /* the targets have the prediction's shape */
+    /* For sessions: the output is itself the loss, and has one element. The targets only count the
+     * samples. */
+    IPUSIM_LOSS_OF_MODEL = 2
 };
 
 /* A float scalar: the mean over all rows of logits, or over all elements. */
@@ -48,7 +51,8 @@ typedef struct ipusim_optimiser_options {
     double beta2;         /* likewise; 0 for 0.999 */
     double epsilon;       /* likewise; 0 for 1e-8 */
     double weight_decay;
-    double loss_scale; /* the gradients are this many times too large; 0 for 1 */
+    double loss_scale;       /* the gradients are this many times too large; 0 for 1 */
+    double most_weight_norm; /* LAMB only: a larger norm of a weight counts as this; 0 for none */
 } ipusim_optimiser_options;
 
 /* Appends one update of the weights. Its state is new variables, which a load clears. In a

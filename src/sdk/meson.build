@@ -31,10 +31,13 @@ sdk_libraries = {
   },
   'popops': {
     'sources': files(
+      'popops/assignments.cpp',
       'popops/elementwise.cpp',
       'popops/indexing.cpp',
+      'popops/padding.cpp',
       'popops/reduce.cpp',
       'popops/support.cpp',
+      'popops/tables.cpp',
     ),
     'uses': ['poplar', 'poputil'],
     'unity': true,
@@ -43,6 +46,28 @@ sdk_libraries = {
   'poplin': {
     'sources': files('poplin/convolution.cpp', 'poplin/matmul.cpp', 'poplin/norms.cpp'),
     'uses': ['poplar', 'poputil', 'popops'],
+    'unity': true,
+    'optimization': '0',
+  },
+  'popnn': {
+    'sources': files('popnn/activations.cpp', 'popnn/norms.cpp', 'popnn/pooling.cpp'),
+    'uses': ['poplar', 'poputil', 'popops', 'poplin'],
+    'unity': true,
+    'optimization': '0',
+  },
+  'poprand': {
+    'sources': files('poprand/random.cpp'),
+    'uses': ['poplar', 'poputil', 'popops'],
+    'optimization': '0',
+  },
+  'gcl': {
+    'sources': files('gcl/collectives.cpp'),
+    'uses': ['poplar', 'poputil', 'popops'],
+    'optimization': '0',
+  },
+  'popart': {
+    'sources': files('popart/draft.cpp', 'popart/runner.cpp'),
+    'uses': ['poplar'],
     'unity': true,
     'optimization': '0',
   },

@@ -188,6 +188,17 @@ static bool choose_prediction(struct builder *builder) {
     return builder->prediction != NULL;
 }
 
+/* Each sample counts as having the loss of its batch. */
+static const struct tensor *own_loss_terms(struct builder *builder) {
+    const struct tensor *loss = builder->prediction;
+    if (loss->elements != 1 || !type_is_floating(loss->type))
+        return graph_fail(builder->graph, "shape_error",
+                          "a loss must be one float or half, not %s%s", type_name(loss->type),
+                          graph_shape_text(loss));
+    loss = op_cast(builder->forward, tensor_flatten(loss), IPUSIM_FLOAT, "loss");
+    return loss ? tensor_broadcast(loss, 1, builder->targets->shape) : NULL;
+}
+
 static bool add_loss(struct builder *builder) {
     ipusim_training *training = builder->training;
     const struct feed *feed = add_feed(builder, NULL, &samples_find(builder->samples, NULL)->type);
@@ -199,8 +210,11 @@ static bool add_loss(struct builder *builder) {
         graph_add_variable(builder->graph, training->has_labels ? IPUSIM_INT32 : IPUSIM_FLOAT,
                            feed->type.shape.rank, feed->type.shape.sizes, HOST_TARGETS);
     tensor_map_linearly(builder->targets, 0, 0, 0, 0);
-    builder->terms = op_loss_terms(builder->forward, training->loss, builder->prediction,
-                                   builder->targets, "loss");
+    if (builder->targets && training->loss == IPUSIM_LOSS_OF_MODEL)
+        builder->terms = own_loss_terms(builder);
+    else
+        builder->terms = op_loss_terms(builder->forward, training->loss, builder->prediction,
+                                       builder->targets, "loss");
     if (builder->terms && !builder->terms->rank)
         return graph_fail(builder->graph, "shape_error",
                           "the prediction, of shape %s, lacks an axis of samples or of classes",

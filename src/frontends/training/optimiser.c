@@ -23,7 +23,10 @@ bool optimiser_read(ipusim_optimiser_options *ours, const ipusim_optimiser_optio
                   {"beta2", &ours->beta2, is_sgd ? 0 : 0.999, true, !is_sgd},
                   {"epsilon", &ours->epsilon, is_sgd ? 0 : 1e-8, false, !is_sgd},
                   {"the weight decay", &ours->weight_decay, 0, false, true},
-                  {"the loss scale", &ours->loss_scale, 1, false, true}};
+                  {"the loss scale", &ours->loss_scale, 1, false, true},
+                  {"the most weight norm", &ours->most_weight_norm, 0, false, true}};
+    if (ours->most_weight_norm != 0 && ours->optimiser != IPUSIM_OPTIMISER_LAMB)
+        return fail_argument(error, "the most weight norm is an option of LAMB alone");
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         double value = *fields[i].value;
         if (value != 0 && !fields[i].applies)
@@ -119,6 +122,10 @@ static const struct expr *lamb_direction(struct update *update, const struct ten
         op_evaluate(update->steps, adam_direction(update, weight, gradient), "direction");
     const struct tensor *of_weight = squared_norm(update, weight);
     const struct tensor *of_direction = squared_norm(update, direction);
+    double most = update->options->most_weight_norm;
+    if (most != 0)
+        of_weight = op_evaluate(
+            update->steps, expr_scalar(IPUSIM_OP_MIN, as_float(of_weight), most * most), "limit");
     const struct expr *trust = TENSOR_FORMULA(
         update->graph, "select(min(a, b) > 0, sqrt(a) / sqrt(b), 1)", of_weight, of_direction);
     return TENSOR_FORMULA(update->graph, "a * b", direction,

@@ -1,0 +1,83 @@
+// Collectives over the replicas. One within smaller groups costs a gather over all of them.
+#pragma once
+
+#include <poplar/Graph.hpp>
+
+namespace gcl {
+
+enum class CommGroupType { ALL, CONSECUTIVE, ORTHOGONAL };
+enum class CollectiveOperator { ADD, MEAN, MUL, MIN, MAX, LOGICAL_AND, LOGICAL_OR, SQUARE_ADD };
+
+struct CommGroup {
+    CommGroup() = default;
+    CommGroup(CommGroupType groupType, unsigned groupSize) : type(groupType), size(groupSize) {}
+
+    CommGroupType type = CommGroupType::ALL;
+    unsigned size = 0; // 0 for all the replicas
+};
+
+// The result has a new first dimension.
+poplar::Tensor allGatherCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                     poplar::program::Sequence &prog, const CommGroup &group,
+                                     const poplar::DebugContext &debugContext = {},
+                                     const poplar::OptionFlags &options = {});
+poplar::Tensor allReduceCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                     CollectiveOperator op, poplar::program::Sequence &prog,
+                                     const CommGroup &group,
+                                     const poplar::DebugContext &debugContext = {},
+                                     const poplar::OptionFlags &options = {});
+void allReduceToDestinationCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                        const poplar::Tensor &destination, CollectiveOperator op,
+                                        poplar::program::Sequence &prog, const CommGroup &group,
+                                        const poplar::DebugContext &debugContext = {},
+                                        const poplar::OptionFlags &options = {});
+void allReduceInPlaceCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                  CollectiveOperator op, poplar::program::Sequence &prog,
+                                  const CommGroup &group,
+                                  const poplar::DebugContext &debugContext = {},
+                                  const poplar::OptionFlags &options = {});
+// Each replica gets an equal part of the vector, which is first padded with zeros.
+poplar::Tensor reduceScatterCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                         CollectiveOperator op, poplar::program::Sequence &prog,
+                                         const CommGroup &group,
+                                         const poplar::DebugContext &debugContext = {},
+                                         const poplar::OptionFlags &options = {});
+// Entry j of replica i becomes entry i of replica j.
+poplar::Tensor allToAllCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                    poplar::program::Sequence &prog, const CommGroup &group,
+                                    const poplar::DebugContext &debugContext = {},
+                                    const poplar::OptionFlags &options = {});
+poplar::Tensor broadcastCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                     poplar::program::Sequence &prog, const CommGroup &group = {},
+                                     unsigned rootReplica = 0,
+                                     const poplar::DebugContext &debugContext = {},
+                                     const poplar::OptionFlags &options = {});
+
+// The same over all the replicas.
+poplar::Tensor allGatherCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                     poplar::program::Sequence &prog,
+                                     const poplar::DebugContext &debugContext = {},
+                                     const poplar::OptionFlags &options = {});
+poplar::Tensor allReduceCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                     CollectiveOperator op, poplar::program::Sequence &prog,
+                                     const poplar::DebugContext &debugContext = {},
+                                     const poplar::OptionFlags &options = {});
+void allReduceToDestinationCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                        const poplar::Tensor &destination, CollectiveOperator op,
+                                        poplar::program::Sequence &prog,
+                                        const poplar::DebugContext &debugContext = {},
+                                        const poplar::OptionFlags &options = {});
+void allReduceInPlaceCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                  CollectiveOperator op, poplar::program::Sequence &prog,
+                                  const poplar::DebugContext &debugContext = {},
+                                  const poplar::OptionFlags &options = {});
+poplar::Tensor reduceScatterCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                         CollectiveOperator op, poplar::program::Sequence &prog,
+                                         const poplar::DebugContext &debugContext = {},
+                                         const poplar::OptionFlags &options = {});
+poplar::Tensor allToAllCrossReplica(poplar::Graph &graph, const poplar::Tensor &data,
+                                    poplar::program::Sequence &prog,
+                                    const poplar::DebugContext &debugContext = {},
+                                    const poplar::OptionFlags &options = {});
+
+} // namespace gcl

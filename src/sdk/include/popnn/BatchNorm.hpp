@@ -1,0 +1,67 @@
+// Activations are [batch][channels][...], and the rest [channels].
+#pragma once
+
+#include <poplin/Norms.hpp>
+
+namespace popnn {
+namespace bn {
+
+std::pair<poplar::Tensor, poplar::Tensor>
+batchNormStatistics(poplar::Graph &graph, const poplar::Tensor &acts, float eps,
+                    poplar::program::Sequence &prog, bool unbiasedVarEstimate,
+                    bool stableAlgo = false, const poplar::Type &partialsType = poplar::FLOAT,
+                    const poplar::DebugContext &debugContext = {},
+                    const poplar::OptionFlags &options = {});
+poplar::Tensor batchNormWhiten(poplar::Graph &graph, const poplar::Tensor &acts,
+                               const poplar::Tensor &mean, const poplar::Tensor &invStdDev,
+                               poplar::program::Sequence &prog,
+                               const poplar::DebugContext &debugContext = {},
+                               const poplar::OptionFlags &options = {});
+poplar::Tensor batchNormalise(poplar::Graph &graph, const poplar::Tensor &acts,
+                              const poplar::Tensor &combinedMultiplicand,
+                              const poplar::Tensor &addend, poplar::program::Sequence &prog,
+                              const poplar::DebugContext &debugContext = {},
+                              const poplar::OptionFlags &options = {});
+poplar::Tensor batchNormGradients(poplar::Graph &graph, const poplar::Tensor &actsWhitened,
+                                  const poplar::Tensor &gradsIn, const poplar::Tensor &invStdDev,
+                                  const poplar::Tensor &gamma, poplar::program::Sequence &prog,
+                                  const poplar::Type &partialsType = poplar::FLOAT,
+                                  const poplar::DebugContext &debugContext = {},
+                                  const poplar::OptionFlags &options = {});
+// The result, and the whitened activations.
+std::pair<poplar::Tensor, poplar::Tensor>
+batchNormalise(poplar::Graph &graph, const poplar::Tensor &acts, const poplar::Tensor &gamma,
+               const poplar::Tensor &beta, const poplar::Tensor &mean,
+               const poplar::Tensor &invStdDev, poplar::program::Sequence &prog,
+               const poplar::DebugContext &debugContext = {},
+               const poplar::OptionFlags &options = {});
+std::pair<poplar::Tensor, poplar::Tensor> batchNormParamGradients(
+    poplar::Graph &graph, const poplar::Tensor &actsWhitened, const poplar::Tensor &gradsIn,
+    poplar::program::Sequence &prog, const poplar::Type &partialsType = poplar::FLOAT,
+    const poplar::DebugContext &debugContext = {}, const poplar::OptionFlags &options = {});
+std::pair<poplar::Tensor, poplar::Tensor> batchNormParamGradients(
+    poplar::Graph &graph, const poplar::Tensor &acts, const poplar::Tensor &gradsIn,
+    const poplar::Tensor &mean, const poplar::Tensor &invStdDev, poplar::program::Sequence &prog,
+    const poplar::Type &partialsType = poplar::FLOAT, const poplar::DebugContext &debugContext = {},
+    const poplar::OptionFlags &options = {});
+poplar::Tensor batchNormGradients(poplar::Graph &graph, const poplar::Tensor &acts,
+                                  const poplar::Tensor &gradsIn, const poplar::Tensor &mean,
+                                  const poplar::Tensor &invStdDev, const poplar::Tensor &gamma,
+                                  poplar::program::Sequence &prog,
+                                  const poplar::Type &partialsType = poplar::FLOAT,
+                                  const poplar::DebugContext &debugContext = {},
+                                  const poplar::OptionFlags &options = {});
+void batchNormParamUpdate(poplar::Graph &graph, const poplar::Tensor &gammaDelta,
+                          const poplar::Tensor &betaDelta, float scale, poplar::Tensor &gamma,
+                          poplar::Tensor &beta, poplar::program::Sequence &prog,
+                          const poplar::DebugContext &debugContext = {},
+                          const poplar::OptionFlags &options = {});
+void batchNormParamUpdate(poplar::Graph &graph, const poplar::Tensor &gammaDelta,
+                          const poplar::Tensor &betaDelta, const poplar::Tensor &scale,
+                          poplar::Tensor &gamma, poplar::Tensor &beta,
+                          poplar::program::Sequence &prog,
+                          const poplar::DebugContext &debugContext = {},
+                          const poplar::OptionFlags &options = {});
+
+} // namespace bn
+} // namespace popnn

@@ -1,0 +1,385 @@
+// Checks the libraries of operations against arithmetic on the host.
+#include "bench.hpp"
+
+#include <gcl/Collectives.hpp>
+#include <poplin/ConvUtil.hpp>
+#include <poplin/MatMul.hpp>
+#include <popnn/BatchNorm.hpp>
+#include <popnn/GroupNorm.hpp>
+#include <popnn/Loss.hpp>
+#include <popnn/NonLinearity.hpp>
+#include <popnn/Pooling.hpp>
+#include <popops/AllTrue.hpp>
+#include <popops/Cast.hpp>
+#include <popops/DynamicSlice.hpp>
+#include <popops/Encoding.hpp>
+#include <popops/Fill.hpp>
+#include <popops/Gather.hpp>
+#include <popops/GatherStatistics.hpp>
+#include <popops/Loop.hpp>
+#include <popops/Pad.hpp>
+#include <popops/Reduce.hpp>
+#include <popops/ScaledAdd.hpp>
+#include <popops/Scatter.hpp>
+#include <popops/SelectScalarFromRows.hpp>
+#include <popops/Sort.hpp>
+#include <popops/TopK.hpp>
+#include <popops/UpdateScalarInRows.hpp>
+#include <popops/Zero.hpp>
+#include <poprand/RandomGen.hpp>
+#include <poputil/Util.hpp>
+
+using namespace popops;
+using namespace popops::expr;
+using Floats = std::vector<float>;
+using Shape = std::vector<std::size_t>;
+
+#define EXPECT(...) expect(__LINE__, __VA_ARGS__)
+
+// Collects what tensors must hold at each point of one program, and then runs it.
+struct Trial : Bench {
+    using Bench::Bench;
+
+    Tensor given(const Shape &shape, const Floats &values, Type type = FLOAT) {
+        Tensor tensor = graph.addVariable(type, shape, VariableMappingMethod::LINEAR);
+        graph.setInitialValue(tensor, values);
+        return tensor;
+    }
+
+    void expect(int line, const Tensor &tensor, const Floats &values, float tolerance = 1e-5f) {
+        check(tensor.numElements() * graph.getReplicationFactor() == values.size(),
+              "the shape is " + tensor.shapeToString(), line);
+        graph.createHostRead(std::to_string(claims.size()), cast(graph, tensor, FLOAT, prog));
+        claims.push_back({line, values, tolerance});
+    }
+
+    void run() {
+        Engine engine = loaded(prog);
+        engine.run();
+        std::ostringstream faults;
+        for (std::size_t i = 0; i < claims.size(); i++) {
+            const Claim &claim = claims[i];
+            Floats found(claim.values.size());
+            engine.readTensor(std::to_string(i), found);
+            for (std::size_t k = 0; k < found.size(); k++)
+                if (!(std::abs(found[k] - claim.values[k]) <= claim.tolerance))
+                    faults << "line " << claim.line << ", element " << k << ": " << found[k]
+                           << ", not " << claim.values[k] << '\n';
+        }
+        check(faults.str().empty(), faults.str(), __LINE__);
+    }
+
+    struct Claim {
+        int line;
+        Floats values;
+        float tolerance;
+    };
+    Sequence prog;
+    std::vector<Claim> claims;
+};
+
+static Floats wavy(std::size_t count, std::size_t step) {
+    Floats values;
+    for (std::size_t i = 0; i < count; i++)
+        values.push_back(float(i * step % 11) - 5);
+    return values;
+}
+
+static void elementwise() {
+    Trial t;
+    Tensor a = t.given({2, 2}, {1, -2, 3, 4.5}), row = t.given({2}, {10, 20}),
+           n = t.given({3}, {-8, 7, 1}, INT);
+    t.EXPECT(add(t.graph, a, row, t.prog), {11, 18, 13, 24.5});
+    t.EXPECT(sub(t.graph, 1.0f, a, t.prog), {0, 3, -2, -3.5});
+    t.EXPECT(map(t.graph, Select(_3 * 2, Const(-1.5f), _3 > 2 && _1 < 15), {row, n, a}, t.prog),
+             {-1.5, -1.5, 6, -1.5});
+    t.EXPECT(map(t.graph, Cast(Round(_1), INT) % 3, {a}, t.prog), {1, -2, 0, 2});
+    t.EXPECT(shiftRight(t.graph, n, 28, t.prog), {15, 0, 0});
+    t.EXPECT(shiftRightSignExtend(t.graph, n, 1, t.prog), {-4, 3, 0});
+    t.EXPECT(allTrue(t.graph, gteq(t.graph, a, -2.0f, t.prog), t.prog), {1});
+    mulInPlace(t.graph, a.transpose(), row, t.prog);
+    t.EXPECT(a, {10, -20, 60, 90});
+    scaledAddTo(t.graph, a[0], 2, row, 0.5, t.prog);
+    t.EXPECT(a[0], {25, -30});
+    mapInPlace(t.graph, std::vector<Any>{_2, _1}, {a[0], a[1]}, t.prog);
+    t.EXPECT(a, {60, 90, 25, -30});
+    ComputeSet set = t.graph.addComputeSet();
+    zero(t.graph, a[0], 0, set);
+    t.prog.add(Execute(set));
+    fill(t.graph, a[1][1], t.prog, 7.25f);
+    t.EXPECT(a, {0, 0, 25, 7.25});
+    for (auto format : {QuarterMetadata::Format::F143, QuarterMetadata::Format::F152}) {
+        Tensor small =
+            cast(t.graph, a[1], QUARTER, createConstantMetadataTensor(t.graph, format, -2), t.prog);
+        t.EXPECT(small, {24, 7});
+    }
+    Tensor total = t.given({}, {0}, INT), count = t.given({}, {0}, INT);
+    Sequence body;
+    addInPlace(t.graph, total, count, body);
+    t.prog.add(countedForLoop(t.graph, count, 1, n[1], 2, body));
+    t.EXPECT(total, {1 + 3 + 5});
+    THROWS(poputil::poplibs_error, "int32", add(t.graph, a[0][0], total, t.prog));
+    THROWS(invalid_option, "fast", neg(t.graph, a, t.prog, "", {{"fast", "true"}}));
+    t.run();
+}
+
+static void operators() {
+    using U = UnaryOpType;
+    using B = BinaryOpType;
+    Trial t;
+    const float x = 0.75, y = 2.5;
+    Tensor a = t.given({}, {x}), b = t.given({}, {y}), i = t.given({}, {12}, INT),
+           j = t.given({}, {10}, INT);
+    const std::map<U, float> ofX = {{U::ASIN, std::asin(x)},
+                                    {U::CBRT, std::cbrt(x)},
+                                    {U::CEIL, 1},
+                                    {U::COS, std::cos(x)},
+                                    {U::ERF, std::erf(x)},
+                                    {U::EXPONENT, std::exp(x)},
+                                    {U::EXPONENT_MINUS_ONE, std::expm1(x)},
+                                    {U::EXPONENT2, std::exp2(x)},
+                                    {U::FLOOR, 0},
+                                    {U::GELU_ERF, 0.5800295f},
+                                    {U::INVERSE, 1 / x},
+                                    {U::IS_FINITE, 1},
+                                    {U::IS_INF, 0},
+                                    {U::IS_NAN, 0},
+                                    {U::LOGARITHM, std::log(x)},
+                                    {U::LOGARITHM_ONE_PLUS, std::log1p(x)},
+                                    {U::NEGATE, -x},
+                                    {U::RELU, x},
+                                    {U::SIGNUM, 1},
+                                    {U::SIN, std::sin(x)},
+                                    {U::TAN, std::tan(x)},
+                                    {U::TANH, std::tanh(x)},
+                                    {U::SQRT, std::sqrt(x)},
+                                    {U::SQUARE, x * x},
+                                    {U::SIGMOID, 1 / (1 + std::exp(-x))},
+                                    {U::RSQRT, 1 / std::sqrt(x)},
+                                    {U::TRUNC, 0}};
+    const std::map<B, float> ofXY = {{B::ATAN2, std::atan2(x, y)},
+                                     {B::DIVIDE, x / y},
+                                     {B::EQUAL, 0},
+                                     {B::NOT_EQUAL, 1},
+                                     {B::LESS_THAN_EQUAL, 1},
+                                     {B::MAXIMUM, y},
+                                     {B::MINIMUM, x},
+                                     {B::POWER, std::pow(x, y)},
+                                     {B::REMAINDER, x},
+                                     {B::INV_STD_DEV_TO_VARIANCE, 1 / (x * x) - y},
+                                     {B::VARIANCE_TO_INV_STD_DEV, 1 / std::sqrt(x + y)}};
+    for (const auto &op : ofX)
+        t.EXPECT(map(t.graph, op.first, a, t.prog), {op.second});
+    for (const auto &op : ofXY)
+        t.EXPECT(map(t.graph, op.first, a, b, t.prog), {op.second});
+    t.EXPECT(map(t.graph, Round(_1) * 10 + NearbyInt(_1) + Abs(-_1), {b}, t.prog), {34.5});
+    t.EXPECT(map(t.graph, Clamp(_1, Const(0), _2), {b, a}, t.prog), {x});
+    t.EXPECT(map(t.graph, ((_1 & _2) << 8) + ((_1 | _2) << 4) + (_1 ^ _2), {i, j}, t.prog),
+             {0x8e6});
+    t.EXPECT(map(t.graph, BitwiseXnor(_1, ~_2), {i, j}, t.prog), {6});
+    t.EXPECT(map(t.graph, !(_1 == 12) || _2 != 10, {i, j}, t.prog), {0});
+    t.EXPECT(popcount(t.graph, countLeadingZeros(t.graph, i, t.prog), t.prog), {3});
+    t.run();
+}
+
+static void reductions() {
+    Trial t;
+    Tensor a = t.given({2, 3}, {3, 1, 2, -4, 6, 5}), out = t.given({3}, {1, 1, 1});
+    t.EXPECT(reduce(t.graph, a, {1}, Operation::MAX, t.prog), {3, 6});
+    t.EXPECT(reduce(t.graph, a, {0, 1}, Operation::SQUARE_ADD, t.prog), {91});
+    t.EXPECT(reduce(t.graph, t.given({2}, {6e4, 6e4}, HALF), FLOAT, {0}, Operation::ADD, t.prog),
+             {12e4});
+    reduceWithOutput(t.graph, a, out, {0}, {Operation::ADD, true, t.given({}, {2})}, t.prog);
+    t.EXPECT(out, {-1, 15, 15});
+    auto best = topKWithPermutation(t.graph, t.prog, a, {2, true, SortOrder::ASCENDING});
+    t.EXPECT(best.first, {2, 3, 5, 6});
+    t.EXPECT(best.second, {2, 0, 2, 1});
+    t.EXPECT(topK(t.graph, t.prog, a, {2, false, SortOrder::DESCENDING, true}), {2, 1, 5, -4});
+    t.EXPECT(sortKeyValue(t.graph, a[0], a[1], 0, t.prog), {6, 5, -4});
+    sortInPlace(t.graph, a, 0, t.prog);
+    t.EXPECT(a, {-4, 1, 2, 3, 6, 5});
+    t.run();
+}
+
+static void slices() {
+    Trial t;
+    Tensor table = createSliceableTensor(t.graph, INT, {3, 4}, {1}, {1});
+    iota(t.graph, table, 10, t.prog);
+    Tensor at = t.given({2, 1}, {3, 1}, UNSIGNED_INT),
+           pairs = t.given({2, 2}, {1, 2, 0, 0}, UNSIGNED_INT);
+    t.EXPECT(dynamicSlice(t.graph, table, at[0], {1}, {2}, t.prog), {13, 10, 17, 14, 21, 18});
+    t.EXPECT(multiSlice(t.graph, table, pairs, {1, 0}, {2, 1}, t.prog, {}, {}), {19, 20, 10, 11});
+    t.EXPECT(
+        multiSlice(t.graph, table, at, {0}, {1}, t.prog, {}, {{"remapOutOfBoundIndices", "true"}}),
+        {10, 11, 12, 13, 14, 15, 16, 17});
+    t.EXPECT(gather(t.graph, table, at, 1, {0}, {3, 1}, {1}, {1}, t.prog),
+             {13, 11, 17, 15, 21, 19});
+    Tensor columns = multiSlice(t.graph, table, at, {1}, {1}, t.prog, {}, {});
+    t.EXPECT(columns, {13, 17, 21, 11, 15, 19});
+    multiUpdateAdd(t.graph, table, columns, at, t.given({}, {-1}, INT), {1}, {1}, t.prog, {}, {});
+    dynamicUpdate(t.graph, table, t.given({1, 4}, {1, 2, 3, 4}, INT), at[1], {0}, {1}, t.prog);
+    t.EXPECT(table, {10, 0, 12, 0, 1, 2, 3, 4, 18, 0, 20, 0});
+    t.EXPECT(pad(t.graph, table[1], 1, -2, 0, 9), {9, 1, 2});
+    t.EXPECT(pad(table[1], 2, 1, 0, padding::Type::REFLECT), {3, 2, 1, 2, 3, 4, 3});
+    Tensor scores = t.given({2, 4}, {1, 2, 3, 4, 5, 6, 7, 8});
+    t.EXPECT(selectScalarFromRows(t.graph, scores, at.flatten(), t.prog), {4, 6});
+    t.EXPECT(histogram(t.graph, scores, t.given({2}, {2, 5}), false, t.prog), {1, 3, 4});
+    updateScalarInRows(t.graph, scores, at.flatten(), t.prog);
+    scatter(t.graph, scores, pairs[0], t.given({1, 2}, {-1, -2}), 1, {0}, {1}, {1}, t.prog);
+    t.EXPECT(scores, {1, -1, -2, 3, 5, 5, 7, 8});
+    encodeOneHot(t.graph, at, table.slice(0, 2), t.prog);
+    t.EXPECT(table.slice(0, 2), {0, 0, 0, 1, 0, 1, 0, 0});
+    t.run();
+}
+
+static void products() {
+    Trial t;
+    Floats left = wavy(2 * 3 * 5, 3), right = wavy(2 * 5 * 4, 7), sums(2 * 3 * 4);
+    for (std::size_t i = 0; i < sums.size(); i++)
+        for (std::size_t k = 0; k < 5; k++)
+            sums[i] += left[i / 4 * 5 + k] * right[i / 12 * 20 + k * 4 + i % 4];
+    poplin::matmul::PlanningCache cache;
+    Tensor a = poplin::createMatMulGroupedInputLHS(t.graph, HALF, FLOAT, {2, 3, 5}, {2, 5, 4}, "a",
+                                                   {{"availableMemoryProportion", "0.3"}}, &cache);
+    Tensor b = t.given({2, 5, 4}, right, HALF);
+    t.prog.add(Copy(t.given({2, 3, 5}, left, HALF), a));
+    Tensor c = poplin::matMulGrouped(t.graph, a, b, t.prog, FLOAT);
+    t.EXPECT(c, sums);
+    poplin::matMulAcc(t.graph, c[1], -1, a[1], b[1], t.prog);
+    t.EXPECT(c[1], Floats(12));
+    THROWS(poputil::poplibs_error, "5 columns", poplin::matMul(t.graph, a[0], a[1], t.prog));
+    t.run();
+}
+
+// Two channels of 7 to three of 4, by a kernel of 3 with a stride of 2 and padding of 1 and 2.
+static void convolutions() {
+    Trial t;
+    poplin::ConvParams params(FLOAT, 1, {7}, {3}, 2, 3, 1);
+    params.inputTransform.paddingLower = {1};
+    params.inputTransform.paddingUpper = {2};
+    params.outputTransform.stride = {2};
+    Floats x = wavy(14, 3), w = wavy(18, 7), dy = wavy(12, 5), y(12), dx(14), dw(18);
+    for (int out = 0; out < 12; out++)
+        for (int tap = 0; tap < 6; tap++) {
+            int place = out % 4 * 2 + tap % 3 - 1, in = tap / 3 * 7 + place,
+                weight = out / 4 * 6 + tap;
+            if (place < 0 || place >= 7)
+                continue;
+            y[out] += x[in] * w[weight];
+            dx[in] += dy[out] * w[weight];
+            dw[weight] += dy[out] * x[in];
+        }
+    Tensor in = poplin::createInput(t.graph, params),
+           weights = poplin::createWeights(t.graph, params), deltas = t.given({1, 3, 4}, dy);
+    t.prog.add(Sequence{Copy(t.given({14}, x), in), Copy(t.given({18}, w), weights)});
+    t.EXPECT(poplin::convolution(t.graph, in, weights, params, false, t.prog), y);
+    t.EXPECT(poplin::convolution(t.graph, deltas, weights, poplin::getGradientParams(params), true,
+                                 t.prog),
+             dx);
+    t.EXPECT(poplin::calculateWeightDeltas(t.graph, deltas, in, params, t.prog), dw);
+    t.run();
+}
+
+static void layers() {
+    using namespace popnn;
+    Trial t;
+    Tensor x = t.given({2, 2}, {0, std::log(3.0f), 1, -1}), loss = t.given({2}, {9, 9}),
+           deltas = t.graph.clone(x), correct = t.given({}, {5}, UNSIGNED_INT);
+    t.EXPECT(relu(t.graph, x[1], t.prog), {1, 0});
+    t.EXPECT(nonLinearityInputGradient(t.graph, NonLinearityType::GELU, x[1], t.given({2}, {1, 1}),
+                                       t.prog),
+             {1.082964f, -0.082964f});
+    softmaxInPlace(t.graph, x, t.prog);
+    t.prog.add(calcLoss(t.graph, x, t.given({2}, {1, -1}, INT), loss, deltas, correct,
+                        CROSS_ENTROPY_LOSS));
+    t.EXPECT(loss, {-std::log(0.75f), 0});
+    t.EXPECT(deltas, {0.25, -0.25, 0, 0});
+    t.EXPECT(correct, {6});
+
+    Tensor line = t.given({1, 1, 5}, {4, 1, 3, 3, 2}), slopes = t.given({1, 1, 3}, {1, 2, 4});
+    pooling::PoolParams params(PoolingType::MAX, {5}, {3}, {2}, {1}, {1}, 1, 1, FLOAT);
+    Tensor most = pooling::pool(t.graph, params, line, t.prog);
+    t.EXPECT(most, {4, 3, 3});
+    t.EXPECT(pooling::poolInputGradient(t.graph, params, line, most, slopes, false, t.prog),
+             {1, 0, 2, 6, 0});
+    t.EXPECT(pooling::poolInputGradient(t.graph, params, line, most, slopes, true, t.prog),
+             {1, 0, 1, 5, 0});
+    params.poolingType = PoolingType::AVG;
+    t.EXPECT(pooling::pool(t.graph, params, line, t.prog), {2.5, 7 / 3.0f, 2.5});
+    t.EXPECT(pooling::poolInputGradient(t.graph, params, 1, slopes, t.prog),
+             {0.5, 0.5f + 2 / 3.0f, 2 / 3.0f, 2 + 2 / 3.0f, 2});
+
+    // The mean is 2 and the variance 14 / 3.
+    Tensor batch = t.given({3, 1}, {0, 1, 5}), back = t.given({3, 1}, {3, 0, 0});
+    auto moments = bn::batchNormStatistics(t.graph, batch, 0, t.prog, false);
+    float inverse = std::sqrt(3 / 14.0f);
+    t.EXPECT(
+        bn::batchNormParamGradients(t.graph, batch, back, moments.first, moments.second, t.prog)
+            .first,
+        {-6 * inverse});
+    t.EXPECT(bn::batchNormGradients(t.graph, batch, back, moments.first, moments.second,
+                                    t.given({1}, {7}), t.prog),
+             {8 * inverse, -10 * inverse, 2 * inverse});
+
+    Tensor acts = t.given({1, 4}, {1, 3, 10, 2}), gamma = t.given({4}, {1, 2, 3, 4});
+    auto statistics = gn::groupNormStatistics(t.graph, acts, 0, t.prog, 2, false);
+    t.EXPECT(statistics.second, {1, 0.25});
+    t.EXPECT(
+        gn::groupNormalise(t.graph, acts, gamma, gamma, statistics.first, statistics.second, t.prog)
+            .first,
+        {0, 4, 6, 0});
+    t.EXPECT(gn::groupNormStatistics(t.graph, acts, 0, t.prog, 2, false, false, FLOAT, "",
+                                     {{"groupNormStridedChannelGrouping", "true"}})
+                 .first,
+             {5.5, 2.5});
+    t.run();
+}
+
+// The tolerances are five standard errors.
+static void randomness() {
+    Trial t;
+    Tensor ones = t.given({1600}, Floats(1600, 1)), seed = t.given({2}, {1, 2}, UNSIGNED_INT);
+    auto mean = [&](const Tensor &x, Operation op) {
+        return div(t.graph, reduce(t.graph, x, FLOAT, {0}, op, t.prog), 1600, t.prog);
+    };
+    poprand::setSeed(t.graph, seed, 0, t.prog);
+    Tensor dice = poprand::uniform(t.graph, nullptr, 0, ones, INT, 1, 6, t.prog);
+    t.EXPECT(mean(dice, Operation::ADD), {3.5}, 0.22f);
+    t.EXPECT(reduce(t.graph, dice, {0}, Operation::MAX, t.prog), {6});
+    t.EXPECT(
+        mean(poprand::normal(t.graph, &seed, 1, ones, FLOAT, 0, 2, t.prog), Operation::SQUARE_ADD),
+        {4}, 0.71f);
+    t.EXPECT(mean(poprand::dropout(t.graph, &seed, 2, ones, ones, 0.25, 4, t.prog), Operation::ADD),
+             {1}, 0.22f);
+    t.run();
+}
+
+static void collectives() {
+    using namespace gcl;
+    Trial t(2, 4);
+    Tensor own = cast(t.graph, t.graph.addReplicationIndexConstant(), FLOAT, t.prog);
+    Tensor scaled = mul(t.graph, t.given({3}, {1, 2, 3}), own, t.prog);
+    t.EXPECT(allReduceCrossReplica(t.graph, own, CollectiveOperator::MEAN, t.prog),
+             {1.5, 1.5, 1.5, 1.5});
+    t.EXPECT(allReduceCrossReplica(t.graph, own, CollectiveOperator::ADD, t.prog,
+                                   {CommGroupType::CONSECUTIVE, 2}),
+             {1, 1, 5, 5});
+    t.EXPECT(allGatherCrossReplica(t.graph, own, t.prog, CommGroup(CommGroupType::ORTHOGONAL, 2),
+                                   "gather"),
+             {0, 2, 1, 3, 0, 2, 1, 3});
+    t.EXPECT(reduceScatterCrossReplica(t.graph, scaled, CollectiveOperator::ADD, t.prog),
+             {6, 12, 18, 0});
+    t.run();
+}
+
+int main(int, char **arguments) {
+    return runCase(arguments, {{"elementwise", elementwise},
+                               {"operators", operators},
+                               {"reductions", reductions},
+                               {"slices", slices},
+                               {"products", products},
+                               {"convolutions", convolutions},
+                               {"layers", layers},
+                               {"randomness", randomness},
+                               {"collectives", collectives}});
+}
