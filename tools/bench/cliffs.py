@@ -132,7 +132,7 @@ def vector_instructions() -> Iterator[str]:
     seen = set()
     for row in csv.DictReader((line for line in lines if line[:1] != "#"), delimiter="\t"):
         name = row["mnemonic"]
-        is_amp = name.endswith(("amp", "slic"))
+        is_amp = name.endswith(("amp", "slic")) and "clamp" not in name
         if row["pipe"] != "aux" or name in seen or not (is_amp or name[2:4].count("v")):
             continue
         seen.add(name)

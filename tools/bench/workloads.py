@@ -203,8 +203,10 @@ def supersteps(bench: Bench, steps: int = 20000) -> Result:
 
 
 def heat(bench: Bench) -> Result:
-    """The test suite checks its result."""
-    run = bench.traced([bench.ipusim, "run", EXAMPLES / "heat/job.json", "--json",
+    """The test suite checks its result. The baseline runs its own copy of the example."""
+    own = bench.ipusim.parent.parent / "docs/examples"
+    examples = own if own.is_dir() else EXAMPLES
+    run = bench.traced([bench.ipusim, "run", examples / "heat/job.json", "--json",
                         "--jobs", bench.threads])
     return Result(summary(run, "instructions"), run)
 

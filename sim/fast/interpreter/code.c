@@ -55,6 +55,7 @@ static inline void read_op(struct interpreter *interpreter, struct op *op) {
         op_decode(op, sim_decode(interpreter->stepper, 0, word), word, interpreter->ops,
                   interpreter->target, interpreter->host_isa);
     op->is_read = true;
+    op->executions = 0;
     interpreter->read_ops[interpreter->read_count++] = (uint16_t)(op - interpreter->ops);
     interpreter->is_delicate[pc / SIM_ELEMENT_BYTES] = true;
     interpreter->is_delicate[(pc + SIM_SUPERVISOR_FETCH_AHEAD) / SIM_ELEMENT_BYTES] = true;

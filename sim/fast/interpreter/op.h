@@ -9,53 +9,34 @@
 #define COMMON_INTEGER_OPS(OP)                                                                     \
     OP(ADD) OP(SUB) OP(AND) OP(ANDC) OP(OR) OP(XOR) OP(SHL) OP(SHR) OP(SHRS) OP(MUL) OP(SETZI)     \
     OP(CMPEQ) OP(CMPNE) OP(CMPSLT) OP(CMPULT) OP(MOVZ) OP(MIN) OP(MAX)
-// clang-format on
 
-enum op_kind {
-    OP_UNCHECKED, /* its word has yet to be compared with the tile's */
-    OP_TROUBLE,   /* only the stepper can issue it, outside a stretch */
-    OP_BUNDLE,
-    OP_AUX,
-    OP_NOTHING,
-#define INTEGER_KIND(name) OP_##name, OP_##name##_IMMEDIATE,
-    COMMON_INTEGER_OPS(INTEGER_KIND)
-#undef INTEGER_KIND
-        OP_OTHER_INTEGER,
-    OP_ATOM,
-    OP_TAPACK,
-    OP_JUMP,
-    OP_CALL,
-    OP_BRZ,
-    OP_BRNZ,
-    OP_BRNEG,
-    OP_BRPOS,
-    OP_BRNZDEC,
-    OP_BR,
-    OP_RPT,
-    OP_GET, /* a worker's is of $WSR */
-    /* From here on a worker waits for its place in time. */
-    OP_FIRST_ORDERED,
-    OP_STEPPED = OP_FIRST_ORDERED, /* the stepper issues it, within the stretch */
-    OP_EXIT,
-    OP_LOAD_M32,
-    OP_LOAD_M32_STEP,
-    OP_STORE_M32,
-    OP_STORE_M32_STEP,
-    OP_LOAD_M_NARROW,
-    OP_LOAD_A32,
-    OP_LOAD_A32_STEP,
-    OP_STORE_A32,
-    OP_STORE_A32_STEP,
-    OP_LOAD_A64,
-    OP_LOAD_A64_STEP,
-    OP_STORE_A64,
-    OP_STORE_A64_STEP,
-    OP_LOAD_A_OTHER,
-    OP_PACE_LOADS,
-    OP_PACE_STORE,
-    OP_PACE_LOAD_STORE,
-    OP_PACE_ALL
-};
+/* All other kinds. The first must be 0. */
+#define PRIVATE_KINDS(KIND)                                                                        \
+    KIND(UNCHECKED) /* its word has yet to be compared with the tile's */                          \
+    KIND(TROUBLE)   /* only the stepper can issue it, outside a stretch */                         \
+    KIND(BUNDLE) KIND(AUX) KIND(NOTHING) KIND(OTHER_INTEGER) KIND(ATOM) KIND(TAPACK)               \
+    KIND(JUMP) KIND(CALL) KIND(BRZ) KIND(BRNZ) KIND(BRNEG) KIND(BRPOS) KIND(BRNZDEC)               \
+    KIND(BR) KIND(RPT)                                                                             \
+    KIND(GET)       /* a worker's is of $WSR */
+
+/* For these a worker waits for its place in time. */
+#define ORDERED_KINDS(KIND)                                                                        \
+    KIND(STEPPED)   /* the stepper issues it, within the stretch */                                \
+    KIND(EXIT)                                                                                     \
+    KIND(LOAD_M32) KIND(LOAD_M32_STEP) KIND(STORE_M32) KIND(STORE_M32_STEP) KIND(LOAD_M_NARROW)    \
+    KIND(LOAD_A32) KIND(LOAD_A32_STEP) KIND(STORE_A32) KIND(STORE_A32_STEP)                        \
+    KIND(LOAD_A64) KIND(LOAD_A64_STEP) KIND(STORE_A64) KIND(STORE_A64_STEP) KIND(LOAD_A_OTHER)     \
+    KIND(PACE_LOADS) KIND(PACE_STORE) KIND(PACE_LOAD_STORE) KIND(PACE_ALL)
+
+/* Expands the macro EACH_KIND, which its user defines, for every kind. */
+#define WITH_AND_WITHOUT_IMMEDIATE(name) EACH_KIND(name) EACH_KIND(name##_IMMEDIATE)
+#define ALL_KINDS                                                                                  \
+    PRIVATE_KINDS(EACH_KIND) COMMON_INTEGER_OPS(WITH_AND_WITHOUT_IMMEDIATE) ORDERED_KINDS(EACH_KIND)
+
+#define EACH_KIND(name) OP_##name,
+enum op_kind { ALL_KINDS OP_FIRST_ORDERED = OP_STEPPED };
+#undef EACH_KIND
+// clang-format on
 
 struct op {
     /* These two are OP_UNCHECKED, and `is_read` is false, whenever the interpreter is not running.
@@ -84,7 +65,7 @@ struct op {
         bool body_is_checked; /* of an rpt */
     };
     uint8_t m_reads[3];  /* the first, with $mzero to spare */
-    uint32_t executions; /* by workers in this stretch, if they are counted */
+    uint32_t executions; /* by workers, since they were last summarised */
 };
 
 _Static_assert(sizeof(struct op) == 64, "an op fills one line of the host's cache");

@@ -11,10 +11,9 @@ struct turn {
     uint64_t cycle;
     uint64_t horizon; /* the next cycle of any other context */
     uint64_t round;   /* the cycles of a turn */
-    bool is_counted;
 };
 
-enum outcome { GOES_ON, WAITS, EXITS, NEEDS_STEPPER, NEEDS_CHECK, HAS_AUX, IS_BUNDLE, TROUBLE };
+enum outcome { GOES_ON, WAITS, EXITS, NEEDS_STEPPER, NEEDS_CHECK, TROUBLE };
 
 bool queue_worker(struct interpreter *interpreter, unsigned id) {
     struct sim_worker *worker = &interpreter->tile->workers[id];
@@ -300,8 +299,8 @@ ALWAYS_INLINE enum outcome issue_main(struct turn *turn, enum op_kind kind, unsi
     case OP_STEPPED: return turn->cycle > turn->horizon ? WAITS : NEEDS_STEPPER;
     case OP_TROUBLE: return TROUBLE;
     case OP_UNCHECKED: return NEEDS_CHECK;
-    case OP_BUNDLE: return IS_BUNDLE;
-    case OP_AUX: return HAS_AUX;
+    case OP_BUNDLE:
+    case OP_AUX: break;
     }
     __builtin_unreachable();
 }
@@ -359,23 +358,17 @@ ALWAYS_INLINE enum outcome issue_with_aux(struct turn *turn, bool is_bundle) {
     return GOES_ON;
 }
 
-/* Until the worker must wait, or needs more than the host's registers. */
-ALWAYS_INLINE enum outcome run_ahead(struct turn *turn) {
-    do {
-        struct op *op = turn->op;
-        enum outcome outcome = issue_main(turn, op->worker_kind, 1);
-        if (outcome == HAS_AUX)
-            outcome = issue_with_aux(turn, false);
-        else if (outcome == IS_BUNDLE)
-            outcome = issue_with_aux(turn, true);
-        if (outcome != GOES_ON)
-            return outcome;
-        if (turn->is_counted)
-            op->executions++;
-        turn->op++;
-        turn->cycle += turn->round;
-    } while (turn->cycle < turn->interpreter->end);
-    return WAITS;
+ALWAYS_INLINE enum outcome take_turn(struct turn *turn, enum op_kind kind) {
+    struct op *op = turn->op;
+    enum outcome outcome = kind == OP_BUNDLE || kind == OP_AUX
+                               ? issue_with_aux(turn, kind == OP_BUNDLE)
+                               : issue_main(turn, kind, 1);
+    if (outcome != GOES_ON)
+        return outcome;
+    op->executions++;
+    turn->op++;
+    turn->cycle += turn->round;
+    return __builtin_expect(turn->cycle < turn->interpreter->end, 1) ? GOES_ON : WAITS;
 }
 
 static void exit_worker(struct interpreter *interpreter, struct runner *runner) {
@@ -385,7 +378,7 @@ static void exit_worker(struct interpreter *interpreter, struct runner *runner) 
     tile->now = runner->cycle;
     sim_worker_leave(tile, id, isa_condition(insn->form->op, runner->worker->m[insn->s]));
     tile->now++;
-    runner->op->executions += interpreter->summarises;
+    runner->op->executions++;
     runner->op++;
     runner->cycle += interpreter->target->workers;
     settle_worker(interpreter, runner);
@@ -416,46 +409,51 @@ static void step_worker(struct interpreter *interpreter, struct runner *runner) 
     enqueue(interpreter, runner);
 }
 
-ALWAYS_INLINE void take_turns(struct interpreter *interpreter, bool is_counted) {
-    struct turn turn = {interpreter, .round = interpreter->target->workers,
-                        .is_counted = is_counted};
+/* Gives the next runner, or null after trouble. */
+ALWAYS_INLINE struct runner *end_turns(const struct turn *turn, enum outcome outcome) {
+    struct interpreter *interpreter = turn->interpreter;
+    struct runner *runner = turn->runner;
+    runner->op = turn->op;
+    runner->cycle = turn->cycle;
+    if (__builtin_expect(outcome == WAITS, 1))
+        return move_back(interpreter, runner);
+    if (outcome == NEEDS_CHECK)
+        code_check_for_worker(interpreter, turn->op);
+    else if (outcome == EXITS)
+        exit_worker(interpreter, runner);
+    else if (outcome == NEEDS_STEPPER)
+        step_worker(interpreter, runner);
+    else
+        interpreter->trouble = turn->cycle;
+    return interpreter->trouble == SIM_NEVER ? interpreter->first : NULL;
+}
+
+/* Each kind ends in a jump of its own to the next op's. A loop around a switch takes three jumps
+ * for each instruction, and those would be most of its time. */
+#ifndef __clang__
+__attribute__((optimize("no-crossjumping", "no-tree-tail-merge")))
+#endif
+void run_workers(struct interpreter *interpreter) {
+#define EACH_KIND(name) &&take_##name,
+    static const void *const labels[] = {ALL_KINDS};
+#undef EACH_KIND
+    struct turn turn = {interpreter, .round = interpreter->target->workers};
+    enum outcome outcome;
     for (struct runner *runner = interpreter->first;
-         runner->worker && runner->cycle < interpreter->end;) {
+         runner && runner->worker && runner->cycle < interpreter->end;
+         runner = end_turns(&turn, outcome)) {
         turn.runner = runner;
         turn.worker = runner->worker;
         turn.op = runner->op;
         turn.cycle = runner->cycle;
         turn.horizon = runner->next->cycle;
-        enum outcome outcome = run_ahead(&turn);
-        runner->op = turn.op;
-        runner->cycle = turn.cycle;
-        if (__builtin_expect(outcome == WAITS, 1)) {
-            runner = move_back(interpreter, runner);
-            continue;
-        }
-        if (outcome == NEEDS_CHECK) {
-            code_check_for_worker(interpreter, turn.op);
-            continue;
-        }
-        if (outcome == EXITS)
-            exit_worker(interpreter, runner);
-        else if (outcome == NEEDS_STEPPER)
-            step_worker(interpreter, runner);
-        else
-            interpreter->trouble = turn.cycle;
-        if (interpreter->trouble != SIM_NEVER)
-            return;
-        runner = interpreter->first;
+        goto *labels[turn.op->worker_kind];
+#define EACH_KIND(name)                                                                            \
+    take_##name : outcome = take_turn(&turn, OP_##name);                                           \
+    if (outcome == GOES_ON)                                                                        \
+        goto *labels[turn.op->worker_kind];                                                        \
+    continue;
+        ALL_KINDS
+#undef EACH_KIND
     }
-}
-
-__attribute__((noinline)) static void take_counted_turns(struct interpreter *interpreter) {
-    take_turns(interpreter, true);
-}
-
-void run_workers(struct interpreter *interpreter) {
-    if (interpreter->summarises)
-        take_counted_turns(interpreter);
-    else
-        take_turns(interpreter, false);
 }

@@ -425,6 +425,9 @@ static void run_body(struct frame *frame, const struct loop *loop) {
     struct isa_fpu *fpu = &frame->worker->fpu;
     struct boldness boldness = loop->boldness;
     if (!loop->bold_body || frame->careful_windows || !accumulators_allow(frame, boldness)) {
+        /* A NaN that is in a sum already would keep the loop careful for ever. */
+        frame->is_doubted |= loop->bold_body && boldness.uses_pair && !frame->expects_nans &&
+                             (f32_is_nan(fpu->even[0]) || f32_is_nan(fpu->even[1]));
         loop->careful_body(frame);
         return;
     }
