@@ -118,7 +118,7 @@ START_TEST(selective_observers_miss_nothing) {
                       "seed %lu", seed);
         with_hits += seen[0].interesting_history != 0;
     }
-    ck_assert_uint_gt(with_hits, 20);
+    ck_assert_uint_gt(with_hits, seeds(400) / 20);
     pair_stop(&pair);
 }
 END_TEST
