@@ -3,11 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/platform.h"
-
-/* Page faults are a good part of what filling such an array costs. */
-enum { LARGE_BYTES = 16 << 20 };
-
 bool array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size) {
     if (wanted <= *capacity)
         return true;
@@ -19,8 +14,6 @@ bool array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_siz
     block = realloc(block, grown * item_size);
     if (!block)
         return false;
-    if (grown * item_size >= LARGE_BYTES)
-        platform_prefer_huge_pages(block, grown * item_size);
     memcpy(items, &block, sizeof block);
     *capacity = grown;
     return true;

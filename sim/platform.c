@@ -1,7 +1,6 @@
 #include "sim/platform.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "SRAM is read in the host's byte order");
 
@@ -15,11 +14,7 @@ void *platform_map(size_t size) {
     return memory;
 }
 
-void platform_prefer_huge_pages(void *memory, size_t size) {
-    /* Whole pages, so that a block that malloc has mapped stays one mapping, which it can move. */
-    size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)memory - before, size + before, MADV_HUGEPAGE);
-}
+void platform_prefer_huge_pages(void *memory, size_t size) { madvise(memory, size, MADV_HUGEPAGE); }
 
 void platform_unmap(void *memory, size_t size) {
     if (memory)

@@ -152,7 +152,7 @@ def vector_data(instruction: str, has_nans: bool) -> Any:
     random = np.random.default_rng(3)
     is_f32 = instruction.startswith("f32")
     values = random.normal(size=6144 if is_f32 else 12288)
-    words = values.astype(np.float32 if is_f32 else np.float16).view(np.uint32)
+    words: Any = values.astype(np.float32 if is_f32 else np.float16).view(np.uint32)
     if instruction.startswith("f8"):
         words = words & 0x87878787 | 0x38383838
     if has_nans:
