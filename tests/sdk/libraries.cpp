@@ -2,6 +2,7 @@
 #include "bench.hpp"
 
 #include <gcl/Collectives.hpp>
+#include <popart/session.hpp>
 #include <poplin/ConvUtil.hpp>
 #include <poplin/MatMul.hpp>
 #include <popnn/BatchNorm.hpp>
@@ -97,6 +98,7 @@ static void elementwise() {
     t.EXPECT(shiftRight(t.graph, n, 28, t.prog), {15, 0, 0});
     t.EXPECT(shiftRightSignExtend(t.graph, n, 1, t.prog), {-4, 3, 0});
     t.EXPECT(allTrue(t.graph, gteq(t.graph, a, -2.0f, t.prog), t.prog), {1});
+    t.EXPECT(map(t.graph, Const(2) + Const(3), {}, t.prog), {5});
     mulInPlace(t.graph, a.transpose(), row, t.prog);
     t.EXPECT(a, {10, -20, 60, 90});
     scaledAddTo(t.graph, a[0], 2, row, 0.5, t.prog);
@@ -372,6 +374,60 @@ static void collectives() {
     t.run();
 }
 
+// The model is y = relu(x * w1 + b1) * w2 + b2. Only the step of b2 is checked, whose gradient is
+// lambda times the signs of y for an L1 loss.
+static void sessions() {
+    using namespace popart;
+    auto device =
+        popart::DeviceManager::createDeviceManager().createIpuModelDevice({{"tilesPerIPU", "2"}});
+    InputShapeInfo shapes;
+    shapes.add("x", {"FLOAT", {1, 2}});
+    Floats x = {0, 0, 1, -2}, y(3), features(2 * 32);
+    NDArrayWrapper<float> xs(x.data(), {2, 1, 2}), ys(y.data(), {1, 3}),
+        inner(features.data(), {2, 1, 32});
+    DataFlow flow(2, {{"y", AnchorReturnType("Final")}, {"features", AnchorReturnType("All")}});
+    auto inference = InferenceSession::createFromOnnxModel(MODEL, flow, device, shapes);
+    StepIO io({{"x", xs}}, {{"y", ys}, {"features", inner}});
+    THROWS(error, "prepareDevice", inference->run(io));
+    inference->prepareDevice();
+    StepIO fresh({{"x", xs}}, {{"y", ys}, {"features", inner}});
+    inference->run(fresh);
+    CHECK(std::abs(y[0] + 1.3917378f) < 1e-5f && y[1] > 0 && y[2] > 0); // NumPy's
+    CHECK(inference->getInfo("features") == TensorInfo(DataType::FLOAT, {1, 32}));
+    CHECK(!std::equal(&features[0], &features[32], &features[32]));
+
+    auto stepOf = [&](const Optimizer &optimizer, bool takesLabel) -> float {
+        auto builder = Builder::createFromOnnxModel(MODEL);
+        TensorId label = builder->addInputTensor({"INT32", {1}});
+        TensorId loss = takesLabel
+                            ? builder->aiGraphcoreOpset1().nllloss({"y", label})
+                            : builder->aiGraphcoreOpset1().l1loss({"y"}, 2, ReductionType::Sum);
+        auto training = TrainingSession::createFromOnnxModel(builder->getModelProto(), DataFlow(1),
+                                                             loss, optimizer, device, shapes);
+        training->prepareDevice();
+        Floats bias(3);
+        WeightsIO weights;
+        weights.insert("b2", {bias.data(), {"FLOAT", {3}}});
+        training->readWeights(weights);
+        float before = bias[2];
+        int two = 2;
+        NDArrayWrapper<float> sample(&x[2], {1, 2});
+        NDArrayWrapper<int> labels(&two, {1});
+        StepIO batch({{"x", sample}, {label, labels}}, {});
+        training->run(batch);
+        training->readWeights(weights);
+        return before - bias[2];
+    };
+    auto near = [](float a, float b) { return std::abs(a - b) < 1e-5f; };
+    CHECK(near(stepOf(ConstSGD(0.25), false), 0.5));
+    CHECK(near(stepOf(SGD({{"defaultLearningRate", {0.25, true}}}), true), -0.25f / y[2]));
+    CHECK(near(stepOf(Adam({{"defaultLearningRate", {0.25, true}}}), false), 0.25));
+    Adam lamb({{"defaultLearningRate", {0.25, true}}, {"maxWeightNorm", {0.01, true}}},
+              AdamMode::Lamb);
+    CHECK(near(stepOf(lamb, false), 0.25f * 0.01f / std::sqrt(3.0f)));
+    THROWS(error, "defaultDampening", stepOf(SGD({{"defaultDampening", {0.5, true}}}), false));
+}
+
 int main(int, char **arguments) {
     return runCase(arguments, {{"elementwise", elementwise},
                                {"operators", operators},
@@ -381,5 +437,6 @@ int main(int, char **arguments) {
                                {"convolutions", convolutions},
                                {"layers", layers},
                                {"randomness", randomness},
-                               {"collectives", collectives}});
+                               {"collectives", collectives},
+                               {"sessions", sessions}});
 }

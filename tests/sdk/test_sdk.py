@@ -40,8 +40,8 @@ def test_case(cases, name, tmp_path):
 
 
 def test_no_exported_function_depends_on_the_string_abi():
-    symbols = subprocess.run(["nm", "-DC", "--defined-only", BUILD / "sdk/lib/libpoplar.so",
-                              BUILD / "sdk/lib/libpoputil.so"],
+    libraries = (BUILD / "sdk/lib").glob("libpop*.so")
+    symbols = subprocess.run(["nm", "-DC", "--defined-only", *libraries],
                              text=True, capture_output=True, check=True).stdout.splitlines()
     public = [line for line in symbols if " T pop" in line and " T poplar::core::" not in line]
     assert len(public) > 200 and [line for line in public if "cxx11" in line] == []
@@ -49,8 +49,7 @@ def test_no_exported_function_depends_on_the_string_abi():
 
 def test_all_headers_compile_as_cpp20_with_clang(tmp_path):
     root = SOURCE / "src/sdk/include"
-    headers = [path.relative_to(root) for name in ["poplar", "poputil", "pva", "pvti"]
-               for path in sorted((root / name).iterdir())]
+    headers = [path.relative_to(root) for path in sorted(root.rglob("*.hpp"))]
     (tmp_path / "all.cpp").write_text("".join(f"#include <{path}>\n" for path in headers))
     in_sdk(f"clang++ -std=c++20 {STRICT} -fsyntax-only all.cpp", tmp_path)
 
