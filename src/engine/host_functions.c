@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "src/engine/engine.h"
+#include "src/support/float_state.h"
 
 struct argument {
     struct host_function *function;
@@ -26,11 +27,13 @@ static int32_t move_argument(void *user, void *data, uint64_t bytes) {
         memcpy(data, argument->data, bytes);
     else
         memcpy(argument->data, data, bytes);
-    if (argument->is_last_input &&
-        function->callback(function->user, (const void *const *)function->buffers,
-                           function->buffers + function->input_count) != 0)
-        return IPUSIM_STREAM_FAILED;
-    return IPUSIM_STREAM_DONE;
+    if (!argument->is_last_input)
+        return IPUSIM_STREAM_DONE;
+    bool was_inside = float_state_leave();
+    int32_t failure = function->callback(function->user, (const void *const *)function->buffers,
+                                         function->buffers + function->input_count);
+    float_state_return(was_inside);
+    return failure ? IPUSIM_STREAM_FAILED : IPUSIM_STREAM_DONE;
 }
 
 void host_functions_free(struct host_function *list) {
