@@ -22,6 +22,8 @@ typedef struct ipusim_compile_options {
     const char *cache_directory; /* keeps executables between processes; null for none */
     uint32_t no_memory_reuse;    /* 1: every variable has memory of its own */
     uint32_t stack_bytes;        /* of each context; 0 for 1,024 */
+    /* 1: neighbouring copies of FIFOs in the same direction meet the host once, not once each */
+    uint64_t merge_stream_copies;
 } ipusim_compile_options;
 
 /* Compiles programs of one graph. The engine does not depend on the graph afterwards. */

@@ -64,7 +64,8 @@ static void compile(struct graph_request *request, const struct program *const *
     ipusim_compile_options options;
     if (!options_copy(&options, sizeof options, given, &request->error))
         return;
-    struct compile_options inner = {options.no_memory_reuse != 0, options.stack_bytes};
+    struct compile_options inner = {options.no_memory_reuse != 0, options.stack_bytes,
+                                    options.merge_stream_copies != 0};
     bool is_from_cache = false;
     ipusim_executable *executable =
         options.no_cache ? graph_compile(request->graph, programs, count, &inner)

@@ -34,8 +34,8 @@ static bool run_passes(const struct compilation *compilation, struct layout *lay
         return false;
     /* With a variable larger than its tile, the allocator's report is all that is left to make. */
     if (!layout->has_oversized_chunk &&
-        !lower_programs(compilation->programs, compilation->program_count, layout, executable,
-                        lowered))
+        !lower_programs(compilation->programs, compilation->program_count,
+                        settings->merges_stream_copies, layout, executable, lowered))
         return false;
     if (!link_codelets(layout, lowered, executable, settings))
         return false;

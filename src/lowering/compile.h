@@ -7,6 +7,7 @@
 struct compile_options {
     bool no_memory_reuse;
     uint32_t stack_bytes; /* 0 for the default */
+    bool merges_stream_copies;
 };
 
 /* Null if the graph has failed, or fails now. */

@@ -174,6 +174,7 @@ static void add_interface(struct digest *digest, const struct graph *graph) {
 struct digest graph_fingerprint(struct graph *graph, const struct program *const *programs,
                                 size_t count, const struct compile_options *options) {
     struct digest digest = {options->no_memory_reuse, options->stack_bytes};
+    digest_add(&digest, options->merges_stream_copies);
     struct codelet_memo memos[256] = {{0}};
     graph_map_constants(graph);
     digest_add_text(&digest, IPUSIM_VERSION);

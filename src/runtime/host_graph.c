@@ -66,9 +66,14 @@ static uint64_t scale_up(uint64_t value, uint64_t times, uint64_t over) {
     return (uint64_t)(((unsigned __int128)value * times + over - 1) / over);
 }
 
+/* What a chip's link has carried at one meeting, by whether it was remote and whether inwards. */
+struct carried {
+    uint64_t bytes[2][2];
+};
+
 /* After the latency, the chip's link serves its tiles one after another. */
 static void charge(struct host *host, struct simulation *simulation, unsigned ipu,
-                   const struct action *action, uint64_t release) {
+                   const struct action *action, uint64_t release, struct carried *carried) {
     struct graph_host *state = host->state;
     const struct sim_target *target = &host->executable->target;
     const struct stream *stream = stream_of(host, action);
@@ -91,8 +96,10 @@ static void charge(struct host *host, struct simulation *simulation, unsigned ip
             continue;
         state->tile_traffic[tile] = 0;
         total += bytes;
-        uint64_t cycles = max_u64(scale_up(total, target->clock_hz, rate),
-                                  divide_up(bytes, target->exchange_bytes_per_cycle));
+        carried->bytes[is_remote][is_in] += bytes;
+        uint64_t cycles =
+            max_u64(scale_up(carried->bytes[is_remote][is_in], target->clock_hz, rate),
+                    divide_up(bytes, target->exchange_bytes_per_cycle));
         sim_tile_hold(sim_chip_tile(chip, tile), start + cycles, is_in ? 0 : bytes,
                       is_in ? bytes : 0);
     }
@@ -150,8 +157,9 @@ static bool release_chip(void *user, struct simulation *simulation, unsigned ipu
     struct machine *machine = simulation_machine(simulation);
     struct sim_chip *chip = machine_chip(machine, ipu);
     uint64_t release = machine_barrier_release(machine, ipu);
+    struct carried carried = {0};
     for (uint32_t i = first_action(state->request); i <= last_action(state->request); i++)
-        charge(host, simulation, ipu, &host->manifest->actions.items[i], release);
+        charge(host, simulation, ipu, &host->manifest->actions.items[i], release, &carried);
     excuse_tiles(chip, (unsigned)host->executable->target.tiles);
     sim_chip_release_external(chip, release);
     return true;

@@ -17,6 +17,7 @@ sdk_libraries = {
       'poplar/profile.cpp',
       'poplar/program.cpp',
       'poplar/regions.cpp',
+      'poplar/saved_tensors.cpp',
       'poplar/streams.cpp',
       'poplar/tensor.cpp',
       'poplar/vertices.cpp',
@@ -25,7 +26,11 @@ sdk_libraries = {
     'unity': true,
   },
   'poputil': {
-    'sources': files('poputil/mapping.cpp', 'poputil/tensors.cpp'),
+    'sources': files(
+      'poputil/mapping.cpp',
+      'poputil/tensors.cpp',
+      'poputil/uses.cpp',
+    ),
     'uses': ['poplar'],
     'unity': true,
   },

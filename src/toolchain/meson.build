@@ -71,7 +71,9 @@ library_sources += files(
   'vertex/tokens.c',
 )
 
-# The library holds the tile headers itself; the installed copies are for reading.
+# The library holds the tile headers itself; the installed copies are for reading. Some have
+# Poplar's names, so they lie in the SDK's folder, and a link leads there from among our headers.
+tile_header_folder = get_option('prefix') / get_option('libdir') / 'ipusim/sdk/tile'
 tile_headers = {
   'arch': files('../../include/tile/arch/gc_tile_defines.h'),
   'poplar': files(
@@ -86,8 +88,14 @@ foreach folder, headers : tile_headers
     output: 'tile_headers_@0@.c'.format(folder),
     command: [embed, 'tile_headers_' + folder, '@OUTPUT@', '@INPUT@'],
   )
-  install_headers(headers, subdir: 'ipusim/tile' / folder)
+  install_data(headers, install_dir: tile_header_folder / folder)
 endforeach
+meson.add_install_script(
+  python,
+  files('../../tools/build/link_tile_headers.py'),
+  get_option('prefix') / get_option('includedir') / 'ipusim/tile',
+  tile_header_folder,
+)
 
 library_sources += custom_target(
   input: files(

@@ -31,6 +31,12 @@ def test_every_public_header_is_installed_and_in_the_umbrella(prefix):
     assert {"ipusim.h", *re.findall(r'#include "ipusim/(.*)"', umbrella)} == headers
 
 
+def test_poplar_names_lie_in_the_sdk_and_release_1s_path_leads_there(prefix):
+    sdk = next(prefix.glob("**/ipusim/sdk"))
+    header = prefix / "include/ipusim/tile/poplar/StackSizeDefs.hpp"
+    assert header.is_file() and sdk.resolve() in header.resolve().parents
+
+
 @pytest.mark.parametrize("path", [
     "man/man1/ipusim.1", "bash-completion/completions/ipusim", "zsh/site-functions/_ipusim",
     "doc/ipusim/LICENSE", "doc/ipusim/README.md", "doc/ipusim/traces/trace.schema.json"])

@@ -1,11 +1,13 @@
 // libpoplar and libpoputil, as a program sees them. test_sdk.py runs each case.
 #include "bench.hpp"
+#include "compiled.hpp"
 
 #include <poplar/CSRFunctions.hpp>
 #include <poplar/CycleCount.hpp>
 #include <poplar/RandomSeed.hpp>
 #include <poputil/Broadcast.hpp>
 #include <poputil/GraphFunction.hpp>
+#include <poputil/OptionParsing.hpp>
 #include <poputil/TileMapping.hpp>
 #include <poputil/Util.hpp>
 #include <poputil/VarStructure.hpp>
@@ -352,6 +354,89 @@ static void utilities() {
     CHECK(read(engine, "a", 1)[0] == 3 && read(engine, "b", 1)[0] == 7);
 }
 
+static void uses() {
+    Bench bench;
+    Graph &graph = bench.graph;
+    Tensor shared = graph.addVariable(FLOAT, {16});
+    poputil::TensorUseTracker tracker(4), other(4);
+    tracker.add(graph, 1, shared.slice(2, 10));
+    other.add(graph, 2, shared.slice(2, 10));
+    other.add(graph, 3, shared.slice(12, 14));
+    tracker.add(other);
+    poputil::TensorUseTracker(tracker).mapTensorsByUse(graph, 2, 0);
+    CHECK(graph.getTileMapping(shared, false) == Regions{{}, {{2, 6}}, {{6, 10}}, {{12, 14}}});
+    tracker.mapTensorsByUse(graph, 2, 0, true);
+    CHECK(graph.getTileMapping(shared) == Regions{{}, {{0, 6}}, {{6, 12}}, {{12, 16}}});
+
+    auto expanded = poputil::cloneAndExpandAliasing(graph, shared.slice(12, 16).broadcast(3, 0), 1);
+    CHECK(expanded.first.isParallelWriteable() && expanded.second == 2);
+    CHECK(graph.getTileMapping(expanded.first) == Regions{{}, {{4, 12}}, {}, {{0, 4}}});
+
+    // The nearest half to 0.1 is 0.0999756.
+    auto fits = [&](double value, double tolerance) {
+        return poputil::checkAccuracyWhenCast(graph.getTarget(), value, FLOAT, HALF, tolerance);
+    };
+    CHECK(fits(0.5, 0) && fits(0.1, 3e-4) && !fits(0.1, 2e-4) && !fits(70000, 1));
+}
+
+static void options() {
+    using poplibs::OptionHandler;
+    unsigned count = 0;
+    double share = 0;
+    Type type;
+    Ints list;
+    poplibs::OptionSpec table{
+        {"count", OptionHandler::createWithInteger(count)},
+        {"share", OptionHandler::createWithDouble(share, 0, false, 1)},
+        {"type", OptionHandler::createWithEnum(type, {{"half", HALF}, {"float", FLOAT}})},
+        {"list", OptionHandler::createWithList(list)}};
+    for (const auto &flag :
+         OptionFlags{{"count", "0x1f"}, {"share", "1"}, {"type", "half"}, {"list", "3,-4"}})
+        table.parse(flag.first, flag.second);
+    CHECK(count == 31 && share == 1 && type == HALF && list == Ints{3, -4});
+    THROWS(invalid_option, "'share' cannot be '0': it must lie in (0, 1]",
+           table.parse("share", "0"));
+    THROWS(invalid_option, "whole number", table.parse("count", "3x"));
+    THROWS(invalid_option, "no option 'cuont'", table.parse("cuont", "3"));
+}
+
+static void saved() {
+    Bench bench, other;
+    Tensor a = bench.variable("a", counting(6), 1), b = bench.variable("b", counting(2), 3),
+           bytes = bench.graph.addVariable(QUARTER, {4});
+    std::stringstream file;
+    bench.graph.serializeTensors(file,
+                                 {a.reshape({2, 3}).transpose(), concat(b, a.slice(4, 6)), bytes},
+                                 SerializationFormat::Binary);
+    std::istringstream cut(file.str().substr(0, 90));
+    THROWS(file_load_error, "line 2",
+           other.graph.deserializeTensors(cut, SerializationFormat::JSON));
+    std::vector<Tensor> back = other.graph.deserializeTensors(file, SerializationFormat::Binary);
+    CHECK(back[0].shape() == Shape{3, 2} && offsets(back[0]) == Ints{0, 3, 1, 4, 2, 5});
+    CHECK(back[1][3] == back[0][2][1] && back[1].getVarStr() == "a, b");
+    CHECK(other.graph.getTileMapping(back[1]) == Regions{{}, {{2, 4}}, {}, {{0, 2}}});
+    CHECK(back[2].elementType() == QUARTER && back[2].hasMetadata());
+}
+
+// Neighbouring copies wait for the host once, but take turns on its link.
+static void meetings() {
+    const std::size_t size = 20000;
+    Bench bench;
+    Ints first = counting(size), second = counting(size, 7);
+    Copy a(bench.graph.addHostToDeviceFIFO("in a", INT, size), bench.variable("a", Ints(size), 0));
+    Copy b(bench.graph.addHostToDeviceFIFO("in b", INT, size), bench.variable("b", Ints(size), 1));
+    Engine engine(bench.graph, {a, Sequence{a, b}, Sequence{a, Sync(SyncType::INTERNAL), b}});
+    engine.connectStream("in a", first);
+    engine.connectStream("in b", second);
+    engine.load(bench.device);
+    engine.run(0);
+    engine.run(1);
+    CHECK(read(engine, "a", size) == first && read(engine, "b", size) == second);
+    engine.run(2);
+    std::vector<std::uint64_t> cycles = engine.figures().runCycles;
+    CHECK(cycles[0] + 5000 < cycles[1] && cycles[1] + 1000 < cycles[2]);
+}
+
 // For the tests of the environment: a long run between two short ones, in which two workers race.
 static void profiled() {
     Bench bench;
@@ -382,5 +467,12 @@ int main(int, char **arguments) {
                                {"errors", errors},
                                {"devices", devices},
                                {"utilities", utilities},
+                               {"uses", uses},
+                               {"options", options},
+                               {"saved", saved},
+                               {"meetings", meetings},
+                               {"fields", fields},
+                               {"misaligned", misaligned},
+                               {"halves", halves},
                                {"profiled", profiled}});
 }

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from conftest import BUILD, SOURCE, run_ipusim
+from conftest import BUILD, SOURCE, needs_compiler, run_ipusim
 
 HERE = SOURCE / "tests/sdk"
 STRICT = "-Wall -Wextra -Werror -pedantic"
 CASES = ["views", "regions", "numbers", "control", "copies", "streams", "replicas", "registers",
-         "errors", "devices", "utilities"]
+         "errors", "devices", "utilities", "uses", "options", "saved", "meetings"]
 SMALL = """#include <poplar/Target.hpp>
 int main() { return poplar::Target::createIPUTarget(2, "ipu2").getNumTiles() != 2944; }
 """
@@ -37,6 +37,20 @@ def cases(tmp_path_factory):
 @pytest.mark.parametrize("name", CASES)
 def test_case(cases, name, tmp_path):
     in_sdk(f'"{cases}" {name}', tmp_path)
+
+
+@needs_compiler
+def test_quarters_reach_a_vertex_with_their_metadata(cases):
+    in_sdk(f'"{cases}" fields', HERE)
+
+
+@needs_compiler
+@pytest.mark.parametrize("bug, check", [("misaligned", "0"), ("halves", "1")])
+def test_a_vertex_bug_is_reported_at_its_line(cases, bug, check):
+    lines = (HERE / "codelets.cpp").read_text().splitlines()
+    line = 1 + [text.endswith("// " + bug) for text in lines].index(True)
+    result = in_sdk(f'"{cases}" {bug}', HERE, status=1, IPUSIM_CHECK=check)
+    assert f"codelets.cpp:{line}" in result.stderr and "tile 2" in result.stderr
 
 
 def test_no_exported_function_depends_on_the_string_abi():

@@ -101,16 +101,31 @@ static bool describe_transfer(struct step_builder *builder, struct stream_node h
     return true;
 }
 
+/* The latest step, if it is a meeting with the host that this copy can join. */
+static struct lowered_step *meeting_to_join(struct step_builder *builder, enum action_kind kind,
+                                            struct stream_node host) {
+    const struct manifest *manifest = &builder->executable->manifest;
+    struct lowered_step *last = &builder->lowered->steps.items[builder->lowered->steps.count - 1];
+    if (!builder->merges_stream_copies || !host.stream || host.index || last->kind != STEP_HOST ||
+        last->stage || last->actions + (1U << GRAPH_ACTION_BITS) >= GRAPH_SITS_OUT)
+        return NULL;
+    const struct action *before = &manifest->actions.items[manifest->actions.count - 1];
+    return before->kind == kind && !before->index.count ? last : NULL;
+}
+
 /* A print has no stream in `host`, and a sync no tensor either. */
 static bool lower_action(struct step_builder *builder, enum action_kind kind, const char *title,
                          struct stream_node host, const char *name) {
+    struct lowered_step *meeting = meeting_to_join(builder, kind, host);
     uint32_t index = (uint32_t)builder->executable->manifest.actions.count;
     struct action *action = ARRAY_PUSH(builder->executable->manifest.actions);
     if (!action || !(action->name = executable_intern(builder->executable, title)))
         return out_of_memory(builder->layout);
     action->kind = kind;
     action->stream = host.stream ? host.stream->id : 0;
-    if (!add_step(builder, (struct lowered_step){STEP_HOST, name, .actions = index}))
+    if (meeting)
+        meeting->actions += 1U << GRAPH_ACTION_BITS;
+    else if (!add_step(builder, (struct lowered_step){STEP_HOST, name, .actions = index}))
         return false;
     return !host.tensor || describe_transfer(builder, host, action);
 }
@@ -298,6 +313,16 @@ static bool lower_discard(struct step_builder *builder, const struct tensor *ten
     return true;
 }
 
+/* The stages' meetings with the host are joined later, which takes one action for each. */
+static bool lower_stages(struct step_builder *builder, struct side_by_side_node stages,
+                         const char *name) {
+    bool merges = builder->merges_stream_copies;
+    builder->merges_stream_copies = false;
+    bool ok = lower_side_by_side(builder, stages, name);
+    builder->merges_stream_copies = merges;
+    return ok;
+}
+
 static bool lower_node(struct step_builder *builder, const struct node *node, const char *prefix) {
     const char *name = lower_name(builder, prefix, node_label(node));
     if (!graph_ok(builder->layout->graph))
@@ -319,7 +344,7 @@ static bool lower_node(struct step_builder *builder, const struct node *node, co
     case NODE_DISCARD: return lower_discard(builder, node->discarded);
     case NODE_SUBROUTINE: return lower_subroutine(builder, node->subroutine, name);
     case NODE_REPLICA_COPY: return lower_replica_copy(builder, node->replica_copy, name);
-    case NODE_SIDE_BY_SIDE: return lower_side_by_side(builder, node->side_by_side, name);
+    case NODE_SIDE_BY_SIDE: return lower_stages(builder, node->side_by_side, name);
     case NODE_SYNC: return lower_sync(builder, node, name);
     }
     return false;
@@ -361,9 +386,13 @@ static bool lower_all(struct step_builder *builder, const struct program *const 
     return true;
 }
 
-bool lower_programs(const struct program *const *programs, size_t count, struct layout *layout,
-                    ipusim_executable *executable, struct lowered_programs *lowered) {
-    struct step_builder builder = {.layout = layout, .lowered = lowered, .executable = executable};
+bool lower_programs(const struct program *const *programs, size_t count, bool merges_stream_copies,
+                    struct layout *layout, ipusim_executable *executable,
+                    struct lowered_programs *lowered) {
+    struct step_builder builder = {.layout = layout,
+                                   .lowered = lowered,
+                                   .executable = executable,
+                                   .merges_stream_copies = merges_stream_copies};
     bool ok = lower_all(&builder, programs, count);
     free(builder.scopes.items);
     return ok;

@@ -20,6 +20,7 @@ struct step_builder {
     uint32_t scopes_opened;
     const char *node_name; /* of the program_node that is being lowered, or null */
     bool needs_barrier;    /* that has no step yet */
+    bool merges_stream_copies;
 };
 
 /* A step's reads are noted before its writes. */

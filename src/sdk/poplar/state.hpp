@@ -91,13 +91,18 @@ struct ComputeSetState {
     mutable program::Sequence operations = {};
 };
 
+struct FieldSize {
+    const Field *field;
+    std::vector<size_t> indices; // of a vector within the field
+    std::vector<size_t> shape;   // of that vector, as far as it is known
+};
+
 struct VertexState {
     unsigned id, tile;
     const ComputeSetState *set;
     const VertexClass *type;
     Handle<ipusim_vertex> handle;
-    std::vector<std::pair<const Field *, size_t>>
-        sizes; // of the outermost vectors; the last counts
+    std::vector<FieldSize> sizes; // the latest for a vector counts
 };
 
 struct GraphState {

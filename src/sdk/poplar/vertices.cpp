@@ -34,9 +34,9 @@ std::vector<std::string> wordsOf(StringRef flags) {
     return words;
 }
 
-// popc's flags as Clang's. The graph decides the target.
+// popc's flags as Clang's. The graph decides the target. Lines are kept for faults.
 std::vector<std::string> compilerFlags(StringRef flags) {
-    std::vector<std::string> words = wordsOf(flags), kept;
+    std::vector<std::string> words = wordsOf(flags), kept{"-gline-tables-only"};
     for (size_t i = 0; i < words.size(); i++) {
         const std::string &word = words[i];
         bool takesNext = word == "-I" || word == "-D" || word == "-U";
@@ -105,9 +105,10 @@ Type elementTypeOf(const VertexClass &type, const Field &field) {
     return poplarType(field.info.element_type);
 }
 
-void noteSize(const Access::FieldPath &path, size_t size) {
-    if (!path.depth && path.field.info.rank)
-        path.vertex.sizes.emplace_back(&path.field, size);
+void noteShape(const Access::FieldPath &path, std::vector<size_t> shape) {
+    if (path.depth < path.field.info.rank)
+        path.vertex.sizes.push_back(
+            {&path.field, {path.indices, path.indices + path.depth}, std::move(shape)});
 }
 
 void printLabel(std::ostream &out, const std::string &node, const std::string &label) {
@@ -302,9 +303,10 @@ void Graph::connect(const FieldRef &field, const Tensor &tensor) {
     // A field of quarters is followed by one for their metadata.
     for (const Field &other : path.vertex.type->fields)
         if (tensor.hasMetadata() && other.name == path.field.name + "_metadata")
-            connect(Access::fieldRef(path.vertex, other), tensor.getMetadata());
-    noteSize(path,
-             path.field.info.rank > 1 && tensor.rank() ? tensor.dim(0) : tensor.numElements());
+            connect(Access::fieldRef(path.vertex, other),
+                    tensor.getMetadata().reinterpret(UNSIGNED_CHAR).reshape({}));
+    bool hasRows = path.field.info.rank > path.depth + 1 && tensor.rank();
+    noteShape(path, hasRows ? tensor.shape() : std::vector{tensor.numElements()});
 }
 
 void Graph::connect(const FieldRef &field, ArrayRef<Tensor> tensors) {
@@ -334,23 +336,30 @@ void Graph::initialise(const FieldRef &field, const Values &values) {
     toDevice(type, nullptr, values, bytes.data());
     call(ipusim_vertex_set_value_at, path.vertex.handle.get(), path.field.name.c_str(),
          path.indices, path.depth, bytes.data(), bytes.size());
-    noteSize(path, values.count);
+    noteShape(path, {values.count});
 }
 
 void Graph::setFieldSize(const FieldRef &field, size_t size) {
     Access::FieldPath path = Access::path(field);
     call(ipusim_vertex_set_size, path.vertex.handle.get(), path.field.name.c_str(), path.indices,
          path.depth, size);
-    noteSize(path, size);
+    noteShape(path, {size});
 }
 
 size_t Graph::getFieldSize(const FieldRef &field) const {
     Access::FieldPath path = Access::path(field);
-    if (path.depth)
-        unsupported("getFieldSize of an indexed field");
-    for (auto noted = path.vertex.sizes.rbegin(); noted != path.vertex.sizes.rend(); ++noted)
-        if (noted->first == &path.field)
-            return noted->second;
+    for (auto noted = path.vertex.sizes.rbegin(); noted != path.vertex.sizes.rend(); ++noted) {
+        size_t outer = noted->indices.size();
+        if (noted->field != &path.field || outer > path.depth ||
+            path.depth - outer >= noted->shape.size() ||
+            !std::equal(noted->indices.begin(), noted->indices.end(), path.indices))
+            continue;
+        for (size_t i = outer; i < path.depth; i++)
+            if (path.indices[i] >= noted->shape[i - outer])
+                throw index_error("the field '" + path.field.name + "' has no entry " +
+                                  to_string(path.indices[i]));
+        return noted->shape[path.depth - outer];
+    }
     throw no_size_specified("the field '" + path.field.name + "' has no size yet");
 }
 

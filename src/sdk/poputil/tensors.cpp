@@ -4,6 +4,7 @@
 #include <poputil/Util.hpp>
 #include <poputil/VarStructure.hpp>
 
+#include <cmath>
 #include <numeric>
 
 namespace poputil {
@@ -118,6 +119,19 @@ Tensor duplicate(Graph &graph, const Tensor &tensor, program::Sequence &program,
 Tensor cloneN(Graph &graph, const Tensor &tensor, unsigned copies, const DebugContext &debugContext,
               TensorCloneMethod method) {
     return graph.cloneN(tensor.expand({0}), copies, debugContext, method);
+}
+
+bool checkAccuracyWhenCast(const Target &target, double input, Type inputType, Type outputType,
+                           double tolerance) {
+    for (const Type &type : {inputType, outputType})
+        if (type != HALF && type != FLOAT)
+            throw poplibs_error("checkAccuracyWhenCast takes half and float, not " +
+                                type.toString());
+    if (inputType == HALF || outputType == FLOAT)
+        return true;
+    const double greatestHalf = 65504;
+    return std::fabs(input) <= greatestHalf &&
+           std::fabs(castToDeviceHalfValue(target, input) - input) <= tolerance * std::fabs(input);
 }
 
 Tensor factorDims(const Tensor &tensor, const Shape &factors, unsigned startDim) {

@@ -299,12 +299,11 @@ class Graph {
                    SerializationFormat format) const;
     void outputVertexGraph(std::ostream &out, ArrayRef<program::Program> programs = {}) const;
     void outputComputeGraph(std::ostream &out, ArrayRef<program::Program> programs = {}) const;
-    void serializeTensors(std::ostream &, ArrayRef<Tensor>, SerializationFormat) const {
-        core::unsupported("Graph::serializeTensors");
-    }
-    std::vector<Tensor> deserializeTensors(std::istream &, SerializationFormat) {
-        core::unsupported("Graph::deserializeTensors");
-    }
+
+    // Types, shapes, layouts and tiles, as JSON in either format. Values are not saved: each
+    // variable or constant behind the tensors comes back as a new variable.
+    void serializeTensors(std::ostream &out, ArrayRef<Tensor> tensors, SerializationFormat) const;
+    std::vector<Tensor> deserializeTensors(std::istream &in, SerializationFormat);
 
   private:
     friend struct core::Access;

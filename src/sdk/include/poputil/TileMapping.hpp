@@ -54,6 +54,39 @@ bool dimIsSplitOverTiles(const poplar::Graph &graph, const poplar::Tensor &tenso
 bool dimIsSplitOverIPUs(const poplar::Graph &graph, const poplar::Tensor &tensor,
                         unsigned dimension);
 
+// Collects which tiles use which elements, so that variables can be put where they are used.
+class TensorUseTracker {
+  public:
+    // Elements only ever go to tiles that use them, so these make no difference.
+    enum class MappingMethod { OptimizeHaloRegions, ConstrainMappingToUsedTiles, None };
+
+    // Tiles that share elements are filled in order from `startTile`.
+    TensorUseTracker(unsigned numTiles, unsigned startTile = 0, bool ascendingMappingOrder = true)
+        : tileCount(numTiles), firstTile(startTile), ascends(ascendingMappingOrder) {}
+
+    void add(const poplar::Graph &graph, unsigned tile, const poplar::Tensor &tensor);
+    void add(const TensorUseTracker &other);
+    // Leaves one use of each element, by sharing it out among its tiles. With `extendPartialUsage`,
+    // the unused elements of a variable go with their neighbours.
+    void resolve(const poplar::Graph &graph, unsigned grainSize, unsigned minElementsPerTile,
+                 bool extendPartialUsage = false, MappingMethod method = MappingMethod::None);
+    void mapTensorsByUse(poplar::Graph &graph, unsigned grainSize, unsigned minElementsPerTile,
+                         bool extendPartialUsage = false,
+                         MappingMethod method = MappingMethod::None);
+    bool empty() const { return uses.empty(); }
+
+  private:
+    unsigned tileCount, firstTile;
+    bool ascends;
+    std::map<poplar::VariableRef, poplar::Graph::TileToTensorMapping> uses;
+};
+
+// A clone without aliases. The repeated elements are spread from the tile `offset` on, and the
+// second result is the tile after their last.
+std::pair<poplar::Tensor, unsigned>
+cloneAndExpandAliasing(poplar::Graph &graph, const poplar::Tensor &tensor, unsigned offset = 0,
+                       const poplar::DebugContext &debugContext = {});
+
 // Each element goes to the tile of the same number on the other IPU, or in the other graph.
 poplar::Tensor cloneToIpu(
     poplar::Graph &graph, const poplar::Tensor &tensor, unsigned ipu,

@@ -75,6 +75,10 @@ inline double castToDeviceHalfValue(const poplar::Target &, double value) {
     return poplar::IeeeHalf(value);
 }
 
+// Whether a cast between HALF and FLOAT changes the value by at most this fraction of it.
+bool checkAccuracyWhenCast(const poplar::Target &target, double input, poplar::Type inputType,
+                           poplar::Type outputType, double tolerance);
+
 using poplar::createConstantMetadataTensor;
 using poplar::createVariableMetadataTensor;
 

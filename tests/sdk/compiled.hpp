@@ -1,0 +1,43 @@
+// The cases that compile codelets.cpp, which must be in the working directory.
+#pragma once
+
+#include "bench.hpp"
+
+#include <poplar/MetadataCreation.hpp>
+
+inline void fields() {
+    Bench bench;
+    Graph &graph = bench.graph;
+    graph.addCodelets("codelets.cpp");
+    Tensor metadata = createConstantMetadataTensor(graph, QuarterMetadata::Format::F143, 2);
+    Tensor numbers =
+        graph.addConstant(QUARTER, metadata, {2, 3}, std::vector<float>{4, 8, 12, 16, 20, 24});
+    graph.setTileMapping(numbers, 1);
+    ComputeSet set = graph.addComputeSet();
+    VertexRef vertex = graph.addVertex(
+        set, "SumQuarters", {{"one", numbers[0]}, {"sum", bench.variable("sum", {0})[0]}});
+    graph.setTileMapping(vertex, 0);
+    graph.connect(vertex["rows"], numbers);
+    CHECK(graph.getFieldSize(vertex["rows"]) == 2 && graph.getFieldSize(vertex["rows"][1]) == 3);
+    THROWS(index_error, "no entry 2", graph.getFieldSize(vertex["rows"][2]));
+    graph.connect(vertex["ragged"], {numbers[1], numbers[0].slice(0, 1)});
+    CHECK(graph.getFieldSize(vertex["ragged"]) == 2 &&
+          graph.getFieldSize(vertex["ragged"][1]) == 1);
+    Engine engine = bench.loaded(Execute(set));
+    engine.run();
+    CHECK(read(engine, "sum", 1)[0] == 24 + 84 + 64);
+}
+
+inline void runOnVector(const char *codelet, const Type &type) {
+    Bench bench;
+    bench.graph.addCodelets("codelets.cpp");
+    Tensor x = bench.graph.addVariable(type, {12}, "x");
+    bench.graph.setTileMapping(x, 2);
+    bench.graph.setInitialValue(x, std::vector<float>(12));
+    ComputeSet set = bench.graph.addComputeSet("faulty");
+    bench.graph.setTileMapping(bench.graph.addVertex(set, codelet, {{"x", x}}), 2);
+    bench.loaded(Execute(set)).run();
+}
+
+inline void misaligned() { runOnVector("Misaligned", FLOAT); }
+inline void halves() { runOnVector("Halves", HALF); }
