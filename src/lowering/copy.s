@@ -131,3 +131,41 @@ graph_merge_8:
         add      $m8, $m8, -1
         brz      $m8, .Lrow_done
         br       $m1
+
+// At least four consecutive words, of any alignment, two at a time. Few tiles need it, so it has a
+// section of its own. It reads nothing beyond the row.
+        .section .text.graph_copy_words, "ax", @progbits
+        .p2align 3
+        .globl graph_copy_words
+        .type graph_copy_words, @function
+graph_copy_words:
+        and      $m9, $m7, 4
+        brz      $m9, .Ldestination_aligned
+        ld32step $a0, $mzero, $m6+=, 1
+        st32step $a0, $mzero, $m7+=, 1
+        add      $m8, $m8, -1
+.Ldestination_aligned:
+        and      $m9, $m6, 4
+        brnz     $m9, .Lstraddle
+        shr      $m9, $m8, 1
+        and      $m8, $m8, 1
+        rpt      $m9, 1
+        { ld64step $a0:1, $mzero, $m6+=, 1 ; fnop }
+        { st64step $a0:1, $mzero, $m7+=, 1 ; fnop }
+        bri      graph_copy_32                  // for what is left
+
+// Each stored pair is the second word of one load and the first word of the next.
+.Lstraddle:
+        add      $m8, $m8, -3
+        shr      $m9, $m8, 1
+        and      $m8, $m8, 1
+        ld32step $a5, $mzero, $m6+=, 1
+        ld64step $a2:3, $mzero, $m6+=, 1
+        roll32   $a0:1, $a4:5, $a2:3
+        rpt      $m9, 1
+        { ld64step $a2:3, $mzero, $m6+=, 1 ; mov $a5, $a3 }
+        { st64step $a0:1, $mzero, $m7+=, 1 ; roll32 $a0:1, $a4:5, $a2:3 }
+        st64step $a0:1, $mzero, $m7+=, 1
+        st32step $a3, $mzero, $m7+=, 1
+        bri      graph_copy_32
+        .size graph_copy_words, . - graph_copy_words

@@ -156,6 +156,23 @@ static void copies() {
     CHECK(read(engine, "a", 2) == Ints{6, 2} && read(engine, "c", 2) == Ints{1, 2});
 }
 
+// Within a tile, from and to either half of eight bytes, and of even and odd lengths.
+static void rows() {
+    const std::size_t size = 900;
+    for (unsigned kind = 0; kind < 8; kind++) {
+        std::size_t from = kind & 1, to = kind >> 1 & 1, count = 800 + (kind >> 2);
+        Bench bench;
+        Tensor a = bench.variable("a", counting(size, 1)), b = bench.variable("b", Ints(size));
+        Engine engine = bench.loaded(Copy(a.slice(from, from + count), b.slice(to, to + count)));
+        engine.run();
+        Ints expected(size);
+        std::iota(&expected[to], &expected[to + count], from + 1);
+        CHECK(read(engine, "b", size) == expected);
+        // A load and a store for each word would take two cycles.
+        CHECK(engine.figures().cycles < 2 * count);
+    }
+}
+
 struct Source : StreamCallback {
     explicit Source(std::string &log) : calls(log) {}
     Result prefetch(void *data) override {
@@ -456,23 +473,12 @@ static void profiled() {
 }
 
 int main(int, char **arguments) {
-    return runCase(arguments, {{"views", views},
-                               {"regions", regions},
-                               {"numbers", numbers},
-                               {"control", control},
-                               {"copies", copies},
-                               {"streams", streams},
-                               {"replicas", replicas},
-                               {"registers", registers},
-                               {"errors", errors},
-                               {"devices", devices},
-                               {"utilities", utilities},
-                               {"uses", uses},
-                               {"options", options},
-                               {"saved", saved},
-                               {"meetings", meetings},
-                               {"fields", fields},
-                               {"misaligned", misaligned},
-                               {"halves", halves},
-                               {"profiled", profiled}});
+    return runCase(arguments,
+                   {{"views", views},       {"regions", regions},     {"numbers", numbers},
+                    {"control", control},   {"copies", copies},       {"streams", streams},
+                    {"replicas", replicas}, {"registers", registers}, {"errors", errors},
+                    {"devices", devices},   {"utilities", utilities}, {"rows", rows},
+                    {"uses", uses},         {"options", options},     {"saved", saved},
+                    {"meetings", meetings}, {"fields", fields},       {"misaligned", misaligned},
+                    {"halves", halves},     {"profiled", profiled}});
 }

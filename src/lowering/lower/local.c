@@ -10,13 +10,14 @@
 
 extern const struct embedded_file lowering_sources[];
 
-enum routine { COPY_64, COPY_32, PACK_16, PACK_8, MERGE_16, MERGE_8 };
+enum routine { COPY_64, COPY_32, COPY_WORDS, PACK_16, PACK_8, MERGE_16, MERGE_8 };
 static const struct codelet copy_vertex = {"graph_copy", IPUSIM_MULTI_VERTEX, lowering_sources,
                                            NULL};
 static const struct codelet routines[] = {
-    [COPY_64] = {.entry = "graph_copy_64"},   [COPY_32] = {.entry = "graph_copy_32"},
-    [PACK_16] = {.entry = "graph_pack_16"},   [PACK_8] = {.entry = "graph_pack_8"},
-    [MERGE_16] = {.entry = "graph_merge_16"}, [MERGE_8] = {.entry = "graph_merge_8"},
+    [COPY_64] = {.entry = "graph_copy_64"},       [COPY_32] = {.entry = "graph_copy_32"},
+    [COPY_WORDS] = {.entry = "graph_copy_words"}, [PACK_16] = {.entry = "graph_pack_16"},
+    [PACK_8] = {.entry = "graph_pack_8"},         [MERGE_16] = {.entry = "graph_merge_16"},
+    [MERGE_8] = {.entry = "graph_merge_8"},
 };
 
 enum {
@@ -25,6 +26,7 @@ enum {
     LEAST_CUT_BYTES = 64, /* of what is worth another worker's descriptor */
     LEAST_ROW_BYTES = 24, /* of a row whose whole words are worth descriptors of their own */
     SHORT_ROW = 8,
+    LONG_ROW = 32, /* words that are worth aligning as they are copied */
     MOST_REPEATS = 65534
 };
 
@@ -116,9 +118,13 @@ static bool write_words(struct writer *writer, struct box box) {
     lengthen_rows(&box);
     struct side row = box.sides[0];
     int32_t size = (int32_t)box.size;
+    bool is_dense = size == 4 && row.from == 4 && row.to == 4;
     for (uint32_t done = 0; done < row.count; done += MOST_REPEATS) {
         struct box part = part_of(box, 0, done, (uint32_t)min_u64(row.count - done, MOST_REPEATS));
-        if (!add_descriptor(writer, &part, size == 8 ? COPY_64 : COPY_32,
+        enum routine routine = size == 8 ? COPY_64 : COPY_32;
+        if (is_dense && part.sides[0].count >= LONG_ROW)
+            routine = COPY_WORDS;
+        if (!add_descriptor(writer, &part, routine,
                             (struct side){part.sides[0].count, row.from / size, row.to / size}))
             return false;
     }
