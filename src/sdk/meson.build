@@ -76,6 +76,7 @@ sdk_libraries = {
     'unity': true,
     'optimization': '0',
   },
+  'popfloat': {'sources': [], 'uses': []},
   'pva': {'sources': [], 'uses': []},
   'pvti': {'sources': [], 'uses': []},
 }

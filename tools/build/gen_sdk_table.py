@@ -94,7 +94,7 @@ def page(sdk: Path) -> str:
     text = INTRODUCTION
     for folder in sorted((sdk / "include").iterdir()):
         if folder.is_dir() and folder.name != "gccs":
-            rows = "".join(map(row_of, sorted(folder.glob("*.hpp"))))
+            rows = "".join(map(row_of, sorted(folder.rglob("*.hpp"))))
             text += f"\n## {folder.name}\n\n| Header | Classes and functions |\n|---|---|\n{rows}"
     return (text + ignored("Ignored engine options", sdk / "poplar/options.cpp")
             + ignored("Ignored options of operations", sdk / "popops/support.cpp"))

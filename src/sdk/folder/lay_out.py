@@ -7,7 +7,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 VERSION = "3.4.0"  # of the interface
-POPLIBS = ["poputil", "popops", "poplin", "popnn", "poprand"]
+POPLIBS = ["poputil", "popops", "poplin", "popnn", "poprand", "popfloat"]
 OTHER_PACKAGE_NAMES = {"libpvti": "pvti", "libpva": "pva"}
 OTHER_LIBRARY_NAMES = {"gcl_ct": "gcl"}
 ANY_VERSION = f"set(PACKAGE_VERSION {VERSION})\nset(PACKAGE_VERSION_COMPATIBLE TRUE)\n"
