@@ -15,7 +15,10 @@
 #include <array>
 #include <cassert>
 #include <climits>
+#include <cmath>
 #include <limits>
+#include <numeric>
+#include <unordered_map>
 #if __cplusplus >= 201703L
 #include <optional>
 #endif
