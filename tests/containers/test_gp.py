@@ -221,6 +221,14 @@ def test_what_is_not_understood_is_named(ipusim, write, elf, layers, options, pr
     assert problem in ipusim("inspect", "a.gp").stdout
 
 
+def test_constraints_are_read(ipusim, write):
+    """Three vectors can lie in different elements, but there are only two regions."""
+    fields = [(name, 8 * place, [INPUT, vector(), INT]) for place, name in enumerate("abc")]
+    for kind in 0, 1:
+        write([("V", 0, 24, fields)], constraints=[(kind, *pair) for pair in ("ab", "bc", "ac")])
+        assert ("different regions" in ipusim("inspect", "a.gp").stdout) == kind
+
+
 def test_a_vertex_that_is_not_understood_is_not_bound(ipusim, write):
     write([("SumRows", 0, 20, FIELDS[:2] + [("scale", 16, [scalar(99)])])])
     assert "scalar type code 99" in ipusim(*CALL, status=2).stderr

@@ -93,8 +93,9 @@ def type_record(element, kind, code=0, alignment=0xffffffff, layout=0, list_layo
     return record("HHIIHHH", kind, code, element, alignment, 0, layout, list_layout)
 
 
-def vertex_metadata(vertices):
-    """Each vertex is (name, kind, state bytes, [(field, offset, type)])."""
+def vertex_metadata(vertices, constraints=()):
+    """Each vertex is (name, kind, state bytes, [(field, offset, type)]), and each constraint, of
+    the first vertex, is (0 for elem or 1 for region, field, field)."""
     fields, types, names = [], [], []
     for index, (_, _, _, own) in enumerate(vertices):
         for name, offset, layers in own:
@@ -105,13 +106,15 @@ def vertex_metadata(vertices):
                 types.append(type_record(len(types) + 1, **layer))
     classes = [record("HHI", kind, 1, 1, pointers=[name, record("II", size, 4)])
                for name, kind, size, _ in vertices]
-    return holder(holder(fields, classes, types, names, []),
+    rules = [record("IHHIIII", 0, kind, 6, names.index(left), 1, names.index(right), 1)
+             for kind, left, right in constraints]
+    return holder(holder(fields, classes, types, names, rules),
                   [holder("__runCodelet_" + vertex[0]) for vertex in vertices])
 
 
-def gp(variants, vertices=(), slots=3, packed=False, far=False):
+def gp(variants, vertices=(), slots=3, packed=False, far=False, constraints=()):
     """`variants` maps a target's name to its objects."""
-    items = [holder(*[name] * (slots - 2), vertex_metadata(vertices), list(objects))
+    items = [holder(*[name] * (slots - 2), vertex_metadata(vertices, constraints), list(objects))
              for name, objects in variants.items()]
     message = Message(holder(items), far)
     return message.packed() if packed else message.plain()

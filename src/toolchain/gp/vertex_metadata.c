@@ -5,7 +5,7 @@
 
 enum { CODELET_MAX_TOTAL_FIELDS = 100000 };
 
-enum { TABLE_FIELDS, TABLE_VERTICES, TABLE_TYPES, TABLE_NAMES, TABLE_COUNT = 5 };
+enum { TABLE_FIELDS, TABLE_VERTICES, TABLE_TYPES, TABLE_NAMES, TABLE_CONSTRAINTS, TABLE_COUNT };
 
 /* Byte offsets in a type's record. */
 enum {
@@ -18,11 +18,14 @@ enum {
     TYPE_LIST_LAYOUT = 16
 };
 
+/* Byte offsets in a constraint's record. A term is the index of a field's name, and a depth. */
+enum { RULE_CLASS = 0, RULE_KIND = 4, RULE_RELATION = 6, RULE_LEFT = 8, RULE_RIGHT = 16 };
+
 enum { KIND_SCALAR, KIND_INPUT, KIND_VECTOR };
 
 struct tables {
     enum sdk_era era;
-    struct capnp_list fields, vertices, types, names, entries;
+    struct capnp_list fields, vertices, types, names, entries, constraints;
 };
 
 /* A field's type, read from the outside in. A failure in `problem` spoils only its class. */
@@ -174,6 +177,38 @@ static bool read_class(const struct tables *tables, uint32_t index, struct verte
     return problem.status == IPUSIM_OK || set_problem(vertex, &problem, error);
 }
 
+static bool read_term(const struct tables *tables, struct capnp_struct record, unsigned at,
+                      const struct vertex_class *vertex, struct constraint_term *term) {
+    const char *name = field_name(tables, capnp_u32(record, at));
+    *term = (struct constraint_term){.depth = capnp_u32(record, at + 4)};
+    while (term->field < vertex->fields.count &&
+           strcmp(vertex->fields.items[term->field].name, name) != 0)
+        term->field++;
+    return term->field < vertex->fields.count && term->depth && term->depth <= FIELD_MAX_RANK &&
+           field_type_refers(vertex->fields.items[term->field].type);
+}
+
+/* Passes over forms that no public file has shown. Code that needed one faults with CONFLICT. */
+static bool read_constraint(const struct tables *tables, struct capnp_struct record,
+                            struct vertex_class *vertex, struct error *error) {
+    enum { ELEMENT = 0, REGION = 1, DIFFERS = 6 };
+    unsigned kind = capnp_u16(record, RULE_KIND);
+    struct constraint constraint = {.kind =
+                                        kind == REGION ? CONSTRAINT_REGIONS : CONSTRAINT_ELEMENTS};
+    if (vertex->problem || (kind != ELEMENT && kind != REGION) ||
+        capnp_u16(record, RULE_RELATION) != DIFFERS ||
+        !read_term(tables, record, RULE_LEFT, vertex, &constraint.left) ||
+        !read_term(tables, record, RULE_RIGHT, vertex, &constraint.right))
+        return true;
+    if (vertex->constraints.count == VERTEX_MAX_CONSTRAINTS)
+        return fail_input(error, "%s has more than the limit of %d constraints", vertex->name,
+                          VERTEX_MAX_CONSTRAINTS);
+    struct constraint *slot = ARRAY_PUSH(vertex->constraints);
+    if (slot)
+        *slot = constraint;
+    return slot || fail_memory(error);
+}
+
 static bool list_has_shape(struct capnp_list list, unsigned data_words, unsigned pointers) {
     return !list.count || capnp_has_shape(list.first, data_words, pointers);
 }
@@ -184,6 +219,7 @@ static bool find_tables(struct capnp_struct metadata, struct tables *tables, str
     tables->vertices = capnp_list_at(all, TABLE_VERTICES);
     tables->types = capnp_list_at(all, TABLE_TYPES);
     tables->names = capnp_list_at(all, TABLE_NAMES);
+    tables->constraints = capnp_list_at(all, TABLE_CONSTRAINTS);
     tables->entries = capnp_list_at(metadata, 1);
     if (!capnp_check(metadata.message, error))
         return false;
@@ -218,6 +254,14 @@ bool vertex_metadata_read(struct capnp_struct metadata, enum sdk_era era,
         if (owner >= tables.vertices.count)
             return fail_input(error, "it is corrupt: field %u belongs to no vertex", i);
         if (!read_field(&tables, record, &classes->items[first + owner], error))
+            return false;
+    }
+    for (uint32_t i = 0; i < tables.constraints.count && i < CODELET_MAX_TOTAL_FIELDS; i++) {
+        struct capnp_struct record = capnp_item(tables.constraints, i);
+        uint32_t owner = capnp_u32(record, RULE_CLASS);
+        if (owner >= tables.vertices.count)
+            return fail_input(error, "it is corrupt: constraint %u belongs to no vertex", i);
+        if (!read_constraint(&tables, record, &classes->items[first + owner], error))
             return false;
     }
     for (size_t i = first; i < classes->count; i++) {
