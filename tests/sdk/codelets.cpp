@@ -23,6 +23,19 @@ struct SumQuarters : Vertex {
     }
 };
 
+struct SumRows : Vertex {
+    Vector<Input<Vector<int>>> rows;
+    Output<Vector<int>> sums;
+
+    void compute() {
+        for (unsigned i = 0; i < rows.size(); i++) {
+            sums[i] = 0;
+            for (int number : rows[i])
+                sums[i] += number;
+        }
+    }
+};
+
 struct Misaligned : Vertex {
     InOut<Vector<float, VectorLayout::SPAN, 8>> x;
 

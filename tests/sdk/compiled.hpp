@@ -28,6 +28,28 @@ inline void fields() {
     CHECK(read(engine, "sum", 1)[0] == 24 + 84 + 64);
 }
 
+// Every row has an element of another tile, so each is gathered. A descriptor for each row's moves
+// would take 48 bytes.
+inline void gathered() {
+    const std::size_t rows = 500, width = 5;
+    Bench bench;
+    Graph &graph = bench.graph;
+    graph.addCodelets("codelets.cpp");
+    Tensor grid = bench.variable("grid", counting(rows * width)).reshape({rows, width});
+    graph.setTileMapping(grid.slice(0, 1, 1), 1);
+    ComputeSet set = graph.addComputeSet();
+    Tensor sums = bench.variable("sums", Ints(rows));
+    graph.setTileMapping(graph.addVertex(set, "SumRows", {{"rows", grid}, {"sums", sums}}), 0);
+    Engine engine = bench.loaded(Execute(set));
+    engine.run();
+    Ints expected;
+    for (int row = 0; row < int(rows); row++)
+        expected.push_back(25 * row + 10);
+    CHECK(read(engine, "sums", rows) == expected);
+    // For each row: its own elements, the gathered ones, its reference and its sum.
+    CHECK(engine.figures().tileBytes[0] < rows * (16 + 24 + 8 + 4 + 16) + 12000);
+}
+
 inline void runOnVector(const char *codelet, const Type &type) {
     Bench bench;
     bench.graph.addCodelets("codelets.cpp");

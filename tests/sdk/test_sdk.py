@@ -40,8 +40,9 @@ def test_case(cases, name, tmp_path):
 
 
 @needs_compiler
-def test_quarters_reach_a_vertex_with_their_metadata(cases):
-    in_sdk(f'"{cases}" fields', HERE)
+@pytest.mark.parametrize("name", ["fields", "gathered"])
+def test_case_with_compiled_codelets(cases, name):
+    in_sdk(f'"{cases}" {name}', HERE)
 
 
 @needs_compiler

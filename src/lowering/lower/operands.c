@@ -13,6 +13,8 @@
 enum { SHARED_GATHERS = 64 /* how far back a tile looks for an operand that it already has */ };
 /* A larger chunk is not tied to low memory for the sake of a part of it. */
 enum { LARGEST_LOW_CHUNK = 32768 };
+/* Larger ones would be hard to find room for. */
+enum { LARGEST_CHUNK_OF_ROWS = 16384 };
 
 /* What a reference leads to. Without a tensor it is a table, or values, in the tile's state. */
 struct operand {
@@ -38,6 +40,10 @@ struct lowering {
     struct state_layout layout;
     ARRAY(uint32_t) block_offsets; /* in the tile's state */
     ARRAY(struct vertex_write) writes;
+    struct {
+        const struct vertex *vertex;
+        uint32_t field, chunk;
+    } rows; /* where the latest row was gathered */
 };
 
 bool add_state(struct layout *layout, uint32_t tile, size_t size, uint32_t *offset) {
@@ -145,11 +151,31 @@ static struct extent extent_of(const struct operand *operand) {
                            (int32_t)element_bytes(operand)};
 }
 
+/* The rows of a field share a chunk if they may lie anywhere, so that their moves fold into few
+ * descriptors. */
+static struct location add_buffer(struct lowering *lowering, const struct operand *operand) {
+    struct layout *layout = lowering->builder->layout;
+    struct memory_demands demands = operand->demands;
+    uint64_t bytes = operand->count * element_bytes(operand);
+    if (lowering->rows.chunk && lowering->rows.vertex == lowering->vertex &&
+        lowering->rows.field == operand->field && !demands.apart && !demands.below) {
+        struct chunk *chunk = chunk_at(layout, lowering->rows.chunk);
+        uint64_t start = round_up(chunk->size, max_u64(demands.alignment, CHUNK_ALIGNMENT));
+        if (start + bytes <= LARGEST_CHUNK_OF_ROWS) {
+            chunk->size = (uint32_t)(start + bytes);
+            return (struct location){lowering->rows.chunk, (uint32_t)start};
+        }
+    }
+    lowering->rows.vertex = lowering->vertex;
+    lowering->rows.field = operand->field;
+    lowering->rows.chunk = add_chunk(layout, lowering->tile, bytes, lowering->name);
+    return (struct location){lowering->rows.chunk, 0};
+}
+
 static bool gather(struct lowering *lowering, struct operand *operand) {
     struct layout *layout = lowering->builder->layout;
     uint32_t size = element_bytes(operand);
-    struct location at = {add_chunk(layout, lowering->tile, operand->count * size, lowering->name),
-                          0};
+    struct location at = add_buffer(lowering, operand);
     operand->place = at;
     operand->is_gathered = true;
     /* What is too large is reported when memory is allocated. */
