@@ -46,8 +46,9 @@ inline void gathered() {
     for (int row = 0; row < int(rows); row++)
         expected.push_back(25 * row + 10);
     CHECK(read(engine, "sums", rows) == expected);
-    // For each row: its own elements, the gathered ones, its reference and its sum.
-    CHECK(engine.figures().tileBytes[0] < rows * (16 + 24 + 8 + 4 + 16) + 12000);
+    // For each row: its own elements, the gathered ones, its reference, its sum, and some slack.
+    std::vector<std::uint64_t> bytes = engine.figures().tileBytes;
+    CHECK(bytes[0] - bytes[1] < rows * (16 + 24 + 8 + 4 + 16));
 }
 
 inline void runOnVector(const char *codelet, const Type &type) {
