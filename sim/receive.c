@@ -135,7 +135,7 @@ uint64_t sim_message_flight(const struct sim_tile *tile, const struct sim_messag
     uint32_t listener = is_paired ? tile->physical & ~2U : tile->physical;
     struct sim_route route = sim_route_between(sim_physical_tile(message->sender), listener);
     bool is_early = is_paired && listener == sim_early_tile(tile, route.direction);
-    return (uint64_t)((int)sim_mux_to_store(tile->target, listener) + route.delay + is_early);
+    return (uint64_t)((int64_t)sim_mux_to_store(tile->target, listener) + route.delay + is_early);
 }
 
 static void end_receive_wait(struct sim_tile *tile, uint64_t cycle) {

@@ -1,7 +1,7 @@
 """The C ABI as a Python client reaches it."""
 import ctypes
 
-from conftest import BUILD
+from conftest import open_library
 
 INT32, UINT32, TO_DEVICE, TO_HOST = 2, 3, 0, 1
 
@@ -10,7 +10,7 @@ class Client:
     """Calls must succeed. The handles that they make last until the end of the `with`."""
 
     def __init__(self):
-        self.library = ctypes.CDLL(str(BUILD / "libipusim.so"))
+        self.library = open_library()
         self.handles = []
 
     def __enter__(self):

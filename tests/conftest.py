@@ -1,4 +1,5 @@
 """Fixtures for the end-to-end tests, which run the built command as its users do."""
+import ctypes
 import os
 import subprocess
 from pathlib import Path
@@ -13,6 +14,13 @@ SANITIZED = os.environ.get("IPUSIM_SANITIZE", "none") != "none"
 full_size = pytest.mark.skipif(SANITIZED, reason="full size: runs in the plain build only")
 COMPILER = Path(os.environ.get("IPUSIM_CC_HOME", BUILD / "src/cc"), "ipusim-cc")
 needs_compiler = pytest.mark.skipif(not COMPILER.exists(), reason="this build has no compiler")
+
+
+def open_library():
+    """A sanitized library loads only into a Python that started with the sanitizer's runtime."""
+    if SANITIZED and "libasan" not in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("loads the library into Python: runs in the plain build only")
+    return ctypes.CDLL(str(BUILD / "libipusim.so"))
 
 
 def run_ipusim(*arguments, cwd, status=0, **options):

@@ -1,6 +1,7 @@
 # Each folder adds to these lists: a Check suite for each C file, a pytest run for each Python file.
 check_files = []
 pytest_files = []
+in_process_files = [] # Python files that load the library, and start no other program
 test_support_sources = files('support/main.c')
 test_dependencies = [check, library_dependencies]
 test_programs = [] # built before the Python tests run
@@ -72,12 +73,18 @@ endforeach
 test_python = find_program('/usr/bin/python3', 'python3')
 pytest = [test_python.full_path(), '-m', 'pytest', '-qrs', '--tb=short', '-p', 'no:cacheprovider']
 stamp = custom_target(input: [ipusim, test_programs], output: 'python.stamp', kwargs: stamp_options)
-foreach path : pytest_files
+preloaded = {}
+if get_option('b_sanitize').contains('address') and cc.get_id() == 'gcc'
+  runtime = run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip()
+  # Python itself leaks.
+  preloaded = {'LD_PRELOAD': runtime, 'ASAN_OPTIONS': 'detect_leaks=0'}
+endif
+foreach path : pytest_files + in_process_files
   test(
     path,
     shell,
     args: ['-c', 'exec "$@"', stamp[0], pytest, files(path)],
-    env: test_environment,
+    env: test_environment + (path in in_process_files ? preloaded : {}),
     depends: ipusim,
     timeout: 600,
     suite: 'python',

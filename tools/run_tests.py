@@ -20,6 +20,8 @@ TILE_SOURCES = ("src/cc/libc/", "docs/examples/cg/", "docs/examples/tutorial/",
                 "tests/codegen/programs/")
 # The C++ of each of these is read as one file, since the headers take most of the time.
 CPP_FOLDERS = ["src/cc/colossus", "src/cc/front", "src/sdk"]
+# Poplar's signatures pass tensors by value, and its operators come from macros that take a sign.
+SDK_EXEMPTIONS = "-performance-unnecessary-value-param,-bugprone-macro-parentheses"
 C_ONLY = ["-Dcompiler=disabled", "-Dsdk=disabled"]
 USE_THE_COMPILER = ["cc/test_cache.py", "cc/test_command.py", "libc/test_programs.py"]
 FILES_PER_TIDY = 12  # clang-tidy takes longer to start than to read a small file
@@ -118,10 +120,13 @@ def tidy_cpp(stage: Stage, folder: str) -> None:
     flags = [flag for entry in commands
              if folder in entry["file"] and entry["file"].endswith(".cpp")
              for flag in re.findall(r"-isystem ?\S+|(?<= )'?-(?:[ID]|std=)\S+", entry["command"])]
+    # Clang and LLVM have types of the same name, so the files that open LLVM's namespace come last.
+    paths = sorted(Path(folder).rglob("*.cpp"),
+                   key=lambda path: ("\nusing namespace llvm;" in path.read_text(), path))
     whole = Path("build", folder.replace("/", "_") + ".cpp")
-    whole.write_text("".join(f'#include "../{path}" // NOLINT\n'
-                             for path in sorted(Path(folder).rglob("*.cpp"))))
+    whole.write_text("".join(f'#include "../{path}" // NOLINT\n' for path in paths))
     stage.check("env", "-C", "build", "clang-tidy", "--quiet", whole.name,
+                *(["--checks=" + SDK_EXEMPTIONS] if folder == "src/sdk" else []),
                 "--header-filter=/" + folder, "--", *shlex.split(" ".join(dict.fromkeys(flags))))
 
 
@@ -141,8 +146,10 @@ def lint(stage: Stage) -> None:
                               f"--extra-arg-before=-I{Path('include').resolve()}",
                               *files[first:first + FILES_PER_TIDY])
                   for first in range(0, len(files), FILES_PER_TIDY)]
-    for job in [*jobs, *checks]:
+    for job in jobs:
         job.result()
+    for check in checks:
+        check.result()
 
 
 def test_sanitized(stage: Stage) -> None:

@@ -46,7 +46,7 @@ def test_each_refusal_names_an_operator_or_a_tensor(results):
     for result in results:
         if result.verdict == "refused":
             names = {port.name for port in [*result.model.graph.input, *result.model.graph.output]}
-            names |= node_suite.operators_of(result)
+            names |= set(re.findall(r'op_type: "(\w+)"', str(result.model)))  # in subgraphs too
             assert names & set(re.findall(r"\w+", result.detail.split("model.onnx: ")[1]))
             # The data of these tests of bfloat16 does not have the declared shape.
             assert "not supported" in result.detail or re.search("castlike.*BFLOAT16", result.name)

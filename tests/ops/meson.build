@@ -3,8 +3,8 @@ check_files += [
   'ops/reduce_test.c',
   'ops/wide_test.c',
 ]
-pytest_files += [
-  'ops/test_examples.py',
+pytest_files += ['ops/test_examples.py']
+in_process_files += [
   'ops/test_gradients.py',
   'ops/test_indexing.py',
   'ops/test_nn.py',

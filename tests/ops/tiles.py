@@ -4,7 +4,7 @@ from ctypes import byref, c_char_p, c_double, c_int32, c_uint32, c_uint64, c_voi
 
 import numpy as np
 
-from conftest import BUILD
+from conftest import open_library
 
 TYPES = ["float32", "float16", "int32", "uint32", "int8", "uint8", "int16", "uint16", "bool",
          "int64", "uint64"]
@@ -40,7 +40,7 @@ class Tiles:
     """At the end of the `with`, the program runs under the checker and the results are compared."""
 
     def __init__(self, tiles=16, target="gc200", check=True):
-        self.library = ctypes.CDLL(str(BUILD / "libipusim.so"))
+        self.library = open_library()
         self.library.ipusim_error_message.restype = c_char_p
         self.handles, self.expected, self.check = [], [], check
         self.random = np.random.default_rng(tiles)

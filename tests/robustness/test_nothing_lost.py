@@ -94,6 +94,10 @@ def test_a_signal(folder, pipe, name, number):
     wait_for_outputs(process, trial)
     process.send_signal(number)
     assert trial.finish(process) in (1, -number), trial.stderr
+    if (name, number) == ("sweep", signal.SIGKILL):  # its scratch folder in TMPDIR has to stay
+        for scratch in (folder / "out").glob("ipusim-*"):
+            scratch.rmdir()
+            del trial.files[scratch.name]
     if trial.files.get("t.json", OLD) != OLD:
         assert json.loads(trial.files["t.json"])["status"] == "cancelled"
         trial.files["t.json"] = OLD

@@ -154,7 +154,7 @@ def vector_data(instruction: str, has_nans: bool) -> Any:
     values = random.normal(size=6144 if is_f32 else 12288)
     words: Any = values.astype(np.float32 if is_f32 else np.float16).view(np.uint32)
     if instruction.startswith("f8"):
-        words = words & 0x87878787 | 0x38383838
+        words = (words & 0x87878787 | 0x38383838).astype(np.uint32)
     if has_nans:
         words[5::8] = 0x7fc07e80
     return words

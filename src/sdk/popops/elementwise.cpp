@@ -236,6 +236,7 @@ std::vector<Tensor> map(Graph &graph, const std::vector<expr::Any> &exprs,
                         const std::vector<Tensor> &ts, Sequence &prog,
                         const DebugContext &debugContext, const OptionFlags &options) {
     std::vector<Tensor> results;
+    results.reserve(exprs.size());
     for (const expr::Any &one : exprs)
         results.push_back(map(graph, one, ts, prog, debugContext, options));
     return results;

@@ -77,7 +77,7 @@ struct Lookup {
             Shape column(i + 2, 1);
             column[0] = starts.dim(0);
             std::string size = std::to_string(t.dim(dims[i]));
-            rows = compute(graph, "a * " + size + " + (uint32(b) + c) % " + size,
+            rows = compute(graph, ("a * " + size).append(" + (uint32(b) + c) % ").append(size),
                            {rows.expand({i + 1}), starts.slice(i, i + 1, 1).reshape(column),
                             counting(graph, sizes[i])},
                            prog, debugContext);

@@ -3,6 +3,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#ifndef ROUNDS
+#define ROUNDS 1
+#endif
+
 enum { NODES = 64, SIDE = 12, TEXT_BYTES = 512 };
 
 struct node {
