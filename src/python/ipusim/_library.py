@@ -55,8 +55,8 @@ def _open() -> ctypes.CDLL:
         *(folder / Path(ABI["installed"]).name for folder in _PACKAGE.parents),
         Path(ABI["installed"]),
     ]
-    for folder in folders:
-        for path in folder.glob("libipusim.so.*[0-9]"):
+    for path in (folder / "libipusim.so.1" for folder in folders):
+        if path.exists():
             opened = ctypes.CDLL(str(path))
             for name, (result, *parameters) in ABI["functions"].items():
                 function = getattr(opened, name)
