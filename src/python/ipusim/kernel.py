@@ -190,7 +190,7 @@ class Kernel:
         )
 
     def _annotate(self, line: dict[str, Any]) -> dict[str, Any]:
-        if Path(line["file"]).name != self._path.name or not line["line"]:
+        if Path(line["file"] or "").name != self._path.name or not line["line"]:
             return {**line, "text": ""}
         return {**line, "file": self._path.name, "text": self.source.split("\n")[line["line"] - 1]}
 
