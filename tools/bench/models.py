@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from onnx import TensorProto, helper, numpy_helper  # type: ignore
+from onnx import TensorProto, helper, numpy_helper
 
 # Of each stage: expansion, channels, blocks, and the first block's stride.
 STAGES = [(1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1),
