@@ -26,6 +26,33 @@ static bool name_caller(struct trap trap, const char *words, uint32_t back, stru
     return true;
 }
 
+/* Where the instruction at this address branches to, if it is of that kind; otherwise 0. */
+static uint32_t target_of(struct trap trap, uint32_t address, enum isa_op op) {
+    const struct isa_form *form = isa_first_form(op);
+    uint32_t word = 0;
+    image_read(trap.program->image, address, &word, sizeof word);
+    return (word & form->mask) == form->match ? (word & 0x7ffff) << 2 : 0;
+}
+
+/* Graphcore's prologues branch here and leave no link. $lr still leads to the call of the function,
+ * unless the tile started in it. */
+static bool name_prologue(struct trap trap, struct buffer *text) {
+    enum { PROLOGUE_WORDS = 8 };
+    uint32_t start = target_of(trap, trap.m[ISA_M_LR] - 4, ISA_OP_CALL);
+    if (!start && trap.context >= SIM_MAX_WORKERS)
+        start = trap.program->image->entry;
+    for (uint32_t at = start; start && at < start + 4 * PROLOGUE_WORDS; at += 4) {
+        struct tile_symbol symbol;
+        if (tile_program_symbol_at(trap.program, target_of(trap, at, ISA_OP_BRZ), &symbol) &&
+            strcmp(symbol.name, "_stackoverflow") == 0) {
+            buffer_puts(text, " in ");
+            describe_place(trap.program, start, text);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void tell_overflow(struct trap trap, struct buffer *text) {
     const struct image *image = trap.program->image;
     bool is_worker = trap.context < SIM_MAX_WORKERS;
@@ -33,7 +60,7 @@ static void tell_overflow(struct trap trap, struct buffer *text) {
     uint32_t size = is_worker ? image->worker_stack_bytes : image->supervisor_stack_bytes;
     int32_t needed = (int32_t)(top - trap.m[ISA_M_SP]);
     buffer_puts(text, "stack overflow");
-    bool is_named = name_caller(trap, " in ", trap.m[6], text);
+    bool is_named = name_caller(trap, " in ", trap.m[6], text) || name_prologue(trap, text);
     if (is_named && needed > (int32_t)size)
         buffer_printf(text, ": it needs %d bytes of stack, and has %u", needed, size);
     else

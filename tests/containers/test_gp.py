@@ -281,3 +281,20 @@ def test_no_damage_to_the_metadata_crashes(ipusim, write, tmp_path):
         damaged[at + at // 8 % 2] ^= 1 << at // 4 % 7
         (tmp_path / "a.gp").write_bytes(damaged)
         assert ipusim("inspect", "a.gp", status=None).returncode in (0, 2)
+
+
+@pytest.mark.parametrize("entry, needed", [("deep", 2000), ("outer", 2016)])
+def test_a_prologue_that_leaves_no_link_is_named(ipusim, tmp_path, entry, needed):
+    (tmp_path / "f.s").write_text("""
+        .supervisor
+        .globl outer, deep
+        outer:  add $sp, $sp, -16
+                call $lr, deep
+        deep:   add $sp, $sp, -2000
+                setzi $m6, __supervisor_base
+                sub $m6, $m6, $sp
+                cmpult $m6, $m6, __supervisor_stack_max_growth_plus_one
+                brz $m6, _stackoverflow
+                br $lr""")
+    said = ipusim("call", "f.s", "--entry", entry, status=1).stderr
+    assert "stack overflow in deep" in said and f"it needs {needed} bytes" in said
