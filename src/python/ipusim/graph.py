@@ -18,7 +18,7 @@ from .device import Device
 from .engine import Engine, Form, Settings, as_array
 from .errors import ArgumentError
 from .kernel import pass_on_warnings, source_file
-from .tensor import Tensor, sizes, type_number
+from .tensor import Tensor, handles, sizes, type_number
 
 Shape = int | Sequence[int]
 
@@ -222,7 +222,7 @@ class Graph(Programs):
             tensors.append(self.as_tensor(each, wanted))
             letter = string.ascii_lowercase[len(tensors) - 1]
             texts.append(letter if tensors[-1].dtype == wanted else f"{wanted}({letter})")
-        listed = c.array("pointer", [tensor._handle.address for tensor in tensors])
+        listed = handles(tensors)
         expression = template.format(*texts)
         if into is None:
             return self.operation("map", expression, listed, len(listed))
@@ -238,7 +238,7 @@ class Graph(Programs):
             "op_gradients",
             loss,
             None,
-            c.array("pointer", [each._handle.address for each in tensors]),
+            handles(tensors),
             len(tensors),
             self.label,
             results,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _library as c
 from .errors import ArgumentError
-from .tensor import Tensor, sizes
+from .tensor import Tensor, handles, sizes
 
 if TYPE_CHECKING:
     from .graph import Graph
@@ -49,7 +49,7 @@ def concatenate(parts: Sequence[Any], axis: int = 0) -> Tensor:
     """A view, where the parts have one type."""
     graph = _graph(parts)
     tensors = graph.promote(*parts)
-    listed = c.array("pointer", [each._handle.address for each in tensors])
+    listed = handles(tensors)
     return Tensor(graph, c.create("tensor_concat", listed, len(listed), tensors[0].axis(axis)))
 
 

@@ -36,6 +36,10 @@ def sizes(shape: Sequence[int]) -> tuple[Any, int]:
     return c.array("uint64_t", map(operator.index, shape)), len(shape)
 
 
+def handles(tensors: Sequence["Tensor"]) -> Any:
+    return c.array("pointer", [each._handle.address for each in tensors])
+
+
 def _unpacked(arguments: tuple[Any, ...]) -> list[int]:
     return list(arguments[0] if len(arguments) == 1 and np.ndim(arguments[0]) else arguments)
 

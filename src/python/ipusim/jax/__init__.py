@@ -63,7 +63,7 @@ class Function:
             return self._function(*given, **named)
 
         jaxpr, shapes = jax.make_jaxpr(flat, return_shape=True)(*leaves)
-        if any(isinstance(each, jax.core.Tracer) for each in jaxpr.consts):
+        if _are_traced(jaxpr.consts):
             # What the function takes from an enclosing transformation differs in each call.
             closed = jaxpr.jaxpr, len(jaxpr.consts)
             leaves = [*jaxpr.consts, *leaves]
@@ -91,24 +91,16 @@ class Function:
                 jaxpr = jax.make_jaxpr(function)(*values)
                 engines[key] = _compile(jaxpr, self._device, self._simulation), jaxpr.out_avals
             engine, results = engines[key]
-            return (
-                jax.pure_callback(
-                    functools.partial(self._run, engine),
-                    [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in results],
-                    *values,
-                )
-                if any(isinstance(each, jax.core.Tracer) for each in values)
-                else list(
-                    map(jax.numpy.asarray, self._run(engine, *map(jax.numpy.asarray, values)))
-                )
-            )
+            run = functools.partial(self._run, engine)
+            if not _are_traced(values):
+                return list(map(jax.numpy.asarray, run(*map(jax.numpy.asarray, values))))
+            forms = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in results]
+            return jax.pure_callback(run, forms, *values)
 
         def derive(key: Any, transformed: Callable[..., Any]) -> Callable[..., Any]:
-            return (
-                derived[key]
-                if key in derived
-                else derived.setdefault(key, self._program(transformed))
-            )
+            if key not in derived:
+                derived[key] = self._program(transformed)
+            return derived[key]
 
         def batch(size: int, are_batched: list[bool], *values: Any) -> Any:
             axes = tuple(0 if each else None for each in are_batched)
@@ -134,15 +126,17 @@ class Function:
         batchable.def_vmap(batch)
         program = jax.custom_vjp(batchable)
         program.defvjp(lambda *values: (program(*values), values), backward)
-        return lambda *values: (
-            program if any(isinstance(each, jax.core.Tracer) for each in values) else execute
-        )(*values)
+        return lambda *values: (program if _are_traced(values) else execute)(*values)
 
     def _run(self, engine: Engine, *values: Any) -> list[Any]:
         inputs = {f"input{index}": np.asarray(each) for index, each in enumerate(values)}
         self.last_run = engine.run(inputs, trace=self._trace)
         self.cycles += self.last_run.cycles
         return list(self.last_run.outputs.values())
+
+
+def _are_traced(values: Any) -> bool:
+    return any(isinstance(each, jax.core.Tracer) for each in values)
 
 
 def _is_real(value: Any) -> bool:

@@ -11,7 +11,7 @@ from ..device import Device
 from ..engine import Engine, Result
 from ..errors import ArgumentError, Unimplemented
 from ..graph import Graph
-from ..tensor import Tensor
+from ..tensor import Tensor, handles
 from .lowering import export, lower, stored, to_array
 from .operators import numpy_type
 
@@ -59,10 +59,6 @@ def _optimiser_options(optimiser: Any, group: dict[str, Any]) -> Any:
 
 def _decays_gradient(optimiser: Any, group: dict[str, Any]) -> bool:
     return type(optimiser) is torch.optim.Adam and not group.get("decoupled_weight_decay")
-
-
-def _handles(tensors: Sequence[Tensor]) -> Any:
-    return c.array("pointer", [each._handle.address for each in tensors])
 
 
 class Training:
@@ -170,8 +166,8 @@ class Training:
                     "op_optimise",
                     self._options[index],
                     rate,
-                    _handles(list(weights.values())),
-                    _handles(gradients),
+                    handles(list(weights.values())),
+                    handles(gradients),
                     len(weights),
                     graph.label,
                 )
